@@ -1,0 +1,1 @@
+"""Configs: their settings, and reading them as people save them."""

@@ -1,0 +1,37 @@
+"""Warnings about configs that are valid but cannot do what they ask."""
+
+from ttt_agents.config.schema import Config
+from ttt_envs.game.game import SEATS, seat_value
+from ttt_envs.policies.named import NAMES, make_policy
+from ttt_envs.scoring.answers import Answers
+from ttt_envs.scoring.matches import worst_case
+
+
+def futilities(config: Config) -> list[str]:
+    game, found = config.game, []
+    if not config.exploring_starts:
+        found += [
+            f"This config can teach the {SEATS[side]} seat nothing: in {game} it loses every game to these "
+            "opponents, whatever it plays. Add noise, exploring_starts or the opponent 'self'."
+            for side in config.sides
+            if seat_value(game, side) < 0 and _always_beaten(config, side)
+        ]
+        if config.goal == "optimal":
+            found.append("Without exploring_starts the learner rarely meets every position, as 'optimal' needs.")
+    if config.goal == "certified" and all(seat_value(game, side) < 0 for side in config.sides):
+        found.append(
+            f"The {config.seat} seat of {game} is lost with best play, so no certificate exists and "
+            "training will use its whole budget. Try goal: optimal."
+        )
+    return found
+
+
+def _always_beaten(config: Config, side: int) -> bool:
+    for opponent in config.opponents:
+        if opponent.noise or opponent.name not in NAMES:
+            return False
+        if opponent.name != "perfect":  # which never lets a won game slip
+            answers = Answers.everywhere(make_policy(opponent.name, config.game), 1 - side)
+            if worst_case(answers.graph, answers, 1 - side) < 1:
+                return False
+    return True

@@ -1,0 +1,106 @@
+"""Settings on their way to validation, each remembering where it came from."""
+
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from pydantic import ValidationError
+
+from ttt_agents.config.fields import Section, UnknownKeyError
+from ttt_agents.config.yaml_text import KeyPath, parse_yaml, read_yaml
+from ttt_agents.runs.files import FORMAT, check_format
+from ttt_envs.errors import InputError
+
+Model = TypeVar("Model", bound=Section)
+Source = str | PathLike[str] | Mapping[str, Any] | None
+
+
+@dataclass
+class Draft:
+    data: dict[str, Any] = field(default_factory=dict)
+    origins: dict[KeyPath, str] = field(default_factory=lambda: {(): "The config"})
+    folder: Path = Path()  # where relative paths start
+
+    @classmethod
+    def of(cls, source: Source) -> Self:
+        if source is None or isinstance(source, Mapping):
+            draft = cls(_copy(dict(source or {})))
+        elif isinstance(source, str | PathLike):
+            path = Path(source)
+            data, lines = read_yaml(path)
+            if not isinstance(data, dict):
+                raise InputError(f"{path} holds no settings. Write them as lines such as 'variant: misere'.")
+            origins = {(): str(path)} | {key: f"{path}, line {line}" for key, line in lines.items()}
+            draft = cls(_copy(data), origins, path.parent)
+        else:
+            raise InputError(f"A config is a YAML file's path or a dict, not {source!r:.60}.")
+        check_format(draft.origins[()], draft.data.get("format", FORMAT))
+        return draft
+
+    def part(self, key: str) -> Self:
+        """A copy of one section, as a draft of its own."""
+        origins = {path[1:]: origin for path, origin in self.origins.items() if path[:1] == (key,)}
+        return type(self)(_copy(self.data.get(key) or {}), origins | {(): self.origins[()]}, self.folder)
+
+    def origin(self, path: KeyPath) -> str:
+        return next(self.origins[path[:n]] for n in range(len(path), -1, -1) if path[:n] in self.origins)
+
+    def set(self, key: str, value: Any, origin: str) -> None:
+        """Set a dotted key such as `ppo.entropy` or `opponents.0.noise`. A section is merged, not replaced."""
+        path = tuple(key.strip().split("."))
+        holder: Any = self.data
+        for depth, part in enumerate(path, 1):
+            place: Any = part
+            if isinstance(holder, list):
+                if not part.isdecimal() or int(part) >= len(holder):
+                    raise InputError(f"{origin}: that list has entries 0 to {len(holder) - 1}, not {part!r}.")
+                place = int(part)
+            elif not isinstance(holder, dict):
+                raise InputError(f"{origin}: {'.'.join(path[: depth - 1])} has no settings inside it.")
+            elif holder.get(part) is None:
+                holder[part] = {}
+                self.origins[path[:depth]] = origin
+            if depth < len(path):
+                holder = holder[place]
+        if isinstance(value, dict) and isinstance(holder[place], dict):
+            for inner, inner_value in value.items():
+                self.set(f"{key}.{inner}", inner_value, origin)
+            return
+        holder[place] = _copy(value)
+        self.origins = {key: was for key, was in self.origins.items() if key[: len(path)] != path}
+        self.origins[path] = origin
+
+    def validate(self, model: type[Model]) -> Model:
+        try:
+            return model.model_validate(self.data)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            path, cause = tuple(map(str, fault["loc"])), fault.get("ctx", {}).get("error")
+            where = self.origin((*path, cause.key) if isinstance(cause, UnknownKeyError) else path)
+            message = str(cause) if cause else f"{fault['msg']}, not {fault['input']!r:.40}"
+            if fault["type"] in ("model_type", "missing"):
+                message = "This is required" if fault["type"] == "missing" else "Give it as key: value pairs"
+            subject = f"{'.'.join(path)}: " if path else ""
+            raise InputError(f"{where}: {subject}{message.rstrip('.')}.") from None
+
+
+Override = tuple[str, Any, str]  # the key, the value, and where the user gave it
+
+
+def parse_overrides(assignments: Iterable[str]) -> list[Override]:
+    overrides = []
+    for assignment in assignments:
+        key, equals, text = assignment.partition("=")
+        if not equals or not key.strip():
+            raise InputError(f"--set takes key=value, such as --set ppo.entropy=0.1, not {assignment!r}.")
+        origin = f"--set {assignment}"
+        overrides.append((key, parse_yaml(text, origin)[0], origin))
+    return overrides
+
+
+def _copy(data: Any) -> Any:
+    """A deep copy in which aliases no longer share anything, and paths are text."""
+    return json.loads(json.dumps(data, default=str))

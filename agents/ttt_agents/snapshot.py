@@ -1,0 +1,75 @@
+"""A learner's policy, frozen as plain arrays: what is judged, played against and saved."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import torch
+
+from ttt_agents.runs.files import Tensors, interpreting, pack_tensors, read_tensors
+from ttt_envs.game.game import Game
+from ttt_envs.game.rules import MAX_CELLS, Array, Rules
+from ttt_envs.game.symmetry import symmetries
+from ttt_envs.policies.models import ModelPolicy
+
+ACTIVATIONS: dict[str, type[torch.nn.Module]] = {"relu": torch.nn.ReLU, "tanh": torch.nn.Tanh}
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """docs/formats.md describes the architectures and their tensors."""
+
+    game: Game
+    architecture: dict[str, Any]
+    tensors: Tensors
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        tensors, facts = read_tensors(path, "policy")
+        with interpreting(path, "policy"):
+            snapshot = cls(Game(**facts["game"]), facts["architecture"], tensors)
+            start = snapshot.game.position()
+            if snapshot.scores(start.observation()[None], start.mask()[None]).shape != (1, snapshot.game.cells):
+                raise ValueError("its weights do not fit its game")
+        return snapshot
+
+    def to_bytes(self) -> bytes:
+        return pack_tensors("policy", self.tensors, {"game": asdict(self.game), "architecture": self.architecture})
+
+    def policy(self, name: str = "agent", deterministic: bool = True) -> ModelPolicy:
+        # Values are no distribution, so a policy made of them has only its best move.
+        deterministic = deterministic or self.architecture["outputs"] == "values"
+        policy = ModelPolicy(self.game, name, self.scores, deterministic=deterministic, masked=True)
+        policy.fixed = True
+        return policy
+
+    def scores(self, observations: Array, masks: Array) -> Array:
+        forward = {"mlp": self._mlp, "table": self._table}[self.architecture["kind"]]
+        if not self.architecture["symmetries"]:
+            return forward(observations)
+        images, sources = symmetries(self.game.rules).canonical(observations)
+        seen = forward(images)
+        scores = np.empty_like(seen)
+        np.put_along_axis(scores, sources, seen, axis=1)
+        return scores
+
+    def _mlp(self, observations: Array) -> Array:
+        activation, layers = ACTIVATIONS[self.architecture["activation"]](), len(self.architecture["hidden"]) + 1
+        signal = torch.from_numpy(observations).flatten(1).float()
+        for layer in range(layers):
+            weight, bias = (torch.from_numpy(self.tensors[f"{layer}.{part}"]) for part in ("weight", "bias"))
+            signal = torch.nn.functional.linear(activation(signal) if layer else signal, weight, bias)
+        return signal.numpy()
+
+    def _table(self, observations: Array) -> Array:
+        known, values = self.tensors["boards"], self.tensors["values"]
+        boards = board_numbers(self.game.rules, observations)
+        rows = np.minimum(known.searchsorted(boards), len(known) - 1)
+        return np.asarray(values[rows] * (known[rows] == boards)[:, None])
+
+
+def board_numbers(rules: Rules, observations: Array) -> Array:
+    """Plane 0 in the low 16 bits and plane 1 above it. Saved tables depend on this numbering."""
+    planes = observations.reshape(len(observations), rules.cells, 2)
+    return np.asarray(rules.bits(planes[..., 0]) | rules.bits(planes[..., 1]) << MAX_CELLS)

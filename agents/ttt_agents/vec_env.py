@@ -1,0 +1,122 @@
+"""The batch of games as a Stable-Baselines3 VecEnv."""
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
+
+from ttt_envs.envs.batch import Batch
+from ttt_envs.envs.common import METADATA, board_space
+from ttt_envs.game.game import Game
+from ttt_envs.game.rules import Array
+
+_ATTRIBUTES = ("action_masks", "action_space", "game", "metadata", "observation_space", "render_mode")
+
+
+class BatchedVecEnv(VecEnv):
+    """It reports finished episodes itself, so it needs no VecMonitor."""
+
+    def __init__(self, batch: Batch, seed: int | None = None) -> None:
+        self.batch, self.game, self.render_mode = batch, batch.game, batch.viewer.mode
+        self.rng = np.random.default_rng(seed)
+        self._lengths = np.zeros(batch.size, dtype=np.int64)
+        self._opened = time.time()
+        super().__init__(batch.size, board_space(batch.game), gym.spaces.Discrete(batch.game.cells))
+        self.metadata = dict(METADATA)
+
+    def reset(self) -> Array:
+        if self._seeds[0] is not None:
+            self.rng = np.random.default_rng(self._seeds[0])
+        same_start = all(options == self._options[0] for options in self._options)
+        self.batch.reset(self.rng, options=self._options[0] if same_start else None)
+        if not same_start:
+            for game, options in enumerate(self._options):
+                self.batch.reset(self.rng, np.arange(self.num_envs) == game, options)
+        self._reset_seeds()
+        self._reset_options()
+        self._lengths[:] = 0
+        self.reset_infos = self._infos()
+        self.batch.show_if_human()
+        return self.observations()
+
+    def step_async(self, actions: Array) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> VecEnvStepReturn:
+        batch, read = self.batch, self.batch.read
+        batch.step(self._actions, self.rng)
+        batch.show_if_human()
+        self._lengths += 1
+        rewards, dones, infos = read.rewards(batch.states), read.finished(batch.states), self._infos()
+        if dones.any():
+            self._describe_endings(infos, rewards, np.flatnonzero(dones))
+            self._lengths[dones] = 0
+            batch.reset(self.rng, dones)
+        return self.observations(), rewards.astype(np.float32), dones, infos
+
+    def observations(self) -> Array:
+        return self.batch.read.observations(self.batch.states)
+
+    def action_masks(self) -> Array:
+        return self.batch.read.masks(self.batch.states)
+
+    def set_opponent(self, policy: Any) -> None:
+        """Replace the opponent from each game's next reset."""
+        self.batch.set_opponent(policy)
+
+    def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> list[Any]:
+        if method_name == "action_masks":
+            return list(self.action_masks() if indices is None else self.action_masks()[self._games(indices)])
+        games = self._games(indices)
+        if method_name == "set_opponent":
+            self.batch.set_opponent(*args, *kwargs.values(), games=games)
+            return [None] * len(games)
+        if method_name == "render":
+            frames = self.batch.render()
+            return [frames[game] for game in games]
+        raise AttributeError(f"No method {method_name!r}. There are action_masks, render and set_opponent.")
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        if attr_name not in _ATTRIBUTES:
+            raise AttributeError(f"No attribute {attr_name!r}. There are {', '.join(_ATTRIBUTES)}.")
+        return [getattr(self, attr_name)] * len(self._games(indices))
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        raise AttributeError(f"{attr_name!r} cannot be set on a batch. To change opponent, call set_opponent.")
+
+    def env_is_wrapped(self, wrapper_class: type[Any], indices: VecEnvIndices = None) -> list[bool]:
+        return [False] * len(self._games(indices))
+
+    def get_images(self) -> Sequence[Array | None]:
+        return self.batch.render()
+
+    def close(self) -> None:
+        self.batch.viewer.close()
+
+    def _games(self, indices: VecEnvIndices) -> list[int]:
+        return list(self._get_indices(indices))
+
+    def _infos(self) -> list[dict[str, Any]]:
+        read, states = self.batch.read, self.batch.states
+        columns = read.masks(states), read.winners(states).tolist(), read.observers(states).tolist()
+        return [
+            {"action_mask": mask, "winner": winner, "to_move": to_move}
+            for mask, winner, to_move in zip(*columns, strict=True)
+        ]
+
+    def _describe_endings(self, infos: list[dict[str, Any]], rewards: Array, games: Array) -> None:
+        boards, elapsed = self.batch.read.observations(self.batch.states[games]), time.time() - self._opened
+        columns = games.tolist(), boards, rewards[games].tolist(), self._lengths[games].tolist()
+        for game, board, reward, length in zip(*columns, strict=True):
+            infos[game]["terminal_observation"] = board
+            infos[game]["episode"] = {"r": reward, "l": length, "t": elapsed}
+
+
+def make_vec_env(
+    game: Game | str = "normal", n_envs: int = 1024, *, seed: int | None = None, **options: Any
+) -> BatchedVecEnv:
+    """`n_envs` games as one SB3 VecEnv. It takes every option of the Gymnasium environment."""
+    return BatchedVecEnv(Batch(game, n_envs, **options), seed)

@@ -1,0 +1,1 @@
+"""PettingZoo, Gymnasium and batched environments: thin adapters over the game."""

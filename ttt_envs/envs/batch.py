@@ -1,0 +1,193 @@
+"""Many games against opponents, stepped as arrays. Every Gymnasium and SB3 interface is a view of it."""
+
+from collections.abc import Mapping
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from ttt_envs.envs.common import raises_on_illegal, start_scene
+from ttt_envs.envs.replies import Replier
+from ttt_envs.envs.starts import Starts
+from ttt_envs.envs.states import states_of
+from ttt_envs.errors import InputError, chance
+from ttt_envs.game.game import Game, as_game
+from ttt_envs.game.position import as_cell, position_at
+from ttt_envs.game.rules import Array, occupied
+from ttt_envs.policies.adapters import as_opponent
+from ttt_envs.render.scene import Scene
+from ttt_envs.render.viewer import Viewer
+
+MAX_GAMES = 1 << 22
+
+
+class Batch:
+    """`states` holds one state per game, and `read` turns states into observations, rewards and the rest.
+
+    A call that raises leaves every game as it was.
+    """
+
+    def __init__(
+        self,
+        game: Game | str,
+        size: int,
+        *,
+        opponent: Any = None,
+        seat: str = "second",
+        noise: float = 0.0,
+        exploring_starts: float = 0.0,
+        illegal: str = "forfeit",
+        render_mode: str | None = None,
+        rows: int | None = None,
+        cols: int | None = None,
+        line: int | None = None,
+    ) -> None:
+        if isinstance(size, bool) or not isinstance(size, Integral) or not 1 <= size <= MAX_GAMES:
+            raise InputError(f"A batch holds from 1 to {MAX_GAMES:,} games, not {size!r}.")
+        self.game, self.size = as_game(game, rows, cols, line), int(size)
+        self.read = states_of(self.game)
+        self.viewer = Viewer(render_mode)
+        self.moves_played = 0  # by both players
+        self._noise = chance("noise", noise)
+        self._raise_on_illegal = raises_on_illegal(illegal)
+        self._starts = Starts(self.read, seat, exploring_starts)
+        self._states: Array | None = None
+        self._histories: list[tuple[int, ...]] | None = None if render_mode is None else [()] * self.size
+        # Opponents by number, the one that each game faces, and the one that it will face after a reset.
+        self._repliers: dict[int, Replier] = {}
+        self._facing, self._facing_next = np.zeros((2, self.size), dtype=np.intp)
+        if seat != "both" or opponent is not None:
+            self.set_opponent(opponent)
+
+    @property
+    def states(self) -> Array:
+        if self._states is None:
+            raise InputError("No game is in progress. Call reset() first.")
+        return self._states
+
+    @states.setter
+    def states(self, states: Array) -> None:
+        self._states = states
+
+    def set_opponent(
+        self, opponent: Any, games: Any = slice(None), noise: float | None = None, at_once: bool = False
+    ) -> None:
+        """Replace the opponent of some games, from each one's next reset unless `at_once`."""
+        if self._starts.seat == "both":
+            raise InputError("With seat='both' the learner makes every move. Leave the opponent out.")
+        replier = Replier(self.read, as_opponent(opponent, self.game), self._noise if noise is None else noise)
+        number = max(self._repliers, default=-1) + 1
+        self._repliers[number] = replier
+        self._facing_next[games] = number
+        if at_once or self._states is None:
+            self._facing[games] = number
+        self._forget_idle_opponents()
+
+    def reset(
+        self, rng: np.random.Generator, games: Array | None = None, options: Mapping[str, Any] | None = None
+    ) -> None:
+        """Begin new games in the flagged places; by default everywhere."""
+        start = start_scene(self.game, options)
+        places = np.arange(self.size) if games is None else np.flatnonzero(games)
+        states = np.empty(self.size, dtype=np.int64) if games is None else self.states.copy()
+        if start is None:
+            states[places] = self._starts.draw(len(places), rng)
+        else:
+            states[places] = self._starts.at(start.position)
+        replied = self._reply(states, rng, places) if self._starts.opponent_may_open else states
+        self._begin(places, start.moves if start else ())
+        self._commit(states, replied)
+
+    def step(self, actions: Any, rng: np.random.Generator, restart: Array | None = None) -> None:
+        """Play the learner's moves and the replies. Games flagged in `restart` begin anew instead."""
+        before = self.states
+        moved = self.read.play(before, self._as_cells(actions, restart))
+        places = _NOWHERE if restart is None else restart.nonzero()[0]
+        if len(places):
+            only = self._starts.only
+            moved[places] = self._starts.draw(len(places), rng) if only is None else only
+        if self._raise_on_illegal:
+            self._refuse_forfeits(moved, "The learner")
+        replied = self._reply(moved, rng, places)
+        self._record(before, moved)
+        self._begin(places, ())
+        self.moves_played += self.size - len(places)
+        self._commit(moved, replied)
+
+    def scenes(self) -> list[Scene]:
+        keys, forfeited = self.read.keys(self.states).tolist(), self.read.forfeited(self.states).tolist()
+        histories = self._histories or [()] * self.size
+        return [
+            Scene(position_at(self.game, key), moves, lost)
+            for key, moves, lost in zip(keys, histories, forfeited, strict=True)
+        ]
+
+    def render(self) -> list[Any]:
+        return self.viewer.render(self.scenes()) if self.viewer.mode else [None] * self.size
+
+    def show_if_human(self) -> None:
+        if self.viewer.mode == "human":
+            self.render()
+
+    def _as_cells(self, actions: Any, ignored: Array | None) -> Array:
+        cells = np.asarray(actions)
+        if cells.shape != (self.size,):
+            raise InputError(f"Give one cell for each of the {self.size} games, not shape {cells.shape}.")
+        if cells.dtype.kind in "iu":
+            cells = cells.astype(np.int64, copy=False)
+            if cells.view(np.uint64).max() < self.game.cells:  # unsigned, so that negatives are too large
+                return cells
+        skipped = np.zeros(self.size, dtype=bool) if ignored is None else ignored
+        given = zip(np.asarray(actions, dtype=object), skipped, strict=True)
+        return np.array([0 if skip else as_cell(action, self.game.cells) for action, skip in given])
+
+    def _reply(self, states: Array, rng: np.random.Generator, new_games: Array) -> Array:
+        if len(self._repliers) == 1:
+            (replier,) = self._repliers.values()
+            replied = replier.reply(states, rng)
+        elif not self._repliers:
+            return states
+        else:
+            facing, replied = self._facing.copy(), states.copy()
+            facing[new_games] = self._facing_next[new_games]
+            for number in sorted(self._repliers, key=lambda number: (facing == number).argmax()):
+                games = np.flatnonzero(facing == number)
+                replied[games] = self._repliers[number].reply(states[games], rng)
+        if self._raise_on_illegal:
+            self._refuse_forfeits(replied, "The opponent")
+        return replied
+
+    def _refuse_forfeits(self, states: Array, who: str) -> None:
+        if (forfeited := self.read.forfeited(states)).any():
+            position = position_at(self.game, self.read.keys(states)[forfeited][0])
+            raise InputError(f"{who} chose a taken cell in {position.board}. Play one of {position.legal_moves}.")
+
+    def _begin(self, places: Array, moves: tuple[int, ...]) -> None:
+        if len(self._repliers) > 1 and (self._facing[places] != self._facing_next[places]).any():
+            self._facing[places] = self._facing_next[places]
+            self._forget_idle_opponents()
+        if self._histories is not None:
+            for place in places:
+                self._histories[place] = moves
+
+    def _commit(self, states: Array, replied: Array) -> None:
+        self._record(states, replied)
+        self.moves_played += int(np.count_nonzero(states != replied))
+        self._states = replied
+
+    def _record(self, before: Array, after: Array) -> None:
+        """Only drawing needs the order of moves, so it is kept only when there is a render mode."""
+        if self._histories is not None:
+            new_marks = occupied(self.read.keys(after)) & ~occupied(self.read.keys(before))
+            for place in np.flatnonzero(new_marks):
+                self._histories[place] += (int(new_marks[place]).bit_length() - 1,)
+
+    def _forget_idle_opponents(self) -> None:
+        self._repliers = {
+            number: replier
+            for number, replier in self._repliers.items()
+            if number in self._facing or number in self._facing_next
+        }
+
+
+_NOWHERE = np.zeros(0, dtype=np.intp)

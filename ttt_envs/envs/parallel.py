@@ -1,0 +1,75 @@
+"""The PettingZoo parallel form of the turn-based environment."""
+
+from typing import Any
+
+from gymnasium import spaces
+from pettingzoo import ParallelEnv
+
+from ttt_envs.envs.aec import AGENTS, Observation, TurnBasedEnv, env
+from ttt_envs.errors import InputError
+from ttt_envs.game.game import Game
+from ttt_envs.game.rules import Array
+
+Infos = dict[str, dict[str, Any]]
+
+
+class TurnByTurnEnv(ParallelEnv[str, Observation, Any]):
+    """Only the mover's action counts.
+
+    PettingZoo's own converter names the mover in a string, which is missing after a reset and stale at
+    the end. Here `info["to_move"]` is always present, and a number.
+    """
+
+    def __init__(self, turns: TurnBasedEnv) -> None:
+        self._turns = turns
+        self.game, self.metadata, self.render_mode = turns.game, turns.metadata, turns.render_mode
+        self.possible_agents, self.state_space = turns.possible_agents, turns.state_space
+        self.observation_spaces, self.action_spaces = turns.observation_spaces, turns.action_spaces
+        self.agents = []
+
+    def observation_space(self, agent: str) -> spaces.Space[Any]:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Space[Any]:
+        return self.action_spaces[agent]
+
+    def reset(
+        self, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[dict[str, Observation], Infos]:
+        self._turns.reset(seed, options)
+        self.agents = list(AGENTS)
+        return self._observations(), self._infos()
+
+    def step(
+        self, actions: dict[str, Any]
+    ) -> tuple[dict[str, Observation], dict[str, float], dict[str, bool], dict[str, bool], Infos]:
+        turns = self._turns
+        if not self.agents:
+            raise InputError("No game is in progress. Call reset() first.")
+        if turns.agent_selection not in actions:
+            raise InputError(f"It is {turns.agent_selection}'s turn, but the actions have none for it.")
+        turns.step(actions[turns.agent_selection])
+        self.agents = [agent for agent in AGENTS if not turns.terminations[agent]]
+        flags = dict(turns.terminations), dict(turns.truncations)
+        return self._observations(), dict(turns.rewards), *flags, self._infos()
+
+    def state(self) -> Array:
+        return self._turns.state()
+
+    def render(self) -> Any:
+        return self._turns.render()
+
+    def close(self) -> None:
+        self._turns.close()
+
+    def _observations(self) -> dict[str, Observation]:
+        return {agent: self._turns.observe(agent) for agent in AGENTS}
+
+    def _infos(self) -> Infos:
+        to_move = AGENTS.index(self._turns.agent_selection) + 1
+        return {agent: {**self._turns.infos[agent], "to_move": to_move} for agent in AGENTS}
+
+
+def parallel_env(game: Game | str = "normal", render_mode: str | None = None, **options: Any) -> TurnByTurnEnv:
+    """The parallel form of `env`, with the same arguments."""
+    return TurnByTurnEnv(env(game, render_mode, **options))

@@ -1,0 +1,19 @@
+"""The environment ids."""
+
+import gymnasium
+import pettingzoo
+
+from ttt_envs.game.variants import VARIANTS
+
+
+def register() -> None:
+    for variant in VARIANTS:
+        gymnasium.register(
+            f"ttt_envs/{variant.capitalize()}-v0",
+            entry_point="ttt_envs.envs.single:OpponentEnv",
+            vector_entry_point="ttt_envs.envs.vector:BatchedEnv",
+            kwargs={"game": variant},
+        )
+        name = f"ttt_envs/{variant}-v0"
+        pettingzoo.register("aec", name, "ttt_envs:env", kwargs={"game": variant})
+        pettingzoo.register("parallel", name, "ttt_envs:parallel_env", kwargs={"game": variant})

@@ -1,0 +1,55 @@
+"""Where a learner's games begin, and in which seat."""
+
+from functools import cache
+
+import numpy as np
+
+from ttt_envs.envs.states import BOTH_SIDES, States
+from ttt_envs.errors import InputError, chance, one_of
+from ttt_envs.game.game import SEATS
+from ttt_envs.game.graph import full_graph
+from ttt_envs.game.position import Position, key_of
+from ttt_envs.game.rules import EMPTY_BOARD, Array, Rules
+
+_SIDES = {"first": (0,), "second": (1,), "random": (0, 1), "both": (BOTH_SIDES,)}
+
+
+class Starts:
+    def __init__(self, states: States, seat: str, exploring: float) -> None:
+        self._states = states
+        self.seat = one_of("seat", seat, _SIDES)
+        self._exploring = chance("exploring_starts", exploring)
+        self._sides = np.array(_SIDES[seat])
+        self._empty_boards = states.at(np.array([EMPTY_BOARD]), self._sides)
+        self.opponent_may_open = 1 in _SIDES[seat]
+        # The one state in which every game begins, if there is no chance in it.
+        self.only = int(self._empty_boards[0]) if len(self._sides) == 1 and not self._exploring else None
+
+    def draw(self, count: int, rng: np.random.Generator) -> Array:
+        """First states, before any opening move by the opponent."""
+        if self.only is not None:
+            return np.full(count, self.only)
+        seats = rng.integers(len(self._sides), size=count)
+        starts: Array = self._empty_boards[seats]
+        if self._exploring:
+            exploring = rng.random(count) < self._exploring
+            for seat, side in enumerate(self._sides.tolist()):
+                games = np.flatnonzero(exploring & (seats == seat))
+                keys = _turn_keys(self._states.game.rules, side)
+                starts[games] = self._states.at(keys[rng.integers(len(keys), size=len(games))], side)
+        return starts
+
+    def at(self, position: Position) -> int:
+        side = BOTH_SIDES if self.seat == "both" else position.to_move - 1
+        if side not in self._sides:
+            raise InputError(
+                f"In {position.board} the {SEATS[side]} player is to move, but the learner's seat is "
+                f"{self.seat}. Add or drop a move, or use seat='random'."
+            )
+        return int(self._states.at(np.array([key_of(position)]), side)[0])
+
+
+@cache
+def _turn_keys(rules: Rules, side: int) -> Array:
+    graph = full_graph(rules)
+    return graph.keys[np.flatnonzero(~graph.finished) if side == BOTH_SIDES else graph.turns(side)]

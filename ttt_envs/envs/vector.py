@@ -1,0 +1,119 @@
+"""The native Gymnasium vector environment."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from ttt_envs.envs.batch import Batch
+from ttt_envs.envs.common import METADATA, board_space
+from ttt_envs.errors import InputError, one_of
+from ttt_envs.game.game import Game
+from ttt_envs.game.rules import Array
+
+Infos = dict[str, Any]
+
+
+class BatchedEnv(VectorEnv[Array, Any, Array]):
+    def __init__(
+        self,
+        game: Game | str = "normal",
+        num_envs: int = 1,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        render_mode: str | None = None,
+        **options: Any,
+    ) -> None:
+        if not isinstance(autoreset_mode, AutoresetMode):
+            modes = [mode.value for mode in AutoresetMode]
+            autoreset_mode = AutoresetMode(one_of("autoreset_mode", autoreset_mode, modes))
+        self._batch = Batch(game, num_envs, render_mode=render_mode, **options)
+        self.game, self.num_envs, self.render_mode = self._batch.game, self._batch.size, render_mode
+        self.autoreset_mode = autoreset_mode
+        self.metadata = {**METADATA, "autoreset_mode": autoreset_mode}
+        self.single_observation_space = board_space(self.game)
+        self.single_action_space = spaces.Discrete(self.game.cells)
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self._everywhere = np.ones(self.num_envs, dtype=bool)
+        self._finished = ~self._everywhere
+
+    def reset(
+        self, *, seed: int | Sequence[int] | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Array, Infos]:
+        """One generator serves all games, so a list of seeds is mixed into one."""
+        games = (options or {}).get("reset_mask")
+        if games is not None:
+            games = np.asarray(games)
+            if games.shape != (self.num_envs,) or games.dtype != bool:
+                raise InputError(f"reset_mask must be a bool array of shape ({self.num_envs},).")
+        if isinstance(seed, Sequence | np.ndarray):
+            seeds = [int(each) for each in seed if each is not None]
+            seed = int(np.random.SeedSequence(seeds).generate_state(1)[0]) if seeds else None
+        super().reset(seed=seed)
+        batch = self._batch
+        batch.reset(self.np_random, games, options)
+        self._finished = batch.read.finished(batch.states)
+        batch.show_if_human()
+        return batch.read.observations(batch.states), self._infos(games)
+
+    def step(self, actions: Any) -> tuple[Array, Array, Array, Array, Infos]:
+        batch, read, mode = self._batch, self._batch.read, self.autoreset_mode
+        if mode is AutoresetMode.DISABLED and self._finished.any():
+            raise InputError(
+                f"Game {self._finished.argmax()} is over. With autoreset disabled, "
+                "call reset(options={'reset_mask': terminated}) first."
+            )
+        batch.step(actions, self.np_random, self._finished if mode is AutoresetMode.NEXT_STEP else None)
+        rewards, self._finished = read.rewards(batch.states), read.finished(batch.states)
+        batch.show_if_human()
+        endings = self._restart_now() if mode is AutoresetMode.SAME_STEP else {}
+        truncated = np.zeros(self.num_envs, dtype=bool)
+        return read.observations(batch.states), rewards, self._finished.copy(), truncated, self._infos() | endings
+
+    def action_masks(self) -> Array:
+        return self._batch.read.masks(self._batch.states)
+
+    def set_opponent(self, policy: Any) -> None:
+        """Replace the opponent from each game's next reset."""
+        self._batch.set_opponent(policy)
+
+    def render(self) -> tuple[Any, ...]:
+        return tuple(self._batch.render())
+
+    def close_extras(self, **kwargs: Any) -> None:
+        self._batch.viewer.close()
+
+    def _restart_now(self) -> Infos:
+        batch, finished = self._batch, self._finished
+        if not finished.any():
+            return {}
+        final_obs = np.full(self.num_envs, None, dtype=object)
+        final_obs[finished] = np.fromiter(batch.read.observations(batch.states[finished]), dtype=object)
+        endings = {
+            "final_obs": final_obs,
+            "_final_obs": finished.copy(),
+            "final_info": self._infos(finished),
+            "_final_info": finished.copy(),
+        }
+        batch.reset(self.np_random, finished)
+        return endings
+
+    def _infos(self, games: Array | None = None) -> Infos:
+        """Infos for the flagged games, with zeros for the rest as in Gymnasium's own vector environments."""
+        read, states = self._batch.read, self._batch.states
+        masks, winners, to_move = read.masks(states), read.winners(states), read.observers(states)
+        if games is None:
+            games = self._everywhere
+        else:
+            masks, winners, to_move = masks * games[:, None], winners * games, to_move * games
+        return {
+            "action_mask": masks,
+            "_action_mask": games.copy(),
+            "winner": winners,
+            "_winner": games.copy(),
+            "to_move": to_move,
+            "_to_move": games.copy(),
+        }

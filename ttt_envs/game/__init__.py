@@ -1,0 +1,1 @@
+"""The rules, positions, symmetries and solver."""

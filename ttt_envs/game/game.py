@@ -1,0 +1,122 @@
+"""A variant on a board of some size."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache, cached_property
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from ttt_envs.errors import InputError, one_of
+from ttt_envs.game.position import Position, key_of, position_at
+from ttt_envs.game.reading import read_board, read_observation
+from ttt_envs.game.rules import EMPTY_BOARD, MAX_CELLS, Rules
+from ttt_envs.game.solver import solve
+from ttt_envs.game.variants import VARIANTS, variant_name
+
+SEATS = ("first", "second")
+
+
+@dataclass(frozen=True)
+class Game:
+    """`variant` on a board of `rows` by `cols`, where `line` marks in a row make a line."""
+
+    variant: str = "normal"
+    rows: int = 3
+    cols: int = 3
+    line: int = 3
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "variant", variant_name(self.variant))
+        for name in ("rows", "cols", "line"):
+            size = getattr(self, name)
+            if isinstance(size, bool) or not isinstance(size, Integral):
+                raise InputError(f"{name} must be a whole number, not {size!r}.")
+            object.__setattr__(self, name, int(size))
+        board, longest = f"{self.rows}x{self.cols}", max(self.rows, self.cols)
+        if min(self.rows, self.cols) < 1:
+            raise InputError(f"A board needs at least 1 row and 1 column, not {board}.")
+        if self.cells > MAX_CELLS:
+            raise InputError(f"A {board} board has {self.cells} cells. The limit is {MAX_CELLS}.")
+        if self.line < 2:
+            raise InputError(f"A line of {self.line} is too short. The least is 2.")
+        if self.line > longest:
+            raise InputError(f"A line of {self.line} does not fit a {board} board. The limit is {longest}.")
+
+    @property
+    def cells(self) -> int:
+        return self.rows * self.cols
+
+    @property
+    def is_classic(self) -> bool:
+        """Whether this is the paper's board: 3x3 with lines of 3."""
+        return self.rows == self.cols == self.line == 3
+
+    @cached_property
+    def rules(self) -> Rules:
+        """The rules on packed positions. For the package's own use."""
+        return _shared_rules(self)
+
+    def position(
+        self, moves: Iterable[int] | None = None, board: str | None = None, observation: Any = None
+    ) -> Position:
+        """The position after `moves`, or on `board`, or in `observation`; else the empty board."""
+        if sum(given is not None for given in (moves, board, observation)) > 1:
+            raise InputError("Give only one of moves, board and observation.")
+        if board is not None:
+            return position_at(self, read_board(self.rules, board))
+        if observation is not None:
+            return position_at(self, read_observation(self.rules, observation))
+        if isinstance(moves, str) or not isinstance(moves, Iterable | None):
+            raise InputError(f"moves is a list of cells such as [4, 0], not {moves!r}.")
+        position = position_at(self, EMPTY_BOARD)
+        for cell in () if moves is None else moves:
+            position = position.play(cell)
+        return position
+
+    def move_values(self, position: Position) -> dict[int, int]:
+        """Each legal move's value for the mover under best play: +1, 0 or -1."""
+        if position.game != self:
+            raise InputError(f"That position belongs to {position.game}, not {self}.")
+        children = self.rules.play(key_of(position), np.array(position.legal_moves, dtype=np.int64))
+        values = -solve(self.rules).values_of(children)
+        return dict(zip(position.legal_moves, values.tolist(), strict=True))
+
+    def __str__(self) -> str:
+        size = "" if self.is_classic else f" {self.rows}x{self.cols} (lines of {self.line})"
+        return self.variant + size
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Game, (self.variant, self.rows, self.cols, self.line)
+
+
+def as_game(
+    game: Game | str, rows: int | None = None, cols: int | None = None, line: int | None = None
+) -> Game:
+    """A Game from itself or its variant's name, with any of its sizes replaced."""
+    base = game if isinstance(game, Game) else Game(game)
+    if rows is None and cols is None and line is None:
+        return base
+    return Game(
+        base.variant,
+        base.rows if rows is None else rows,
+        base.cols if cols is None else cols,
+        base.line if line is None else line,
+    )
+
+
+def side_of(seat: str) -> int:
+    return SEATS.index(one_of("seat", seat, SEATS))
+
+
+def seat_value(game: Game, side: int) -> int:
+    """The side's result when both play their best."""
+    return int(solve(game.rules).values[0]) * (-1 if side else 1)
+
+
+@cache
+def _shared_rules(game: Game) -> Rules:
+    return Rules(VARIANTS[game.variant], game.rows, game.cols, game.line)

@@ -1,0 +1,174 @@
+"""Positions joined by moves, and the two passes that all exact results come from."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+import numpy as np
+
+from ttt_envs.game.progress import tracked
+from ttt_envs.game.rules import EMPTY_BOARD, Array, Rules, ply
+
+CHUNK = 1 << 14  # positions worked on at once; small enough to stay in the processor's cache
+_LARGE = 500_000  # past this many positions, moves are not kept in memory and passes show a progress bar
+
+
+@dataclass(frozen=True)
+class Block:
+    """Some unfinished positions with the same number of marks."""
+
+    ply: int
+    nodes: Array
+    keys: Array
+    turns: Array  # each position's place in `Graph.turns(side)`
+    children: Array  # (positions, cells): the node that each move leads to
+
+    @property
+    def side(self) -> int:
+        return self.ply & 1
+
+
+# For each position of a block, a weight per cell: a move's probability, or 1 to count games.
+Weights = Callable[[Block], Array]
+
+
+class Graph:
+    """The positions that play from `root` can reach, in sorted order.
+
+    `moves(keys)` flags the cells that may be played; by default all. A node is an index into `keys`.
+    After those come one node per ply, where an illegal move at that ply ends the game.
+    """
+
+    def __init__(
+        self, rules: Rules, moves: Callable[[Array], Array] | None = None, root: int = EMPTY_BOARD
+    ) -> None:
+        self.rules = rules
+        layers = [np.array([root], dtype=np.int64)]
+        while len(layers[-1]):
+            layers.append(self._next_layer(layers[-1], moves))
+        self.keys = np.concatenate(layers)
+        self._layer_starts = np.cumsum([0] * (ply(root) + 1) + [len(layer) for layer in layers])
+        del layers
+        self.large = len(self.keys) > _LARGE
+        forfeits = np.ones(rules.cells, dtype=np.int8)
+        self.finished = np.concatenate([*map(rules.finished, chunks(self.keys)), forfeits.astype(bool)])
+        # The reward of the side that did not move last.
+        self.results = np.concatenate([*map(rules.results, chunks(self.keys)), forfeits])
+
+    def nodes_of(self, keys: Array) -> Array:
+        return self.keys.searchsorted(keys)
+
+    def turns(self, side: int) -> Array:
+        """The unfinished nodes at which this side moves."""
+        layers = self._unfinished[side::2]
+        return np.concatenate(layers) if layers else np.zeros(0, dtype=np.int32)
+
+    @cached_property
+    def endings(self) -> Array:
+        """The nodes at which a game is over, by a line, a full board or a forfeit."""
+        return np.flatnonzero(self.finished)
+
+    @cached_property
+    def ending_lengths(self) -> Array:
+        played = self.endings[: -self.rules.cells]
+        return np.concatenate([ply(self.keys[played]), self.rules.every_cell + 1])
+
+    def ending_rewards(self, side: int) -> Array:
+        return np.where(self.ending_lengths & 1 == side, 1, -1) * self.results[self.endings]
+
+    def backward(self, decide: Callable[[Block, Array], Array], dtype: type = np.float64) -> Array:
+        """Every node's value for its mover. `decide` turns the values of a block's moves into its own."""
+        values: Array = self.results.astype(dtype)
+        for block in tracked(self._blocks(-1), "Working back", self._block_count, self.large):
+            # Gathered cell by cell in memory, which makes a reduction over each position's moves fast.
+            values[block.nodes] = decide(block, -values.take(block.children.T).T)
+        return values
+
+    def forward(self, weights: Weights) -> Array:
+        """For every node, the sum over the games that reach it of the product of their moves' weights."""
+        reach = np.zeros(len(self.results))
+        reach[0] = 1
+        for block in tracked(self._blocks(+1, reach), "Playing forward", self._block_count, self.large):
+            flow = weights(block).T * reach.take(block.nodes)
+            np.add.at(reach, block.children.T.ravel(), flow.ravel())
+        return reach
+
+    def game_to(self, node: int, reach: Array, weights: Weights) -> list[int]:
+        """The moves of one game that leads to `node`, given the `reach` that `weights` produced."""
+        moves: list[int] = []
+        for block in self._blocks(-1, reach):
+            arrivals = block.children == node
+            if arrivals.any():
+                arrivals &= (weights(block) > 0) & (reach[block.nodes] > 0)[:, None]
+                if arrivals.any():
+                    row, cell = np.argwhere(arrivals)[0]
+                    moves.insert(0, int(cell))
+                    node = block.nodes[row]
+        return moves
+
+    def legal(self, block: Block) -> Array:
+        return block.children < len(self.keys)
+
+    def _next_layer(self, layer: Array, moves: Callable[[Array], Array] | None) -> Array:
+        found = [layer[:0]]
+        for keys in chunks(layer[~self.rules.finished(layer)]):
+            allowed = self.rules.masks(keys) != 0
+            if moves is not None:
+                allowed &= moves(keys)
+            rows, cells = np.nonzero(allowed)
+            found.append(_sorted_set(self.rules.play(keys[rows], cells)))
+        return _sorted_set(np.concatenate(found))
+
+    @cached_property
+    def _unfinished(self) -> list[Array]:
+        spans = zip(self._layer_starts, self._layer_starts[1:], strict=False)
+        return [(start + np.flatnonzero(~self.finished[start:end])).astype(np.int32) for start, end in spans]
+
+    @cached_property
+    def _block_count(self) -> int:
+        return sum(-(-len(nodes) // CHUNK) for nodes in self._unfinished)
+
+    def _blocks(self, direction: int, reach: Array | None = None) -> Iterator[Block]:
+        """All blocks, first to last or last to first. A large graph leaves out what has no `reach`."""
+        return self._make_blocks(direction, reach) if self.large else iter(self._kept_blocks[::direction])
+
+    @cached_property
+    def _kept_blocks(self) -> list[Block]:
+        return list(self._make_blocks(+1, None))
+
+    def _make_blocks(self, direction: int, reach: Array | None) -> Iterator[Block]:
+        for depth, layer in list(enumerate(self._unfinished))[::direction]:
+            earlier_turns = sum(map(len, self._unfinished[depth & 1 : depth : 2]))
+            for rows in chunks(np.arange(len(layer))):
+                if reach is not None:
+                    rows = rows[reach[layer[rows]] > 0]
+                if len(rows):
+                    nodes = layer[rows].astype(np.intp)
+                    keys = self.keys[nodes]
+                    yield Block(depth, nodes, keys, earlier_turns + rows, self._children(depth, keys))
+
+    def _children(self, depth: int, keys: Array) -> Array:
+        """A legal move that `moves` left out gets an arbitrary node; its weight is zero anyway."""
+        start, end = self._layer_starts[depth + 1 : depth + 3]
+        children = np.full((self.rules.cells, len(keys)), len(self.keys) + depth)
+        cells, rows = np.nonzero(self.rules.masks(keys).T)
+        found = self.keys[start:end].searchsorted(self.rules.play(keys[rows], cells))
+        children[cells, rows] = start + np.minimum(found, end - start - 1)
+        return children.T
+
+
+@cache
+def full_graph(rules: Rules) -> Graph:
+    return Graph(rules)
+
+
+def chunks(array: Array) -> list[Array]:
+    return [array[start : start + CHUNK] for start in range(0, len(array), CHUNK)]
+
+
+def _sorted_set(keys: Array) -> Array:
+    """Several times faster than `np.unique`, and sorts in place."""
+    keys.sort()
+    is_new = np.ones(len(keys), dtype=bool)
+    np.not_equal(keys[1:], keys[:-1], out=is_new[1:])
+    return keys[is_new]

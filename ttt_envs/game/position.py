@@ -1,0 +1,120 @@
+"""One position, for search code, the AEC environment and drawing."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, cached_property, lru_cache, partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ttt_envs.errors import InputError
+from ttt_envs.game.rules import Array, cells_in, mover
+
+if TYPE_CHECKING:
+    from ttt_envs.game.game import Game
+
+_REMEMBERED_POSITIONS = 1 << 13  # all of 3x3, and a bound on memory for larger boards
+
+
+def as_cell(value: Any, cells: int) -> int:
+    """`value` as a cell number, refusing all that is not one."""
+    try:
+        cell = -1 if isinstance(value, bool | np.bool_) else operator.index(value)
+    except TypeError:
+        cell = -1
+    if not 0 <= cell < cells:
+        raise InputError(f"{value!r} is not a cell. Cells are whole numbers from 0 to {cells - 1}.")
+    return cell
+
+
+@dataclass(frozen=True, repr=False)
+class Position:
+    """An immutable, hashable position. Get one from `Game.position`."""
+
+    game: Game
+    _key: int
+
+    @cached_property
+    def to_move(self) -> int:
+        """1 or 2. In a finished game, the player who did not move last."""
+        return int(mover(self._key)) + 1
+
+    @cached_property
+    def result(self) -> int | None:
+        """None while the game goes on, then +1, 0 or -1 for player 1."""
+        rules = self.game.rules
+        if not rules.finished(self._key):
+            return None
+        return int(rules.results(self._key)) * (1 if self.to_move == 1 else -1)
+
+    @cached_property
+    def legal_moves(self) -> tuple[int, ...]:
+        return cells_in(self.game.rules.free(self._key)) if self.result is None else ()
+
+    @cached_property
+    def board(self) -> str:
+        """The cells row by row, as `Game.position(board=...)` reads them."""
+        first, second = (self.game.rules.marks(self._key, side) for side in (0, 1))
+        return "".join(
+            "X" if second >> cell & 1 else "O" if first >> cell & 1 else "."
+            for cell in range(self.game.cells)
+        )
+
+    def observation(self, player: int | None = None) -> Array:
+        """A fresh int8 `(rows, cols, 2)` array, as `player` sees it; by default the player to move."""
+        try:
+            return self._observations[self.to_move if player is None else player].copy()
+        except KeyError:
+            raise InputError(f"Players are 1 and 2, not {player!r}.") from None
+
+    def mask(self) -> Array:
+        """A fresh int8 array with 1 for each legal move."""
+        return self._mask.copy()
+
+    def play(self, cell: int) -> Position:
+        if type(cell) is not int or cell not in self._child_keys:
+            cell = as_cell(cell, self.game.cells)
+            if self.result is not None:
+                raise InputError(f"The game {self.board} is over, so cell {cell} cannot be played.")
+            if cell not in self._child_keys:
+                raise InputError(f"Cell {cell} is taken in {self.board}. Play one of {self.legal_moves}.")
+        return self._position_at(self._child_keys[cell])
+
+    def __repr__(self) -> str:
+        return f"{self.game!r}.position(board={self.board!r})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return position_at, (self.game, self._key)
+
+    @cached_property
+    def _child_keys(self) -> dict[int, int]:
+        rules = self.game.rules
+        return {cell: rules.play(self._key, cell) for cell in self.legal_moves}
+
+    @cached_property
+    def _observations(self) -> dict[int, Array]:
+        return {side + 1: self.game.rules.observations(self._key, side) for side in (0, 1)}
+
+    @cached_property
+    def _mask(self) -> Array:
+        return self.game.rules.masks(self._key) * np.int8(self.result is None)
+
+    @cached_property
+    def _position_at(self) -> Callable[[int], Position]:
+        return _remembered(self.game)
+
+
+def position_at(game: Game, key: int) -> Position:
+    return _remembered(game)(int(key))
+
+
+def key_of(position: Position) -> int:
+    return position._key
+
+
+@cache
+def _remembered(game: Game) -> Callable[[int], Position]:
+    return lru_cache(_REMEMBERED_POSITIONS)(partial(Position, game))

@@ -1,0 +1,132 @@
+"""The rules of every variant and board size, stated once, on keys.
+
+A key is a position packed into an integer: player 1's marks in bits 0-15, player 2's in bits 16-31,
+and the number of moves made above them, so that sorted keys run from the opening to the end. Shared
+marks all go in the low bits. Every function takes one key or an int64 array of them. A side is 0 for
+player 1 and 1 for player 2.
+"""
+
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+import numpy.typing as npt
+
+from ttt_envs.game.variants import Variant
+
+Array: TypeAlias = npt.NDArray[Any]
+Ints: TypeAlias = Any  # one integer or an array of them; the result is of the same kind
+
+MAX_CELLS = 16
+EMPTY_BOARD = 0
+_PLY_SHIFT = 2 * MAX_CELLS
+_MARKS = (1 << MAX_CELLS) - 1
+# Up to here, working out every position's answer beforehand takes only milliseconds.
+_MAX_TABULATED_CELLS = 9
+
+
+def ply(keys: Ints) -> Ints:
+    """The number of moves made."""
+    return keys >> _PLY_SHIFT
+
+
+def mover(keys: Ints) -> Ints:
+    return ply(keys) & 1
+
+
+def occupied(keys: Ints) -> Ints:
+    return (keys | keys >> MAX_CELLS) & _MARKS
+
+
+def pack(first_marks: Ints, second_marks: Ints) -> Ints:
+    moves_made = np.bitwise_count(first_marks | second_marks).astype(np.int64)
+    return first_marks | second_marks << MAX_CELLS | moves_made << _PLY_SHIFT
+
+
+def cells_in(bits: int) -> tuple[int, ...]:
+    return tuple(cell for cell in range(MAX_CELLS) if bits >> cell & 1)
+
+
+class Rules:
+    def __init__(self, variant: Variant, rows: int, cols: int, line: int) -> None:
+        self.variant = variant
+        self.rows, self.cols, self.cells = rows, cols, rows * cols
+        self.observation_shape = (rows, cols, 2)
+        self.tabulated = self.cells <= _MAX_TABULATED_CELLS
+        self.every_cell = np.arange(self.cells)
+        self.lines = tuple(
+            tuple((row + i * down) * cols + col + i * right for i in range(line))
+            for down, right in ((0, 1), (1, 0), (1, 1), (1, -1))
+            for row in range(rows)
+            for col in range(cols)
+            if row + (line - 1) * down < rows and 0 <= col + (line - 1) * right < cols
+        )
+        self._side_shift = 0 if variant.shared_marks else MAX_CELLS
+
+    def marks(self, keys: Ints, side: Ints) -> Ints:
+        """The marks that count towards this side's lines."""
+        return keys >> side * self._side_shift & _MARKS
+
+    def free(self, keys: Ints) -> Ints:
+        return ~occupied(keys) & (1 << self.cells) - 1
+
+    def play(self, keys: Ints, cells: Ints) -> Ints:
+        """The position after a move. It means nothing if the cell was taken."""
+        return keys + (1 << _PLY_SHIFT) | 1 << cells + mover(keys) * self._side_shift
+
+    def results(self, keys: Ints) -> Ints:
+        """The reward of the side whose turn it would be: 0 in a draw or an unfinished game."""
+        return self.has_line[self.marks(keys, 1 - mover(keys))] * np.int8(-self.variant.line_reward)
+
+    def finished(self, keys: Ints) -> Ints:
+        return (self.results(keys) != 0) | (ply(keys) == self.cells)
+
+    def masks(self, keys: Ints) -> Array:
+        """int8 `(..., cells)`: 1 for each empty cell."""
+        return self.unpack(self.free(keys))
+
+    def observations(self, keys: Ints, side: Ints) -> Array:
+        """int8 `(..., rows, cols, 2)`: this side's marks, then the other marks."""
+        own = self.marks(keys, side)
+        own_planes, other_planes = self._planes
+        planes: Array = own_planes.take(own, axis=0) + other_planes.take(occupied(keys) ^ own, axis=0)
+        return planes
+
+    def keys_of(self, observations: Array) -> Array:
+        """The keys of a batch of observations, each seen by the side to move."""
+        planes = observations.reshape(len(observations), self.cells, 2) != 0
+        own, other = self.bits(planes[..., 0]), self.bits(planes[..., 1])
+        swap = mover(pack(own, other)) * self._side_shift
+        keys: Array = pack(np.where(swap, other, own), np.where(swap, own, other))
+        return keys
+
+    def unpack(self, bits: Ints) -> Array:
+        """Sets of cells, from bits to int8 rows."""
+        return self._rows.take(bits, axis=0)
+
+    def bits(self, rows: Array) -> Ints:
+        """Sets of cells, from rows of flags to bits."""
+        return rows @ (1 << self.every_cell)
+
+    @cached_property
+    def has_line(self) -> Array:
+        """For every set of marks, whether it holds a line."""
+        sets = np.arange(1 << self.cells)
+        lines = (sum(1 << cell for cell in line) for line in self.lines)
+        return np.asarray(np.any([sets & line == line for line in lines], axis=0))
+
+    @cached_property
+    def completing(self) -> Array:
+        """For every set of marks, the cells that would give it a line, as bits."""
+        sets = np.arange(1 << self.cells)
+        return np.asarray(self.bits(self.has_line[sets[:, None] | 1 << self.every_cell]))
+
+    @cached_property
+    def _rows(self) -> Array:
+        return (np.arange(1 << self.cells)[:, None] >> self.every_cell & 1).astype(np.int8)
+
+    @cached_property
+    def _planes(self) -> tuple[Array, Array]:
+        grids = self._rows.reshape(-1, self.rows, self.cols)
+        blank = np.zeros_like(grids)
+        return np.stack([grids, blank], axis=-1), np.stack([blank, grids], axis=-1)

@@ -1,0 +1,1 @@
+"""The policy protocol, the paper's strategies and the baselines."""

@@ -1,0 +1,113 @@
+"""The built-in policies, by name."""
+
+from collections.abc import Callable
+from functools import cache, lru_cache
+from typing import Any
+
+import numpy as np
+
+from ttt_envs.errors import InputError, chance, one_of
+from ttt_envs.game.game import Game, as_game
+from ttt_envs.game.graph import full_graph
+from ttt_envs.game.position import position_at
+from ttt_envs.game.reading import read_observation
+from ttt_envs.game.rules import Array, Rules, mover, occupied, ply
+from ttt_envs.policies import baselines
+from ttt_envs.policies.paper import STRATEGIES, Strategy
+from ttt_envs.policies.protocol import GamePolicy, uniform, with_noise
+
+Offers = Callable[[Game, Array], Array]
+
+_BASELINES: dict[str, Offers] = {
+    "random": baselines.random,
+    "perfect": baselines.perfect,
+    "lookahead": baselines.lookahead,
+}
+NAMES = (*STRATEGIES, *_BASELINES)
+
+
+class RulePolicy(GamePolicy):
+    """Chooses evenly among the cells that a rule offers, or with chance `noise` among all."""
+
+    fixed = masked = True
+
+    def __init__(self, game: Game, name: str, rule: Strategy | Offers, noise: float = 0.0) -> None:
+        self.game, self.name, self.noise = game, name, noise
+        self.strategy = rule if isinstance(rule, Strategy) else None
+        self._rule = rule
+
+    def __call__(self, observations: Array, masks: Array) -> Array:
+        rules = self.game.rules
+        observations, masks = np.asarray(observations), np.asarray(masks)
+        if observations.shape[1:] != rules.observation_shape or masks.shape[1:] != (rules.cells,):
+            raise InputError(
+                f"A policy for {self.game} takes a batch: observations (n, {rules.rows}, {rules.cols}, 2) "
+                f"and masks (n, {rules.cells}), not {observations.shape} and {masks.shape}. "
+                "For one observation use ttt_envs.act."
+            )
+        keys = rules.keys_of(observations)
+        playing = _awaits_move(rules, keys) & masks.any(axis=1)
+        for observation in observations[~playing & ~rules.finished(keys)]:
+            read_observation(rules, observation)  # refuses impossible boards
+        # A batch may hold finished games and waiting players. Their moves are ignored, so any will do.
+        probabilities = uniform((masks != 0) | ~masks.any(axis=1, keepdims=True))
+        probabilities[playing] = self.answer(keys[playing])
+        return probabilities
+
+    def answer(self, keys: Array) -> Array:
+        rules = self.game.rules
+        if rules.tabulated:
+            chances = _table(self._rule, self.game).take(full_graph(rules).nodes_of(keys), axis=0)
+        else:
+            chances = uniform(_offers(self._rule, self.game, keys))
+        return with_noise(chances, rules.masks(keys), self.noise) if self.noise else chances
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return make_policy, (self.name, self.game, self.noise)
+
+
+def make_policy(name: str, game: Game | str = "normal", noise: float = 0.0) -> RulePolicy:
+    """The built-in policy called `name`. With chance `noise`, its move is random instead."""
+    game, noise = as_game(game), chance("noise", noise)
+    return _make_policy(one_of("policy", name, NAMES), game, noise)
+
+
+def default_opponent(game: Game) -> str:
+    return "paper" if game.is_classic else "perfect"
+
+
+@lru_cache(256)
+def _make_policy(name: str, game: Game, noise: float) -> RulePolicy:
+    if name in _BASELINES:
+        return RulePolicy(game, name, _BASELINES[name], noise)
+    if not game.is_classic:
+        raise InputError(f"{name!r} is for 3x3 boards with lines of 3. For {game} use 'perfect'.")
+    if game.variant not in STRATEGIES[name]:
+        raise InputError(f"{name!r} is for {', '.join(STRATEGIES[name])} only. For {game} use 'paper'.")
+    return RulePolicy(game, name, STRATEGIES[name][game.variant], noise)
+
+
+@cache
+def _table(rule: Strategy | Offers, game: Game) -> Array:
+    graph = full_graph(game.rules)
+    unfinished = np.flatnonzero(~graph.finished)
+    table = np.zeros((len(graph.keys), game.cells))
+    table[unfinished] = uniform(_offers(rule, game, graph.keys[unfinished]))
+    return table
+
+
+def _offers(rule: Strategy | Offers, game: Game, keys: Array) -> Array:
+    if not isinstance(rule, Strategy):
+        return rule(game, keys)
+    offered = (rule.decide(position_at(game, key))[1] for key in keys.tolist())
+    return game.rules.unpack([sum(1 << cell for cell in cells) for cells in offered])
+
+
+def _awaits_move(rules: Rules, keys: Array) -> Array:
+    """Whether each key is a position that can arise, with the game still open."""
+    first, second = rules.marks(keys, 0), rules.marks(keys, 1)
+    if rules.variant.shared_marks:
+        marks_fit = first == occupied(keys)
+    else:
+        marks_fit = (first & second == 0) & (np.bitwise_count(first) == ply(keys) // 2 + mover(keys))
+    return np.asarray(marks_fit & ~rules.has_line[first] & ~rules.finished(keys))

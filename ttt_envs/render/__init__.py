@@ -1,0 +1,1 @@
+"""Text, pictures, the window and recordings. pygame loads on first use."""

@@ -1,0 +1,63 @@
+"""A game as it is shown: the position, and as much of its history as is known."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from ttt_envs.errors import InputError
+from ttt_envs.game.game import SEATS, Game
+from ttt_envs.game.position import Position, key_of
+
+
+@dataclass(frozen=True)
+class Scene:
+    position: Position
+    moves: tuple[int, ...] = ()  # the latest legal moves; all of them, unless play began from a board
+    forfeited: bool = False  # the player to move chose a taken cell
+
+    @classmethod
+    def replay(cls, game: Game, moves: Iterable[int]) -> list[Scene]:
+        """The empty board, then the scene after each move. The last move may be a forfeit."""
+        scenes = [cls(game.position())]
+        for cell in moves:
+            scenes.append(scenes[-1].after(cell))
+        return scenes
+
+    def after(self, cell: int) -> Scene:
+        position = self.position
+        if self.forfeited:
+            raise InputError(f"The game ended by forfeit, so cell {cell} cannot be played.")
+        if not self.over and cell in range(position.game.cells) and cell not in position.legal_moves:
+            return Scene(position, self.moves, forfeited=True)
+        return Scene(position.play(cell), (*self.moves, cell))
+
+    @property
+    def over(self) -> bool:
+        return self.forfeited or self.position.result is not None
+
+    @property
+    def winner(self) -> int:
+        """1 or 2; 0 in a draw or an unfinished game."""
+        if self.forfeited:
+            return 3 - self.position.to_move
+        return {1: 1, -1: 2}.get(self.position.result or 0, 0)
+
+    @property
+    def completed_lines(self) -> list[tuple[int, ...]]:
+        rules = self.position.game.rules
+        marks = rules.marks(key_of(self.position), 2 - self.position.to_move)
+        return [line for line in rules.lines if all(marks >> cell & 1 for cell in line)]
+
+    def player_name(self, player: int) -> str:
+        mark = "X" if self.position.game.rules.variant.shared_marks else "OX"[player - 1]
+        return f"{SEATS[player - 1].capitalize()} player ({mark})"
+
+    @property
+    def status(self) -> str:
+        """Whose move it is, or the result, in words."""
+        if not self.over:
+            return f"{self.player_name(self.position.to_move)} to move"
+        if not self.winner:
+            return "Draw"
+        return f"{self.player_name(self.winner)} wins{' by forfeit' if self.forfeited else ''}"

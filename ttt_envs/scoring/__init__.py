@@ -1,0 +1,1 @@
+"""Exact scores, explanations of them, and the paper's claims."""

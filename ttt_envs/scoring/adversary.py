@@ -1,0 +1,54 @@
+"""An opponent made to exploit one policy."""
+
+import numpy as np
+
+from ttt_envs.game.graph import full_graph
+from ttt_envs.game.rules import Array, mover
+from ttt_envs.game.solver import solve
+from ttt_envs.policies.protocol import GamePolicy, uniform
+from ttt_envs.scoring.answers import Answers
+from ttt_envs.scoring.matches import best_response_values
+
+_NO_MOVE = -1e9
+
+
+class Adversary(GamePolicy):
+    """The exact best response to `target` as it is now, softened: a softmax over the moves' returns.
+
+    On a large board it studies only the games that `target` can reach from the empty board. Elsewhere,
+    as after an exploring start, it assumes that `target` plays perfectly.
+    """
+
+    name = "adversary"
+    fixed = masked = True
+
+    def __init__(self, target: GamePolicy, target_sides: tuple[int, ...], temperature: float) -> None:
+        self.game, self._temperature = target.game, temperature
+        ask = Answers.reachable if full_graph(self.game.rules).large else Answers.everywhere
+        self._studies = {}
+        self.positions_studied = 0
+        for side in target_sides:
+            answers = ask(target, side)
+            self._studies[side] = answers.graph, best_response_values(answers.graph, answers, side)
+            self.positions_studied += len(answers.graph.turns(side))
+
+    def __call__(self, observations: Array, masks: Array) -> Array:
+        return self.answer(self.game.rules.keys_of(observations))
+
+    def answer(self, keys: Array) -> Array:
+        rules = self.game.rules
+        cells, rows = np.nonzero(rules.masks(keys).T)
+        returns = np.full((rules.cells, len(keys)), _NO_MOVE)
+        returns[cells, rows] = -self._targets_values(rules.play(keys[rows], cells))
+        return uniform(np.exp((returns - returns.max(axis=0)) / self._temperature).T)
+
+    def _targets_values(self, keys: Array) -> Array:
+        values = np.full(len(keys), np.nan)
+        for side, (graph, studied) in self._studies.items():
+            turns = np.flatnonzero(mover(keys) == side)
+            nodes = np.minimum(graph.nodes_of(keys[turns]), len(graph.keys) - 1)
+            found = graph.keys[nodes] == keys[turns]
+            values[turns[found]] = studied[nodes[found]]
+        unstudied = np.isnan(values)
+        values[unstudied] = solve(self.game.rules).values_of(keys[unstudied])
+        return values
