@@ -133,7 +133,8 @@ class ExactScoreCallback(BaseCallback):
         everywhere = self._stop_at == "optimal" or not full_graph(self._game.rules).large
         ask = Answers.everywhere if everywhere else Answers.reachable
         exams = [Examination(ask(policy, side)) for side in self._sides]
-        returns, by_seat = [], {}
+        returns = []
+        by_seat: dict[str, float] = {}
         for exam in exams:
             answers, seat = exam.answers, SEATS[exam.answers.side]
             match = answers.against(lambda block: self._opponent.probabilities(block.keys))

@@ -1,6 +1,7 @@
 """A learner's policy, frozen as plain arrays: what is judged, played against and saved."""
 
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -30,7 +31,10 @@ class Snapshot:
         with interpreting(path, "policy"):
             snapshot = cls(Game(**facts["game"]), facts["architecture"], tensors)
             start = snapshot.game.position()
-            if snapshot.scores(start.observation()[None], start.mask()[None]).shape != (1, snapshot.game.cells):
+            if snapshot.scores(start.observation()[None], start.mask()[None]).shape != (
+                1,
+                snapshot.game.cells,
+            ):
                 raise ValueError("its weights do not fit its game")
         return snapshot
 
@@ -38,9 +42,11 @@ class Snapshot:
         return pack_tensors("policy", self.tensors, {"game": asdict(self.game), "architecture": self.architecture})
 
     def policy(self, name: str = "agent", deterministic: bool = True) -> ModelPolicy:
-        # Values are no distribution, so a policy made of them has only its best move.
-        deterministic = deterministic or self.architecture["outputs"] == "values"
-        policy = ModelPolicy(self.game, name, self.scores, deterministic=deterministic, masked=True)
+        # Values are no distribution, so even when sampled they give only their best move.
+        exploration = partial(float, 0) if self.architecture["outputs"] == "values" else None
+        policy = ModelPolicy(
+            self.game, name, self.scores, deterministic=deterministic, masked=True, exploration=exploration
+        )
         policy.fixed = True
         return policy
 
@@ -55,7 +61,10 @@ class Snapshot:
         return scores
 
     def _mlp(self, observations: Array) -> Array:
-        activation, layers = ACTIVATIONS[self.architecture["activation"]](), len(self.architecture["hidden"]) + 1
+        activation, layers = (
+            ACTIVATIONS[self.architecture["activation"]](),
+            len(self.architecture["hidden"]) + 1,
+        )
         signal = torch.from_numpy(observations).flatten(1).float()
         for layer in range(layers):
             weight, bias = (torch.from_numpy(self.tensors[f"{layer}.{part}"]) for part in ("weight", "bias"))

@@ -43,9 +43,7 @@ class Trainer(ExactScoreCallback):
 
     best_snapshot: Snapshot
 
-    def __init__(
-        self, config: Config, folder: Path, interrupts: Interrupts, on_check: Callable[[Check], None]
-    ) -> None:
+    def __init__(self, config: Config, folder: Path, interrupts: Interrupts, on_check: Callable[[Check], None]) -> None:
         super().__init__(
             config.game,
             every=config.check_every,
@@ -54,7 +52,11 @@ class Trainer(ExactScoreCallback):
         )
         self._config, self._folder, self._interrupts, self._on_check = config, folder, interrupts, on_check
         self._games = make_vec_env(
-            config.game, config.games, opponent="random", seat=config.seat, exploring_starts=config.exploring_starts
+            config.game,
+            config.games,
+            opponent="random",
+            seat=config.seat,
+            exploring_starts=config.exploring_starts,
         )
         self._env = CanonicalBoards(self._games) if config.symmetries else self._games
         self._learner = LEARNERS[config.algo](config.learner_settings, config.game, self._env, config.seed)
@@ -106,7 +108,10 @@ class Trainer(ExactScoreCallback):
         diagnostics = {
             name: float(figure) for name, figure in self.logger.name_to_value.items() if "n_updates" not in name
         }
-        clock = {"moves": self._games.batch.moves_played, "seconds": round(time.perf_counter() - self._began, 3)}
+        clock = {
+            "moves": self._games.batch.moves_played,
+            "seconds": round(time.perf_counter() - self._began, 3),
+        }
         self.rows.append({"steps": check.steps} | clock | asdict(check) | diagnostics | {"time": time.time()})
         self._on_check(check)
 
@@ -176,7 +181,11 @@ class Trainer(ExactScoreCallback):
 @contextmanager
 def isolated(threads: int) -> Iterator[None]:
     """SB3 seeds the global generators. Put them back afterwards, and torch's thread count too."""
-    python_state, numpy_state, earlier_threads = random.getstate(), np.random.get_state(), torch.get_num_threads()
+    python_state, numpy_state, earlier_threads = (
+        random.getstate(),
+        np.random.get_state(),
+        torch.get_num_threads(),
+    )
     torch.set_num_threads(threads)
     try:
         with torch.random.fork_rng(devices=[]):

@@ -37,6 +37,7 @@ class Run:
 
     folder: Path
     policy: GamePolicy
+    goal: str
     stopped: str  # "certified", "optimal" or "budget"
     steps: int
     seconds: float
@@ -47,7 +48,11 @@ class Run:
 
 
 def train(
-    config: Source = None, out: str | PathLike[str] | None = None, *, resume: bool = False, progress: bool = False
+    config: Source = None,
+    out: str | PathLike[str] | None = None,
+    *,
+    resume: bool = False,
+    progress: bool = False,
 ) -> Run:
     """Train as `config` says: a YAML file, a dict of the same settings, or None for the defaults.
 
@@ -97,7 +102,7 @@ def read_run(folder: Path) -> Run:
     run, names = record["run"], [field.name for field in fields(Score)]
     scores = {row["seat"]: Score(**{name: row[name] for name in names}) for row in record["scores"]}
     policy = Snapshot.read(folder / POLICY).policy(str(folder))
-    return Run(folder, policy, run["stopped"], run["steps"], run["seconds"], scores)
+    return Run(folder, policy, run["goal"], run["stopped"], run["steps"], run["seconds"], scores)
 
 
 def _refuse_if_taken(folder: Path, resume: bool, our_files: Iterable[str]) -> None:
@@ -118,8 +123,7 @@ def _learn(config: Config, folder: Path, interrupts: Interrupts, progress: bool)
         assert trainer.best is not None
         game, policy, last = config.game, trainer.best_snapshot.policy(), trainer.rows[-1]
         rows = [
-            score_row(evaluate(policy, game, seat=seat), POLICY, game, default_opponent(game), seat)
-            for seat in SEATS
+            score_row(evaluate(policy, game, seat=seat), POLICY, game, default_opponent(game), seat) for seat in SEATS
         ]
     run = {"goal": config.goal, "stopped": config.goal if trainer.best.meets(config.goal) else "budget"}
     clock = {name: last[name] for name in ("steps", "moves", "seconds")}

@@ -72,7 +72,8 @@ class BatchedVecEnv(VecEnv):
             return list(self.action_masks() if indices is None else self.action_masks()[self._games(indices)])
         games = self._games(indices)
         if method_name == "set_opponent":
-            self.batch.set_opponent(*args, *kwargs.values(), games=games)
+            (policy,) = (*args, *kwargs.values())
+            self.batch.set_opponent(policy, games)
             return [None] * len(games)
         if method_name == "render":
             frames = self.batch.render()

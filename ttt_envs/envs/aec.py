@@ -20,7 +20,7 @@ AGENTS = FIRST, SECOND = ("player_1", "player_2")
 _PLAYERS = {FIRST: 1, SECOND: 2}
 
 
-class TurnBasedEnv(AECEnv[str, Observation, Any]):
+class TurnBasedEnv(AECEnv[str, Any, Any]):
     """It checks its own input and order of calls: wrappers would cost more than the game does."""
 
     def __init__(self, game: Game, render_mode: str | None, illegal: str) -> None:

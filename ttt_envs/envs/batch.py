@@ -1,7 +1,6 @@
 """Many games against opponents, stepped as arrays. Every Gymnasium and SB3 interface is a view of it."""
 
 from collections.abc import Mapping
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -42,7 +41,7 @@ class Batch:
         cols: int | None = None,
         line: int | None = None,
     ) -> None:
-        if isinstance(size, bool) or not isinstance(size, Integral) or not 1 <= size <= MAX_GAMES:
+        if isinstance(size, bool) or not isinstance(size, int | np.integer) or not 1 <= size <= MAX_GAMES:
             raise InputError(f"A batch holds from 1 to {MAX_GAMES:,} games, not {size!r}.")
         self.game, self.size = as_game(game, rows, cols, line), int(size)
         self.read = states_of(self.game)

@@ -24,9 +24,7 @@ class OpponentEnv(gym.Env[Array, Any]):
         self.observation_space = board_space(self.game)
         self.action_space = spaces.Discrete(self.game.cells)
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Array, dict[str, Any]]:
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
         super().reset(seed=seed)
         self._batch.reset(self.np_random, options=options)
         return self._report()

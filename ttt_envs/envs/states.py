@@ -52,7 +52,8 @@ class States:
         """The states after a move by whoever is to move. A finished game stays as it is."""
         if self._packed is None:
             return self._play(states, cells)
-        return self._next.take(states * self._rules.cells + cells)
+        moves: Array = states * self._rules.cells
+        return self._next.take(moves + cells)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return states_of, (self.game,)

@@ -71,7 +71,13 @@ class BatchedEnv(VectorEnv[Array, Any, Array]):
         batch.show_if_human()
         endings = self._restart_now() if mode is AutoresetMode.SAME_STEP else {}
         truncated = np.zeros(self.num_envs, dtype=bool)
-        return read.observations(batch.states), rewards, self._finished.copy(), truncated, self._infos() | endings
+        return (
+            read.observations(batch.states),
+            rewards,
+            self._finished.copy(),
+            truncated,
+            self._infos() | endings,
+        )
 
     def action_masks(self) -> Array:
         return self._batch.read.masks(self._batch.states)
@@ -91,7 +97,7 @@ class BatchedEnv(VectorEnv[Array, Any, Array]):
         if not finished.any():
             return {}
         final_obs = np.full(self.num_envs, None, dtype=object)
-        final_obs[finished] = np.fromiter(batch.read.observations(batch.states[finished]), dtype=object)
+        final_obs[finished] = np.fromiter(batch.read.observations(batch.states[finished]), final_obs.dtype)
         endings = {
             "final_obs": final_obs,
             "_final_obs": finished.copy(),

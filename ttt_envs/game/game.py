@@ -93,9 +93,7 @@ class Game:
         return Game, (self.variant, self.rows, self.cols, self.line)
 
 
-def as_game(
-    game: Game | str, rows: int | None = None, cols: int | None = None, line: int | None = None
-) -> Game:
+def as_game(game: Game | str, rows: int | None = None, cols: int | None = None, line: int | None = None) -> Game:
     """A Game from itself or its variant's name, with any of its sizes replaced."""
     base = game if isinstance(game, Game) else Game(game)
     if rows is None and cols is None and line is None:

@@ -39,9 +39,7 @@ class Graph:
     After those come one node per ply, where an illegal move at that ply ends the game.
     """
 
-    def __init__(
-        self, rules: Rules, moves: Callable[[Array], Array] | None = None, root: int = EMPTY_BOARD
-    ) -> None:
+    def __init__(self, rules: Rules, moves: Callable[[Array], Array] | None = None, root: int = EMPTY_BOARD) -> None:
         self.rules = rules
         layers = [np.array([root], dtype=np.int64)]
         while len(layers[-1]):
@@ -74,7 +72,8 @@ class Graph:
         return np.concatenate([ply(self.keys[played]), self.rules.every_cell + 1])
 
     def ending_rewards(self, side: int) -> Array:
-        return np.where(self.ending_lengths & 1 == side, 1, -1) * self.results[self.endings]
+        results = self.results[self.endings]
+        return np.where(self.ending_lengths & 1 == side, results, -results)
 
     def backward(self, decide: Callable[[Block, Array], Array], dtype: type = np.float64) -> Array:
         """Every node's value for its mover. `decide` turns the values of a block's moves into its own."""

@@ -59,8 +59,7 @@ class Position:
         """The cells row by row, as `Game.position(board=...)` reads them."""
         first, second = (self.game.rules.marks(self._key, side) for side in (0, 1))
         return "".join(
-            "X" if second >> cell & 1 else "O" if first >> cell & 1 else "."
-            for cell in range(self.game.cells)
+            "X" if second >> cell & 1 else "O" if first >> cell & 1 else "." for cell in range(self.game.cells)
         )
 
     def observation(self, player: int | None = None) -> Array:

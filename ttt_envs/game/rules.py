@@ -102,7 +102,7 @@ class Rules:
 
     def unpack(self, bits: Ints) -> Array:
         """Sets of cells, from bits to int8 rows."""
-        return self._rows.take(bits, axis=0)
+        return np.asarray(self._rows.take(bits, axis=0))
 
     def bits(self, rows: Array) -> Ints:
         """Sets of cells, from rows of flags to bits."""

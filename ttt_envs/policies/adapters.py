@@ -80,9 +80,7 @@ def _is_a(thing: object, module: str, name: str) -> bool:
 
 def _adapt_function(function: Any, game: Game, batched: bool) -> GamePolicy:
     if not callable(function) or isinstance(function, type):
-        raise InputError(
-            f"{function!r:.60} is not a policy. Give a name, a function, an SB3 model or a torch module."
-        )
+        raise InputError(f"{function!r:.60} is not a policy. Give a name, a function, an SB3 model or a torch module.")
     name = getattr(function, "__name__", type(function).__name__)
     if not batched:
         function = partial(_one_by_one, function, _takes_mask(function))

@@ -35,6 +35,17 @@ class ModelPolicy(CheckedPolicy):
         self.masked, self.samples = masked, not deterministic
         self._scores, self._exploration = scores, exploration
 
+    def preferences(self, keys: Array) -> Array:
+        sampler = ModelPolicy(
+            self.game,
+            self.name,
+            self._scores,
+            deterministic=False,
+            masked=self.masked,
+            exploration=self._exploration,
+        )
+        return sampler.probabilities(keys)
+
     def _choose(self, observations: Array, masks: Array) -> Array:
         scores = self._scores(observations, masks)
         if scores.shape != masks.shape:
@@ -108,8 +119,7 @@ class _ModuleScores:
                 self._module(boards.flatten(1))
             except (RuntimeError, ValueError, IndexError, AssertionError) as flat_error:
                 raise ValueError(
-                    f"it takes neither {tuple(boards.shape[1:])} boards ({shaped_error}) "
-                    f"nor flat ones ({flat_error})"
+                    f"it takes neither {tuple(boards.shape[1:])} boards ({shaped_error}) nor flat ones ({flat_error})"
                 ) from flat_error
             return True
         return isinstance(logits, torch.Tensor) and logits.ndim > 2 and logits.shape[-1] == cells

@@ -72,7 +72,7 @@ def good_choice(view: View) -> list[int]:
     if reply is None:
         return []
     on_same_side = (0, 2) if reply in CORNERS else (0, 1)
-    return [corner for corner in CORNERS if _offset(corner, reply) == on_same_side]
+    return [corner for corner in CORNERS if offset(corner, reply) == on_same_side]
 
 
 def emergency(view: View) -> list[int]:
@@ -94,14 +94,12 @@ def labelled_graph(view: View) -> list[int]:
 
 
 def repaired_graph(view: View) -> list[int]:
-    return _least(
-        labelled_graph(view), lambda cell: (view.own_label(cell), view.lines_open_to_opponent(cell))
-    )
+    return _least(labelled_graph(view), lambda cell: (view.own_label(cell), view.lines_open_to_opponent(cell)))
 
 
 def keep_distance(view: View) -> list[int]:
     reply = view.book_reply
-    return [] if reply is None else [cell for cell in view.empty if _offset(cell, reply) == (1, 2)]
+    return [] if reply is None else [cell for cell in view.empty if offset(cell, reply) == (1, 2)]
 
 
 def safe_cell(view: View) -> list[int]:
@@ -145,7 +143,7 @@ def _open_lines(cell: int, blocking_marks: int) -> list[int]:
     return [line for line in lines if not line & blocking_marks]
 
 
-def _offset(cell: int, other: int) -> tuple[int, ...]:
+def offset(cell: int, other: int) -> tuple[int, ...]:
     """How far apart two cells are along each axis, the smaller distance first."""
     return tuple(sorted((abs(cell // 3 - other // 3), abs(cell % 3 - other % 3))))
 

@@ -20,7 +20,7 @@ class GamePolicy(ABC):
     name: str
     fixed = False  # it can never change, so its answers may be kept
     masked = False  # illegal moves are taken away from it, so it cannot forfeit
-    samples = False  # it is a model, played as it samples and not by its likeliest move
+    samples: bool | None = None  # for a model, whether it plays as it samples or by its likeliest move
 
     @abstractmethod
     def __call__(self, observations: Array, masks: Array) -> Array: ...
@@ -31,6 +31,10 @@ class GamePolicy(ABC):
 
     def probabilities(self, keys: Array) -> Array:
         return as_probabilities(self.answer(keys), self.game.cells)
+
+    def preferences(self, keys: Array) -> Array:
+        """How it would spread its moves if it sampled. Only for a model does this differ from its play."""
+        return self.probabilities(keys)
 
     def __repr__(self) -> str:
         return f"<policy {self.name} for {self.game}>"

@@ -49,6 +49,20 @@ class Scene:
         marks = rules.marks(key_of(self.position), 2 - self.position.to_move)
         return [line for line in rules.lines if all(marks >> cell & 1 for cell in line)]
 
+    def owner(self, cell: int) -> int | None:
+        """Who made the mark in `cell`. With shared marks only the history can tell."""
+        if not self.position.game.rules.variant.shared_marks:
+            return {"O": 1, "X": 2}.get(self.position.board[cell])
+        if cell not in self.moves:
+            return None
+        moves_ago = len(self.moves) - self.moves.index(cell)
+        return (self.position.to_move - 1 + moves_ago) % 2 + 1
+
+    @property
+    def rule(self) -> str:
+        game = self.position.game
+        return f"{game.rules.variant.title}: {game.rules.variant.rule.format(line=game.line)}"
+
     def player_name(self, player: int) -> str:
         mark = "X" if self.position.game.rules.variant.shared_marks else "OX"[player - 1]
         return f"{SEATS[player - 1].capitalize()} player ({mark})"

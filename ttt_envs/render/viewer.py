@@ -1,23 +1,44 @@
 """What `render()` does in every environment."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ttt_envs.errors import one_of
 from ttt_envs.render.scene import Scene
 from ttt_envs.render.text import scene_text
 
-RENDER_MODES = ["ansi"]
+if TYPE_CHECKING:
+    from ttt_envs.render.monitor import Monitor
+
+RENDER_MODES = ["human", "rgb_array", "ansi"]
 RENDER_FPS = 2
+FRAME_SIDE = 480  # a multiple of 16, as video codecs like
 
 
 class Viewer:
     def __init__(self, render_mode: str | None) -> None:
         self.mode = None if render_mode is None else one_of("render_mode", render_mode, RENDER_MODES)
+        self._monitor: Monitor | None = None
 
     def render(self, scenes: Sequence[Scene]) -> list[Any]:
         """One frame per scene: text, an image, or None when they are shown in a window."""
-        return [scene_text(scene) if self.mode == "ansi" else None for scene in scenes]
+        if self.mode == "ansi":
+            return [scene_text(scene) for scene in scenes]
+        if self.mode == "rgb_array":
+            from ttt_envs.render.board import picture
+
+            return [picture(scene, FRAME_SIDE).pixels() for scene in scenes]
+        if self.mode == "human":
+            from ttt_envs.render.monitor import Monitor
+
+            self._monitor = self._monitor or Monitor(RENDER_FPS)
+            self._monitor.show(scenes)
+        return [None] * len(scenes)
 
     def close(self) -> None:
-        """Safe to call twice."""
+        if self._monitor is not None:
+            self._monitor.close()
+        self._monitor = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Viewer, (self.mode,)

@@ -1,7 +1,9 @@
 """What happens between two policies, and what could happen to one."""
 
+from copy import copy
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Self
 
 import numpy as np
 
@@ -38,6 +40,12 @@ class Opponent:
     def __call__(self, block: Block) -> Array:
         chances = self._answers(block)
         return with_noise(chances, self.policy.game.rules.masks(block.keys), self.noise) if self.noise else chances
+
+    def with_noise(self, noise: float) -> Self:
+        """The same answers, without asking the policy again."""
+        other = copy(self)
+        other.noise = noise
+        return other
 
     def best_return_against(self) -> float:
         """The most that any policy gets against this opponent."""

@@ -18,6 +18,7 @@ from ttt_envs.policies.named import NAMES, default_opponent, make_policy
 
 MAX_GAMES = 1 << 18
 MOVING_OPPONENTS = ("self", "adversary")  # these follow the learner
+Seed = Annotated[Whole, Field(ge=0, lt=1 << 32)]
 
 
 def _word(kind: str, choices: Iterable[str]) -> AfterValidator:
@@ -63,7 +64,7 @@ class Config(GameSettings):
     format: Whole = FORMAT
     label: str | None = Field(None, max_length=500)
     algo: Annotated[str, _word("algo", LEARNERS)] = "ppo"
-    seed: Whole = Field(0, ge=0, lt=1 << 32)
+    seed: Seed = 0
     goal: Annotated[str, _word("goal", ("certified", "optimal", "budget"))] = "certified"
     steps: Whole = Field(3_000_000, ge=1)
     seat: Annotated[str, _word("seat", (*SEATS, "random"))] = "random"

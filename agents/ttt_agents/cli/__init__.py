@@ -1,0 +1,74 @@
+"""The `ttt` command. Each command imports what it needs only when it runs, so that `--help` is instant."""
+
+import io
+import os
+import signal
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+import typer
+
+from ttt_agents.cli import evaluating, experiments, playing, solving
+
+app = typer.Typer(
+    help="Train tic-tac-toe agents, score them exactly, and watch or play games.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for _command in (
+    experiments.train,
+    evaluating.evaluate,
+    playing.play,
+    playing.watch,
+    solving.solve,
+    solving.paper,
+    experiments.sweep,
+    experiments.report,
+):
+    app.command()(_command)
+
+
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # a console that is not UTF-8 must not crash us
+    with warnings.catch_warnings():
+        warnings.showwarning = _show_warning
+        sys.exit(_run(list(sys.argv[1:] if arguments is None else arguments) or ["--help"]))
+
+
+def _run(arguments: list[str]) -> int:
+    # Typer's own runner would swallow the message of an interruption, and wrap errors in usage text.
+    command = typer.main.get_command(app)
+    try:
+        with command.make_context("ttt", arguments) as context:
+            command.invoke(context)
+        sys.stdout.flush()
+    except typer.Exit as request:
+        return request.exit_code
+    except KeyboardInterrupt as interruption:
+        print(f"\n{str(interruption) or 'Stopped.'}", file=sys.stderr)
+        return 128 + int(getattr(interruption, "signal_number", signal.SIGINT))
+    except BrokenPipeError:  # as under `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except Exception as error:
+        from ttt_envs.errors import InputError
+
+        if hasattr(error, "format_message"):  # a usage error; its class depends on typer's version
+            path = getattr(getattr(error, "ctx", None), "command_path", "ttt")
+            print(f"Error: {' '.join(error.format_message().split())}\nSee: {path} --help", file=sys.stderr)
+        elif isinstance(error, InputError | OSError):
+            print(f"Error: {error}", file=sys.stderr)
+        else:
+            raise
+        return 2
+    return 0
+
+
+def _show_warning(message: Warning | str, *details: Any, **more: Any) -> None:
+    print(f"Warning: {message}", file=sys.stderr)

@@ -1,0 +1,61 @@
+"""`ttt train`, `ttt sweep` and `ttt report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from ttt_agents.cli import options
+
+Settings = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Override any setting, such as ppo.entropy=0.1."),
+]
+
+
+def train(
+    config: Annotated[Path | None, Argument(help="A YAML config or a run folder; by default the normal game.")] = None,
+    variant: options.Variant = None,
+    algo: Annotated[str | None, Option(help="ppo, dqn or tabular.")] = None,
+    seed: Annotated[int | None, Option(help="The same seed gives the same run.")] = None,
+    out: Annotated[Path | None, Option(help="The run folder; by default a new one under runs/.")] = None,
+    resume: Annotated[bool, Option("--resume", help="Go on from the run folder's last checkpoint.")] = False,
+    settings: Settings = None,
+    rows: options.Rows = None,
+    cols: options.Cols = None,
+    line: options.Line = None,
+) -> None:
+    """Train an agent until it is proved unbeatable."""
+    from ttt_agents.config.draft import parse_overrides
+    from ttt_agents.reports.scorecard import scorecard
+    from ttt_agents.training import plan, run_training
+
+    flags = {"variant": variant, "algo": algo, "seed": seed, "rows": rows, "cols": cols, "line": line}
+    overrides = [(key, value, f"--{key}") for key, value in flags.items() if value is not None]
+    planned = plan(config, out, resume, [*overrides, *parse_overrides(settings or ())])
+    print(scorecard([run_training(*planned, resume, progress=True)]))
+
+
+def sweep(
+    config: Annotated[Path, Argument(help="A YAML file with base, grid and seeds.")],
+    out: Annotated[Path | None, Option(help="The sweep's folder; by default runs/<the config's name>.")] = None,
+    scheduler: Annotated[str | None, Option(help="A Dask scheduler's address, such as tcp://host:8786.")] = None,
+    workers: Annotated[int | None, Option(min=1, help="Local processes; by default one per core.")] = None,
+    settings: Settings = None,
+) -> None:
+    """Train a grid of settings by seeds, here or on a cluster."""
+    from ttt_agents.config.draft import parse_overrides
+    from ttt_agents.sweeps.running import run_sweep
+
+    if run_sweep(config, out or Path("runs", config.stem), scheduler, workers, parse_overrides(settings or ())):
+        raise Exit(1)
+
+
+def report(
+    folders: Annotated[list[Path], Argument(metavar="FOLDER...", help="Run or sweep folders.")],
+    out: Annotated[Path | None, Option(help="The page; by default report.html in the first folder.")] = None,
+) -> None:
+    """Turn runs into one HTML page, with a CSV beside it."""
+    from ttt_agents.reports.page import write_report
+
+    print(write_report(folders, out or folders[0] / "report.html"))

@@ -1,0 +1,77 @@
+"""Options that several commands share, and what they mean."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, redirect_stdout
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+if TYPE_CHECKING:
+    from ttt_agents.loading import Opened
+    from ttt_envs.game.game import Game
+
+POLICY_HELP = "A name such as paper or perfect, a run folder, an SB3 .zip, module:callable or file.py:callable."
+
+Variant = Annotated[str | None, Option(help="normal, misere or notakto.")]
+Rows = Annotated[int | None, Option(help="Rows of the board; 3 unless given. At most 16 cells in all.")]
+Cols = Annotated[int | None, Option(help="Columns of the board; 3 unless given.")]
+Line = Annotated[int | None, Option(help="Marks that make a line; 3 unless given.")]
+Seed = Annotated[int | None, Option(min=0, help="Makes the policies' random choices repeatable.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
+Moves = Annotated[str | None, Option(help="Cells in the order played, such as 4,0,8.")]
+Trust = Annotated[bool, Option("--trust", help="Allow an SB3 .zip to run its own code while loading.")]
+Sample = Annotated[bool, Option("--sample", help="Play models as they sample, not by their likeliest move.")]
+Mask = Annotated[
+    bool | None,
+    Option(
+        "--mask/--no-mask",
+        help="Take illegal moves away. By default only MaskablePPO and torch modules are masked.",
+    ),
+]
+Unbatched = Annotated[bool, Option("--unbatched", help="A callable takes one observation at a time.")]
+
+
+def choose_game(
+    variant: str | None, rows: int | None, cols: int | None, line: int | None, policies: Iterable[Opened] = ()
+) -> Game:
+    """What the options say, then what a policy knows about itself, then the normal game."""
+    from ttt_envs.game.game import Game, as_game
+
+    known = next((policy.game for policy in policies if policy.game), Game())
+    return as_game(Game(variant or known.variant, known.rows, known.cols, known.line), rows, cols, line)
+
+
+def parse_moves(text: str) -> list[int]:
+    from ttt_envs.errors import InputError
+
+    words = re.findall(r"[^\s,\[\]]+", text)
+    if not all(re.fullmatch(r"-?[0-9]{1,9}", word) for word in words):
+        raise InputError(f"--moves takes cells separated by commas, such as 4,0,8, not {text!r}.")
+    return [int(word) for word in words]
+
+
+def print_json(record: dict[str, Any]) -> None:
+    from ttt_agents.runs.files import FORMAT
+
+    print(json.dumps({"format": FORMAT} | record, indent=2, allow_nan=False))
+
+
+@contextmanager
+def stdout_to_stderr() -> Iterator[None]:
+    """Keep standard output clean while users' code runs, even if it writes from C or a subprocess."""
+    sys.stdout.flush()
+    saved = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(saved, 1)
+        os.close(saved)

@@ -1,0 +1,136 @@
+"""`ttt play` and `ttt watch`."""
+
+from __future__ import annotations
+
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from ttt_agents.cli import options
+
+if TYPE_CHECKING:
+    from ttt_envs.policies.protocol import GamePolicy
+    from ttt_envs.render.match import Player, Script
+    from ttt_envs.render.sessions import Session
+
+
+def play(
+    opponent: Annotated[str | None, Argument(help=f"{options.POLICY_HELP} By default the paper's strategy.")] = None,
+    variant: options.Variant = None,
+    seat: Annotated[str, Option(help="Your seat: first or second.")] = "second",
+    text: Annotated[bool, Option("--text", help="Play in the terminal.")] = False,
+    seed: options.Seed = None,
+    sample: options.Sample = False,
+    mask: options.Mask = None,
+    unbatched: options.Unbatched = False,
+    trust: options.Trust = False,
+    rows: options.Rows = None,
+    cols: options.Cols = None,
+    line: options.Line = None,
+) -> None:
+    """Play against the paper's strategy, or any policy."""
+    import numpy as np
+
+    from ttt_agents.loading import open_policy
+    from ttt_envs.game.game import side_of
+    from ttt_envs.policies.adapters import as_opponent
+    from ttt_envs.render.sessions import PlaySession
+    from ttt_envs.render.terminal import play_in_terminal
+
+    opened = [] if opponent is None else [open_policy(opponent, not sample, trust)]
+    game = options.choose_game(variant, rows, cols, line, opened)
+    opponent_for = partial(opened[0].bind, mask=mask, batched=not unbatched) if opened else partial(as_opponent, None)
+    session = PlaySession(game, opponent_for, side_of(seat), np.random.default_rng(seed))
+    if text:
+        play_in_terminal(session)
+    else:
+        _open_window(session, "Add --text to play in the terminal.")
+
+
+def watch(
+    first: Annotated[str | None, Argument(help=f"The first player. {options.POLICY_HELP}")] = None,
+    second: Annotated[str | None, Argument(help="The second player. Each is the paper's strategy by default.")] = None,
+    variant: options.Variant = None,
+    moves: options.Moves = None,
+    refutation: Annotated[bool, Option("--refutation", help="Show the game that beats the one policy given.")] = False,
+    seat: Annotated[str | None, Option(help="The seat to refute it in; by default whichever can be.")] = None,
+    out: Annotated[Path | None, Option(help="Write a .gif, or a .png strip, and open no window.")] = None,
+    seed: options.Seed = None,
+    sample: options.Sample = False,
+    mask: options.Mask = None,
+    unbatched: options.Unbatched = False,
+    trust: options.Trust = False,
+    rows: options.Rows = None,
+    cols: options.Cols = None,
+    line: options.Line = None,
+) -> None:
+    """Watch two policies, a given game or a refutation."""
+    import numpy as np
+
+    from ttt_agents.loading import open_policy
+    from ttt_agents.runs.files import write_atomically
+    from ttt_envs.errors import InputError
+    from ttt_envs.policies.adapters import as_opponent
+    from ttt_envs.render.match import Match, Player, Script
+    from ttt_envs.render.recording import record
+    from ttt_envs.render.sessions import WatchSession
+
+    opened = [open_policy(source, not sample, trust) for source in (first, second) if source is not None]
+    game = options.choose_game(variant, rows, cols, line, opened)
+    policies = [each.bind(game, mask, not unbatched) for each in opened]
+    if refutation and (len(policies) != 1 or moves is not None):
+        raise InputError("--refutation takes one policy and no --moves, as in: ttt watch runs/normal --refutation")
+    if seat is not None and not refutation:
+        raise InputError("--seat goes with --refutation. To seat two policies, name them in order.")
+    if refutation:
+        if (staged := _stage_refutation(policies[0], seat)) is None:
+            return
+        players, script = staged
+    elif moves is not None and not policies:
+        players, script = (
+            [Player("First player"), Player("Second player")],
+            Script(options.parse_moves(moves)),
+        )
+    else:
+        policies += [as_opponent(None, game) for _ in range(2 - len(policies))]
+        players = [Player(policy.name, policy) for policy in policies]
+        script = Script(options.parse_moves(moves or ""), play_on=True)
+    session = WatchSession(partial(Match, game, players, np.random.default_rng(seed), script))
+    if out is None:
+        _open_window(session, "Add --out game.gif to write a recording.")
+        return
+    session.match.play_out()
+    write_atomically(out, record(session.match, out.suffix))
+    print(f"{session.match.scene.status}. Wrote {out}")
+
+
+def _stage_refutation(policy: GamePolicy, seat: str | None) -> tuple[list[Player], Script] | None:
+    from ttt_envs.game.game import SEATS, seat_value, side_of
+    from ttt_envs.render.match import Player, Script
+    from ttt_envs.scoring.explain import losing_move
+    from ttt_envs.scoring.score import refute
+
+    sides = (1, 0) if seat is None else (side_of(seat),)
+    for side in sides:
+        if moves := refute(policy, policy.game, SEATS[side]):
+            players = [Player("The refuter")]
+            players.insert(side, Player(policy.name, policy))
+            return players, Script(moves, {losing_move(policy.game, side, moves): "the losing move"})
+    reasons = [
+        f"the {SEATS[side]} seat is {'lost with best play' if seat_value(policy.game, side) < 0 else 'certified'}"
+        for side in sorted(sides)
+    ]
+    print(f"{policy.name} has no refutation to show in {policy.game}: {' and '.join(reasons)}.")
+    return None
+
+
+def _open_window(session: Session, alternative: str) -> None:
+    from ttt_envs.errors import InputError
+    from ttt_envs.render.display import has_display
+    from ttt_envs.render.window import Window
+
+    if not has_display():
+        raise InputError(f"There is no display to open a window on. {alternative}")
+    Window(session).run()

@@ -1,0 +1,61 @@
+"""`ttt solve` and `ttt paper`."""
+
+import textwrap
+from dataclasses import asdict
+from typing import Annotated
+
+from typer import Option
+
+from ttt_agents.cli import options
+
+
+def solve(
+    variant: options.Variant = None,
+    moves: options.Moves = None,
+    board: Annotated[str | None, Option(help="The cells row by row, such as X...O....")] = None,
+    json: options.Json = False,
+    rows: options.Rows = None,
+    cols: options.Cols = None,
+    line: options.Line = None,
+) -> None:
+    """Show the value of every move in a position."""
+    from ttt_agents.reports.words import RESULT_WORDS, move_list
+    from ttt_envs.render.scene import Scene
+    from ttt_envs.render.text import board_lines
+
+    game = options.choose_game(variant, rows, cols, line)
+    position = game.position(None if moves is None else options.parse_moves(moves), board)
+    values, scene = game.move_values(position), Scene(position)
+    if json:
+        facts = {"board": position.board, "to_move": position.to_move, "result": position.result}
+        options.print_json(asdict(game) | facts | {"value": max(values.values(), default=None), "move_values": values})
+        return
+    labels = {cell: f"{value:+d}" if value else "0" for cell, value in values.items()}
+    print(f"{scene.rule}. {scene.status}.", "", *board_lines(position, labels), sep="\n")
+    if values:
+        print("\nThe mover's result with best play:")
+    for value, word in RESULT_WORDS.items():
+        if cells := [cell for cell in values if values[cell] == value]:
+            print(f"  {word:4} ({labels[cells[0]]:>2})  cell{'s' * (len(cells) > 1)} {move_list(cells)}")
+
+
+def paper(json: options.Json = False) -> None:
+    """Check each claim of Pan's paper over all games."""
+    from ttt_agents.reports.words import counts_text, move_list
+    from ttt_envs.scoring.claims import check_claims
+
+    claims = check_claims()
+    if json:
+        options.print_json({"claims": [asdict(claim) for claim in claims]})
+        return
+    for claim in claims:
+        lines = [claim.claim, counts_text(claim.counts)]
+        if claim.counterexample:
+            lines.append(f"Counterexample: {move_list(claim.counterexample)}")
+        print(f"{'holds' if claim.holds else 'FAILS'}  {claim.variant}, section {claim.section}")
+        print(
+            *(textwrap.fill(line, 100, initial_indent=" " * 7, subsequent_indent=" " * 7) for line in lines),
+            "",
+            sep="\n",
+        )
+    print(f"{sum(claim.holds for claim in claims)} of {len(claims)} claims hold under our reading (see docs/paper.md).")

@@ -1,0 +1,1 @@
+"""Results for people: scorecards, assessments, plots and the HTML report."""

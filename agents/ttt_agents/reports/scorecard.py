@@ -1,0 +1,37 @@
+"""What training came to."""
+
+from collections.abc import Sequence
+
+from ttt_agents.reports.words import best_return, percent, seat_verdict, signed, table
+from ttt_agents.training import Run
+from ttt_envs.policies.named import default_opponent
+
+_STOPS = {
+    "certified": "stopped at a certificate",
+    "optimal": "stopped with a value-keeping move in every position",
+    "budget": "stopped at its budget",
+}
+
+
+def scorecard(runs: Sequence[Run]) -> str:
+    names = {default_opponent(run.policy.game) for run in runs}
+    opponent = "the paper's first player" if names == {"paper"} else "a perfect first player"
+    rows = []
+    for run in runs:
+        score = run.scores["second"]
+        chances = map(percent, (score.win, score.draw, score.loss))
+        returns = map(signed, (score.expected_return, best_return(score)))
+        rows.append([run.policy.game, *chances, *returns, f"{score.mean_length:.1f}"])
+    header = ["game", "win", "draw", "loss", "return", "best possible", "moves"]
+    lines = [f"As second player against {opponent}, exactly:", "", *table(header, rows)]
+    for run in runs:
+        missed = f", short of its goal ({run.goal})" if run.stopped != run.goal else ""
+        lines += [
+            "",
+            f"{run.policy.game}: {_STOPS[run.stopped]}{missed}, after {run.steps:,} steps and {run.seconds:.1f} s",
+        ]
+        lines += [
+            f"  {seat + ' seat':12} {seat_verdict(run.policy.game, seat, score)}" for seat, score in run.scores.items()
+        ]
+        lines.append(f"  {'saved in':12} {run.folder}")
+    return "\n".join(lines)

@@ -1,0 +1,110 @@
+"""A sweep's config, and the runs that it stands for."""
+
+import hashlib
+import itertools
+import json
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, field_validator
+
+from ttt_agents.config.draft import Draft, Override
+from ttt_agents.config.fields import Section, Whole
+from ttt_agents.config.schema import Config, Seed, read_config
+from ttt_agents.runs.files import FORMAT
+from ttt_envs.errors import InputError
+
+MAX_RUNS = 10_000
+_LONGEST_NAME = 80
+
+
+class SweepSettings(Section):
+    format: Whole = FORMAT
+    base: dict[str, Any] | None = None
+    # An axis is a setting with a list of values, or any name with named sets of settings.
+    grid: dict[str, Any] | None = None
+    seeds: list[Seed] = Field([0], min_length=1, max_length=MAX_RUNS)
+
+    @field_validator("seeds", mode="before")
+    @classmethod
+    def _count_means_range(cls, seeds: Any) -> Any:
+        if not str(seeds).isdecimal():
+            return seeds
+        if len(str(seeds)) > 9 or int(seeds) > MAX_RUNS:
+            raise ValueError(f"a sweep is limited to {MAX_RUNS:,} runs")
+        return list(range(int(seeds)))
+
+    @field_validator("seeds")
+    @classmethod
+    def _distinct(cls, seeds: list[int]) -> list[int]:
+        if len(set(seeds)) < len(seeds):
+            raise ValueError("a seed is listed twice")
+        return seeds
+
+
+@dataclass(frozen=True)
+class _Choice:
+    label: str
+    overrides: list[Override]
+
+
+def expand(path: Path, overrides: Iterable[Override] = ()) -> dict[Path, Config]:
+    """Every run's config, by its folder within the sweep's."""
+    draft, run_overrides = Draft.of(path), []
+    for override in overrides:
+        if override[0].split(".")[0] in SweepSettings.model_fields:
+            draft.set(*override)
+        else:
+            run_overrides.append(override)
+    sweep = draft.validate(SweepSettings)
+    axes = [_axis(draft, name, values) for name, values in (sweep.grid or {}).items()]
+    if (count := math.prod(map(len, axes)) * len(sweep.seeds)) > MAX_RUNS:
+        raise InputError(f"{path} makes {count:,} runs. A sweep is limited to {MAX_RUNS:,}.")
+    runs = {}
+    for choices in itertools.product(*axes):
+        label, base = ", ".join(choice.label for choice in choices), draft.part("base")
+        config = read_config(base, [*(each for choice in choices for each in choice.overrides), *run_overrides])
+        if "seed" in base.data:
+            raise InputError(f"{base.origin(('seed',))}: in a sweep, list the seeds under 'seeds'.")
+        for seed in sweep.seeds:
+            update = {"seed": seed, "label": label[:500] or config.label}
+            runs[Path(_folder_name(label), f"seed-{seed}")] = config.model_copy(update=update)
+    return runs
+
+
+def _axis(draft: Draft, name: str, values: Any) -> list[_Choice]:
+    origin = draft.origin(("grid", name))
+    if isinstance(values, dict) and all(isinstance(settings, dict | None) for settings in values.values()):
+        choices = [
+            _Choice(
+                f"{name}={label}",
+                [(key, value, draft.origin(("grid", name, label, key))) for key, value in (settings or {}).items()],
+            )
+            for label, settings in values.items()
+        ]
+    elif isinstance(values, list):
+        choices = [_Choice(f"{name}={_spelling(value)}", [(name, value, origin)]) for value in values]
+    else:
+        choices = []
+    if not choices:
+        raise InputError(f"{origin}: grid.{name} needs a list of values, or named sets of settings.")
+    label, times = Counter(choice.label for choice in choices).most_common(1)[0]
+    if times > 1:
+        raise InputError(f"{origin}: {label} is listed twice.")
+    return choices
+
+
+def _spelling(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False).replace('"', "")
+
+
+def _folder_name(label: str) -> str:
+    """Valid on any file system. It depends on the label alone, so a grid can grow without moving its runs."""
+    spelled = label.replace(", ", ",") or "base"
+    safe = re.sub(r"[^a-z0-9=,._-]+", "_", spelled.lower()).strip("._")[:_LONGEST_NAME]
+    return safe if safe == spelled else f"{safe}-{hashlib.sha256(label.encode()).hexdigest()[:8]}"

@@ -1,0 +1,42 @@
+"""What a worker does with one run, locally or far away."""
+
+import tempfile
+import warnings
+from pathlib import Path
+
+from ttt_agents.runs.files import contents, read_bytes, write_atomically
+from ttt_agents.runs.folder import CHECKPOINT, FAILURE, SCORE
+from ttt_agents.training import train
+from ttt_envs.errors import InputError
+from ttt_envs.policies.checked import describe
+
+Files = dict[str, bytes]
+
+
+def train_in_place(folder: Path) -> str | None:
+    """Finish the run in `folder`. Returns why it failed, if it did."""
+    try:
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # the sweep has shown them once
+            train(out=folder, resume=True)
+    except Exception as error:
+        return str(error) if isinstance(error, InputError) else describe(error)
+    return None
+
+
+def train_from_files(files: Files) -> tuple[Files, str | None]:
+    """The same with the folder passed by value, so that a worker needs no shared disk."""
+    with tempfile.TemporaryDirectory(prefix="ttt-") as scratch:
+        folder = Path(scratch)
+        unpack(files, folder)
+        failure = train_in_place(folder)
+        return pack(folder), failure
+
+
+def pack(folder: Path) -> Files:
+    return {path.name: read_bytes(path) for path in contents(folder) if path.is_file() and path.name != FAILURE}
+
+
+def unpack(files: Files, folder: Path) -> None:
+    """In training's own order: the checkpoint that the rest follows from first, and the score last."""
+    for name in sorted(files, key=lambda name: {CHECKPOINT: 0, SCORE: 2}.get(name, 1)):
+        write_atomically(folder / Path(name).name, files[name])

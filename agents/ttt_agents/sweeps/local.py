@@ -1,0 +1,84 @@
+"""A sweep's runs on local processes.
+
+The standard pools do not fit: when one worker dies, they hang or fail every other run too.
+"""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections import Counter, deque
+from collections.abc import Generator, Sequence
+from contextlib import suppress
+from multiprocessing.connection import wait
+from pathlib import Path
+from typing import Any
+
+from ttt_agents.sweeps.jobs import train_in_place
+
+_ATTEMPTS = 3
+
+
+class _Worker:
+    def __init__(self) -> None:
+        context = multiprocessing.get_context("spawn")  # as on macOS and Windows; torch does not survive a fork
+        self.pipe, far_end = context.Pipe()
+        self.process = context.Process(target=_serve, args=(far_end,), daemon=True)
+        self.process.start()
+        far_end.close()
+
+    def stop(self) -> None:
+        self.process.terminate()  # training takes this as a request to save
+        self.pipe.close()
+        self.process.join()
+
+
+def run_locally(folders: Sequence[Path], workers: int | None) -> Generator[tuple[Path, str | None], None, None]:
+    """Each folder as its run ends, with the reason if it failed."""
+    waiting, attempts = deque(folders), Counter[Path]()
+    idle: list[_Worker] = []
+    busy: dict[_Worker, Path] = {}
+    try:
+        while waiting or busy:
+            while waiting and len(busy) < (workers or _cores()):
+                worker = idle.pop() if idle else _Worker()
+                busy[worker] = waiting.popleft()
+                with suppress(OSError):  # a dead worker shows up below
+                    worker.pipe.send(busy[worker])
+            ready = wait([worker.pipe for worker in busy])
+            for worker in [worker for worker in busy if worker.pipe in ready]:
+                folder = busy.pop(worker)
+                try:
+                    failure = worker.pipe.recv()
+                    idle.append(worker)
+                except (EOFError, OSError):
+                    worker.stop()
+                    attempts[folder] += 1
+                    if attempts[folder] < _ATTEMPTS:
+                        waiting.appendleft(folder)
+                        continue
+                    failure = f"Its process died {_ATTEMPTS} times, last with exit code {worker.process.exitcode}."
+                yield folder, failure
+    finally:
+        for worker in (*busy, *idle):
+            worker.stop()
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _serve(pipe: Any) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_die_with_parent, daemon=True).start()
+    with suppress(EOFError, OSError, KeyboardInterrupt):
+        while True:
+            pipe.send(train_in_place(pipe.recv()))
+
+
+def _die_with_parent() -> None:
+    """An orphan would keep its run locked against the next sweep."""
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    parent.join()
+    os._exit(1)

@@ -1,0 +1,121 @@
+"""The one routine that draws a game, for environments, the window and recordings alike."""
+
+from ttt_envs.game.game import Game
+from ttt_envs.render.canvas import FAINT, INK, PAPER, PLAYER_COLOURS, Canvas, Colour, pygame
+from ttt_envs.render.overlays import CellNotes, Notes
+from ttt_envs.render.scene import Scene
+
+_LAST_MOVE: Colour = (255, 240, 178)
+_FOUR_COLOURS: list[Colour] = [(206, 226, 250), (208, 238, 204), (231, 213, 244), (253, 222, 190)]
+_STRIPES: dict[int, Colour] = {1: (242, 190, 186), 2: (178, 202, 240)}
+_VALUES: dict[int, tuple[str, Colour]] = {
+    1: ("win", (16, 116, 56)),
+    0: ("draw", INK),
+    -1: ("loss", (164, 72, 0)),
+}
+_BAR: Colour = (110, 70, 170)
+
+
+class Layout:
+    """Where the status, the cells and the caption go within `area`."""
+
+    def __init__(self, game: Game, area: pygame.Rect) -> None:
+        self.unit = min(area.width, area.height)
+        margin, band = self.unit // 30, self.unit // 9
+        self.side = max(1, min((area.width - 2 * margin) // game.cols, (area.height - 2 * band - margin) // game.rows))
+        self.board = pygame.Rect(0, 0, self.side * game.cols, self.side * game.rows)
+        self.board.center = area.center
+        self.status = pygame.Rect(area.left + margin, self.board.top - band, area.width - 2 * margin, band)
+        self.caption = self.status.move(0, self.board.height + band + margin // 4)
+        self.cells = [
+            pygame.Rect(self.board.left + col * self.side, self.board.top + row * self.side, self.side, self.side)
+            for row in range(game.rows)
+            for col in range(game.cols)
+        ]
+
+    def cell_at(self, point: tuple[int, int]) -> int | None:
+        return next((cell for cell, box in enumerate(self.cells) if box.collidepoint(point)), None)
+
+
+def draw_game(
+    canvas: Canvas,
+    area: pygame.Rect,
+    scene: Scene,
+    caption: str = "",
+    notes: Notes | None = None,
+    numbered: bool = False,
+    cursor: int | None = None,
+) -> Layout:
+    layout = Layout(scene.position.game, area)
+    for cell, box in enumerate(layout.cells):
+        note = notes[cell] if notes else CellNotes()
+        _draw_background(canvas, box, note, is_last=scene.moves[-1:] == (cell,))
+        if scene.position.board[cell] != ".":
+            _draw_mark(canvas, _part(box, 0.24, 0.24, 0.52, 0.52), scene, scene.owner(cell))
+        elif note.prohibited:
+            canvas.shape("prohibition", _part(box, 0.33, 0.33, 0.34, 0.34), INK)
+        elif note.shaded_for:
+            for index, player in enumerate(note.shaded_for):
+                left = 0.52 - 0.12 * len(note.shaded_for) + 0.24 * index
+                _draw_mark(canvas, _part(box, left, 0.4, 0.2, 0.2), scene, player)
+        elif numbered and not scene.over:
+            canvas.text(str(cell), _part(box, 0.35, 0.38, 0.3, 0.24), box.width * 0.13, FAINT)
+        _draw_figures(canvas, box, note)
+    _draw_grid(canvas, layout)
+    if cursor is not None:
+        pygame.draw.rect(canvas.surface, _BAR, layout.cells[cursor], max(2, layout.side // 30), layout.side // 20)
+    for line in scene.completed_lines:
+        start, end = (pygame.Vector2(layout.cells[cell].center) for cell in (line[0], line[-1]))
+        overshoot = (end - start) / (len(line) - 1) * 0.33
+        canvas.stroke((*(start - overshoot),), (*(end + overshoot),), max(2, layout.side * 0.045), INK)
+    speaker = scene.winner if scene.over else scene.position.to_move
+    canvas.text(scene.status, layout.status, layout.unit * 0.05, PLAYER_COLOURS.get(speaker, INK))
+    canvas.text(caption, layout.caption, layout.unit * 0.036)
+    return layout
+
+
+def picture(scene: Scene, side: int, caption: str | None = None) -> Canvas:
+    """A square frame. Without a caption it states the variant's rule."""
+    canvas = Canvas((side, side))
+    draw_game(canvas, canvas.rect, scene, scene.rule if caption is None else caption)
+    return canvas
+
+
+def _part(box: pygame.Rect, left: float, top: float, width: float, height: float) -> pygame.Rect:
+    return pygame.Rect(box.left + left * box.width, box.top + top * box.width, width * box.width, height * box.width)
+
+
+def _draw_background(canvas: Canvas, box: pygame.Rect, note: CellNotes, is_last: bool) -> None:
+    fill = _FOUR_COLOURS[note.colour] if note.colour is not None else _LAST_MOVE if is_last else PAPER
+    canvas.surface.fill(fill, box)
+    if note.shaded_for:
+        canvas.shape("hatching", box, _STRIPES[note.shaded_for[0]])
+    if is_last:  # a frame as well as a tint, so that it reads without colour
+        pygame.draw.rect(canvas.surface, INK, _part(box, 0.045, 0.045, 0.915, 0.915), max(1, box.width // 90))
+
+
+def _draw_mark(canvas: Canvas, box: pygame.Rect, scene: Scene, player: int | None) -> None:
+    shared = scene.position.game.rules.variant.shared_marks
+    shape = ("hollow X" if player == 2 else "X") if shared else "O" if player == 1 else "X"
+    canvas.shape(shape, box, PLAYER_COLOURS.get(player or 0, FAINT))
+
+
+def _draw_figures(canvas: Canvas, box: pygame.Rect, note: CellNotes) -> None:
+    size = box.width * 0.135
+    if note.label:
+        canvas.text(note.label, _part(box, 0.06, 0.06, 0.18, 0.19), size * 1.1)
+    if note.value is not None:
+        word, colour = _VALUES[note.value]
+        canvas.text(word, _part(box, 0.52, 0.06, 0.42, 0.19), size, colour)
+    if note.chance is not None:
+        canvas.text(f"{note.chance:.0%}", _part(box, 0.28, 0.74, 0.44, 0.15), size * 0.9, _BAR)
+        canvas.surface.fill(_BAR, _part(box, 0.1, 0.9, 0.8 * note.chance, 0.035))
+
+
+def _draw_grid(canvas: Canvas, layout: Layout) -> None:
+    board, width = layout.board, max(2, layout.side // 40)
+    for x in range(board.left + layout.side, board.right, layout.side):
+        canvas.surface.fill(INK, (x - width // 2, board.top, width, board.height))
+    for y in range(board.top + layout.side, board.bottom, layout.side):
+        canvas.surface.fill(INK, (board.left, y - width // 2, board.width, width))
+    pygame.draw.rect(canvas.surface, FAINT, board, 1)

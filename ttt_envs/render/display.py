@@ -1,0 +1,41 @@
+"""The operating system's window. Only video is started: audio is slow to start and never needed."""
+
+import os
+import sys
+
+from ttt_envs.render.canvas import Canvas, pygame
+
+_UNSEEN_DRIVERS = ("offscreen", "dummy")
+
+
+def has_display() -> bool:
+    """Start video, and say whether anyone can see it. A driver chosen in SDL_VIDEODRIVER is trusted."""
+    chosen = bool(os.environ.get("SDL_VIDEODRIVER"))
+    if sys.platform == "linux" and not (chosen or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
+        return False
+    try:
+        pygame.display.init()
+    except pygame.error:
+        return False
+    return chosen or pygame.display.get_driver() not in _UNSEEN_DRIVERS
+
+
+def open_window(size: tuple[int, int]) -> None:
+    pygame.display.set_caption("ttt-envs")
+    pygame.display.set_mode(size, pygame.RESIZABLE)
+
+
+def window_size() -> tuple[int, int] | None:
+    """None while no window is open."""
+    surface = pygame.display.get_surface()
+    return None if surface is None else surface.get_size()
+
+
+def show(canvas: Canvas) -> None:
+    if (surface := pygame.display.get_surface()) is not None:
+        surface.blit(canvas.surface, (0, 0))
+        pygame.display.flip()
+
+
+def close_window() -> None:
+    pygame.display.quit()

@@ -1,0 +1,83 @@
+"""One game between people, policies or a script, with a caption for every move."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ttt_envs.game.game import Game
+from ttt_envs.game.position import key_of
+from ttt_envs.policies.named import RulePolicy
+from ttt_envs.policies.protocol import GamePolicy, sample
+from ttt_envs.render.scene import Scene
+
+
+@dataclass(frozen=True)
+class Player:
+    """With no policy, a person or a script makes its moves."""
+
+    name: str
+    policy: GamePolicy | None = None
+
+
+@dataclass(frozen=True)
+class Script:
+    moves: Sequence[int]
+    remarks: Mapping[int, str] = field(default_factory=dict)  # by the move's index
+    play_on: bool = False  # whether the policies finish the game
+
+
+class Match:
+    def __init__(
+        self, game: Game, players: Sequence[Player], rng: np.random.Generator, script: Script | None = None
+    ) -> None:
+        self.game, self.players, self._rng = game, players, rng
+        self._script = script or Script((), play_on=True)
+        Scene.replay(game, self._script.moves)  # refuses an impossible script before anything is shown
+        start = Scene(game.position())
+        self.history = [(start, start.rule)]
+
+    @property
+    def scene(self) -> Scene:
+        return self.history[-1][0]
+
+    @property
+    def caption(self) -> str:
+        return self.history[-1][1]
+
+    @property
+    def mover(self) -> Player:
+        return self.players[self.scene.position.to_move - 1]
+
+    @property
+    def moves_by_itself(self) -> bool:
+        scripted = len(self.scene.moves) < len(self._script.moves)
+        return not self.scene.over and (scripted or (self._script.play_on and self.mover.policy is not None))
+
+    def choose(self, scene: Scene) -> int:
+        """The script's or the policy's move. It leaves the game as it is, so another thread may call it."""
+        if len(scene.moves) < len(self._script.moves):
+            return self._script.moves[len(scene.moves)]
+        policy = self.players[scene.position.to_move - 1].policy
+        assert policy is not None
+        return int(sample(policy.answer(np.array([key_of(scene.position)])), self._rng)[0])
+
+    def play(self, cell: int) -> None:
+        after, remark = self.scene.after(cell), self._script.remarks.get(len(self.scene.moves), "")
+        reasons = ["it is taken" if after.forfeited else self._module(cell), remark]
+        why = "; ".join(filter(None, reasons))
+        self.history.append((after, f"{self.mover.name} played {cell}{f': {why}' if why else ''}"))
+
+    def play_out(self) -> None:
+        while self.moves_by_itself:
+            self.play(self.choose(self.scene))
+
+    def take_back(self) -> None:
+        del self.history[max(1, len(self.history) - 1) :]
+
+    def _module(self, cell: int) -> str:
+        policy = self.mover.policy
+        if not isinstance(policy, RulePolicy) or policy.strategy is None:
+            return ""
+        module, offered = policy.strategy.decide(self.scene.position)
+        return module if cell in offered else ""

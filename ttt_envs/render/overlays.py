@@ -1,0 +1,120 @@
+"""What can be shown on top of a board. Each overlay has its own part of a cell, so any can be combined."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ttt_envs.game.game import Game
+from ttt_envs.game.position import Position, key_of
+from ttt_envs.game.rules import cells_in
+from ttt_envs.policies.paper import CENTRE, View, opposite
+from ttt_envs.policies.protocol import GamePolicy
+
+
+@dataclass
+class CellNotes:
+    label: str = ""  # top left
+    value: int | None = None  # top right
+    chance: float | None = None  # bottom
+    colour: int | None = None  # background
+    shaded_for: tuple[int, ...] = ()  # players
+    prohibited: bool = False  # middle
+
+
+Notes = list[CellNotes]
+
+
+@dataclass(frozen=True)
+class Overlay:
+    key: str
+    title: str
+    legend: Callable[[Game], str | None]  # None where it does not apply
+    annotate: Callable[[Notes, Position, GamePolicy | None], None]
+
+
+def annotate(position: Position, overlays: Iterable[Overlay], policy: GamePolicy | None) -> Notes:
+    notes = [CellNotes() for _ in range(position.game.cells)]
+    for overlay in overlays:
+        if position.result is None and overlay.legend(position.game):
+            overlay.annotate(notes, position, policy)
+    return notes
+
+
+def _lines_win(game: Game) -> bool:
+    return game.rules.variant.line_reward > 0
+
+
+def _has_colours(game: Game) -> bool:
+    return game.is_classic and game.rules.variant.shared_marks
+
+
+def _completing(position: Position, player: int) -> tuple[int, ...]:
+    rules, key = position.game.rules, key_of(position)
+    return cells_in(int(rules.completing[rules.marks(key, player - 1)]) & rules.free(key))
+
+
+def _labels_legend(game: Game) -> str | None:
+    if not game.is_classic or _has_colours(game):
+        return None
+    if _lines_win(game):
+        return "Top left: the mover's marks on its open lines through the cell. Clever choice takes the largest."
+    return "Top left: the opponent's marks on its open lines through the cell. The paper takes the smallest."
+
+
+def _labels(notes: Notes, position: Position, policy: GamePolicy | None) -> None:
+    view = View(position)
+    for cell in position.legal_moves:
+        notes[cell].label = str(view.own_label(cell) if _lines_win(position.game) else view.opponent_label(cell))
+
+
+def _colours_legend(game: Game) -> str | None:
+    if _lines_win(game):
+        return None
+    colours = "A to D: the four lines through the centre. " if _has_colours(game) else ""
+    return f"{colours}Barred circle: playing there completes a line and loses."
+
+
+def _colours(notes: Notes, position: Position, policy: GamePolicy | None) -> None:
+    for cell in _completing(position, position.to_move):
+        notes[cell].prohibited = True
+    for colour in range(CENTRE) if _has_colours(position.game) else ():
+        for cell in (colour, opposite(colour)):
+            notes[cell].colour, notes[cell].label = colour, "ABCD"[colour]
+
+
+def _winning_legend(game: Game) -> str:
+    if _lines_win(game):
+        return "Striped: the player whose small mark is shown would complete a line there."
+    return "Striped: the mover can force a win by playing there."
+
+
+def _winning(notes: Notes, position: Position, policy: GamePolicy | None) -> None:
+    if _lines_win(position.game):
+        for player in (1, 2):
+            for cell in _completing(position, player):
+                notes[cell].shaded_for += (player,)
+    else:
+        for cell, value in position.game.move_values(position).items():
+            notes[cell].shaded_for = (position.to_move,) * (value > 0)
+
+
+def _values(notes: Notes, position: Position, policy: GamePolicy | None) -> None:
+    for cell, value in position.game.move_values(position).items():
+        notes[cell].value = value
+
+
+def _chances(notes: Notes, position: Position, policy: GamePolicy | None) -> None:
+    if policy is not None:
+        for cell, chance in enumerate(policy.preferences(np.array([key_of(position)]))[0].tolist()):
+            if cell in position.legal_moves or chance:
+                notes[cell].chance = chance
+
+
+OVERLAYS = (
+    Overlay("l", "labelled graph", _labels_legend, _labels),
+    Overlay("c", "colours and signs", _colours_legend, _colours),
+    Overlay("w", "winning cells", _winning_legend, _winning),
+    Overlay("m", "move values", lambda game: "Top right: the mover's result there, with best play.", _values),
+    Overlay("p", "probabilities", lambda game: "Bottom: the chance that the policy would play there.", _chances),
+)

@@ -1,0 +1,31 @@
+"""A match as a GIF or a PNG strip. It needs no display."""
+
+import io
+
+from PIL import Image
+
+from ttt_envs.errors import InputError
+from ttt_envs.render.board import picture
+from ttt_envs.render.match import Match
+from ttt_envs.render.viewer import FRAME_SIDE
+
+_STRIP_SIDE = 320
+_MOVE_MS, _LAST_MS = 900, 2500
+
+
+def record(match: Match, suffix: str) -> bytes:
+    """One frame for the empty board, and one after each move."""
+    if suffix.lower() not in (".gif", ".png"):
+        raise InputError(f"A recording is a .gif, or a .png strip of the moves, not {suffix or 'a bare name'}.")
+    animated, content = suffix.lower() == ".gif", io.BytesIO()
+    side = FRAME_SIDE if animated else _STRIP_SIDE
+    frames = [Image.fromarray(picture(scene, side, caption).pixels()) for scene, caption in match.history]
+    if animated:
+        durations = [_MOVE_MS] * (len(frames) - 1) + [_LAST_MS]
+        frames[0].save(content, "GIF", save_all=True, append_images=frames[1:], duration=durations, loop=0)
+    else:
+        strip = Image.new("RGB", (side * len(frames), side))
+        for index, frame in enumerate(frames):
+            strip.paste(frame, (index * side, 0))
+        strip.save(content, "PNG", optimize=True)
+    return content.getvalue()

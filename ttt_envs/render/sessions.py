@@ -1,0 +1,174 @@
+"""What a person can do while playing or watching, whatever the interface."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ttt_envs.errors import InputError
+from ttt_envs.game.game import SEATS, Game
+from ttt_envs.game.variants import VARIANTS
+from ttt_envs.policies.adapters import as_opponent
+from ttt_envs.policies.protocol import GamePolicy
+from ttt_envs.render.match import Match, Player
+
+
+@dataclass(frozen=True)
+class Command:
+    key: str  # as pygame names it
+    label: str
+    run: Callable[[], None]
+
+
+class Session(ABC):
+    match: Match
+    pace: float  # seconds before a move that plays itself
+    takes_moves = False
+
+    @property
+    @abstractmethod
+    def commands(self) -> list[Command]: ...
+
+    @property
+    @abstractmethod
+    def facts(self) -> list[str]: ...
+
+    @property
+    @abstractmethod
+    def shown_policy(self) -> GamePolicy | None:
+        """Whose probabilities the overlay shows."""
+
+    @property
+    def wants_move(self) -> bool:
+        return self.match.moves_by_itself
+
+    def advance(self, cell: int) -> None:
+        self.match.play(cell)
+
+    def offer(self, cell: int) -> None:
+        """A person's move. Nothing happens unless it is legal and theirs to make."""
+        match = self.match
+        awaited = self.takes_moves and not (match.scene.over or match.moves_by_itself)
+        if awaited and cell in match.scene.position.legal_moves:
+            match.play(cell)
+
+
+class PlaySession(Session):
+    pace = 0.4
+    takes_moves = True
+
+    def __init__(
+        self, game: Game, opponent_for: Callable[[Game], GamePolicy], side: int, rng: np.random.Generator
+    ) -> None:
+        self._opponent_for, self._side, self._rng = opponent_for, side, rng
+        self._opponent, self._notice = opponent_for(game), ""
+        self._earlier_results: Counter[str] = Counter()
+        self._begin()
+
+    @property
+    def commands(self) -> list[Command]:
+        return [
+            Command("u", "undo", self.undo),
+            Command("n", "new game", self.new_game),
+            Command("v", "next variant", self.next_variant),
+            Command("s", "swap seats", self.swap_seats),
+        ]
+
+    @property
+    def facts(self) -> list[str]:
+        tally = self._earlier_results + self._result()
+        return [
+            f"You play {SEATS[self._side]} against {self._opponent.name}.{self._notice}",
+            f"Won {tally['won']}, drawn {tally['drawn']}, lost {tally['lost']}",
+        ]
+
+    @property
+    def shown_policy(self) -> GamePolicy:
+        return self._opponent
+
+    def undo(self) -> None:
+        """Go back to before the person's last move."""
+        if len(self.match.history) > self._side + 1:
+            self.match.take_back()
+            while self.match.moves_by_itself:
+                self.match.take_back()
+
+    def new_game(self) -> None:
+        self._earlier_results += self._result()
+        self._begin()
+
+    def swap_seats(self) -> None:
+        self._earlier_results += self._result()
+        self._side = 1 - self._side
+        self._begin()
+
+    def next_variant(self) -> None:
+        names, game = list(VARIANTS), self.match.game
+        game = replace(game, variant=names[(names.index(game.variant) + 1) % len(names)])
+        try:
+            self._opponent, self._notice = self._opponent_for(game), ""
+        except InputError:
+            self._opponent, self._notice = (
+                as_opponent(None, game),
+                " Your opponent does not know this variant.",
+            )
+        self.new_game()
+
+    def _begin(self) -> None:
+        players = [Player(self._opponent.name, self._opponent)]
+        players.insert(self._side, Player("You"))
+        self.match = Match(self._opponent.game, players, self._rng)
+
+    def _result(self) -> Counter[str]:
+        scene = self.match.scene
+        return Counter([{0: "drawn", self._side + 1: "won"}.get(scene.winner, "lost")] * scene.over)
+
+
+class WatchSession(Session):
+    def __init__(self, new_match: Callable[[], Match]) -> None:
+        self._new_match, self.match = new_match, new_match()
+        self._paused = self._stepping = False
+        self.pace = 1.0
+
+    @property
+    def commands(self) -> list[Command]:
+        return [
+            Command("space", "go on" if self._paused else "pause", lambda: self._set_paused(not self._paused)),
+            Command("n", "new game", self.new_game),
+            Command("left", "back", self.back),
+            Command("right", "step", self.step),
+        ]
+
+    @property
+    def facts(self) -> list[str]:
+        seats = [f"{seat.capitalize()}: {player.name}" for seat, player in zip(SEATS, self.match.players, strict=True)]
+        return [*seats, f"Move {len(self.match.history) - 1}{', paused' if self._paused else ''}"]
+
+    @property
+    def shown_policy(self) -> GamePolicy | None:
+        return self.match.mover.policy
+
+    @property
+    def wants_move(self) -> bool:
+        return self.match.moves_by_itself and (self._stepping or not self._paused)
+
+    def advance(self, cell: int) -> None:
+        self.match.play(cell)
+        self._stepping = False
+
+    def step(self) -> None:
+        self._set_paused(True)
+        self._stepping = self.match.moves_by_itself
+
+    def back(self) -> None:
+        self._set_paused(True)
+        self.match.take_back()
+
+    def new_game(self) -> None:
+        self.match = self._new_match()
+
+    def _set_paused(self, paused: bool) -> None:
+        self._paused, self._stepping = paused, False
+        self.pace = 0.0 if paused else 1.0

@@ -1,0 +1,52 @@
+"""Playing in the terminal."""
+
+from ttt_envs.render.sessions import PlaySession
+from ttt_envs.render.text import board_lines, side_by_side
+
+
+def play_in_terminal(session: PlaySession) -> None:
+    """Until the person quits or the input ends."""
+    keys = ", ".join(f"{command.key} {command.label}" for command in session.commands)
+    print(f"Type a cell's number. Commands: {keys}, q quit.")
+    match = None
+    while True:
+        if session.match is not match:
+            match = session.match
+            print(f"\n{match.scene.rule}. {session.facts[0]}")
+        while match.moves_by_itself:
+            match.play_out()
+            print(match.caption)
+        _show(session)
+        if not _obey(session):
+            print(session.facts[1])
+            return
+
+
+def _show(session: PlaySession) -> None:
+    scene = session.match.scene
+    numbers = {cell: str(cell) if mark == "." else "" for cell, mark in enumerate(scene.position.board)}
+    boards = [board_lines(scene.position)] + [board_lines(scene.position, numbers)] * (not scene.over)
+    print("", *side_by_side([[line + "    " for line in board] for board in boards]), "", sep="\n")
+    if scene.over:
+        print(f"{scene.status}. {session.facts[1]}")
+
+
+def _obey(session: PlaySession) -> bool:
+    """Carry out one valid instruction. False means quit."""
+    scene, commands = session.match.scene, {command.key: command.run for command in session.commands}
+    cells = [] if scene.over else [str(cell) for cell in scene.position.legal_moves]
+    while True:
+        try:
+            typed = input("n for a new game, or q: " if scene.over else "Your move: ").strip().lower()
+        except EOFError:
+            print()
+            return False
+        if typed in ("q", "quit"):
+            return False
+        if typed in commands:
+            commands[typed]()
+            return True
+        if typed in cells:
+            session.offer(int(typed))
+            return True
+        print(f"{typed!r} is not an option. Type one of: {' '.join([*cells, *commands, 'q'])}")

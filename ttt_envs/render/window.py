@@ -1,0 +1,145 @@
+"""The interactive window of `ttt play` and `ttt watch`."""
+
+import math
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from functools import partial
+from typing import Any
+
+from ttt_envs.render import display
+from ttt_envs.render.board import draw_game
+from ttt_envs.render.canvas import Canvas, pygame
+from ttt_envs.render.overlays import OVERLAYS, Notes, annotate
+from ttt_envs.render.panel import draw_panel, split_window
+from ttt_envs.render.sessions import Session
+
+SIZE = (1040, 700)
+_BUSY_WAIT, _IDLE_WAIT = 0.015, 0.25  # seconds; the idle one bounds how long Ctrl-C takes
+_ARROWS = {"left": (0, -1), "right": (0, 1), "up": (-1, 0), "down": (1, 0)}
+_REDRAWS = (pygame.VIDEORESIZE, pygame.WINDOWSIZECHANGED, pygame.WINDOWEXPOSED)
+
+
+class Window:
+    """Slow work, such as a policy's move or solving a large board, runs on a thread, one job at a time."""
+
+    def __init__(self, session: Session, size: tuple[int, int] = SIZE) -> None:
+        self.session, self.open = session, True
+        self._lit: set[str] = set()
+        self._cursor: int | None = None
+        self._job: tuple[Future[Any], Callable[[Any], None]] | None = None
+        self._notes: Notes | None = None
+        self._shown, self._shown_since = session.match.scene, time.monotonic()
+        display.open_window(size)
+        self._draw()
+
+    def run(self) -> None:
+        try:
+            while self.open:
+                self.tick()
+        finally:
+            display.close_window()
+
+    @property
+    def busy(self) -> bool:
+        return self._job is not None or self._needs_notes or self.session.wants_move
+
+    def tick(self) -> None:
+        """Sleep until there is something to do, then do it."""
+        first = pygame.event.wait(math.ceil(1000 * (_BUSY_WAIT if self.busy else _IDLE_WAIT)))
+        changes = [self._handle(event) for event in (first, *pygame.event.get())]
+        if self._job and self._job[0].done():
+            (future, use), self._job = self._job, None
+            use(future.result())
+            changes.append(True)
+        if self.session.match.scene is not self._shown:
+            self._shown, self._shown_since, self._notes = self.session.match.scene, time.monotonic(), None
+        if self._job is None:
+            self._start_job()
+        if any(changes):
+            self._draw()
+
+    @property
+    def _needs_notes(self) -> bool:
+        return bool(self._lit) and self._notes is None
+
+    def _start_job(self) -> None:
+        session, scene, lit = self.session, self._shown, set(self._lit)
+
+        def use_notes(notes: Notes) -> None:
+            if session.match.scene is scene and self._lit == lit:
+                self._notes = notes
+
+        def use_move(cell: int) -> None:
+            if session.match.scene is scene and session.wants_move:
+                session.advance(cell)
+
+        if self._needs_notes:
+            overlays = [overlay for overlay in OVERLAYS if overlay.key in lit]
+            self._job = (
+                _in_background(partial(annotate, scene.position, overlays, session.shown_policy)),
+                use_notes,
+            )
+        elif session.wants_move and time.monotonic() >= self._shown_since + session.pace:
+            self._job = _in_background(partial(session.match.choose, scene)), use_move
+
+    def _handle(self, event: pygame.event.Event) -> bool:
+        """Whether the picture may have changed."""
+        if event.type == pygame.QUIT:
+            self.open = False
+        elif event.type == pygame.KEYDOWN:
+            self._press(pygame.key.name(event.key).strip("[]"))  # the keypad's 4 is "[4]"
+        elif event.type == pygame.MOUSEBUTTONDOWN and event.button == pygame.BUTTON_LEFT:
+            self._click(event.pos)
+        else:
+            return event.type in _REDRAWS
+        return True
+
+    def _click(self, point: tuple[int, int]) -> None:
+        self._cursor = None
+        if (cell := self.layout.cell_at(point)) is not None:
+            self.session.offer(cell)
+        for key, box in self.buttons.items():
+            if box.collidepoint(point):
+                self._press(key)
+
+    def _press(self, key: str) -> None:
+        session, game = self.session, self.session.match.game
+        commands = {command.key: command.run for command in session.commands}
+        if key in ("q", "escape"):
+            self.open = False
+        elif key in commands:
+            commands[key]()
+        elif any(overlay.key == key and overlay.legend(game) for overlay in OVERLAYS):
+            self._lit, self._notes = self._lit ^ {key}, None
+        elif key.isdecimal():
+            session.offer(int(key))
+        elif key in ("return", "enter", "space") and self._cursor is not None:
+            session.offer(self._cursor)
+        elif key in _ARROWS and session.takes_moves:
+            down, right = (0, 0) if self._cursor is None else _ARROWS[key]
+            row, col = (game.rows // 2, game.cols // 2) if self._cursor is None else divmod(self._cursor, game.cols)
+            self._cursor = (row + down) % game.rows * game.cols + (col + right) % game.cols
+
+    def _draw(self) -> None:
+        match, self.canvas = self.session.match, Canvas(display.window_size() or SIZE)
+        board, panel = split_window(self.canvas.rect)
+        caption = match.caption if len(match.history) > 1 else ""  # the panel already states the rule
+        self.layout = draw_game(self.canvas, board, match.scene, caption, self._notes, True, self._cursor)
+        self.buttons = draw_panel(self.canvas, panel, self.session, self._lit)
+        display.show(self.canvas)
+
+
+def _in_background(work: Callable[[], Any]) -> Future[Any]:
+    """On a daemon thread, unlike an executor's, so that closing the window never waits for it."""
+    future: Future[Any] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future
