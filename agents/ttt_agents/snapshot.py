@@ -8,7 +8,8 @@ from typing import Any, Self
 import numpy as np
 import torch
 
-from ttt_agents.runs.files import Tensors, interpreting, pack_tensors, read_tensors
+from ttt_agents.runs.files import interpreting
+from ttt_agents.runs.tensors import Tensors, pack_tensors, read_tensors
 from ttt_envs.game.game import Game
 from ttt_envs.game.rules import MAX_CELLS, Array, Rules
 from ttt_envs.game.symmetry import symmetries
@@ -31,10 +32,7 @@ class Snapshot:
         with interpreting(path, "policy"):
             snapshot = cls(Game(**facts["game"]), facts["architecture"], tensors)
             start = snapshot.game.position()
-            if snapshot.scores(start.observation()[None], start.mask()[None]).shape != (
-                1,
-                snapshot.game.cells,
-            ):
+            if snapshot.scores(start.observation()[None], start.mask()[None]).shape != (1, snapshot.game.cells):
                 raise ValueError("its weights do not fit its game")
         return snapshot
 
@@ -61,12 +59,9 @@ class Snapshot:
         return scores
 
     def _mlp(self, observations: Array) -> Array:
-        activation, layers = (
-            ACTIVATIONS[self.architecture["activation"]](),
-            len(self.architecture["hidden"]) + 1,
-        )
+        activation = ACTIVATIONS[self.architecture["activation"]]()
         signal = torch.from_numpy(observations).flatten(1).float()
-        for layer in range(layers):
+        for layer in range(len(self.architecture["hidden"]) + 1):
             weight, bias = (torch.from_numpy(self.tensors[f"{layer}.{part}"]) for part in ("weight", "bias"))
             signal = torch.nn.functional.linear(activation(signal) if layer else signal, weight, bias)
         return signal.numpy()

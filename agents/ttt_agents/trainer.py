@@ -18,16 +18,10 @@ from ttt_agents.interrupts import Interrupts
 from ttt_agents.learners import LEARNERS
 from ttt_agents.learners.canonical import CanonicalBoards
 from ttt_agents.mix import OpponentMix
-from ttt_agents.runs.files import (
-    interpreting,
-    pack_tensors,
-    read_tensors,
-    under_prefix,
-    with_prefix,
-    write_atomically,
-)
+from ttt_agents.runs.files import interpreting, write_atomically
 from ttt_agents.runs.folder import CHECKPOINT, POLICY
 from ttt_agents.runs.logs import Row, write_logs
+from ttt_agents.runs.tensors import pack_tensors, read_tensors, under_prefix, with_prefix
 from ttt_agents.snapshot import Snapshot
 from ttt_agents.vec_env import make_vec_env
 from ttt_envs.game.rules import mover

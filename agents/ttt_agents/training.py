@@ -4,7 +4,7 @@ import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from ttt_agents.config.draft import Draft, Override, Source
 from ttt_agents.config.schema import Config, read_config
 from ttt_agents.interrupts import Interrupts
 from ttt_agents.runs.files import contents, sole_writer
-from ttt_agents.runs.folder import CONFIG, POLICY, SCORE, read_score, resume_command, score_row, write_score
+from ttt_agents.runs.folder import CONFIG, POLICY, SCORE, Ending, read_score, resume_command, score_row, write_score
 from ttt_agents.runs.opening import fresh_folder, self_contained, store_config, stored_config
 from ttt_agents.snapshot import Snapshot
 from ttt_agents.trainer import Trainer, isolated
@@ -98,11 +98,9 @@ def run_training(config: Config, out: Path | None, resume: bool, progress: bool)
 
 
 def read_run(folder: Path) -> Run:
-    record = read_score(folder)
-    run, names = record["run"], [field.name for field in fields(Score)]
-    scores = {row["seat"]: Score(**{name: row[name] for name in names}) for row in record["scores"]}
+    ending, scores = read_score(folder)
     policy = Snapshot.read(folder / POLICY).policy(str(folder))
-    return Run(folder, policy, run["goal"], run["stopped"], run["steps"], run["seconds"], scores)
+    return Run(folder, policy, ending.goal, ending.stopped, ending.steps, ending.seconds, scores)
 
 
 def _refuse_if_taken(folder: Path, resume: bool, our_files: Iterable[str]) -> None:
@@ -125,9 +123,9 @@ def _learn(config: Config, folder: Path, interrupts: Interrupts, progress: bool)
         rows = [
             score_row(evaluate(policy, game, seat=seat), POLICY, game, default_opponent(game), seat) for seat in SEATS
         ]
-    run = {"goal": config.goal, "stopped": config.goal if trainer.best.meets(config.goal) else "budget"}
-    clock = {name: last[name] for name in ("steps", "moves", "seconds")}
-    write_score(folder, run | clock | {"policy_steps": trainer.best.steps}, rows)
+    stopped = config.goal if trainer.best.meets(config.goal) else "budget"
+    ending = Ending(config.goal, stopped, last["steps"], last["moves"], last["seconds"], trainer.best.steps)
+    write_score(folder, ending, rows)
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.vec_env import VecEnv
 
 from ttt_agents.config.fields import Chance, Section, Whole
-from ttt_agents.runs.files import Tensors, under_prefix, with_prefix
+from ttt_agents.runs.tensors import Tensors, under_prefix, with_prefix
 from ttt_agents.snapshot import ACTIVATIONS
 from ttt_envs.game.game import Game
 

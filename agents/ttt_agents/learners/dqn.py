@@ -14,7 +14,7 @@ from stable_baselines3.dqn.policies import DQNPolicy, QNetwork
 from ttt_agents.config.fields import Whole
 from ttt_agents.learners.base import NetworkLearner, NetworkSettings
 from ttt_agents.learners.exploration import ExplorationSettings, explore
-from ttt_agents.runs.files import Tensors, under_prefix, with_prefix
+from ttt_agents.runs.tensors import Tensors, under_prefix, with_prefix
 from ttt_envs.game.game import Game
 from ttt_envs.game.rules import Array
 

@@ -8,7 +8,7 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from ttt_agents.config.fields import Chance, Whole
 from ttt_agents.learners.base import NetworkLearner, NetworkSettings
-from ttt_agents.runs.files import Tensors
+from ttt_agents.runs.tensors import Tensors
 from ttt_envs.game.game import Game
 
 

@@ -11,7 +11,7 @@ from stable_baselines3.common.vec_env import VecEnv
 from ttt_agents.config.fields import Chance
 from ttt_agents.learners.base import Learner
 from ttt_agents.learners.exploration import ExplorationSettings, explore, legal_cells
-from ttt_agents.runs.files import Tensors
+from ttt_agents.runs.tensors import Tensors
 from ttt_agents.snapshot import board_numbers
 from ttt_envs.game.game import Game
 from ttt_envs.game.rules import Array

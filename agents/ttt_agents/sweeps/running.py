@@ -63,6 +63,6 @@ def _lay_out(runs: dict[Path, Config]) -> list[Path]:
 
 
 def _summary(folder: Path) -> str:
-    run = read_score(folder)["run"]
-    ending = "budget used" if run["stopped"] == "budget" else run["stopped"]
-    return f"{ending} at {run['steps']:,} steps, {run['seconds']:.1f} s"
+    ending, _ = read_score(folder)
+    reason = "budget used" if ending.stopped == "budget" else ending.stopped
+    return f"{reason} at {ending.steps:,} steps, {ending.seconds:.1f} s"

@@ -1,0 +1,83 @@
+"""The files of a run folder, and its score."""
+
+import json
+import os
+import shlex
+import subprocess
+from dataclasses import asdict, dataclass, fields
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from ttt_agents.runs.files import FORMAT, check_format, interpreting, read_bytes, write_atomically
+from ttt_envs.errors import InputError
+from ttt_envs.game.game import Game
+from ttt_envs.scoring.score import Score
+
+CONFIG = "config.yaml"
+CHECKPOINT = "checkpoint.safetensors"
+POLICY = "policy.safetensors"
+PROGRESS = "progress.csv"
+SCORE = "score.json"  # written last, so it marks a finished run
+FAILURE = "failure.txt"
+
+_PACKAGES = ("ttt-envs", "numpy", "torch", "stable-baselines3", "sb3-contrib")
+
+
+@dataclass(frozen=True)
+class Ending:
+    """How a run ended."""
+
+    goal: str
+    stopped: str  # "certified", "optimal" or "budget"
+    steps: int
+    moves: int
+    seconds: float
+    policy_steps: int  # when the saved policy was taken
+
+
+def policy_file(path: Path) -> Path:
+    """The policy of a run folder. A file stands for itself."""
+    if not path.is_dir():
+        return path
+    if (path / POLICY).exists():
+        return path / POLICY
+    if (path / CONFIG).exists():
+        raise InputError(f"{path} has no {POLICY} yet. Go on with: {resume_command(path)}")
+    raise InputError(f"{path} is not a run folder: it has no {POLICY}. Give one run's own folder.")
+
+
+def score_row(score: Score, policy: str, game: Game, opponent: str, seat: str, noise: float = 0.0) -> dict[str, Any]:
+    return {"policy": policy, **asdict(game), "opponent": opponent, "noise": noise, "seat": seat, **asdict(score)}
+
+
+def write_score(folder: Path, ending: Ending, rows: list[dict[str, Any]]) -> None:
+    versions = {package: version(package) for package in _PACKAGES}
+    record = {"format": FORMAT, "run": asdict(ending), "scores": rows, "versions": versions}
+    write_atomically(folder / SCORE, json.dumps(record, indent=2) + "\n")
+
+
+def read_score(folder: Path) -> tuple[Ending, dict[str, Score]]:
+    """How the run ended, and its score in each seat."""
+    path = folder / SCORE
+    content = read_bytes(path)
+    with interpreting(path, "score"):
+        record = json.loads(content)
+        stored_format = record["format"]
+    check_format(path, stored_format)
+    with interpreting(path, "score"):
+        return _build(Ending, record["run"]), {row["seat"]: _build(Score, row) for row in record["scores"]}
+
+
+def resume_command(folder: Path) -> str:
+    return f"ttt train --resume --out {shell_word(folder)}"
+
+
+def shell_word(path: Path) -> str:
+    """A path as one argument that can be pasted into this system's shell."""
+    text = f"{os.curdir}{os.sep}{path}" if str(path).startswith("-") else str(path)
+    return subprocess.list2cmdline([text]) if os.name == "nt" else shlex.quote(text)
+
+
+def _build(kind: Any, record: dict[str, Any]) -> Any:
+    return kind(**{field.name: record[field.name] for field in fields(kind)})

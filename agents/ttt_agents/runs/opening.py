@@ -1,0 +1,70 @@
+"""Giving a run its folder and its stored config."""
+
+import itertools
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from ttt_agents.config.draft import Draft
+from ttt_agents.config.schema import Config, read_config
+from ttt_agents.runs.files import claim_folder, read_bytes, write_atomically
+from ttt_agents.runs.folder import CONFIG, SCORE, policy_file
+from ttt_agents.snapshot import Snapshot
+from ttt_envs.errors import InputError
+
+_MAY_CHANGE = ("steps", "goal", "checkpoint_seconds")
+
+
+def fresh_folder(config: Config) -> Path:
+    """`runs/misere`, or if that is taken `runs/misere-2`, and so on."""
+    game = config.game
+    name = game.variant if game.is_classic else f"{game.variant}-{game.rows}x{game.cols}-line{game.line}"
+    names = itertools.chain([name], (f"{name}-{number}" for number in itertools.count(2)))
+    return next(filter(claim_folder, (Path("runs", each) for each in names)))
+
+
+def self_contained(config: Config) -> tuple[Config, dict[str, bytes]]:
+    """The config with its saved opponents as files beside it, and those files. A run then needs no other."""
+    opponents, copies = list(config.opponents), {}
+    for index, opponent in enumerate(opponents):
+        if opponent.is_saved_run:
+            path, name = policy_file(Path(opponent.name)), f"opponent-{index}.safetensors"
+            if (game := Snapshot.read(path).game) != config.game:
+                raise InputError(f"The opponent {opponent.name} plays {game}, not {config.game}. Choose another.")
+            copies[name] = read_bytes(path)
+            opponents[index] = opponent.model_copy(update={"name": name})
+    return config.model_copy(update={"opponents": opponents}), copies
+
+
+def stored_config(folder: Path) -> Config:
+    return read_config(Draft.of(folder / CONFIG))
+
+
+def store_config(folder: Path, config: Config) -> None:
+    """Begin a run, or let an existing one take a new budget or goal. The caller holds the folder's lock."""
+    config, copies = self_contained(config)
+    if (folder / CONFIG).exists():
+        stored, stored_copies = self_contained(stored_config(folder))
+        changes = list(_differences(stored.resolved(), config.resolved()))
+        changes += [("opponents", "another policy", "this one")] * (copies != stored_copies)
+        for key, was, now in changes:
+            if key not in _MAY_CHANGE:
+                raise InputError(
+                    f"{folder} was begun with {key} = {was}, not {now}.\n"
+                    f"Choose another --out. A run that goes on may change only {', '.join(_MAY_CHANGE)}."
+                )
+        if not changes:
+            return
+        (folder / SCORE).unlink(missing_ok=True)
+    for name, content in copies.items():
+        write_atomically(folder / name, content)
+    write_atomically(folder / CONFIG, config.to_yaml())
+
+
+def _differences(old: dict[str, Any], new: dict[str, Any]) -> Iterator[tuple[str, Any, Any]]:
+    for key, was in old.items():
+        now = new.get(key)
+        if isinstance(was, dict) and isinstance(now, dict):
+            yield from ((f"{key}.{inner}", *values) for inner, *values in _differences(was, now))
+        elif was != now:
+            yield key, was, now

@@ -1,0 +1,46 @@
+"""Arrays with facts about them, in one safetensors file. Reading one runs no code from it."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+
+from ttt_agents.runs.files import FORMAT, check_format, interpreting, read_bytes
+from ttt_envs.game.rules import Array
+
+Tensors = dict[str, Array]
+
+_FACTS = "ttt_envs"  # one key, because safetensors writes several in no fixed order
+_LENGTH_BYTES = 8
+
+
+def pack_tensors(kind: str, tensors: Tensors, facts: Mapping[str, Any]) -> bytes:
+    dense = {name: np.require(tensor, requirements="C") for name, tensor in tensors.items()}
+    return safetensors.numpy.save(dense, {_FACTS: json.dumps({"format": FORMAT, "kind": kind, **facts})})
+
+
+def read_tensors(path: Path, kind: str) -> tuple[Tensors, dict[str, Any]]:
+    content = read_bytes(path)
+    with interpreting(path, kind):
+        tensors = {name: tensor.copy() for name, tensor in safetensors.numpy.load(content).items()}
+        # The library gives metadata only from a mapped file, which Windows could not replace meanwhile.
+        header = content[_LENGTH_BYTES : _LENGTH_BYTES + int.from_bytes(content[:_LENGTH_BYTES], "little")]
+        facts = json.loads(json.loads(header).get("__metadata__", {})[_FACTS])
+        version = facts["format"]
+    check_format(path, version)
+    with interpreting(path, kind):
+        if facts["kind"] != kind:
+            raise ValueError(f"it is a {facts['kind']}")
+    return tensors, facts
+
+
+def with_prefix(prefix: str, tensors: Mapping[str, Any]) -> Tensors:
+    return {f"{prefix}/{name}": np.asarray(tensor) for name, tensor in tensors.items()}
+
+
+def under_prefix(prefix: str, tensors: Tensors) -> Tensors:
+    start = f"{prefix}/"
+    return {name.removeprefix(start): tensor for name, tensor in tensors.items() if name.startswith(start)}

@@ -1,0 +1,38 @@
+"""Train an agent for each variant, print one scorecard, and record each against the paper's player."""
+
+from pathlib import Path
+
+import numpy as np
+
+import ttt_agents
+import ttt_envs
+from ttt_agents.reports.scorecard import scorecard
+from ttt_agents.runs.files import write_atomically
+from ttt_agents.runs.folder import shell_word
+from ttt_agents.training import Run
+from ttt_envs.game.variants import VARIANTS
+from ttt_envs.render.match import Match, Player
+from ttt_envs.render.recording import record
+
+CONFIGS = Path(__file__).parents[1] / "configs"
+
+
+def record_against_paper(run: Run) -> Path:
+    game, path = run.policy.game, run.folder / "against-paper.gif"
+    players = [Player("paper", ttt_envs.make_policy("paper", game)), Player("agent", run.policy)]
+    match = Match(game, players, np.random.default_rng(0))
+    match.play_out()
+    write_atomically(path, record(match, path.suffix))
+    return path
+
+
+def main() -> None:
+    runs = [ttt_agents.train(CONFIGS / f"{variant}.yaml", progress=True) for variant in VARIANTS]
+    print(f"\n{scorecard(runs)}\n\nEach agent's game against the paper's player:")
+    for run in runs:
+        print(f"  {record_against_paper(run)}")
+    print(f"\nPlay one yourself: ttt play {shell_word(runs[0].folder)}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,90 @@
+"""Small policies and tools that many tests share."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+
+import ttt_envs
+
+ROOT = Path(__file__).parents[1]
+TTT = [sys.executable, "-m", "ttt_agents"]
+
+
+def make(variant, **options):
+    return gym.make(f"ttt_envs/{variant.capitalize()}-v0", **options)
+
+
+def make_vec(variant, num_envs, **options):
+    return gym.make_vec(f"ttt_envs/{variant.capitalize()}-v0", num_envs, **options)
+
+
+def lowest_cell(observations, masks):
+    return masks.argmax(axis=1)
+
+
+def highest_cell(observations, masks):
+    return masks.shape[1] - 1 - masks[:, ::-1].argmax(axis=1)
+
+
+def always_zero(observations, masks):
+    return np.zeros(len(masks), dtype=int)
+
+
+def prefers(*cells):
+    """Plays the first of `cells` that is empty."""
+    rank = np.zeros(9)
+    rank[list(cells)] = np.arange(len(cells), 0, -1)
+    return lambda observations, masks: (masks * (1 + rank)).argmax(axis=1)
+
+
+def linear_policy(seed, sharpness=1.0, masked=True, deterministic=False, cells=9):
+    weights = np.random.default_rng(seed).normal(size=(2 * cells + 1, cells))
+
+    def policy(observations, masks):
+        logits = sharpness * (observations.reshape(len(masks), -1) @ weights[1:] + weights[0])
+        chances = np.exp(logits - logits.max(axis=1, keepdims=True)) * (masks if masked else np.maximum(masks, 0.05))
+        return chances.argmax(axis=1) if deterministic else chances / chances.sum(axis=1, keepdims=True)
+
+    return policy
+
+
+def random_legal(masks, rng):
+    return (rng.random(masks.shape) + masks).argmax(axis=-1)
+
+
+def replay(game, moves):
+    """The rewards, by agent, of playing exactly `moves` in the PettingZoo environment."""
+    env = ttt_envs.env(game)
+    env.reset()
+    for cell in moves:
+        env.step(cell)
+    assert all(env.terminations.values())
+    return env.rewards
+
+
+def run(*command, **options):
+    done = subprocess.run([*map(str, command)], capture_output=True, text=True, check=False, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done
+
+
+def python(code, **options):
+    return run(sys.executable, "-c", code, **options).stdout
+
+
+def seen_owners(pixels, boxes):
+    """Whose colour fills each cell's middle: 1 for red, 2 for blue, 0 for neither."""
+    owners = []
+    for box in boxes:
+        inner = box.inflate(-box.width * 0.45, -box.height * 0.45)
+        patch = pixels[inner.top : inner.bottom, inner.left : inner.right].astype(int)
+        redness = patch[..., 0] - patch[..., 2]
+        owners.append(1 if (redness > 140).mean() > 0.12 else 2 if (redness < -140).mean() > 0.12 else 0)
+    return owners
+
+
+def owners_after(moves, cells=9):
+    return [moves.index(cell) % 2 + 1 if cell in moves else 0 for cell in range(cells)]

@@ -1,0 +1,186 @@
+import itertools
+import threading
+from functools import partial
+
+import numpy as np
+import pytest
+from helpers import lowest_cell, owners_after, seen_owners
+from reference import VARIANTS
+
+from ttt_envs import Game, as_policy, make_policy
+from ttt_envs.render import display
+from ttt_envs.render.canvas import pygame
+from ttt_envs.render.match import Match, Player
+from ttt_envs.render.sessions import PlaySession, WatchSession
+from ttt_envs.render.window import SIZE, Window
+
+
+@pytest.fixture(autouse=True)
+def _video():
+    assert display.has_display()
+    yield
+    display.close_window()
+
+
+def playing(game="normal", opponent="paper", side=1, size=SIZE):
+    game = Game(game) if isinstance(game, str) else game
+    session = PlaySession(game, partial(as_policy, opponent), side, np.random.default_rng(0))
+    session.pace = 0
+    return settle(Window(session, size))
+
+
+def settle(window):
+    pygame.event.post(pygame.event.Event(pygame.WINDOWEXPOSED))
+    window.tick()
+    while window.busy:
+        window.tick()
+    return window
+
+
+def click(window, point):
+    pygame.event.post(pygame.event.Event(pygame.MOUSEBUTTONDOWN, pos=point, button=1))
+    settle(window)
+
+
+def press(window, *keys):
+    for key in keys:
+        pygame.event.post(pygame.event.Event(pygame.KEYDOWN, key=pygame.key.key_code(key)))
+        settle(window)
+
+
+def moves(window):
+    return list(window.session.match.scene.moves)
+
+
+def words(window):
+    return " ".join(text for text, _ in window.canvas.texts)
+
+
+def assert_screen_shows_the_game(window):
+    pixels = pygame.surfarray.array3d(pygame.display.get_surface()).swapaxes(0, 1)
+    assert seen_owners(pixels, window.layout.cells) == owners_after(moves(window), len(window.layout.cells))
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+@pytest.mark.parametrize("side", [0, 1])
+@pytest.mark.parametrize(("opponent", "cols"), [("paper", 3), ("perfect", 4)])
+def test_whole_games_by_mouse(variant, side, opponent, cols):
+    window = playing(Game(variant, 3, cols), opponent, side)
+    while not (scene := window.session.match.scene).over:
+        cell = scene.position.legal_moves[1 % len(scene.position.legal_moves)]
+        click(window, window.layout.cells[cell].center)
+        assert moves(window)[len(scene.moves)] == cell
+        assert_screen_shows_the_game(window)
+    tally = [scene.winner == side + 1, scene.winner == 0, scene.winner == 2 - side]
+    assert scene.status in words(window) and "Won {:d}, drawn {:d}, lost {:d}".format(*tally) in words(window)
+
+
+def test_clicks_on_a_taken_cell_or_off_the_board_do_nothing():
+    window = playing()
+    for point in (window.layout.cells[4].center, (1, 1), (window.layout.board.left - 1, 300), (-5, 9000)):
+        click(window, point)
+    press(window, "4", "9", "z", "return")
+    assert moves(window) == [4] and not window.session.match.scene.over
+
+
+def test_keyboard_undo_tally_seat_and_variant():
+    window = playing(opponent=lowest_cell)
+    press(window, "u", "up", "right", "return")
+    assert moves(window) == [0, 5, 1]
+    press(window, "[8]")
+    assert "lost 1" in words(window)
+    press(window, "u")
+    assert moves(window) == [0, 5, 1] and "lost 0" in words(window)
+    press(window, "8", "n")
+    assert moves(window) == [0] and "lost 1" in words(window)
+    click(window, window.buttons["s"].center)
+    assert moves(window) == [] and "You play first" in words(window)
+    press(window, "v")
+    assert "Misère 3 of your marks in a line loses" in words(window) and "lost 1" in words(window)
+
+
+def test_an_opponent_for_one_variant_gives_way_to_the_default():
+    window = playing("notakto", "paper-basic")
+    press(window, "v")
+    assert "against paper. Your opponent does not know this variant" in words(window)
+
+
+def test_the_caption_names_the_module():
+    window = playing("misere")
+    assert "paper played 4: centre" in words(window)
+    press(window, "0")
+    assert "paper played 8: mirror" in words(window)
+
+
+@pytest.mark.parametrize(("variant", "keys"), [("normal", "lwmp"), ("misere", "lcwmp"), ("notakto", "cwmp")])
+def test_each_overlay_changes_the_board_and_shows_its_legend(variant, keys):
+    window = playing(variant, side=0)
+    for cell in {"normal": [4, 1, 0, 2], "misere": [4, 0, 8, 1, 7, 5], "notakto": [4, 1]}[variant]:
+        window.session.match.play(cell)
+    settle(window)
+
+    def board():
+        return pygame.image.tobytes(window.canvas.surface.subsurface(window.layout.board), "RGB")
+
+    plain = board(), words(window)
+    for key in keys:
+        press(window, key)
+        assert board() != plain[0] and len(words(window)) > len(plain[1]) + 30, key
+        press(window, key)
+        assert (board(), words(window)) == plain
+
+
+@pytest.mark.parametrize("size", [SIZE, (480, 360), (420, 800), (700, 700), (2000, 1200), (1600, 420)])
+@pytest.mark.parametrize("game", [*map(Game, VARIANTS), Game("notakto", 4, 4, 4)], ids=str)
+def test_no_text_is_clipped_or_overlaps(size, game):
+    opponent = as_policy(lambda boards, masks: masks.argmax(axis=1), game)
+    opponent.name = "runs/" + "a-very-long-folder-name/" * 3
+    window = playing(game, opponent)
+    pygame.display.set_mode(size, pygame.RESIZABLE)
+    press(window, *"lcwmp5")
+    boxes = [box for _, box in window.canvas.texts]
+    assert window.canvas.rect.size == size and all(window.canvas.rect.contains(box) for box in boxes)
+    assert not [pair for pair in itertools.combinations(window.canvas.texts, 2) if pair[0][1].colliderect(pair[1][1])]
+    assert_screen_shows_the_game(window)
+
+
+@pytest.mark.parametrize("opponent_is_thinking", [False, True])
+def test_closing_is_clean_whoever_is_to_move(opponent_is_thinking):
+    release = threading.Event()
+
+    def slow(observations, masks):
+        release.wait()
+        return masks.argmax(axis=1)
+
+    session = PlaySession(Game(), partial(as_policy, slow), int(opponent_is_thinking), np.random.default_rng(0))
+    session.pace = 0
+    window = Window(session)
+    window.tick()
+    assert window.busy == opponent_is_thinking
+    pygame.event.post(pygame.event.Event(pygame.QUIT))
+    window.run()
+    release.set()
+    assert pygame.display.get_surface() is None and moves(window) == []
+
+
+def test_an_idle_window_sleeps_and_draws_nothing(monkeypatch):
+    window, waits = playing(), []
+    canvas = window.canvas
+    monkeypatch.setattr(pygame.event, "wait", lambda ms: waits.append(ms) or pygame.event.Event(pygame.NOEVENT))
+    window.tick()
+    assert window.canvas is canvas and waits[0] >= 100
+
+
+def test_watching_with_pause_and_step():
+    players = [Player(name, make_policy(name, "misere")) for name in ("paper", "perfect")]
+    session = WatchSession(partial(Match, Game("misere"), players, np.random.default_rng(0)))
+    window = Window(session)
+    press(window, "space")
+    click(window, window.layout.cells[0].center)
+    assert moves(window) == [] and "paused" in words(window)
+    press(window, "right", "right", "right", "left")
+    assert len(moves(window)) == 2
+    assert_screen_shows_the_game(window)
+    session.commands[0].run()
+    session.pace = 0
+    assert "Draw" in words(settle(window))
