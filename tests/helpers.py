@@ -1,11 +1,15 @@
 """Small policies and tools that many tests share."""
 
+import csv
 import subprocess
 import sys
+import time
+import zlib
 from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
+import safetensors.numpy
 
 import ttt_envs
 
@@ -88,3 +92,19 @@ def seen_owners(pixels, boxes):
 
 def owners_after(moves, cells=9):
     return [moves.index(cell) % 2 + 1 if cell in moves else 0 for cell in range(cells)]
+
+
+def wait_for(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.005)
+
+
+def outcome_of(folder):
+    """All that a run produced, apart from clock readings."""
+    with Path(folder, "progress.csv").open() as log:
+        rows = [{**row, "seconds": "", "time": ""} for row in csv.DictReader(log)]
+    tensors = safetensors.numpy.load_file(Path(folder, "checkpoint.safetensors"))
+    state = {name: zlib.crc32(tensor.tobytes()) for name, tensor in tensors.items()}
+    return rows, state, zlib.crc32(Path(folder, "policy.safetensors").read_bytes())

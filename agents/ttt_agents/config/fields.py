@@ -23,6 +23,7 @@ def _whole_number(value: Any) -> Any:
 
 Whole = Annotated[int, BeforeValidator(_whole_number)]
 Chance = Annotated[float, Field(ge=0, le=1)]
+Rate = Annotated[float, Field(gt=0, le=1)]
 
 
 class UnknownKeyError(ValueError):

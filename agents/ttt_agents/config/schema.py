@@ -109,8 +109,8 @@ _WithLearners = create_model("Config", __base__=Config, **_sections)
 
 def default_opponents(game: Game) -> list[dict[str, Any]]:
     return [
-        {"name": "adversary", "weight": 6},
-        {"name": "self", "weight": 3, "noise": 0.2},
+        {"name": "adversary", "weight": 8},
+        {"name": "self", "weight": 1, "noise": 0.2},
         {"name": default_opponent(game), "weight": 1},
     ]
 

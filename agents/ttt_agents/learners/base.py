@@ -9,7 +9,7 @@ from pydantic import Field
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.vec_env import VecEnv
 
-from ttt_agents.config.fields import Chance, Section, Whole
+from ttt_agents.config.fields import Chance, Rate, Section, Whole
 from ttt_agents.runs.tensors import Tensors, under_prefix, with_prefix
 from ttt_agents.snapshot import ACTIVATIONS
 from ttt_envs.game.game import Game
@@ -34,11 +34,15 @@ class Learner(ABC):
     def restore(self, state: Tensors) -> None: ...
 
 
+Layers = Annotated[list[Annotated[Whole, Field(ge=1, le=4096)]], Field(max_length=16)]
+BatchSize = Annotated[Whole, Field(ge=2, le=1 << 20)]
+
+
 class NetworkSettings(Section):
-    hidden: list[Annotated[Whole, Field(ge=1, le=4096)]] = Field([128, 128], max_length=16)
+    hidden: Layers
     activation: Literal["relu", "tanh"] = "relu"
-    learning_rate: float = Field(3e-3, gt=0, le=1)
-    batch_size: Whole = Field(1024, ge=2, le=1 << 20)
+    learning_rate: Rate
+    batch_size: BatchSize
     gamma: Chance = 1.0
 
     def sb3_arguments(self) -> dict[str, Any]:

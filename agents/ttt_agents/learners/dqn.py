@@ -11,8 +11,8 @@ from stable_baselines3.common.type_aliases import PyTorchObs
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.dqn.policies import DQNPolicy, QNetwork
 
-from ttt_agents.config.fields import Whole
-from ttt_agents.learners.base import NetworkLearner, NetworkSettings
+from ttt_agents.config.fields import Rate, Whole
+from ttt_agents.learners.base import BatchSize, Layers, NetworkLearner, NetworkSettings
 from ttt_agents.learners.exploration import ExplorationSettings, explore
 from ttt_agents.runs.tensors import Tensors, under_prefix, with_prefix
 from ttt_envs.game.game import Game
@@ -23,7 +23,9 @@ _REPLAY_ARRAYS = ("observations", "next_observations", "actions", "rewards", "do
 
 
 class DQNSettings(NetworkSettings, ExplorationSettings):
-    batch_size: Whole = Field(256, ge=2, le=1 << 20)
+    hidden: Layers = Field([128, 128])
+    learning_rate: Rate = 3e-3
+    batch_size: BatchSize = 256
     buffer_size: Whole = Field(50_000, ge=1, le=1 << 24)
     gradient_steps: Whole = Field(16, ge=1, le=10_000)
     target_update_steps: Whole = Field(2048, ge=1)

@@ -6,13 +6,16 @@ from pydantic import Field
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.vec_env import VecEnv
 
-from ttt_agents.config.fields import Chance, Whole
-from ttt_agents.learners.base import NetworkLearner, NetworkSettings
+from ttt_agents.config.fields import Chance, Rate, Whole
+from ttt_agents.learners.base import BatchSize, Layers, NetworkLearner, NetworkSettings
 from ttt_agents.runs.tensors import Tensors
 from ttt_envs.game.game import Game
 
 
 class PPOSettings(NetworkSettings):
+    hidden: Layers = Field([64, 64])
+    learning_rate: Rate = 1e-2
+    batch_size: BatchSize = 1024
     rollout_steps: Whole = Field(8, ge=2, le=4096)
     epochs: Whole = Field(3, ge=1, le=1000)
     entropy: float = Field(0.05, ge=0, le=100)

@@ -3,12 +3,11 @@
 from typing import Any, Self
 
 import numpy as np
-from pydantic import Field
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.vec_env import VecEnv
 
-from ttt_agents.config.fields import Chance
+from ttt_agents.config.fields import Chance, Rate
 from ttt_agents.learners.base import Learner
 from ttt_agents.learners.exploration import ExplorationSettings, explore, legal_cells
 from ttt_agents.runs.tensors import Tensors
@@ -18,7 +17,7 @@ from ttt_envs.game.rules import Array
 
 
 class TabularSettings(ExplorationSettings):
-    learning_rate: float = Field(0.5, gt=0, le=1)
+    learning_rate: Rate = 0.5
     gamma: Chance = 1.0
 
 

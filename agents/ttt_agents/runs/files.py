@@ -86,9 +86,7 @@ def sole_writer(folder: Path) -> Iterator[None]:
             try:
                 held.enter_context(FileLock(folder / _LOCK, timeout=0))
             except Timeout:
-                raise InputError(
-                    f"Another process is writing {folder}. Wait for it, or choose another --out."
-                ) from None
+                raise InputError(f"Another process is writing {folder}. Wait, or choose another --out.") from None
             for leftover in folder.glob(f".*{_PARTIAL}"):
                 leftover.unlink()
         yield

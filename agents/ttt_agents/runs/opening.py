@@ -8,7 +8,7 @@ from typing import Any
 from ttt_agents.config.draft import Draft
 from ttt_agents.config.schema import Config, read_config
 from ttt_agents.runs.files import claim_folder, read_bytes, write_atomically
-from ttt_agents.runs.folder import CONFIG, SCORE, policy_file
+from ttt_agents.runs.folder import CHECKPOINT, CONFIG, POLICY, SCORE, policy_file
 from ttt_agents.snapshot import Snapshot
 from ttt_envs.errors import InputError
 
@@ -45,6 +45,7 @@ def store_config(folder: Path, config: Config) -> None:
     config, copies = self_contained(config)
     if (folder / CONFIG).exists():
         stored, stored_copies = self_contained(stored_config(folder))
+        finished = (folder / SCORE).exists()
         changes = list(_differences(stored.resolved(), config.resolved()))
         changes += [("opponents", "another policy", "this one")] * (copies != stored_copies)
         for key, was, now in changes:
@@ -53,6 +54,8 @@ def store_config(folder: Path, config: Config) -> None:
                     f"{folder} was begun with {key} = {was}, not {now}.\n"
                     f"Choose another --out. A run that goes on may change only {', '.join(_MAY_CHANGE)}."
                 )
+        if (folder / POLICY).exists() and not (folder / CHECKPOINT).exists() and (changes or not finished):
+            raise InputError(f"{folder} has lost its {CHECKPOINT}, so it cannot go on. Choose another --out.")
         if not changes:
             return
         (folder / SCORE).unlink(missing_ok=True)

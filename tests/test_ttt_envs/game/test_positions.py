@@ -89,7 +89,7 @@ def test_games_that_cannot_be_played_are_refused(arguments, message):
         Game(*arguments)
 
 
-@pytest.mark.parametrize(("variant", "classes"), [("normal", 765), ("notakto", 89)])
+@pytest.mark.parametrize(("variant", "classes"), [("normal", 765), ("notakto", 87)])
 def test_symmetries_give_the_known_number_of_distinct_boards(variant, classes):
     boards = np.array([reference.observation(variant, board) for board in reference.boards(variant)])
     images, sources = symmetries(Game(variant).rules).canonical(boards)

@@ -53,7 +53,7 @@ FORMS = {
 QUICK = {MaskablePPO: {"n_steps": 64}, PPO: {"n_steps": 64}, A2C: {}, DQN: {"learning_starts": 16, "buffer_size": 99}}
 
 
-@pytest.mark.parametrize(("algorithm", "form"), itertools.product(QUICK, FORMS))
+@pytest.mark.parametrize(("algorithm", "form"), list(itertools.product(QUICK, FORMS)))
 def test_sb3_models_play_as_they_predict_live_and_from_a_zip(algorithm, form):
     make_env, inputs = FORMS[form]
     policy_name = "MultiInputPolicy" if form == "dict" else "MlpPolicy"

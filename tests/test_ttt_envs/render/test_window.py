@@ -115,7 +115,7 @@ def test_the_caption_names_the_module():
 @pytest.mark.parametrize(("variant", "keys"), [("normal", "lwmp"), ("misere", "lcwmp"), ("notakto", "cwmp")])
 def test_each_overlay_changes_the_board_and_shows_its_legend(variant, keys):
     window = playing(variant, side=0)
-    for cell in {"normal": [4, 1, 0, 2], "misere": [4, 0, 8, 1, 7, 5], "notakto": [4, 1]}[variant]:
+    for cell in {"normal": [4, 1, 0, 2], "misere": [0, 4, 1, 5], "notakto": [4, 1]}[variant]:
         window.session.match.play(cell)
     settle(window)
 

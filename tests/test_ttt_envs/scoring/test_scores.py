@@ -149,7 +149,8 @@ def test_the_path_for_large_boards_gives_the_same_scores(monkeypatch):
     graph = graph_module.Graph(Game("misere").rules)
     monkeypatch.setattr("ttt_envs.scoring.answers.full_graph", lambda rules: graph)
     assert graph.large and len(graph.keys) == len(solve(graph.rules).graph.keys)
-    assert vars(evaluate(policy, "misere", opponent, noise=0.1)) == pytest.approx(vars(expected))
+    for name, figure in vars(evaluate(policy, "misere", opponent, noise=0.1)).items():
+        assert figure == pytest.approx(getattr(expected, name)), name
 
 
 @pytest.mark.parametrize("seat", SEATS)

@@ -1,0 +1,4 @@
+# placeholder
+variant: misere
+cols: 4
+algo: tabular

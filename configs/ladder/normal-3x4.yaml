@@ -1,0 +1,4 @@
+# placeholder
+variant: normal
+cols: 4
+algo: tabular

@@ -1,0 +1,4 @@
+# placeholder
+variant: notakto
+cols: 4
+algo: tabular

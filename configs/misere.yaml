@@ -1,0 +1,3 @@
+# Misère, until neither seat can be refuted. All else is as in normal.yaml.
+format: 1
+variant: misere

@@ -1,0 +1,1 @@
+"""The parts of scripts/benchmark.py. Each returns a table's header and rows."""

@@ -1,0 +1,148 @@
+"""How fast the environments step. Every action is chosen before the clock starts."""
+
+import tracemalloc
+from collections.abc import Callable
+from functools import partial
+from importlib.util import find_spec
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+import pettingzoo
+
+import ttt_envs
+from benchmarks.timing import Table, Trial, race, rate, timed
+from ttt_envs.game.rules import Array
+
+_ENV_ID = "ttt_envs/Normal-v0"
+_STEPS_PER_TRIAL = 1 << 21
+
+
+def turns() -> Table:
+    games = _random_games(2000)
+    trials = {
+        "ttt-envs AEC": _per_move(partial(_aec_loop, ttt_envs.env()), games),
+        "tictactoe_v3": _per_move(partial(_aec_loop, pettingzoo.make("aec", "classic/tictactoe-v3")), games[:300]),
+    }
+    if find_spec("pyspiel"):
+        import pyspiel
+
+        trials["OpenSpiel"] = _per_move(partial(_open_spiel_loop, pyspiel.load_game("tic_tac_toe")), games)
+    seconds = race(trials)
+    rows = [[name, rate(each), f"{each / seconds['ttt-envs AEC']:.1f}"] for name, each in seconds.items()]
+    return ["loop", "moves/s", "its time over ours"], rows
+
+
+def batches() -> Table:
+    rows = []
+    for size in (256, 4096, 65_536):
+        trials = {"ours": _vector_trial(size), "copy": _copy_trial(size)}
+        seconds = race(trials | ({"pgx": _pgx_trial(size)} if find_spec("pgx") else {}))
+        pgx = [rate(seconds["pgx"]), f"{seconds['pgx'] / seconds['ours']:.1f}"] if "pgx" in seconds else ["-", "-"]
+        rows.append([f"{size:,}", rate(seconds["ours"]), f"{seconds['ours'] * 1e9:.0f}", *pgx, rate(seconds["copy"])])
+    return ["games", "our steps/s", "ns per step", "pgx moves/s", "ours over pgx", "copying the outputs"], rows
+
+
+def memory() -> Table:
+    env, rows = gym.make_vec(_ENV_ID, 4096), []
+    actions, _ = _legal_actions(env, 100)
+    for repeats in (10, 100):
+        env.reset(seed=0)
+        tracemalloc.start()
+        for action in actions * repeats:
+            env.step(action)
+        rows.append([f"{100 * repeats:,}", f"{tracemalloc.get_traced_memory()[1] / 1024:,.0f}"])
+        tracemalloc.stop()
+    return ["steps of 4,096 games", "peak KiB allocated"], rows
+
+
+def _random_games(count: int) -> list[list[int]]:
+    rng, games = np.random.default_rng(0), []
+    for _ in range(count):
+        position, order = ttt_envs.Game().position(), rng.permutation(9).tolist()
+        while position.result is None:
+            position = position.play(order[9 - len(position.legal_moves)])
+        games.append(order[: 9 - position.board.count(".")])
+    return games
+
+
+def _per_move(loop: Callable[[list[list[int]]], None], games: list[list[int]]) -> Trial:
+    return partial(timed, partial(loop, games), sum(map(len, games)))
+
+
+def _aec_loop(env: Any, games: list[list[int]]) -> None:
+    for game in games:
+        env.reset()
+        moves = iter(game)
+        for _ in env.agent_iter():
+            _, _, terminated, truncated, _ = env.last()
+            env.step(None if terminated or truncated else next(moves))
+
+
+def _open_spiel_loop(rules: Any, games: list[list[int]]) -> None:
+    for game in games:
+        state = rules.new_initial_state()
+        for cell in game:
+            state.observation_tensor(), state.legal_actions_mask()
+            state.apply_action(cell)
+            state.is_terminal(), state.rewards()
+
+
+def _legal_actions(env: Any, steps: int) -> tuple[list[Array], int]:
+    """Random legal actions for the games that seed 0 gives, and how many of them are played, not ignored."""
+    rng, actions, played = np.random.default_rng(0), [], 0
+    info, terminated = env.reset(seed=0)[1], np.zeros(env.num_envs, dtype=bool)
+    for _ in range(steps):
+        played += int((~terminated).sum())
+        actions.append((rng.random(info["action_mask"].shape) + info["action_mask"]).argmax(axis=1))
+        _, _, terminated, _, info = env.step(actions[-1])
+    return actions, played
+
+
+def _vector_trial(size: int) -> Trial:
+    env = gym.make_vec(_ENV_ID, size)
+    actions, played = _legal_actions(env, min(1000, _STEPS_PER_TRIAL // size))
+
+    def play() -> None:
+        for action in actions:
+            env.step(action)
+
+    def trial() -> float:
+        env.reset(seed=0)
+        return timed(play, played)
+
+    return trial
+
+
+def _copy_trial(size: int) -> Trial:
+    env, steps = gym.make_vec(_ENV_ID, size), _STEPS_PER_TRIAL // size
+    env.reset(seed=0)
+    *arrays, info = env.step(np.zeros(size, dtype=int))
+    outputs = [*arrays, *info.values()]
+
+    def copy() -> None:
+        for _ in range(steps):
+            [output.copy() for output in outputs]
+
+    return partial(timed, copy, steps * size)
+
+
+def _pgx_trial(size: int) -> Trial:
+    import jax
+    import pgx
+
+    env = pgx.make("tic_tac_toe")
+    step, start = jax.jit(jax.vmap(env.step)), jax.jit(jax.vmap(env.init))(jax.random.split(jax.random.key(0), size))
+    # No game can end before its fifth move, so all of these are real moves.
+    orders = np.random.default_rng(0).random((9, size)).argsort(axis=0)[:5]
+    actions = [jax.device_put(cells.astype(np.int32)) for cells in orders]
+    repeats = max(2, min(200, _STEPS_PER_TRIAL // size // 5))
+
+    def play() -> None:
+        for _ in range(repeats):
+            state = start
+            for action in actions:
+                state = step(state, action)
+            jax.block_until_ready(state)
+
+    return partial(timed, play, repeats * len(actions) * size)

@@ -1,0 +1,26 @@
+"""Timing rivals fairly on a machine whose speed drifts."""
+
+import time
+from collections.abc import Callable, Mapping
+from statistics import median
+
+Table = tuple[list[str], list[list[str]]]
+Trial = Callable[[], float]  # does some work, and returns its seconds per unit
+
+_ROUNDS = 9
+
+
+def timed(work: Callable[[], object], units: int = 1) -> float:
+    start = time.perf_counter()
+    work()
+    return (time.perf_counter() - start) / units
+
+
+def race(trials: Mapping[str, Trial]) -> dict[str, float]:
+    """Each trial's median, after a warm-up. They take turns, so that a slow spell hits them all."""
+    rounds = [{name: trial() for name, trial in trials.items()} for _ in range(1 + _ROUNDS)]
+    return {name: median(each[name] for each in rounds[1:]) for name in trials}
+
+
+def rate(seconds: float) -> str:
+    return f"{1e-6 / seconds:.3g}M" if seconds <= 1e-6 else f"{1e-3 / seconds:.0f}k"

@@ -1,0 +1,123 @@
+from pathlib import Path
+
+import pytest
+from helpers import ROOT
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from ttt_agents.config.draft import Draft, parse_overrides
+from ttt_agents.config.schema import read_config
+from ttt_agents.sweeps.grid import expand
+from ttt_envs.errors import InputError
+
+CLEAN = "variant: misere\nsteps: 100000\nppo:\n  learning_rate: 0.0003\n"
+
+
+def read(content, *assignments):
+    Path("mine.yaml").write_bytes(content if isinstance(content, bytes) else content.encode())
+    return read_config(Draft.of("mine.yaml"), parse_overrides(assignments))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        *(CLEAN.replace("misere", "Misère").encode(code) for code in ("utf-8-sig", "utf-16", "utf-16-be", "cp1252")),
+        *(CLEAN.replace("\n", ending) for ending in ("\r\n", "\r", "  \n\n")),
+        *(CLEAN.replace("100000", steps) for steps in ("1e5", "100_000", "1.0E+5", "'100000'", "0100000")),
+        CLEAN.replace("0.0003", "3e-4"),
+        CLEAN.replace("misere", "MISERE"),
+        f"---\n{CLEAN}...\n",
+        '{"variant": "misere", "steps": 1e5, "ppo": {"learning_rate": 3e-4}}',
+        "variant: misere\nsteps: 100000\ndqn: &net {learning_rate: 3e-4}\nppo: {<<: *net}\n",
+    ],
+)
+def test_files_as_people_save_them_equal_the_clean_one(content):
+    assert read(content).resolved() == read(CLEAN).resolved()
+
+
+def test_values_arrive_and_the_resolved_config_reads_back():
+    config = read(CLEAN.replace("misere", "reverse-misere") + "label: 'no: #1 é'\n")
+    assert (config.variant, config.steps, config.ppo.learning_rate) == ("notakto", 100_000, 3e-4)
+    assert read(config.to_yaml()) == config
+
+
+BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(
+    f"a{n + 1}: &a{n + 1} [{', '.join([f'*a{n}'] * 9)}]\n" for n in range(12)
+)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("seed: 1\nseed: 2\n", "line 2: the key 'seed' was already given on line 1"),
+        ("ppo:\n\tentropy: 1\n", "line 2: tabs"),
+        ("seed: 1\nvarient: misere\n", "line 2: Unknown key 'varient'. Did you mean 'variant'"),
+        ("ppo:\n  entrpy: 1\n", "line 2: ppo: Unknown key 'entrpy'. Did you mean 'entropy'"),
+        ("variant: miser\n", "Did you mean 'misere'"),
+        ("seat: third\n", "first, second, random"),
+        ("opponents: [papr]\n", "Did you mean 'paper'"),
+        ("opponents: []\n", "opponents"),
+        ("opponents:\n- {name: self, noise: 2}\n", "line 2: opponents.0.noise"),
+        ("cols: 4\nopponents: paper\n", "use 'perfect'"),
+        ("rows: 5\ncols: 4\n", "The limit is 16"),
+        ("steps: 1.5\n", "steps: '1.5' is not a whole number"),
+        ("steps: 1e999999999\n", "steps"),
+        ("exploring_starts: .nan\n", "exploring_starts"),
+        ("games: 1e9\n", "games: .*262144"),
+        ("format: 2\n", "format 2, but this release reads up to 1"),
+        ("seed: !!python/object/apply:os.getpid []\n", "line 1: the tag"),
+        ("", "holds no settings"),
+        ("- a\n", "holds no settings"),
+        ("seed: 1\n---\nseed: 2\n", "second document"),
+        ("label: &loop [*loop]\n", "alias"),
+        (b"\x89PNG\r\n\x1a\n\x00\x00", "not plain text"),
+        pytest.param("#" * 300_000, "256 KiB", id="size"),
+        pytest.param("label: " + "[" * 100_000, "20 levels", id="nesting"),
+        pytest.param(BOMB, "20,000 values", id="aliases"),
+    ],
+)
+def test_faults_are_refused_with_the_file_and_the_place(content, message):
+    with pytest.raises(InputError, match=f"^mine.yaml.*{message}"):
+        read(content)
+
+
+def test_set_overrides_any_setting():
+    config = read(CLEAN, "ppo.hidden=[8, 8]", "steps=2e3", "opponents.0.noise=0.5", "symmetries=false")
+    assert (config.ppo.hidden, config.ppo.learning_rate, config.steps) == ([8, 8], 3e-4, 2000)
+    assert (config.opponents[0].noise, config.symmetries) == (0.5, False)
+
+
+@pytest.mark.parametrize("assignment", ["steps", "stps=1", "steps=-1", "steps.x=1", "opponents.9.noise=0", "label=[a"])
+def test_a_bad_override_is_named(assignment):
+    with pytest.raises(InputError, match=r"^--set"):
+        read(CLEAN, assignment)
+
+
+KEYS = st.sampled_from(["variant", "rows", "algo", "seed", "opponents", "name", "ppo", "hidden", "format", "label"])
+VALUES = st.recursive(
+    st.sampled_from([None, True, -1, 3, 1e30, "", "self", "dqn", "\0", "x" * 999]),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(KEYS, inner, max_size=2),
+    max_leaves=4,
+)
+
+
+@settings(max_examples=300)
+@given(st.dictionaries(KEYS, VALUES, max_size=2))
+def test_any_settings_are_refused_clearly_or_survive_storing(data):
+    try:
+        config = read_config(Draft.of(data))
+    except InputError as error:
+        assert str(error).startswith("The config") and len(str(error).splitlines()) <= 2
+    else:
+        assert read(config.to_yaml()).resolved() == config.resolved()
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "configs").rglob("*.yaml")), ids=lambda path: path.stem)
+def test_every_shipped_config_is_valid_and_says_what_it_is_for(path):
+    assert path.read_text(encoding="utf-8").startswith("# ")
+    assert expand(path) if path.parent.name == "sweeps" else read_config(Draft.of(path))
+
+
+@pytest.mark.parametrize("variant", ["normal", "misere", "notakto"])
+def test_each_variants_config_spells_out_the_defaults(variant):
+    assert read_config(Draft.of(ROOT / "configs" / f"{variant}.yaml")) == read_config(Draft.of({"variant": variant}))

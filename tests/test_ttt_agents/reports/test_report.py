@@ -1,0 +1,58 @@
+import csv
+import math
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+import ttt_agents
+from ttt_agents.reports.statistics import spread
+
+
+def own_run(folder, text, encoding="utf-8"):
+    Path(folder).mkdir(parents=True)
+    Path(folder, "progress.csv").write_text(text, encoding=encoding)
+
+
+def sheet():
+    with Path("all/report.csv").open(encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def test_a_users_own_learner_joins_and_no_failure_drops_out(ttt, misere_run):
+    for seed, moves in enumerate([100, 300, 200, 400]):
+        own_run(f"all/mine/seed-{seed}", f"moves,exploitability,certified\n0,1,0\n{moves},0,1\n")
+    own_run("all/mine/seed-4", "Moves;Exploitability\n0;1\n900;0,5\n", "utf-16")
+    shutil.copytree(misere_run, "all/finished")
+    Path(shutil.copytree(misere_run, "all/stopped"), "score.json").unlink()
+    own_run("all/broken", "moves,exploitability\n1,x\n")
+    assert "line 2: exploitability must be a number" in ttt("report", "all").out
+    rows = {Path(row["folder"]).name: row for row in sheet()}
+    assert [rows[name]["status"] for name in ("finished", "stopped", "broken")] == [
+        "finished",
+        "unfinished",
+        "unreadable",
+    ]
+    assert int(rows["finished"]["steps_to_certificate"]) == misere_run.steps
+    assert (rows["seed-4"]["certified"], rows["seed-4"]["exploitability"]) == ("0", "0.5")
+    page = Path("all/report.html").read_text(encoding="utf-8")
+    for words in ("4 of 5", "300 (100 to not reached)", "seed-4: not reached", "1 unfinished"):
+        assert words in page
+    assert {link[:22] for link in re.findall(r'(?:src|href)="([^"]*)', page)} == {"data:image/png;base64,"}
+
+
+def test_users_text_stays_text(ttt):
+    label = '=1+1 <script>alert("$x_{$")</script>'
+    ttt_agents.train({"algo": "tabular", "steps": 1, "label": label}, "all")
+    ttt("report", "all")
+    assert "<script>" not in Path("all/report.html").read_text(encoding="utf-8")
+    assert sheet()[0]["setting"] == f"'{label}"
+
+
+def test_the_interval_of_a_median():
+    # A resampled median of five is the least value with chance 0.058, so the interval spans them all.
+    assert vars(spread([5, 1, 3, 2, 4])) == {"median": 3, "low": 1, "high": 5}
+    assert spread([1, math.inf, math.inf]).median == math.inf
+    wide = spread(range(101))
+    assert (wide.low, wide.high) == pytest.approx((40, 60), abs=1.5)

@@ -1,0 +1,117 @@
+import os
+import signal
+import subprocess
+import sys
+import threading
+from contextlib import ExitStack
+from multiprocessing import active_children
+from pathlib import Path
+
+import pytest
+from distributed import Client
+from helpers import TTT, outcome_of, wait_for
+
+from ttt_agents.sweeps.grid import expand
+from ttt_envs.errors import InputError
+
+SWEEP = """
+base: {goal: budget, steps: 40000, games: 256, checkpoint_seconds: 0.1}
+grid:
+  algo: [ppo, tabular]
+seeds: 2
+"""
+RUNS = [f"algo={algo}/seed-{seed}" for algo in ("ppo", "tabular") for seed in (0, 1)]
+
+
+def outcomes(folder):
+    return [outcome_of(Path(folder, name)) for name in RUNS]
+
+
+def written(text):
+    Path("grid.yaml").write_text(text)
+    return Path("grid.yaml")
+
+
+def test_local_and_dask_sweeps_give_the_same_policies_though_each_loses_a_worker(ttt):
+    written(SWEEP)
+
+    def kill_a_local_worker():
+        wait_for(lambda: len(list(Path("local").glob("algo=ppo/*/policy.safetensors"))) == 2)
+        active_children()[0].kill()
+
+    killer = threading.Thread(target=kill_a_local_worker)
+    killer.start()
+    assert "4 finished, 0 failed" in ttt("sweep", "grid.yaml", "--out", "local", "--workers", 2).out
+    killer.join()
+    assert "of which 4 are already finished" in ttt("sweep", "grid.yaml", "--out", "local").out
+
+    with ExitStack() as cleanup:
+
+        def start(*arguments, home):
+            Path(home).mkdir()
+            command = [sys.executable, "-m", "dask", *arguments, "--host", "127.0.0.1", "--no-dashboard"]
+            command += ["--dashboard-address", "127.0.0.1:0"]
+            scratch = os.environ | {"TMPDIR": str(Path(home).resolve())}
+            process = cleanup.enter_context(subprocess.Popen(command, cwd=home, env=scratch))
+            cleanup.callback(process.kill)
+            return process
+
+        start("scheduler", "--port", "0", "--scheduler-file", "../scheduler.json", home="scheduler")
+        client = cleanup.enter_context(Client(scheduler_file="scheduler.json", set_as_default=False))
+        address = client.scheduler.address
+        workers = [start("worker", address, "--nthreads", "1", "--no-nanny", home=home) for home in ("one", "two")]
+        client.wait_for_workers(2)
+        sweep = subprocess.Popen([*TTT, "sweep", "grid.yaml", "--out", "far", "--scheduler", address])
+        cleanup.callback(sweep.kill)
+        wait_for(lambda: list(Path("one").glob("ttt-*/config.yaml")))
+        workers[0].kill()
+        assert sweep.wait(timeout=200) == 0
+    assert list(Path("one").glob("ttt-*")), "the worker was to die in the middle of a run"
+    assert outcomes("far") == outcomes("local")
+
+
+def test_a_failing_run_is_reported_and_the_rest_go_on(ttt):
+    written("base: {algo: tabular, steps: 1000}\nseeds: [3, 4]")
+    Path("out/base/seed-3").mkdir(parents=True)
+    Path("out/sweep.yaml").touch()
+    Path("out/base/seed-3/checkpoint.safetensors").write_bytes(b"junk")
+    text = ttt("sweep", "grid.yaml", "--out", "out", "--workers", 1, status=1).out
+    assert "FAILED" in text and "checkpoint.safetensors is cut off" in text and "1 finished, 1 failed" in text
+    assert "1 failed" in ttt("report", "out").out
+    assert "was begun with games = 1024" in ttt("sweep", "grid.yaml", "--out", "out", "--set", "games=8", status=2).err
+
+
+def test_an_interrupted_sweep_saves_and_says_how_to_go_on():
+    written("base: {algo: tabular, goal: budget, steps: 1e9, checkpoint_seconds: 0.2}")
+    with subprocess.Popen([*TTT, "sweep", "grid.yaml"], stderr=subprocess.PIPE, text=True) as sweep:
+        wait_for(Path("runs/grid/base/seed-0/policy.safetensors").exists)
+        sweep.send_signal(signal.SIGTERM)
+        said = sweep.communicate()[1]
+    assert sweep.returncode == 143 and "same command again" in said and "Traceback" not in said
+
+
+def test_axes_of_values_and_of_named_sets():
+    text = "grid:\n  ppo.entropy: [0, 1e-1]\n  mix: {lone: {opponents: self}, '../A b': }\nseeds: [5]"
+    runs = expand(written(text))
+    facts = [(config.ppo.entropy, config.opponents[0].name, config.seed) for config in runs.values()]
+    assert facts == [(0, "self", 5), (0, "adversary", 5), (0.1, "self", 5), (0.1, "adversary", 5)]
+    assert all(len(folder.parts) == 2 and ".." not in folder.parts for folder in runs)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("seeds: 1000000000", "limited to 10,000 runs"),
+        (f"grid: {{steps: {[*range(1, 200)]}, games: {[*range(9, 200)]}}}", "limited to 10,000"),
+        ("seeds: [1, 1]", "listed twice"),
+        ("grid: {algo: [ppo, ppo]}", "listed twice"),
+        ("grid: {algo: []}", "needs a list"),
+        ("grid:\n  algo: [ppo]\n  gaems: [8]", "line 3: Unknown key 'gaems'"),
+        ("base: {seed: 3}", "under 'seeds'"),
+        ("variant: misere", "Choose from: format, base, grid, seeds"),
+    ],
+    ids=lambda text: text[:24],
+)
+def test_refusals(text, message):
+    with pytest.raises(InputError, match=message):
+        expand(written(text))

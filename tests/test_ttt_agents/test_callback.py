@@ -1,0 +1,47 @@
+import csv
+
+import pytest
+from sb3_contrib import MaskablePPO
+from stable_baselines3 import DQN
+from stable_baselines3.common.logger import configure
+
+import ttt_agents
+import ttt_envs
+from ttt_agents import ExactScoreCallback
+
+
+def test_it_logs_keeps_the_best_model_and_stops_at_a_certificate():
+    env = ttt_agents.make_vec_env("notakto", 256, opponent="random", seat="first", exploring_starts=0.5)
+    model = MaskablePPO("MlpPolicy", env, n_steps=8, batch_size=256, n_epochs=3, learning_rate=0.01, seed=0)
+    model.set_logger(configure("log", ["csv"]))
+    callback = ExactScoreCallback("notakto", stop_at="certified", best_model_path="models/best")
+    model.learn(1_000_000, callback)
+    assert model.num_timesteps < 500_000
+    assert [check.certified for check in callback.checks] == [False] * (len(callback.checks) - 1) + [True]
+    for policy in (model, ttt_agents.load("models/best.zip", "notakto")):
+        assert ttt_envs.evaluate(policy, "notakto", seat="first").certified
+    with open("log/progress.csv") as log:
+        logged = [float(row["exact/exploitability"]) for row in csv.DictReader(log) if row["exact/exploitability"]]
+    assert logged == [check.exploitability for check in callback.checks]
+
+
+def test_its_figures_are_those_of_evaluate_and_it_checks_at_the_end():
+    model = DQN("MlpPolicy", ttt_agents.make_vec_env("misere", 4), learning_starts=0, seed=0)
+    callback = ExactScoreCallback("misere", every=100, opponent="random", mask=True)
+    model.learn(250, callback)
+    policy = ttt_envs.as_policy(model, "misere", mask=True)
+    first, second = (ttt_envs.evaluate(policy, "misere", "random", seat) for seat in ("first", "second"))
+    last = callback.checks[-1]
+    assert [check.steps for check in callback.checks] == [0, 112, 224, 256]
+    assert (last.return_first, last.return_second) == pytest.approx((first.expected_return, second.expected_return))
+    assert last.exploitability == (first.exploitability + second.exploitability) / 2
+    assert last.optimal_move_rate == pytest.approx((first.optimal_move_rate + second.optimal_move_rate) / 2)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [({"stop_at": "certify"}, "'certified'"), ({"every": 0}, "at least 1"), ({"seat": 1}, "both")],
+)
+def test_refusals(options, message):
+    with pytest.raises(ValueError, match=message):
+        ExactScoreCallback(**options)

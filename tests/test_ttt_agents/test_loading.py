@@ -1,0 +1,129 @@
+import base64
+import json
+import pickle
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+import reference
+import torch
+from helpers import make
+from sb3_contrib import MaskablePPO
+from stable_baselines3 import DQN, PPO
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
+from torch import nn
+
+import ttt_agents
+from ttt_agents.loading import code_reference
+
+BOARDS = reference.unfinished("normal")[::20]
+OBSERVATIONS = np.array([reference.observation("normal", board) for board in BOARDS])
+
+
+def plays_as(policy, model):
+    expected, _ = model.predict(OBSERVATIONS, deterministic=True)
+    return np.array_equal(reference.ask(policy, "normal", BOARDS), expected)
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "layers", "activation"),
+    [
+        (PPO, [], nn.Tanh),
+        (PPO, {"pi": [7, 33, 5], "vf": [4]}, nn.GELU),
+        (MaskablePPO, [20], nn.LeakyReLU),
+        (DQN, [9, 9, 9], nn.ELU),
+        (DQN, [], nn.SiLU),
+    ],
+)
+def test_stock_policies_of_any_shape_load_without_trust(algorithm, layers, activation):
+    model = algorithm("MlpPolicy", make("normal"), policy_kwargs={"net_arch": layers, "activation_fn": activation})
+    model.save("model")
+    assert plays_as(ttt_agents.load("model.zip", mask=False), model)
+
+
+class LeavesAMark:
+    def __reduce__(self):
+        return Path.touch, (Path("ran"),)
+
+
+def test_no_pickle_in_a_zip_is_run():
+    model = PPO("MlpPolicy", make("normal"))
+    model.save("honest")
+    with zipfile.ZipFile("honest.zip") as honest, zipfile.ZipFile("model.zip", "w") as rigged:
+        data = json.loads(honest.read("data"))
+        for entry in data.values():
+            if isinstance(entry, dict) and ":serialized:" in entry:
+                entry[":serialized:"] = base64.b64encode(pickle.dumps(LeavesAMark())).decode()
+        rigged.writestr("data", json.dumps(data))
+        rigged.writestr("policy.pth", honest.read("policy.pth"))
+    assert plays_as(ttt_agents.load("model.zip"), model)
+    with zipfile.ZipFile("weights.zip", "w") as rigged, rigged.open("policy.pth", "w") as weights:
+        torch.save(LeavesAMark(), weights)
+    with zipfile.ZipFile("weights.zip", "a") as rigged:
+        rigged.writestr("data", json.dumps(data))
+    with pytest.raises(ValueError, match="more than tensors"):
+        ttt_agents.load("weights.zip")
+    assert not Path("ran").exists()
+
+
+def test_a_custom_network_needs_trust_and_says_why(ttt):
+    class Doubled(BaseFeaturesExtractor):
+        def __init__(self, space):
+            super().__init__(space, 18)
+
+        def forward(self, boards):
+            return 2 * boards.flatten(1) - 1
+
+    model = PPO("MlpPolicy", make("normal"), policy_kwargs={"features_extractor_class": Doubled})
+    model.save("model")
+    error = ttt("evaluate", "model.zip", status=2).err
+    assert "custom features_extractor_class" in error and "--trust" in error
+    assert plays_as(ttt_agents.load("model.zip", trust=True), model)
+    assert "can be beaten" in ttt("evaluate", "model.zip", "--trust").out
+
+
+def test_code_is_found_by_file_and_by_module():
+    for folder, cell in (("ann", 1), ("bob", 2)):
+        Path(folder).mkdir()
+        Path(folder, f"{folder}_data.py").write_text(f"CELL = {cell}")
+        Path(folder, "policy.py").write_text(
+            f"from {folder}_data import CELL\nplay = lambda boards, _: [CELL] * len(boards)"
+        )
+    sources = ("ann/policy.py:play", "bob/policy.py:play", "bob.policy:play")
+    assert [reference.ask(ttt_agents.load(source), "normal", BOARDS[:1])[0] for source in sources] == [1, 2, 2]
+
+
+@pytest.mark.parametrize(
+    ("text", "parts"),
+    [
+        (r"C:\model.zip", None),
+        ("C:model.zip", None),
+        ("C:/runs/misere", None),
+        (r"C:\my code\agent.py:play", (r"C:\my code\agent.py", "play")),
+        ("pkg.agent:Model.play", ("pkg.agent", "Model.play")),
+    ],
+)
+def test_windows_paths_are_not_taken_for_modules(text, parts):
+    assert code_reference(text) == parts
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("papre", "Did you mean 'paper'"),
+        ("runs/none", "does not exist"),
+        (".", "not a run folder"),
+        ("junk.zip", "junk.zip is cut off, damaged or not a saved SB3 model"),
+        ("mine.py", "mine.py:policy"),
+        ("mine.py:plya", "Did you mean 'play'"),
+        ("nowhere:play", "no module 'nowhere'"),
+        ("broken.py:play", "ZeroDivisionError.*broken.py, line 2"),
+    ],
+)
+def test_refusals(source, message):
+    Path("junk.zip").write_bytes(b"PK\x03\x04")
+    Path("mine.py").write_text("def play(boards, masks): ...")
+    Path("broken.py").write_text("\n1 / 0")
+    with pytest.raises(ValueError, match=message):
+        ttt_agents.load(source)

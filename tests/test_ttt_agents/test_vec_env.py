@@ -1,0 +1,74 @@
+import numpy as np
+import pytest
+from helpers import highest_cell, lowest_cell, make, random_legal
+from reference import VARIANTS
+from sb3_contrib import MaskablePPO
+from sb3_contrib.common.maskable.evaluation import evaluate_policy
+from sb3_contrib.common.maskable.utils import get_action_masks
+from stable_baselines3 import A2C, DQN, PPO
+from stable_baselines3.common.vec_env import DummyVecEnv
+
+import ttt_envs
+from ttt_agents import make_vec_env
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+@pytest.mark.parametrize("seat", ["first", "second"])
+def test_it_equals_sb3s_own_vec_env(variant, seat):
+    options = {"opponent": lowest_cell, "seat": seat}
+    ours, theirs = make_vec_env(variant, 6, **options), DummyVecEnv([lambda: make(variant, **options)] * 6)
+    rng = np.random.default_rng(0)
+    assert np.array_equal(ours.reset(), theirs.reset())
+    for _ in range(60):
+        masks = get_action_masks(ours)
+        assert np.array_equal(masks, get_action_masks(theirs))
+        actions = np.where(rng.random(6) < 0.1, 0, random_legal(masks, rng))
+        (*got, infos), (*expected, their_infos) = ours.step(actions), theirs.step(actions)
+        assert all(map(np.array_equal, got, expected))
+        for info, their_info in zip(infos, their_infos, strict=True):
+            assert not info.get("TimeLimit.truncated")
+            for key in ("winner", "action_mask", "terminal_observation"):
+                assert np.array_equal(info.get(key), their_info.get(key))
+
+
+def test_episodes_are_reported_and_observations_are_fresh():
+    env = make_vec_env("normal", 2, opponent=highest_cell, seat="first")
+    seen = [env.reset()]
+    for cell in (0, 1, 2):
+        observations, _, _, infos = env.step(np.array([cell, cell]))
+        seen.append(observations)
+    assert [int(boards[0].sum()) for boards in seen] == [0, 2, 4, 0]
+    assert (infos[0]["episode"]["r"], infos[0]["episode"]["l"]) == (1, 3)
+
+
+def test_seeds_and_options_apply_to_the_next_reset_only():
+    env = make_vec_env("normal", 50, opponent="random")
+    env.seed(3)
+    first = env.reset()
+    assert not np.array_equal(env.reset(), first)
+    env.seed(3)
+    assert np.array_equal(env.reset(), first)
+    env.set_options({"moves": [4, 0, 8]})
+    assert (env.reset().sum(axis=(1, 2, 3)) == 3).all()
+    assert (env.reset().sum(axis=(1, 2, 3)) == 1).all()
+
+
+def test_some_games_can_change_opponent():
+    env = make_vec_env("normal", 3, opponent=lowest_cell)
+    env.env_method("set_opponent", highest_cell, indices=[1])
+    assert env.reset()[..., 1].reshape(3, 9).argmax(axis=1).tolist() == [0, 8, 0]
+    assert not env.has_attr("no_such_thing")
+
+
+@pytest.mark.parametrize("algorithm", [PPO, A2C, DQN])
+def test_stock_unmasked_learners_train_and_their_forfeits_show(algorithm):
+    model = algorithm("MlpPolicy", make_vec_env("misere", 8), seed=0, **({"n_steps": 16} if algorithm is PPO else {}))
+    model.learn(256)
+    assert ttt_envs.evaluate(model, "misere", "random").forfeit > 0
+
+
+def test_sb3s_sampled_evaluation_agrees_with_the_exact_one():
+    env = make_vec_env("normal", 500, opponent="random", seed=0)
+    model = MaskablePPO("MlpPolicy", env, n_steps=2, batch_size=100, seed=0)
+    mean, spread = evaluate_policy(model, env, 4000, warn=False)
+    assert mean == pytest.approx(ttt_envs.evaluate(model, "normal", "random").expected_return, abs=4 * spread / 63)
