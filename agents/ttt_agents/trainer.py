@@ -52,6 +52,7 @@ class Trainer(ExactScoreCallback):
             seat=config.seat,
             exploring_starts=config.exploring_starts,
         )
+        self._games.batch.moves_played = 0
         self._env = CanonicalBoards(self._games) if config.symmetries else self._games
         self._learner = LEARNERS[config.algo](config.learner_settings, config.game, self._env, config.seed)
         self.model = self._learner.model

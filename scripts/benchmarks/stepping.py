@@ -15,19 +15,21 @@ from benchmarks.timing import Table, Trial, race, rate, timed
 from ttt_envs.game.rules import Array
 
 _ENV_ID = "ttt_envs/Normal-v0"
-_STEPS_PER_TRIAL = 1 << 21
+_STEPS_PER_TRIAL = 1 << 20
 
 
 def turns() -> Table:
-    games = _random_games(2000)
+    games = _random_games(1000)
     trials = {
         "ttt-envs AEC": _per_move(partial(_aec_loop, ttt_envs.env()), games),
-        "tictactoe_v3": _per_move(partial(_aec_loop, pettingzoo.make("aec", "classic/tictactoe-v3")), games[:300]),
+        "tictactoe_v3": _per_move(partial(_aec_loop, pettingzoo.make("aec", "classic/tictactoe-v3")), games[:100]),
     }
     if find_spec("pyspiel"):
         import pyspiel
 
-        trials["OpenSpiel"] = _per_move(partial(_open_spiel_loop, pyspiel.load_game("tic_tac_toe")), games)
+        loop = partial(_open_spiel_loop, pyspiel.load_game("tic_tac_toe"))
+        trials["OpenSpiel, observing as numpy arrays"] = _per_move(partial(loop, True), games)
+        trials["OpenSpiel, observing as lists"] = _per_move(partial(loop, False), games)
     seconds = race(trials)
     rows = [[name, rate(each), f"{each / seconds['ttt-envs AEC']:.1f}"] for name, each in seconds.items()]
     return ["loop", "moves/s", "its time over ours"], rows
@@ -79,11 +81,13 @@ def _aec_loop(env: Any, games: list[list[int]]) -> None:
             env.step(None if terminated or truncated else next(moves))
 
 
-def _open_spiel_loop(rules: Any, games: list[list[int]]) -> None:
+def _open_spiel_loop(rules: Any, as_arrays: bool, games: list[list[int]]) -> None:
     for game in games:
         state = rules.new_initial_state()
         for cell in game:
-            state.observation_tensor(), state.legal_actions_mask()
+            observation, mask = state.observation_tensor(), state.legal_actions_mask()
+            if as_arrays:
+                np.array(observation), np.array(mask)
             state.apply_action(cell)
             state.is_terminal(), state.rewards()
 

@@ -7,7 +7,7 @@ from statistics import median
 Table = tuple[list[str], list[list[str]]]
 Trial = Callable[[], float]  # does some work, and returns its seconds per unit
 
-_ROUNDS = 9
+_ROUNDS = 31
 
 
 def timed(work: Callable[[], object], units: int = 1) -> float:

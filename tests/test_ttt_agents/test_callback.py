@@ -1,4 +1,5 @@
 import csv
+from pathlib import Path
 
 import pytest
 from sb3_contrib import MaskablePPO
@@ -20,7 +21,7 @@ def test_it_logs_keeps_the_best_model_and_stops_at_a_certificate():
     assert [check.certified for check in callback.checks] == [False] * (len(callback.checks) - 1) + [True]
     for policy in (model, ttt_agents.load("models/best.zip", "notakto")):
         assert ttt_envs.evaluate(policy, "notakto", seat="first").certified
-    with open("log/progress.csv") as log:
+    with Path("log/progress.csv").open() as log:
         logged = [float(row["exact/exploitability"]) for row in csv.DictReader(log) if row["exact/exploitability"]]
     assert logged == [check.exploitability for check in callback.checks]
 

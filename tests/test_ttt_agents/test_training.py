@@ -80,7 +80,7 @@ def test_a_budget_that_runs_out_is_reported_as_such():
     run = ttt_agents.train({"variant": "misere", "steps": 1})
     assert (run.stopped, run.goal) == ("budget", "certified")
     assert run.scores["second"] == ttt_envs.evaluate(ttt_agents.load(run), "misere")
-    assert run.scores["second"].refutation
+    assert run.scores["first"].refutation
 
 
 def test_a_saved_run_as_opponent_is_copied_into_the_run(misere_run):

@@ -125,7 +125,14 @@ class TurnBasedEnv(AECEnv[str, Any, Any]):
             raise InputError("No game is in progress. Call reset() first.")
         if action is not None:
             raise InputError(f"The game is over, so the only action is None, not {action!r}.")
-        self._was_dead_step(None)
+        # PettingZoo's `_was_dead_step` allows for agents that play on, and takes three times as long.
+        agent = self.agent_selection
+        del self.rewards[agent], self._cumulative_rewards[agent]
+        del self.terminations[agent], self.truncations[agent], self.infos[agent]
+        self.agents.remove(agent)
+        if self.agents:
+            self.agent_selection = last = self.agents[0]
+            self.rewards[last] = 0.0
 
 
 def env(

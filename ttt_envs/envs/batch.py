@@ -44,9 +44,9 @@ class Batch:
         if isinstance(size, bool) or not isinstance(size, int | np.integer) or not 1 <= size <= MAX_GAMES:
             raise InputError(f"A batch holds from 1 to {MAX_GAMES:,} games, not {size!r}.")
         self.game, self.size = as_game(game, rows, cols, line), int(size)
-        self.read = states_of(self.game)
+        self.read, self._cells = states_of(self.game), self.game.cells
         self.viewer = Viewer(render_mode)
-        self.moves_played = 0  # by both players
+        self.moves_played: int | None = None  # by both players; set it to 0 to have them counted
         self._noise = chance("noise", noise)
         self._raise_on_illegal = raises_on_illegal(illegal)
         self._starts = Starts(self.read, seat, exploring_starts)
@@ -55,6 +55,7 @@ class Batch:
         # Opponents by number, the one that each game faces, and the one that it will face after a reset.
         self._repliers: dict[int, Replier] = {}
         self._facing, self._facing_next = np.zeros((2, self.size), dtype=np.intp)
+        self._lone_replier: Replier | None = None  # set while a step needs nothing but this one's reply
         if seat != "both" or opponent is not None:
             self.set_opponent(opponent)
 
@@ -98,20 +99,23 @@ class Batch:
         self._commit(states, replied)
 
     def step(self, actions: Any, rng: np.random.Generator, restart: Array | None = None) -> None:
-        """Play the learner's moves and the replies. Games flagged in `restart` begin anew instead."""
+        """Play the learner's moves and the replies. `restart` flags all finished games, to begin anew."""
         before = self.states
-        moved = self.read.play(before, self._as_cells(actions, restart))
-        places = _NOWHERE if restart is None else restart.nonzero()[0]
-        if len(places):
-            only = self._starts.only
-            moved[places] = self._starts.draw(len(places), rng) if only is None else only
+        cells = self._as_cells(actions, restart)
+        if restart is None:
+            moved = self.read.play(before, cells)
+        else:
+            moved = self._starts.play_or_restart(before, cells, restart, rng)
+        if self._lone_replier and self.moves_played is None:
+            self._states = self._lone_replier.reply(moved, rng)
+            return
+        places = np.flatnonzero(False if restart is None else restart)
         if self._raise_on_illegal:
             self._refuse_forfeits(moved, "The learner")
         replied = self._reply(moved, rng, places)
         self._record(before, moved)
         self._begin(places, ())
-        self.moves_played += self.size - len(places)
-        self._commit(moved, replied)
+        self._commit(moved, replied, self.size - len(places))
 
     def scenes(self) -> list[Scene]:
         keys, forfeited = self.read.keys(self.states).tolist(), self.read.forfeited(self.states).tolist()
@@ -134,11 +138,12 @@ class Batch:
             raise InputError(f"Give one cell for each of the {self.size} games, not shape {cells.shape}.")
         if cells.dtype.kind in "iu":
             cells = cells.astype(np.int64, copy=False)
-            if cells.view(np.uint64).max() < self.game.cells:  # unsigned, so that negatives are too large
+            # Unsigned, so that negatives are too large; and argmax takes a fifth of the time of max.
+            if 0 <= cells.item(cells.view(np.uint64).argmax()) < self._cells:
                 return cells
         skipped = np.zeros(self.size, dtype=bool) if ignored is None else ignored
         given = zip(np.asarray(actions, dtype=object), skipped, strict=True)
-        return np.array([0 if skip else as_cell(action, self.game.cells) for action, skip in given])
+        return np.array([0 if skip else as_cell(action, self._cells) for action, skip in given])
 
     def _reply(self, states: Array, rng: np.random.Generator, new_games: Array) -> Array:
         if len(self._repliers) == 1:
@@ -169,9 +174,10 @@ class Batch:
             for place in places:
                 self._histories[place] = moves
 
-    def _commit(self, states: Array, replied: Array) -> None:
+    def _commit(self, states: Array, replied: Array, learners_moves: int = 0) -> None:
         self._record(states, replied)
-        self.moves_played += int(np.count_nonzero(states != replied))
+        if self.moves_played is not None:
+            self.moves_played += learners_moves + int(np.count_nonzero(states != replied))
         self._states = replied
 
     def _record(self, before: Array, after: Array) -> None:
@@ -187,6 +193,5 @@ class Batch:
             for number, replier in self._repliers.items()
             if number in self._facing or number in self._facing_next
         }
-
-
-_NOWHERE = np.zeros(0, dtype=np.intp)
+        plain = len(self._repliers) == 1 and self._histories is None and not self._raise_on_illegal
+        self._lone_replier = next(iter(self._repliers.values())) if plain else None

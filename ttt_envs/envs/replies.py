@@ -10,19 +10,20 @@ from ttt_envs.game.rules import Array
 from ttt_envs.policies.named import RulePolicy
 from ttt_envs.policies.protocol import GamePolicy, sample, with_noise
 
+_FRACTION_BITS = 32
+
 
 class Replier:
+    """`reply(states, rng)` gives the states after the opponent has moved wherever it is its turn."""
+
     def __init__(self, states: States, policy: GamePolicy, noise: float) -> None:
         self._states, self.policy, self.noise = states, policy, noise
-        self._table = None
+        self.reply = self._ask
         if policy.fixed and states.game.rules.tabulated:
             make_table = _shared_table if isinstance(policy, RulePolicy) else _ReplyTable
-            self._table = make_table(states, policy, noise)
+            self.reply = make_table(states, policy, noise).draw
 
-    def reply(self, states: Array, rng: np.random.Generator) -> Array:
-        """The states after the opponent has moved wherever it is its turn."""
-        if self._table is not None:
-            return self._table.draw(states, rng)
+    def _ask(self, states: Array, rng: np.random.Generator) -> Array:
         waiting = np.flatnonzero(self._states.awaits_opponent(states))
         if not len(waiting):
             return states
@@ -37,9 +38,10 @@ class Replier:
 
 
 class _ReplyTable:
-    """Draws every state's successor exactly and in constant time, by Walker's alias method.
+    """Draws every state's successor in constant time, by Walker's alias method.
 
-    A state has one equally likely slot per cell. A slot holds two successors, and a threshold between them.
+    A state has one equally likely slot per cell, and a slot holds two successors. A draw is a fixed-point
+    number: the state plus a random fraction, times the slots per state.
     """
 
     def __init__(self, states: States, policy: GamePolicy, noise: float) -> None:
@@ -47,22 +49,24 @@ class _ReplyTable:
         assert every_state is not None
         waiting = every_state[states.awaits_opponent(every_state)]
         shares, aliases = _alias_slots(_chances(policy, states.keys(waiting), noise))
-        self._width = len(cells)
-        self._thresholds = np.zeros((len(every_state), self._width))
-        self._thresholds[waiting] = cells + shares
-        self._successors = np.repeat(every_state.astype(np.int32), 2 * self._width).reshape(-1, self._width, 2)
-        self._successors[waiting, :, 0] = states.play(waiting[:, None], aliases)
-        self._successors[waiting, :, 1] = states.play(waiting[:, None], cells)
+        # Slot `n` lists its successors at 2n and 2n + 1. Its offset leads a point in it to the first,
+        # or carries it over to the second.
+        offsets = np.arange(len(every_state) * len(cells)).reshape(-1, len(cells)) << _FRACTION_BITS
+        offsets[waiting] += np.round(shares * (1 << _FRACTION_BITS)).astype(np.int64)
+        successors = np.repeat(every_state, 2 * len(cells)).reshape(-1, len(cells), 2)
+        successors[waiting, :, 0] = states.play(waiting[:, None], aliases)
+        successors[waiting, :, 1] = states.play(waiting[:, None], cells)
+        self._offsets, self._successors, self._slots = offsets.ravel(), successors.ravel(), np.array(len(cells))
+        self._bits = np.array(_FRACTION_BITS)  # numpy would convert a plain number again at every step
 
     def draw(self, states: Array, rng: np.random.Generator) -> Array:
-        points = rng.random(len(states))
-        points *= self._width
-        slots = points.astype(np.intp)
-        slots += states * self._width
-        keeps_cell = points < self._thresholds.take(slots)
-        slots += slots
-        slots += keeps_cell
-        return self._successors.take(slots).astype(np.intp)
+        points = states << self._bits
+        points += rng.bit_generator.random_raw((len(states) + 1) // 2).view(np.uint32)[: len(states)]
+        points *= self._slots
+        points += self._offsets.take(points >> self._bits)
+        points >>= self._bits
+        successors: Array = self._successors.take(points)
+        return successors
 
 
 _shared_table = lru_cache(16)(_ReplyTable)

@@ -23,12 +23,12 @@ class Starts:
         self._empty_boards = states.at(np.array([EMPTY_BOARD]), self._sides)
         self.opponent_may_open = 1 in _SIDES[seat]
         # The one state in which every game begins, if there is no chance in it.
-        self.only = int(self._empty_boards[0]) if len(self._sides) == 1 and not self._exploring else None
+        self._only = int(self._empty_boards[0]) if len(self._sides) == 1 and not self._exploring else None
 
     def draw(self, count: int, rng: np.random.Generator) -> Array:
         """First states, before any opening move by the opponent."""
-        if self.only is not None:
-            return np.full(count, self.only)
+        if self._only is not None:
+            return np.full(count, self._only)
         seats = rng.integers(len(self._sides), size=count)
         starts: Array = self._empty_boards[seats]
         if self._exploring:
@@ -38,6 +38,15 @@ class Starts:
                 keys = _turn_keys(self._states.game.rules, side)
                 starts[games] = self._states.at(keys[rng.integers(len(keys), size=len(games))], side)
         return starts
+
+    def play_or_restart(self, states: Array, cells: Array, finished: Array, rng: np.random.Generator) -> Array:
+        """The states after the learner's moves, with first states in place of the `finished` games."""
+        if self._only is not None:
+            return self._states.play(states, cells, self._only)
+        moved, places = self._states.play(states, cells), finished.nonzero()[0]
+        if len(places):
+            moved[places] = self.draw(len(places), rng)
+        return moved
 
     def at(self, position: Position) -> int:
         side = BOTH_SIDES if self.seat == "both" else position.to_move - 1

@@ -30,7 +30,8 @@ class States:
             unfinished = graph.keys[~graph.finished[: len(graph.keys)]]
             positions = np.concatenate([graph.keys, unfinished | _FORFEIT])
             self._packed = np.concatenate([positions | side << _LEARNER_SHIFT for side in (0, 1, BOTH_SIDES)])
-            self._next = self._number(self._play(self._packed[:, None], self._rules.every_cell)).ravel()
+            self._cells = np.array(game.cells)  # numpy would convert a plain number again at every step
+            self._next: dict[int | None, Array] = {}
         self.keys = self._reading(_keys)
         self.forfeited = self._reading(_forfeited)
         self.finished = self._reading(self._finished)
@@ -48,12 +49,15 @@ class States:
     def at(self, keys: Array, learner_sides: Ints) -> Array:
         return self._number(keys | learner_sides << _LEARNER_SHIFT)
 
-    def play(self, states: Array, cells: Array) -> Array:
-        """The states after a move by whoever is to move. A finished game stays as it is."""
+    def play(self, states: Array, cells: Array, restart: int | None = None) -> Array:
+        """The states after a move by whoever is to move. A finished game stays as it is, or goes to `restart`."""
         if self._packed is None:
-            return self._play(states, cells)
-        moves: Array = states * self._rules.cells
-        return self._next.take(moves + cells)
+            return self._play(states, cells, restart)
+        if restart not in self._next:
+            start = None if restart is None else self._packed[restart]
+            self._next[restart] = self._number(self._play(self._packed[:, None], self._rules.every_cell, start)).ravel()
+        after: Array = self._next[restart].take(states * self._cells + cells)
+        return after
 
     def __reduce__(self) -> tuple[Any, ...]:
         return states_of, (self.game,)
@@ -62,13 +66,16 @@ class States:
         return packed if self._packed is None else self._packed.searchsorted(packed)
 
     def _reading(self, reading: Reading) -> Reading:
-        return reading if self._packed is None else partial(reading(self._packed).take, axis=0)
+        if self._packed is None:
+            return reading
+        table = reading(self._packed)
+        return table.__getitem__ if table.ndim == 1 else partial(table.take, axis=0)  # the faster way for each
 
-    def _play(self, packed: Array, cells: Array) -> Array:
+    def _play(self, packed: Array, cells: Array, restart: int | None) -> Array:
         keys = _keys(packed)
         is_free = self._rules.free(keys) >> cells & 1
         moved = np.where(is_free, packed ^ keys | self._rules.play(keys, cells), packed | _FORFEIT)
-        return np.where(self._finished(packed), packed, moved)
+        return np.where(self._finished(packed), packed if restart is None else restart, moved)
 
     def _finished(self, packed: Array) -> Array:
         return np.asarray(self._rules.finished(_keys(packed)) | _forfeited(packed))

@@ -38,7 +38,10 @@ class BatchedEnv(VectorEnv[Array, Any, Array]):
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._everywhere = np.ones(self.num_envs, dtype=bool)
-        self._finished = ~self._everywhere
+        self._finished = self._nowhere = ~self._everywhere
+        self._restarts_next = autoreset_mode is AutoresetMode.NEXT_STEP
+        self._restarts_now = autoreset_mode is AutoresetMode.SAME_STEP
+        self._never_restarts = autoreset_mode is AutoresetMode.DISABLED
 
     def reset(
         self, *, seed: int | Sequence[int] | None = None, options: dict[str, Any] | None = None
@@ -57,27 +60,27 @@ class BatchedEnv(VectorEnv[Array, Any, Array]):
         batch.reset(self.np_random, games, options)
         self._finished = batch.read.finished(batch.states)
         batch.show_if_human()
-        return batch.read.observations(batch.states), self._infos(games)
+        return batch.read.observations(batch.states), self._infos(batch.states, games)
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, Infos]:
-        batch, read, mode = self._batch, self._batch.read, self.autoreset_mode
-        if mode is AutoresetMode.DISABLED and self._finished.any():
+        batch, read = self._batch, self._batch.read
+        if self._never_restarts and self._finished.any():
             raise InputError(
                 f"Game {self._finished.argmax()} is over. With autoreset disabled, "
                 "call reset(options={'reset_mask': terminated}) first."
             )
-        batch.step(actions, self.np_random, self._finished if mode is AutoresetMode.NEXT_STEP else None)
-        rewards, self._finished = read.rewards(batch.states), read.finished(batch.states)
-        batch.show_if_human()
-        endings = self._restart_now() if mode is AutoresetMode.SAME_STEP else {}
-        truncated = np.zeros(self.num_envs, dtype=bool)
-        return (
-            read.observations(batch.states),
-            rewards,
-            self._finished.copy(),
-            truncated,
-            self._infos() | endings,
-        )
+        batch.step(actions, self.np_random, self._finished if self._restarts_next else None)
+        states = batch.states
+        rewards, self._finished = read.rewards(states), read.finished(states)
+        if self.render_mode:
+            batch.show_if_human()
+        if self._restarts_now and self._finished.any():
+            endings = self._restart_now()
+            states = batch.states
+            infos = self._infos(states) | endings
+        else:
+            infos = self._infos(states)
+        return read.observations(states), rewards, self._finished.copy(), self._nowhere.copy(), infos
 
     def action_masks(self) -> Array:
         return self._batch.read.masks(self._batch.states)
@@ -94,22 +97,20 @@ class BatchedEnv(VectorEnv[Array, Any, Array]):
 
     def _restart_now(self) -> Infos:
         batch, finished = self._batch, self._finished
-        if not finished.any():
-            return {}
         final_obs = np.full(self.num_envs, None, dtype=object)
         final_obs[finished] = np.fromiter(batch.read.observations(batch.states[finished]), final_obs.dtype)
         endings = {
             "final_obs": final_obs,
             "_final_obs": finished.copy(),
-            "final_info": self._infos(finished),
+            "final_info": self._infos(batch.states, finished),
             "_final_info": finished.copy(),
         }
         batch.reset(self.np_random, finished)
         return endings
 
-    def _infos(self, games: Array | None = None) -> Infos:
+    def _infos(self, states: Array, games: Array | None = None) -> Infos:
         """Infos for the flagged games, with zeros for the rest as in Gymnasium's own vector environments."""
-        read, states = self._batch.read, self._batch.states
+        read = self._batch.read
         masks, winners, to_move = read.masks(states), read.winners(states), read.observers(states)
         if games is None:
             games = self._everywhere
