@@ -1,0 +1,93 @@
+"""Runs each page's snippets in order, as a reader would."""
+
+import re
+import runpy
+import shlex
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+from helpers import ROOT, make, run
+from stable_baselines3 import PPO
+
+from ttt_agents.config.draft import Draft
+from ttt_agents.config.schema import OpponentSettings, read_config
+from ttt_agents.learners import LEARNERS
+from ttt_envs.render.window import Window
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# These install packages, need other machines or measure for minutes. Each is covered where it says.
+COVERED_ELSEWHERE = {
+    r"make test": "this very run",
+    r"make demo": "test_project.py runs its script",
+    r"python -m venv|source |pip install|python scripts/check_install": "test_project.py installs a wheel",
+    r"dask |ttt sweep .* --scheduler": "test_sweeps.py runs them on 127.0.0.1",
+    r"make benchmark|python scripts/(benchmark|rebuild_docs)": "test_project.py runs their quick parts",
+}
+
+
+def text_of(page):
+    return page.read_text(encoding="utf-8")
+
+
+@pytest.fixture
+def _a_readers_files():
+    for folder in ("configs", "examples"):
+        shutil.copytree(ROOT / folder, folder)
+    Path("submissions").mkdir()
+    for path in ("mine.py", "submissions/ann.py"):
+        Path(path).write_text("def policy(observations, masks):\n    return masks.argmax(axis=1)\n")
+    PPO("MlpPolicy", make("normal")).save("model.zip")
+
+
+@pytest.mark.usefixtures("_a_readers_files")
+@pytest.mark.parametrize("page", [page for page in PAGES if "```" in text_of(page)], ids=lambda page: page.stem)
+def test_snippets_run(page, ttt, monkeypatch):
+    monkeypatch.setattr(Window, "run", Window.tick)
+    monkeypatch.setattr("builtins.input", lambda prompt: "q")
+    names = {}
+    for language, snippet in re.findall(r"^```(\w*)\n(.*?)^```", text_of(page), re.MULTILINE | re.DOTALL):
+        assert language in ("python", "yaml", "sh", "text")
+        if language == "python":
+            exec(compile(snippet, page.name, "exec"), names)
+        elif language == "yaml" and "grid:" in snippet:
+            Path("grid.yaml").write_text(snippet)
+        elif language == "yaml":
+            assert read_config(Draft.of(yaml.safe_load(snippet))) == read_config(Draft.of(None))
+        for line in snippet.splitlines() if language == "sh" else ():
+            if not re.match("|".join(COVERED_ELSEWHERE), line):
+                program, *arguments = shlex.split(line, comments=True)
+                {"ttt": ttt, "python": lambda *arguments: run(sys.executable, *arguments)}[program](*arguments)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_links_lead_somewhere_and_tables_are_filled_in(page):
+    for target, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", text_of(page)):
+        path = page.parent / target if target else page
+        assert path.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", text_of(path), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w-]", "", heading.lower().replace(" ", "-")) for heading in headings]
+    assert "-->\n<!--" not in text_of(page)
+
+
+def test_the_table_of_claims_is_current():
+    sys.path.append(str(ROOT / "scripts"))
+    assert runpy.run_path(str(ROOT / "scripts" / "rebuild_docs.py"))["claims_table"]() in text_of(
+        ROOT / "docs/paper.md"
+    )
+
+
+def test_every_setting_is_documented_with_its_default():
+    rows = {
+        key: [cell.strip() for cell in cells.split("|")]
+        for keys, cells in re.findall(r"^\| (`.*?`) \|(.*)", text_of(ROOT / "docs/training.md"), re.MULTILINE)
+        for key in re.findall(r"\w+", keys)
+    }
+    config = read_config(Draft.of(None))
+    assert set(type(config).model_fields) | set(OpponentSettings.model_fields) <= set(rows) | set(LEARNERS)
+    for column, algo in enumerate(LEARNERS):
+        for key, default in getattr(config, algo):
+            assert yaml.safe_load(rows[key][column]) == default, (algo, key)

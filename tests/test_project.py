@@ -1,0 +1,97 @@
+"""The package as a whole: its surface, its layers, its wheel and its scripts."""
+
+import inspect
+import os
+import re
+import shutil
+import sys
+import sysconfig
+import zipfile
+from pathlib import Path
+
+import pytest
+from helpers import ROOT, run
+from PIL import Image
+
+import ttt_agents
+import ttt_envs
+
+# Released, so they may only grow, at the end.
+ARGUMENTS = {
+    "Game": "variant rows cols line",
+    "act": "policy observation rng",
+    "as_policy": "thing game deterministic mask batched",
+    "env": "game render_mode illegal rows cols line",
+    "evaluate": "policy game opponent seat noise",
+    "make_policy": "name game noise",
+    "parallel_env": "game render_mode",
+    "refute": "policy game seat",
+    "ExactScoreCallback": "game every stop_at best_model_path seat opponent mask",
+    "load": "source game deterministic mask batched trust",
+    "make_vec_env": "game n_envs seed",
+    "train": "config out resume progress",
+}
+
+
+def test_the_public_surface_is_kept():
+    public = {name: getattr(package, name) for package in (ttt_envs, ttt_agents) for name in package.__all__}
+    assert set(public) == {*ARGUMENTS, "Position", "Score"}
+    for name, arguments in ARGUMENTS.items():
+        assert " ".join(inspect.signature(public[name]).parameters).startswith(arguments)
+
+
+def test_each_layer_imports_only_from_those_above():
+    layers = ["errors", "game", "policies", "scoring", "render", "envs"]
+    for depth, layer in enumerate(layers):
+        for path in (ROOT / "ttt_envs" / layer).glob("*.py"):
+            imports = re.findall(r"(?:from|import) ttt_\w+\.?(\w*)", path.read_text(encoding="utf-8"))
+            assert set(imports) <= set(layers[: depth + 1]), path
+
+
+def test_a_wheel_holds_all_the_source_and_works_beside_a_users_agents_py():
+    pip = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
+    run(*pip, "wheel", "--no-deps", "--no-build-isolation", "--no-index", ROOT)
+    (wheel,) = Path().glob("*.whl")
+    expected = {
+        path.relative_to(package.parent).as_posix()
+        for package in (ROOT / "ttt_envs", ROOT / "agents" / "ttt_agents")
+        for path in (*package.rglob("*.py"), package / "py.typed")
+    }
+    assert {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info" not in name} == expected
+
+    run(sys.executable, "-m", "venv", "--without-pip", "clean")
+    paths = sysconfig.get_paths("venv", {"base": str(Path("clean").resolve())})
+    python = shutil.which("python", path=paths["scripts"])
+    run(*pip, "--python", python, "install", "--no-deps", "--no-index", wheel)
+    # Borrows the dependencies, but not the editable install, which is a .pth file among them.
+    Path(paths["purelib"], "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    assert "clean" in run(python, "-c", "import ttt_agents; print(ttt_agents.__file__)").stdout
+    code = f"import check_install; check_install.use(check_install.Path({paths['scripts']!r}))"
+    text = run(sys.executable, "-c", code, env=os.environ | {"PYTHONPATH": str(ROOT / "scripts")}).stdout
+    assert "runs/notakto is unbeatable as first player" in text and "Wrote game.gif" in text
+
+
+def test_the_demo_prints_one_scorecard_and_says_where_its_gifs_are():
+    text = run(sys.executable, ROOT / "scripts" / "demo.py").stdout
+    assert text.count("As second player against the paper's first player") == 1
+    assert text.count("stopped at a certificate") == 3
+    assert [Image.open(path).n_frames >= 5 for path in re.findall(r"\S+\.gif", text)] == [True] * 3
+
+
+@pytest.mark.parametrize(
+    ("command", "page", "words"),
+    [
+        ("benchmark.py --write --only memory", "benchmarks.md", "peak KiB"),
+        ("rebuild_docs.py claims picture", "paper.md", "**fails**"),
+    ],
+)
+def test_scripts_rewrite_only_their_own_part_of_a_page(command, page, words):
+    for folder in ("scripts", "docs"):
+        shutil.copytree(ROOT / folder, folder)
+    path = Path("docs", page)
+    prose = re.sub(r"(?s)(<!-- \w+ -->\n).*?(<!-- end)", r"\1\2", path.read_text(encoding="utf-8"))
+    path.write_text(prose, encoding="utf-8")
+    run(sys.executable, *f"scripts/{command}".split())
+    rebuilt = path.read_text(encoding="utf-8")
+    assert words in rebuilt and words not in prose
+    assert re.sub(r"(?s)(<!-- \w+ -->\n).*?(<!-- end)", r"\1\2", rebuilt) == prose
