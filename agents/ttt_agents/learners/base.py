@@ -1,5 +1,6 @@
 """What training needs from a learner."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from typing import Annotated, Any, ClassVar, Literal
@@ -42,6 +43,7 @@ class NetworkSettings(Section):
     hidden: Layers
     activation: Literal["relu", "tanh"] = "relu"
     learning_rate: Rate
+    half_life: Whole | None = Field(None, ge=1)  # of the learning rate, in steps and not as a share of the budget
     batch_size: BatchSize
     gamma: Chance = 1.0
 
@@ -63,6 +65,10 @@ class NetworkLearner(Learner):
     """A learner whose state is an SB3 policy network and its optimiser."""
 
     settings: NetworkSettings
+
+    def schedule_learning_rate(self) -> None:
+        rate, half_life = self.settings.learning_rate, self.settings.half_life or math.inf
+        self.model.lr_schedule = lambda _: rate * 0.5 ** (self.model.num_timesteps / half_life)
 
     def export_layers(self, layers: Iterable[torch.nn.Module], outputs: str) -> tuple[dict[str, Any], Tensors]:
         linear = torch.nn.Sequential(*(layer for layer in layers if isinstance(layer, torch.nn.Linear)))

@@ -76,6 +76,7 @@ class DQNLearner(NetworkLearner):
             seed=seed,
             **settings.sb3_arguments(),
         )
+        self.schedule_learning_rate()
         model.exploration = settings
         model.exploration_schedule = lambda _: model.exploration_rate_now()  # for SB3's log
 

@@ -46,6 +46,7 @@ class PPOLearner(NetworkLearner):
             seed=seed,
             **settings.sb3_arguments(),
         )
+        self.schedule_learning_rate()
 
     def export(self) -> tuple[dict[str, Any], Tensors]:
         network = self.model.policy

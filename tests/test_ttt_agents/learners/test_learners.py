@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import reference
 import torch
+from helpers import outcome_of
 
 import ttt_agents
 from ttt_agents.learners import LEARNERS
@@ -69,3 +70,11 @@ def test_with_symmetries_a_turned_board_gets_an_equivalent_move():
         ]
 
     assert after_its_move(np.rot90(OBSERVATIONS, axes=(1, 2))) == after_its_move(OBSERVATIONS)
+
+
+@pytest.mark.parametrize("algo", ["ppo", "dqn"])
+def test_the_learning_rate_halves_by_steps(algo):
+    settings = {"learning_rate": 0.008, "half_life": 1024}
+    run = ttt_agents.train({"algo": algo, algo: settings, "steps": 2048, "games": 128, "goal": "budget"})
+    rows, _, _ = outcome_of(run.folder)
+    assert float(rows[-1]["train/learning_rate"]) == 0.002
