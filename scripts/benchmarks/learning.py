@@ -1,6 +1,7 @@
 """How fast agents are scored and trained, beside the usual way on tictactoe_v3."""
 
 import tempfile
+from collections.abc import Callable
 from functools import partial
 from statistics import median
 from typing import Any
@@ -22,7 +23,7 @@ def scoring() -> Table:
     torch.manual_seed(0)
     nn = torch.nn
     network = nn.Sequential(nn.Linear(18, 128), nn.ReLU(), nn.Linear(128, 128), nn.ReLU(), nn.Linear(128, 9))
-    works = {
+    works: dict[str, Callable[[], object]] = {
         "sampling 100 games on tictactoe_v3": partial(_sample_games, network, _tictactoe_v3()),
         "`evaluate`: a full score": partial(ttt_envs.evaluate, network, opponent="random"),
         "`refute`": partial(ttt_envs.refute, network),

@@ -70,7 +70,7 @@ def test_the_optimal_configs_keep_the_value_in_every_position(variant):
 
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_the_first_rung_of_the_ladder_certifies(variant):
-    run = ttt_agents.train(CONFIGS / "ladder" / f"{variant}-3x4.yaml")
+    run = ttt_agents.train(CONFIGS / "ladder" / f"3x4-{variant}.yaml")
     winning_seat = "first" if variant == "normal" else "second"
     score = ttt_envs.evaluate(ttt_agents.load(run), run.policy.game, "random", winning_seat)
     assert (run.stopped, score.certified, score.win) == ("certified", True, 1)

@@ -83,6 +83,8 @@ class Draft:
             message = str(cause) if cause else f"{fault['msg']}, not {fault['input']!r:.40}"
             if fault["type"] in ("model_type", "missing"):
                 message = "This is required" if fault["type"] == "missing" else "Give it as key: value pairs"
+            if fault["input"] is None:
+                message = "It has no value. Give one, or delete the key to get the default"
             subject = f"{'.'.join(path)}: " if path else ""
             raise InputError(f"{where}: {subject}{message.rstrip('.')}.") from None
 

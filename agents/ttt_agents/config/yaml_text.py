@@ -20,6 +20,7 @@ MAX_VALUES = 20_000  # with every alias expanded
 
 KeyPath = tuple[str, ...]
 _NULLS = ("", "~", "null", "Null", "NULL")
+_STRAYS = {"\t": "tabs are not allowed; use spaces", "`": "backticks are Markdown, not YAML; delete them"}
 _PLAIN_TAGS = {None, "!"} | {f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "seq", "map")}
 
 
@@ -43,7 +44,8 @@ def read_yaml(path: Path) -> tuple[Any, dict[KeyPath, int]]:
     content = read_bytes(path, MAX_BYTES + 1)
     if len(content) > MAX_BYTES:
         raise InputError(f"{path} is larger than the limit for a config, {MAX_BYTES // 1024} KiB.")
-    return parse_yaml(decode(content), str(path))
+    # Text that is pasted from a web page has no-break spaces, which YAML takes for letters.
+    return parse_yaml(decode(content).replace("\N{NO-BREAK SPACE}", " "), str(path))
 
 
 def parse_yaml(text: str, source: str) -> tuple[Any, dict[KeyPath, int]]:
@@ -53,7 +55,7 @@ def parse_yaml(text: str, source: str) -> tuple[Any, dict[KeyPath, int]]:
         return builder.document(), builder.lines
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line if error.problem_mark else 0
-        problem = "tabs are not allowed; use spaces" if "'\\t'" in str(error.problem) else error.problem
+        problem = next((words for stray, words in _STRAYS.items() if repr(stray) in str(error.problem)), error.problem)
         raise InputError(f"{source}, line {line + 1}: {problem}.") from error
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, error.position)

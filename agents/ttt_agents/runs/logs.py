@@ -39,7 +39,7 @@ def _cell(value: Any) -> Any:
 
 
 def _events(rows: Sequence[Row]) -> bytes:
-    from tensorboard.compat.proto.event_pb2 import Event
+    from tensorboard.compat.proto.event_pb2 import Event  # type: ignore[attr-defined]  # made at import
     from tensorboard.summary.writer.record_writer import RecordWriter
 
     content = io.BytesIO()

@@ -64,10 +64,10 @@ def store_config(folder: Path, config: Config) -> None:
     write_atomically(folder / CONFIG, config.to_yaml())
 
 
-def _differences(old: dict[str, Any], new: dict[str, Any]) -> Iterator[tuple[str, Any, Any]]:
+def _differences(old: dict[str, Any], new: dict[str, Any], section: str = "") -> Iterator[tuple[str, Any, Any]]:
     for key, was in old.items():
         now = new.get(key)
         if isinstance(was, dict) and isinstance(now, dict):
-            yield from ((f"{key}.{inner}", *values) for inner, *values in _differences(was, now))
+            yield from _differences(was, now, f"{key}.")
         elif was != now:
-            yield key, was, now
+            yield section + key, was, now

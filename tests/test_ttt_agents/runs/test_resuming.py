@@ -10,7 +10,13 @@ from helpers import TTT, outcome_of, wait_for
 import ttt_agents
 from ttt_agents.runs.files import sole_writer
 
-SMALL = {"goal": "budget", "games": 128, "checkpoint_seconds": 0, "check_every": 1024, "ppo": {"batch_size": 256, "half_life": 20_000}}
+SMALL = {
+    "goal": "budget",
+    "games": 128,
+    "checkpoint_seconds": 0,
+    "check_every": 1024,
+    "ppo": {"batch_size": 256, "half_life": 20_000},
+}
 LONGER = ["--set", "steps=60000", *(f"--set={key}={value}" for key, value in SMALL.items())]
 
 

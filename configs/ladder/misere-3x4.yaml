@@ -1,4 +1,0 @@
-# placeholder
-variant: misere
-cols: 4
-algo: tabular

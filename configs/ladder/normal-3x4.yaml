@@ -1,4 +1,0 @@
-# placeholder
-variant: normal
-cols: 4
-algo: tabular

@@ -1,4 +1,0 @@
-# placeholder
-variant: notakto
-cols: 4
-algo: tabular

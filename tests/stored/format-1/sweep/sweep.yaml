@@ -1,0 +1,4 @@
+format: 1
+base: {variant: notakto, algo: tabular, games: 16, steps: 64}
+grid:
+  symmetries: [true, false]
