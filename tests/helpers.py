@@ -9,11 +9,13 @@ from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
+import pytest
 import safetensors.numpy
 
 import ttt_envs
 
 ROOT = Path(__file__).parents[1]
+posix_only = pytest.mark.skipif(sys.platform == "win32", reason="it sends POSIX signals")
 TTT = [sys.executable, "-m", "ttt_agents"]
 
 

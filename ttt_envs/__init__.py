@@ -13,17 +13,6 @@ from ttt_envs.policies.adapters import act, as_policy
 from ttt_envs.policies.named import make_policy
 from ttt_envs.scoring.score import Score, evaluate, refute
 
-__all__ = [
-    "Game",
-    "Position",
-    "Score",
-    "act",
-    "as_policy",
-    "env",
-    "evaluate",
-    "make_policy",
-    "parallel_env",
-    "refute",
-]
+__all__ = ["Game", "Position", "Score", "act", "as_policy", "env", "evaluate", "make_policy", "parallel_env", "refute"]
 
 _register()

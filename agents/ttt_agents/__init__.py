@@ -14,12 +14,7 @@ if TYPE_CHECKING:
 
 __all__ = ["ExactScoreCallback", "load", "make_vec_env", "train"]
 
-_MODULES = {
-    "ExactScoreCallback": "callback",
-    "load": "loading",
-    "make_vec_env": "vec_env",
-    "train": "training",
-}
+_MODULES = {"ExactScoreCallback": "callback", "load": "loading", "make_vec_env": "vec_env", "train": "training"}
 
 
 def __getattr__(name: str) -> Any:

@@ -46,11 +46,7 @@ class Trainer(ExactScoreCallback):
         )
         self._config, self._folder, self._interrupts, self._on_check = config, folder, interrupts, on_check
         self._games = make_vec_env(
-            config.game,
-            config.games,
-            opponent="random",
-            seat=config.seat,
-            exploring_starts=config.exploring_starts,
+            config.game, config.games, opponent="random", seat=config.seat, exploring_starts=config.exploring_starts
         )
         self._games.batch.moves_played = 0
         self._env = CanonicalBoards(self._games) if config.symmetries else self._games
@@ -103,10 +99,7 @@ class Trainer(ExactScoreCallback):
         diagnostics = {
             name: float(figure) for name, figure in self.logger.name_to_value.items() if "n_updates" not in name
         }
-        clock = {
-            "moves": self._games.batch.moves_played,
-            "seconds": round(time.perf_counter() - self._began, 3),
-        }
+        clock = {"moves": self._games.batch.moves_played, "seconds": round(time.perf_counter() - self._began, 3)}
         self.rows.append({"steps": check.steps} | clock | asdict(check) | diagnostics | {"time": time.time()})
         self._on_check(check)
 
@@ -176,11 +169,7 @@ class Trainer(ExactScoreCallback):
 @contextmanager
 def isolated(threads: int) -> Iterator[None]:
     """SB3 seeds the global generators. Put them back afterwards, and torch's thread count too."""
-    python_state, numpy_state, earlier_threads = (
-        random.getstate(),
-        np.random.get_state(),
-        torch.get_num_threads(),
-    )
+    python_state, numpy_state, earlier_threads = (random.getstate(), np.random.get_state(), torch.get_num_threads())
     torch.set_num_threads(threads)
     try:
         with torch.random.fork_rng(devices=[]):

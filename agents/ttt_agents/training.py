@@ -48,11 +48,7 @@ class Run:
 
 
 def train(
-    config: Source = None,
-    out: str | PathLike[str] | None = None,
-    *,
-    resume: bool = False,
-    progress: bool = False,
+    config: Source = None, out: str | PathLike[str] | None = None, *, resume: bool = False, progress: bool = False
 ) -> Run:
     """Train as `config` says: a YAML file, a dict of the same settings, or None for the defaults.
 

@@ -18,11 +18,7 @@ from ttt_envs.policies.protocol import GamePolicy, sample
 
 
 def as_policy(
-    thing: Any,
-    game: Game | str = "normal",
-    deterministic: bool = True,
-    mask: bool | None = None,
-    batched: bool = True,
+    thing: Any, game: Game | str = "normal", deterministic: bool = True, mask: bool | None = None, batched: bool = True
 ) -> GamePolicy:
     """A policy for `game` from a name, a callable, an SB3 model or a torch module that returns logits.
 

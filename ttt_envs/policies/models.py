@@ -37,12 +37,7 @@ class ModelPolicy(CheckedPolicy):
 
     def preferences(self, keys: Array) -> Array:
         sampler = ModelPolicy(
-            self.game,
-            self.name,
-            self._scores,
-            deterministic=False,
-            masked=self.masked,
-            exploration=self._exploration,
+            self.game, self.name, self._scores, deterministic=False, masked=self.masked, exploration=self._exploration
         )
         return sampler.probabilities(keys)
 

@@ -8,11 +8,7 @@ from ttt_envs.render.scene import Scene
 _LAST_MOVE: Colour = (255, 240, 178)
 _FOUR_COLOURS: list[Colour] = [(206, 226, 250), (208, 238, 204), (231, 213, 244), (253, 222, 190)]
 _STRIPES: dict[int, Colour] = {1: (242, 190, 186), 2: (178, 202, 240)}
-_VALUES: dict[int, tuple[str, Colour]] = {
-    1: ("win", (16, 116, 56)),
-    0: ("draw", INK),
-    -1: ("loss", (164, 72, 0)),
-}
+_VALUES: dict[int, tuple[str, Colour]] = {1: ("win", (16, 116, 56)), 0: ("draw", INK), -1: ("loss", (164, 72, 0))}
 _BAR: Colour = (110, 70, 170)
 
 

@@ -77,7 +77,8 @@ def _rows(session: Session, lit: Collection[str]) -> list[_Row]:
     if session.match.game.rules.variant.shared_marks:
         rows.append(_Row("The first player's X is solid, and the second's hollow.", scale=0.88, colour=_MUTED))
     if session.takes_moves:
-        rows.append(_Row("Click a cell, type its number, or use the arrows and Enter.", scale=0.88, colour=_MUTED))
+        typing = ", type its number," * session.takes_digits
+        rows.append(_Row(f"Click a cell{typing} or use the arrows and Enter.", scale=0.88, colour=_MUTED))
     keys = [(command.key, command.label) for command in session.commands] + [("q", "quit")]
     rows += [_Row(label, key, gap=0.25 if index else 0.9) for index, (key, label) in enumerate(keys)]
     legends = [(overlay, legend) for overlay in OVERLAYS if (legend := overlay.legend(session.match.game))]

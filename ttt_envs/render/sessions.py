@@ -41,6 +41,11 @@ class Session(ABC):
         """Whose probabilities the overlay shows."""
 
     @property
+    def takes_digits(self) -> bool:
+        """Not on a board with a cell 10, where typing it would play cell 1."""
+        return self.match.game.cells <= 10
+
+    @property
     def wants_move(self) -> bool:
         return self.match.moves_by_itself
 
@@ -110,10 +115,7 @@ class PlaySession(Session):
         try:
             self._opponent, self._notice = self._opponent_for(game), ""
         except InputError:
-            self._opponent, self._notice = (
-                as_opponent(None, game),
-                " Your opponent does not know this variant.",
-            )
+            self._opponent, self._notice = (as_opponent(None, game), " Your opponent does not know this variant.")
         self.new_game()
 
     def _begin(self) -> None:

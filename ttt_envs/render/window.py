@@ -77,10 +77,7 @@ class Window:
 
         if self._needs_notes:
             overlays = [overlay for overlay in OVERLAYS if overlay.key in lit]
-            self._job = (
-                _in_background(partial(annotate, scene.position, overlays, session.shown_policy)),
-                use_notes,
-            )
+            self._job = (_in_background(partial(annotate, scene.position, overlays, session.shown_policy)), use_notes)
         elif session.wants_move and time.monotonic() >= self._shown_since + session.pace:
             self._job = _in_background(partial(session.match.choose, scene)), use_move
 
@@ -113,7 +110,7 @@ class Window:
             commands[key]()
         elif any(overlay.key == key and overlay.legend(game) for overlay in OVERLAYS):
             self._lit, self._notes = self._lit ^ {key}, None
-        elif key.isdecimal():
+        elif key.isdecimal() and session.takes_digits:
             session.offer(int(key))
         elif key in ("return", "enter", "space") and self._cursor is not None:
             session.offer(self._cursor)

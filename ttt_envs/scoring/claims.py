@@ -95,11 +95,7 @@ def clever_choice() -> Finding:
     careless = _playing(NORMAL, paper.centre, paper.good_choice, paper.emergency, _any_cell)
     clever, plain = (_against_random(policy, 0).expected_return for policy in (make_policy("paper", NORMAL), careless))
     without = _always_gets(DRAW, careless, 0)
-    counts = {
-        "return with it": clever,
-        "return without": plain,
-        "games lost without": without.counts["games lost"],
-    }
+    counts = {"return with it": clever, "return without": plain, "games lost without": without.counts["games lost"]}
     return Finding(clever > plain, counts)
 
 

@@ -58,10 +58,7 @@ def evaluate(
             write_atomically(plot, plots.as_bytes(plots.noise_plot(assessments), plot.suffix))
             print(f"Wrote {plot}")
     if variant is None and not any(each.game for each in opened + rivals):
-        print(
-            "No --variant was given, so this assumes the normal game.\n",
-            file=sys.stderr if json else sys.stdout,
-        )
+        print("No --variant was given, so this assumes the normal game.\n", file=sys.stderr if json else sys.stdout)
     if json:
         options.print_json(as_json(assessments, crossed))
     else:

@@ -8,8 +8,7 @@ from typer import Argument, Exit, Option
 from ttt_agents.cli import options
 
 Settings = Annotated[
-    list[str] | None,
-    Option("--set", metavar="KEY=VALUE", help="Override any setting, such as ppo.entropy=0.1."),
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Override any setting, such as ppo.entropy=0.1.")
 ]
 
 

@@ -30,8 +30,7 @@ Sample = Annotated[bool, Option("--sample", help="Play models as they sample, no
 Mask = Annotated[
     bool | None,
     Option(
-        "--mask/--no-mask",
-        help="Take illegal moves away. By default only MaskablePPO and torch modules are masked.",
+        "--mask/--no-mask", help="Take illegal moves away. By default only MaskablePPO and torch modules are masked."
     ),
 ]
 Unbatched = Annotated[bool, Option("--unbatched", help="A callable takes one observation at a time.")]

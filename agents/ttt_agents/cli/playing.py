@@ -89,10 +89,7 @@ def watch(
             return
         players, script = staged
     elif moves is not None and not policies:
-        players, script = (
-            [Player("First player"), Player("Second player")],
-            Script(options.parse_moves(moves)),
-        )
+        players, script = ([Player("Player 1"), Player("Player 2")], Script(options.parse_moves(moves)))
     else:
         policies += [as_opponent(None, game) for _ in range(2 - len(policies))]
         players = [Player(policy.name, policy) for policy in policies]

@@ -94,12 +94,7 @@ def _noise_table(each: Assessment) -> list[str]:
 
 def _agreement(each: Assessment) -> list[str]:
     rows = [
-        [
-            seat,
-            row.module,
-            row.positions,
-            *map(percent, (row.agreement, row.by_chance, row.reached_agreement)),
-        ]
+        [seat, row.module, row.positions, *map(percent, (row.agreement, row.by_chance, row.reached_agreement))]
         for seat, result in each.seats.items()
         for row in result.agreement
     ]

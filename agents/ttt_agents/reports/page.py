@@ -49,11 +49,7 @@ def write_report(folders: Sequence[Path], page: Path) -> str:
     ]
     problems = [f"{run.status}: {run.problem}" for runs in groups.values() for run in runs if run.problem]
     return "\n".join(
-        [
-            *table(["setting", "certified", "seconds", "incomplete"], summary),
-            *problems,
-            f"Wrote {page} and {sheet}",
-        ]
+        [*table(["setting", "certified", "seconds", "incomplete"], summary), *problems, f"Wrote {page} and {sheet}"]
     )
 
 
@@ -98,12 +94,7 @@ def _summary_row(name: str, runs: list[Record]) -> list[str]:
 
 def _run_row(run: Record) -> list[str]:
     costs = (stats.cost_text(stats.cost(run, column), column) for column in _COSTS)
-    return [
-        str(run.folder),
-        f"{run.status}: {run.problem}" if run.problem else run.status,
-        *costs,
-        *_standing([run]),
-    ]
+    return [str(run.folder), f"{run.status}: {run.problem}" if run.problem else run.status, *costs, *_standing([run])]
 
 
 def _csv_row(name: str, run: Record) -> dict[str, Any]:
@@ -166,12 +157,7 @@ def _draw_curves(axes: Any, runs: list[Record], column: str) -> None:
         axes.plot(moves, figures, "-" if run.status == "finished" else "--", color="0.6", linewidth=0.8)
         if run.certificate:
             axes.plot(
-                run.certificate["moves"],
-                run.certificate.get(column, math.nan),
-                "o",
-                color="C2",
-                markersize=4,
-                zorder=3,
+                run.certificate["moves"], run.certificate.get(column, math.nan), "o", color="C2", markersize=4, zorder=3
             )
         held.append(np.interp(grid, moves, figures))
     spreads = [stats.spread(seeds, resamples=400) for seeds in np.transpose(held).tolist()]

@@ -62,10 +62,7 @@ def overall_verdict(name: str, game: Game, scores: Mapping[str, Score]) -> str:
     loses = all(Scene.replay(game, scores[seat].refutation or ())[-1].winner for seat in refuted)
     clauses = [
         f"{words} {'in both seats' if len(seats) == 2 else f'as {seats[0]} player'}"
-        for words, seats in (
-            ("is unbeatable", proved),
-            ("can be beaten" if loses else "can be refuted", refuted),
-        )
+        for words, seats in (("is unbeatable", proved), ("can be beaten" if loses else "can be refuted", refuted))
         if seats
     ]
     if not clauses:
@@ -85,10 +82,7 @@ def refutation_boards(game: Game, seat: str, moves: Sequence[int]) -> list[str]:
     values = game.move_values(before)
     right = move_list(cell for cell, value in values.items() if value == max(values.values()))
     fault = "is the losing move" if moves[culprit] in values else "is on a taken cell"
-    return [
-        *side_by_side(panels),
-        f"Move {culprit + 1} (cell {moves[culprit]}, starred) {fault}. Right: {right}.",
-    ]
+    return [*side_by_side(panels), f"Move {culprit + 1} (cell {moves[culprit]}, starred) {fault}. Right: {right}."]
 
 
 def counts_text(counts: Mapping[str, float]) -> str:

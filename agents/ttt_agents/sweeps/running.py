@@ -21,11 +21,7 @@ _SWEEP = "sweep.yaml"
 
 
 def run_sweep(
-    path: Path,
-    out: Path,
-    scheduler: str | None = None,
-    workers: int | None = None,
-    overrides: Iterable[Override] = (),
+    path: Path, out: Path, scheduler: str | None = None, workers: int | None = None, overrides: Iterable[Override] = ()
 ) -> list[Path]:
     """Print a line for each run as it ends, and return the folders of those that failed."""
     runs = {out / name: config for name, config in expand(path, overrides).items()}
@@ -35,10 +31,7 @@ def run_sweep(
     with sole_writer(out), Interrupts().caught("Stopped. Run the same command again to go on."):
         write_atomically(out / _SWEEP, read_bytes(path))
         unfinished = _lay_out(runs)
-        print(
-            f"{len(runs)} runs in {out}, of which {len(runs) - len(unfinished)} are already finished.",
-            flush=True,
-        )
+        print(f"{len(runs)} runs in {out}, of which {len(runs) - len(unfinished)} are already finished.", flush=True)
         results = run_on_cluster(unfinished, scheduler) if scheduler else run_locally(unfinished, workers)
         with closing(results):
             for count, (folder, failure) in enumerate(results, 1):

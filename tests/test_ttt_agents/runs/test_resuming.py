@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from helpers import TTT, outcome_of, wait_for
+from helpers import TTT, outcome_of, posix_only, wait_for
 
 import ttt_agents
 from ttt_agents.runs.files import sole_writer
@@ -49,6 +49,7 @@ def test_a_crash_at_any_write_resumes_into_the_very_same_run(algo, monkeypatch):
         assert outcome_of(ttt_agents.train(config, f"cut-{count}", resume=True).folder) == expected, count
 
 
+@posix_only
 def test_signals_at_several_moments_lose_nothing(ttt):
     ttt("train", "--out", "whole", *LONGER)
     log = Path("my run/progress.csv")

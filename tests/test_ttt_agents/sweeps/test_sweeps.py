@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from distributed import Client
-from helpers import TTT, outcome_of, wait_for
+from helpers import TTT, outcome_of, posix_only, wait_for
 
 from ttt_agents.sweeps.grid import expand
 from ttt_envs.errors import InputError
@@ -81,6 +81,7 @@ def test_a_failing_run_is_reported_and_the_rest_go_on(ttt):
     assert "was begun with games = 1024" in ttt("sweep", "grid.yaml", "--out", "out", "--set", "games=8", status=2).err
 
 
+@posix_only
 def test_an_interrupted_sweep_saves_and_says_how_to_go_on():
     written("base: {algo: tabular, goal: budget, steps: 1e9, checkpoint_seconds: 0.2}")
     with subprocess.Popen([*TTT, "sweep", "grid.yaml"], stderr=subprocess.PIPE, text=True) as sweep:

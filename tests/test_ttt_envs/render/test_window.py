@@ -99,6 +99,12 @@ def test_keyboard_undo_tally_seat_and_variant():
     assert "Misère 3 of your marks in a line loses" in words(window) and "lost 1" in words(window)
 
 
+def test_typing_a_two_digit_cell_plays_no_other_cell():
+    window = playing(Game("normal", 3, 4), "random", side=0)
+    press(window, "1", "1")
+    assert moves(window) == [] and "type its number" not in words(window)
+
+
 def test_an_opponent_for_one_variant_gives_way_to_the_default():
     window = playing("notakto", "paper-basic")
     press(window, "v")
