@@ -3,4 +3,8 @@
 from ttt_agents.learners import dqn, ppo, tabular
 from ttt_agents.learners.base import Learner
 
-LEARNERS: dict[str, type[Learner]] = {"ppo": ppo.PPOLearner, "dqn": dqn.DQNLearner, "tabular": tabular.TabularLearner}
+LEARNERS: dict[str, type[Learner]] = {
+    "ppo": ppo.PPOLearner,
+    "dqn": dqn.DQNLearner,
+    "tabular": tabular.TabularLearner,
+}
