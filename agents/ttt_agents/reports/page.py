@@ -70,7 +70,8 @@ def _html(groups: dict[str, list[Record]]) -> str:
 <h1>Training report</h1><p>{_METHOD}</p>{summary}
 <h2>Learning curves</h2>
 <p>Thin lines are seeds, dashed where a run is incomplete, and a dot marks a certificate. The thick line is their
-median, with its 95% bootstrap interval shaded; a run that has stopped keeps its last value.</p>
+median, with its 95% bootstrap interval shaded; a run that has stopped keeps its last value. The dotted line is
+perfection.</p>
 <div class="curves">{curves}</div>
 <h2>Every run</h2>{details}</body></html>
 """
@@ -163,6 +164,8 @@ def _draw_curves(axes: Any, runs: list[Record], column: str) -> None:
     spreads = [stats.spread(seeds, resamples=400) for seeds in np.transpose(held).tolist()]
     axes.plot(grid, [each.median for each in spreads], color="C0", linewidth=2)
     axes.fill_between(grid, [each.low for each in spreads], [each.high for each in spreads], alpha=0.2)
+    # Keep the goal in view, so that a curve that stalls does not seem to have arrived.
+    axes.plot(grid, np.full_like(grid, 0 if column == "exploitability" else 1), "C2:", linewidth=0.8)
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.locator_params(axis="x", nbins=4)
     axes.grid(alpha=0.3)
