@@ -11,7 +11,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 
 from ttt_agents.runs.files import write_atomically
 from ttt_envs.errors import InputError, one_of
-from ttt_envs.game.game import SEATS, Game, as_game
+from ttt_envs.game.game import SEATS, Game, as_game, sides_of
 from ttt_envs.game.graph import full_graph
 from ttt_envs.policies.adapters import as_opponent, as_policy
 from ttt_envs.policies.protocol import GamePolicy
@@ -77,7 +77,7 @@ class ExactScoreCallback(BaseCallback):
         self._game, self._every, self._mask = as_game(game), every, mask
         self._stop_at = None if stop_at is None else one_of("stop_at", stop_at, ("certified", "optimal"))
         self._best_model_path = None if best_model_path is None else Path(best_model_path)
-        self._sides = (0, 1) if one_of("seat", seat, (*SEATS, "both")) == "both" else (SEATS.index(seat),)
+        self._sides = sides_of(seat)
         self._opponent = as_opponent(opponent, self._game)
         self.checks: list[Check] = []
         self.best: Check | None = None
@@ -154,4 +154,4 @@ class ExactScoreCallback(BaseCallback):
     def _rank(self, check: Check) -> tuple[float, ...]:
         rate = check.optimal_move_rate or 0.0
         rate_if_sought = rate if self._stop_at == "optimal" else 0.0
-        return rate_if_sought, -check.exploitability, round(check.expected_return, 9), rate
+        return check.certified, rate_if_sought, -check.exploitability, round(check.expected_return, 9), rate

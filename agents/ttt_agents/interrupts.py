@@ -18,17 +18,18 @@ class Interrupted(KeyboardInterrupt):
 class Interrupts:
     def __init__(self) -> None:
         self.pending: int | None = None
-        self._holding = False
+        self._holding = self._waited = False
 
     @contextmanager
     def caught(self, advice: str) -> Iterator[None]:
-        """Turn both signals into `Interrupted(advice)`. Only the main thread receives signals."""
+        """Turn both signals into `Interrupted`, with `advice`. Only the main thread receives signals."""
         numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
         earlier = {number: signal.signal(number, self._receive) for number in numbers}
         try:
             yield
         except KeyboardInterrupt:
-            raise Interrupted(advice, self.pending or signal.SIGINT) from None
+            news = "Stopped, and saved." if self._waited else "Stopped."
+            raise Interrupted(f"{news} {advice}", self.pending or signal.SIGINT) from None
         finally:
             for number, handler in earlier.items():
                 signal.signal(number, handler or signal.SIG_DFL)
@@ -42,6 +43,7 @@ class Interrupts:
         finally:
             self._holding = False
         if self.pending:
+            self._waited = True
             raise KeyboardInterrupt
 
     def _receive(self, number: int, frame: FrameType | None) -> None:

@@ -1,27 +1,18 @@
 """From what a user types to a policy: a name, a run folder, an SB3 `.zip` or a reference to code."""
 
-import importlib
-import importlib.util
 import re
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
-from functools import reduce
 from os import PathLike, fspath
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from ttt_agents.runs.folder import policy_file
+from ttt_agents.user_code import code_reference, import_callable
 from ttt_envs.errors import InputError, unknown
 from ttt_envs.game.game import Game
 from ttt_envs.policies.adapters import as_policy
-from ttt_envs.policies.checked import describe
 from ttt_envs.policies.named import NAMES
 from ttt_envs.policies.protocol import GamePolicy
-
-_FILE_SUFFIXES = (".zip", ".safetensors")
 
 
 @dataclass(frozen=True)
@@ -66,9 +57,9 @@ def open_policy(source: str | PathLike[str], deterministic: bool = True, trust: 
     name = fspath(source)
     if isinstance(source, str) and name in NAMES:
         return Opened(name, name)
-    path = Path(name).expanduser()
+    path = Path(name)
     if not path.exists() and (reference := code_reference(name)):
-        return Opened(name, _import(*reference), deterministic)
+        return Opened(name, import_callable(*reference), deterministic)
     if not path.exists() and Path(f"{path}.zip").is_file():  # as SB3's own load does
         path = Path(f"{path}.zip")
     if not name or not path.exists():
@@ -81,52 +72,8 @@ def open_policy(source: str | PathLike[str], deterministic: bool = True, trust: 
         return Opened(name, Snapshot.read(policy_file(path)).policy(name, deterministic))
     if path.suffix.lower() == ".py":
         raise InputError(f"Say which callable in {name} is the policy, as in {name}:policy.")
+    if path.suffix.lower() in (".pt", ".pth"):
+        raise InputError(f"{name} is only weights. Load them into your network in a file, and give file.py:network.")
     from ttt_agents.sb3_zip import read_sb3_zip
 
     return Opened(name, read_sb3_zip(path, trust), deterministic)
-
-
-def code_reference(text: str) -> tuple[str, str] | None:
-    r"""The two halves of `module:callable` or `file.py:callable`. `C:\model.zip` is neither."""
-    match = re.fullmatch(r"(.+\.py|[^\W\d][\w.]*):([^\W\d][\w.]*)", text)
-    return (match[1], match[2]) if match and not text.lower().endswith(_FILE_SUFFIXES) else None
-
-
-def _import(place: str, attribute: str) -> Any:
-    file = Path(place).expanduser().resolve() if place.endswith(".py") else None
-    if file and not file.is_file():
-        raise InputError(f"{place} does not exist. Check the path before the colon.")
-    try:
-        with redirect_stdout(sys.stderr), _searching(file.parent if file else Path.cwd()):
-            module = _run_file(file) if file else importlib.import_module(place)
-    except (Exception, SystemExit) as error:
-        if isinstance(error, ModuleNotFoundError) and f"{place}.".startswith(f"{error.name}."):
-            raise InputError(f"There is no module {place!r}. For a file, write file.py:{attribute}.") from error
-        raise InputError(f"Loading {place} raised {describe(error)}.") from error
-    try:
-        return reduce(getattr, attribute.split("."), module)
-    except AttributeError:
-        names = [name for name, value in vars(module).items() if callable(value) and not name.startswith("_")]
-        raise InputError(f"{place}: {unknown('callable', attribute, names)}") from None
-
-
-def _run_file(file: Path) -> ModuleType:
-    # Named after its whole path, so that two students' policy.py never collide.
-    name = "ttt_policy_" + re.sub(r"\W", "_", str(file))
-    spec = importlib.util.spec_from_file_location(name, file)
-    assert spec is not None and spec.loader is not None
-    sys.modules[name] = module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
-
-
-@contextmanager
-def _searching(folder: Path) -> Iterator[None]:
-    """First in the import path while loading, and last afterwards, where it can shadow no library."""
-    sys.path.insert(0, str(folder))
-    importlib.invalidate_caches()
-    try:
-        yield
-    finally:
-        sys.path.remove(str(folder))
-        sys.path += [str(folder)] * (str(folder) not in sys.path)

@@ -18,6 +18,7 @@ import numpy as np
 import torch
 from gymnasium import spaces
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from sb3_contrib.qrdqn.policies import QRDQNPolicy
 from stable_baselines3.common.policies import ActorCriticPolicy, BasePolicy
 from stable_baselines3.common.save_util import load_from_zip_file
 from stable_baselines3.common.torch_layers import CombinedExtractor, FlattenExtractor
@@ -28,12 +29,13 @@ from ttt_envs.errors import InputError
 from ttt_envs.policies.checked import describe
 
 _STOCK_POLICIES: dict[str, Any] = {
-    policy.__module__: policy for policy in (ActorCriticPolicy, MaskableActorCriticPolicy, DQNPolicy)
+    policy.__module__: policy for policy in (ActorCriticPolicy, MaskableActorCriticPolicy, DQNPolicy, QRDQNPolicy)
 }
 _STOCK_EXTRACTORS = (str(FlattenExtractor), str(CombinedExtractor))
 # These affect only training, or are read from the weights.
 _HARMLESS_OPTIONS = {
     "net_arch",
+    "n_quantiles",
     "ortho_init",
     "optimizer_class",
     "optimizer_kwargs",
@@ -86,7 +88,7 @@ def _rebuild(content: bytes) -> BasePolicy:
     module = data["policy_class"].get("__module__")
     if module not in _STOCK_POLICIES:
         raise _NeedsTrustError(f"has a policy class from {module!r:.60}")
-    options = {name: value for name, value in data["policy_kwargs"].items() if not name.startswith(":")}
+    options = {name: value for name, value in data["policy_kwargs"].items() if value and not name.startswith(":")}
     arguments = {"activation_fn": _activation(options.pop("activation_fn"))} if "activation_fn" in options else {}
     if options.get("features_extractor_class") in _STOCK_EXTRACTORS:
         del options["features_extractor_class"]
@@ -98,6 +100,9 @@ def _rebuild(content: bytes) -> BasePolicy:
         raise _NeedsTrustError("has more than tensors in its weights") from None
     if _STOCK_POLICIES[module] is DQNPolicy:
         layers: Any = _widths(weights, "q_net.q_net.")[:-1]
+    elif _STOCK_POLICIES[module] is QRDQNPolicy:
+        *layers, outputs = _widths(weights, "quantile_net.quantile_net.")
+        arguments["n_quantiles"] = outputs // _action_space(data["action_space"]).n.item()
     else:
         layers = {
             "pi": _widths(weights, "mlp_extractor.policy_net."),

@@ -21,6 +21,7 @@ from ttt_agents.mix import OpponentMix
 from ttt_agents.runs.files import interpreting, write_atomically
 from ttt_agents.runs.folder import CHECKPOINT, POLICY
 from ttt_agents.runs.logs import Row, write_logs
+from ttt_agents.runs.opening import self_contained
 from ttt_agents.runs.tensors import pack_tensors, read_tensors, under_prefix, with_prefix
 from ttt_agents.snapshot import Snapshot
 from ttt_agents.vec_env import make_vec_env
@@ -63,7 +64,7 @@ class Trainer(ExactScoreCallback):
     def run(self) -> None:
         steps = self.model.num_timesteps
         if self.best is not None and self.best.meets(self._stop_at):
-            self._publish()
+            self._save()
             return
         self._mix.refresh(steps, self._snapshot)  # the first reset may need an opening move
         with self._interrupts.held():
@@ -75,7 +76,7 @@ class Trainer(ExactScoreCallback):
         self._mix.refresh(self.model.num_timesteps, self._snapshot)
         self._stopping |= self._interrupts.pending is not None
         if self._stopping or time.perf_counter() - self._last_save >= self._config.checkpoint_seconds:
-            self._save()
+            self._save(last=self._stopping)
 
     def _on_training_end(self) -> None:
         if not self._stopping:
@@ -103,7 +104,7 @@ class Trainer(ExactScoreCallback):
         self.rows.append({"steps": check.steps} | clock | asdict(check) | diagnostics | {"time": time.time()})
         self._on_check(check)
 
-    def _save(self) -> None:
+    def _save(self, last: bool = True) -> None:
         assert self.best is not None
         generator: dict[str, Any] = dict(np.random.get_state(legacy=False))
         tensors = with_prefix("learner", self._learner.state()) | with_prefix("best", self.best_snapshot.tensors)
@@ -115,7 +116,7 @@ class Trainer(ExactScoreCallback):
         for index, (_, snapshot) in self._mix.frozen.items():
             tensors |= with_prefix(f"opponent/{index}", snapshot.tensors)
         facts = {
-            "run": self._identity(),
+            "config": self_contained(self._config)[0].resolved(),
             "steps": self.model.num_timesteps,
             "moves": self._games.batch.moves_played,
             "seconds": time.perf_counter() - self._began,
@@ -127,20 +128,19 @@ class Trainer(ExactScoreCallback):
             "games_generator": self._games.rng.bit_generator.state,
         }
         write_atomically(self._folder / CHECKPOINT, pack_tensors("checkpoint", tensors, facts))
-        self._publish()
-        self._last_save = time.perf_counter()
-
-    def _publish(self) -> None:
-        """Write the files that follow from the checkpoint. Resuming redoes them, so a crash here is harmless."""
+        # These follow from the checkpoint. Resuming writes them again, so a crash here is harmless.
         write_atomically(self._folder / POLICY, self.best_snapshot.to_bytes())
-        write_logs(self._folder, self.rows)
+        try:
+            write_logs(self._folder, self.rows)
+        except PermissionError:  # on Windows, while a spreadsheet has the log open; the next save catches up
+            if last:
+                raise
+        self._last_save = time.perf_counter()
 
     def _restore(self) -> None:
         path, batch = self._folder / CHECKPOINT, self._games.batch
         tensors, facts = read_tensors(path, "checkpoint")
         with interpreting(path, "checkpoint of this run"):
-            if facts["run"] != self._identity():
-                raise ValueError(f"it belongs to {facts['run']}")
             architecture = self._snapshot().architecture
             self._latest = None
             self.model.num_timesteps, batch.moves_played = facts["steps"], facts["moves"]
@@ -161,9 +161,6 @@ class Trainer(ExactScoreCallback):
             torch.set_rng_state(torch.from_numpy(tensors["torch_generator"]))
             self._games.rng.bit_generator.state = facts["games_generator"]
             self._began = time.perf_counter() - facts["seconds"]
-
-    def _identity(self) -> str:
-        return f"{self._config.algo} on {self._game} with seed {self._config.seed}"
 
 
 @contextmanager

@@ -15,8 +15,20 @@ from ttt_agents.config.advice import futilities
 from ttt_agents.config.draft import Draft, Override, Source
 from ttt_agents.config.schema import Config, read_config
 from ttt_agents.interrupts import Interrupts
+from ttt_agents.learners import LEARNERS
 from ttt_agents.runs.files import contents, sole_writer
-from ttt_agents.runs.folder import CONFIG, POLICY, SCORE, Ending, read_score, resume_command, score_row, write_score
+from ttt_agents.runs.folder import (
+    CHECKPOINT,
+    CONFIG,
+    POLICY,
+    SCORE,
+    Ending,
+    has_our_config,
+    read_score,
+    resume_command,
+    score_row,
+    write_score,
+)
 from ttt_agents.runs.opening import fresh_folder, self_contained, store_config, stored_config
 from ttt_agents.snapshot import Snapshot
 from ttt_agents.trainer import Trainer, isolated
@@ -73,7 +85,14 @@ def plan(
             source = out / CONFIG
         elif not overrides:
             raise InputError(f"{out} holds no run to resume. Check the name, or leave out --resume.")
-    return read_config(Draft.of(source), overrides), out
+    draft = Draft.of(source)
+    if {"base", "grid", "seeds"} & set(draft.data):
+        raise InputError(f"{draft.origin(())} describes a sweep. Run it with ttt sweep.")
+    config = read_config(draft, overrides)
+    for key, _, origin in overrides:
+        if key.partition(".")[0] in set(LEARNERS) - {config.algo}:
+            warnings.warn(f"{origin} has no effect, because the learner is {config.algo}.", stacklevel=2)
+    return config, out
 
 
 def run_training(config: Config, out: Path | None, resume: bool, progress: bool) -> Run:
@@ -84,9 +103,11 @@ def run_training(config: Config, out: Path | None, resume: bool, progress: bool)
     with (
         _ONE_AT_A_TIME,
         sole_writer(folder),
-        interrupts.caught(f"Stopped, and saved. Go on with: {resume_command(folder)}"),
+        interrupts.caught(f"Go on with: {resume_command(folder)}"),
     ):
         _refuse_if_taken(folder, resume, copies)
+        if resume and not (folder / CONFIG).exists():
+            warnings.warn(f"{folder} holds no run to resume, so a new one begins.", stacklevel=3)
         store_config(folder, config)
         if not (folder / SCORE).exists():
             _learn(stored_config(folder), folder, interrupts, progress)
@@ -100,7 +121,7 @@ def read_run(folder: Path) -> Run:
 
 
 def _refuse_if_taken(folder: Path, resume: bool, our_files: Iterable[str]) -> None:
-    if (folder / CONFIG).exists():
+    if has_our_config(folder) or ((folder / CONFIG).exists() and (folder / CHECKPOINT).exists()):
         if not resume:
             raise InputError(f"{folder} already holds a run. Choose another --out, or add --resume.")
     elif folder.is_file() or {path.name for path in contents(folder)} - set(our_files):

@@ -23,9 +23,19 @@ class BatchedVecEnv(VecEnv):
         self.batch, self.game, self.render_mode = batch, batch.game, batch.viewer.mode
         self.rng = np.random.default_rng(seed)
         self._lengths = np.zeros(batch.size, dtype=np.int64)
+        self._first_states = np.zeros(batch.size, dtype=np.int64)
         self._opened = time.time()
         super().__init__(batch.size, board_space(batch.game), gym.spaces.Discrete(batch.game.cells))
         self.metadata = dict(METADATA)
+
+    @property
+    def reset_infos(self) -> list[dict[str, Any]]:
+        """Made on demand, because training never reads them."""
+        return self._infos(self._first_states)
+
+    @reset_infos.setter
+    def reset_infos(self, blanks: list[dict[str, Any]]) -> None:
+        """SB3's constructor assigns them."""
 
     def reset(self) -> Array:
         if self._seeds[0] is not None:
@@ -38,7 +48,7 @@ class BatchedVecEnv(VecEnv):
         self._reset_seeds()
         self._reset_options()
         self._lengths[:] = 0
-        self.reset_infos = self._infos()
+        self._first_states = self.batch.states.copy()
         self.batch.show_if_human()
         return self.observations()
 
@@ -50,11 +60,12 @@ class BatchedVecEnv(VecEnv):
         batch.step(self._actions, self.rng)
         batch.show_if_human()
         self._lengths += 1
-        rewards, dones, infos = read.rewards(batch.states), read.finished(batch.states), self._infos()
+        rewards, dones, infos = read.rewards(batch.states), read.finished(batch.states), self._infos(batch.states)
         if dones.any():
             self._describe_endings(infos, rewards, np.flatnonzero(dones))
             self._lengths[dones] = 0
             batch.reset(self.rng, dones)
+            self._first_states[dones] = batch.states[dones]
         return self.observations(), rewards.astype(np.float32), dones, infos
 
     def observations(self) -> Array:
@@ -100,8 +111,8 @@ class BatchedVecEnv(VecEnv):
     def _games(self, indices: VecEnvIndices) -> list[int]:
         return list(self._get_indices(indices))
 
-    def _infos(self) -> list[dict[str, Any]]:
-        read, states = self.batch.read, self.batch.states
+    def _infos(self, states: Array) -> list[dict[str, Any]]:
+        read = self.batch.read
         columns = read.masks(states), read.winners(states).tolist(), read.observers(states).tolist()
         return [
             {"action_mask": mask, "winner": winner, "to_move": to_move}

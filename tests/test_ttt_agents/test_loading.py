@@ -9,12 +9,13 @@ import pytest
 import reference
 import torch
 from helpers import make
-from sb3_contrib import MaskablePPO
+from sb3_contrib import QRDQN, MaskablePPO
 from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from torch import nn
 
 import ttt_agents
+import ttt_envs
 from ttt_agents.loading import code_reference
 
 BOARDS = reference.unfinished("normal")[::20]
@@ -34,10 +35,12 @@ def plays_as(policy, model):
         (MaskablePPO, [20], nn.LeakyReLU),
         (DQN, [9, 9, 9], nn.ELU),
         (DQN, [], nn.SiLU),
+        (QRDQN, [12], nn.ReLU),
     ],
 )
 def test_stock_policies_of_any_shape_load_without_trust(algorithm, layers, activation):
-    model = algorithm("MlpPolicy", make("normal"), policy_kwargs={"net_arch": layers, "activation_fn": activation})
+    options = {"net_arch": layers, "activation_fn": activation, "features_extractor_kwargs": {}}
+    model = algorithm("MlpPolicy", make("normal"), policy_kwargs=options)
     model.save("model")
     assert plays_as(ttt_agents.load("model.zip", mask=False), model)
 
@@ -83,15 +86,13 @@ def test_a_custom_network_needs_trust_and_says_why(ttt):
     assert "can be beaten" in ttt("evaluate", "model.zip", "--trust").out
 
 
-def test_code_is_found_by_file_and_by_module():
+def test_code_is_found_by_file_and_by_module_each_with_its_own_helper():
     for folder, cell in (("ann", 1), ("bob", 2)):
         Path(folder).mkdir()
-        Path(folder, f"{folder}_data.py").write_text(f"CELL = {cell}")
-        Path(folder, "policy.py").write_text(
-            f"from {folder}_data import CELL\nplay = lambda boards, _: [CELL] * len(boards)"
-        )
-    sources = ("ann/policy.py:play", "bob/policy.py:play", "bob.policy:play")
-    assert [reference.ask(ttt_agents.load(source), "normal", BOARDS[:1])[0] for source in sources] == [1, 2, 2]
+        Path(folder, "helper.py").write_text(f"CELL = {cell}")
+        Path(folder, "policy.py").write_text("from helper import CELL\nplay = lambda boards, _: [CELL] * len(boards)")
+    sources = ("ann/policy.py:play", "bob/policy.py:play", "bob.policy:play", "ann/policy.py:play")
+    assert [reference.ask(ttt_agents.load(source), "normal", BOARDS[:1])[0] for source in sources] == [1, 2, 2, 1]
 
 
 @pytest.mark.parametrize(
@@ -113,6 +114,8 @@ def test_windows_paths_are_not_taken_for_modules(text, parts):
     [
         ("papre", "Did you mean 'paper'"),
         ("runs/none", "does not exist"),
+        ("~nobody-at-all/model.zip", "does not exist"),
+        ("net.pt", "file.py:network"),
         (".", "not a run folder"),
         ("junk.zip", "junk.zip is cut off, damaged or not a saved SB3 model"),
         ("mine.py", "mine.py:policy"),
@@ -123,7 +126,16 @@ def test_windows_paths_are_not_taken_for_modules(text, parts):
 )
 def test_refusals(source, message):
     Path("junk.zip").write_bytes(b"PK\x03\x04")
+    Path("net.pt").touch()
     Path("mine.py").write_text("def play(boards, masks): ...")
     Path("broken.py").write_text("\n1 / 0")
     with pytest.raises(ValueError, match=message):
         ttt_agents.load(source)
+
+
+def test_a_loaded_run_can_sample_and_explains_an_unbatched_call():
+    policy = ttt_agents.load(ttt_agents.train({"steps": 1}))
+    chances = reference.ask(ttt_envs.as_policy(policy, deterministic=False), "normal", BOARDS)
+    assert chances.shape == (len(BOARDS), 9) and chances[0].max() < 1
+    with pytest.raises(ValueError, match=r"ttt_envs\.act"):
+        policy(OBSERVATIONS[0], reference.mask(BOARDS[0]))

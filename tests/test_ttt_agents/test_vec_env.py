@@ -25,6 +25,8 @@ def test_it_equals_sb3s_own_vec_env(variant, seat):
         actions = np.where(rng.random(6) < 0.1, 0, random_legal(masks, rng))
         (*got, infos), (*expected, their_infos) = ours.step(actions), theirs.step(actions)
         assert all(map(np.array_equal, got, expected))
+        for info, their_info in zip(ours.reset_infos, theirs.reset_infos, strict=True):
+            assert np.array_equal(info["action_mask"], their_info["action_mask"])
         for info, their_info in zip(infos, their_infos, strict=True):
             assert not info.get("TimeLimit.truncated")
             for key in ("winner", "action_mask", "terminal_observation"):

@@ -92,6 +92,13 @@ class TurnBasedEnv(AECEnv[str, Any, Any]):
             "action_mask": position.mask() if on_turn else self._no_moves.copy(),
         }
 
+    def last(self, observe: bool = True) -> tuple[Observation | None, float, bool, bool, dict[str, Any]]:
+        if not self.agents:
+            raise InputError("No game is in progress. Call reset() first.")
+        agent = self.agent_selection
+        seen, reward = self.observe(agent) if observe else None, self._cumulative_rewards[agent]
+        return seen, reward, self.terminations[agent], self.truncations[agent], self.infos[agent]
+
     def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:  # type: ignore[override]
         if not hasattr(self, "agent_selection"):
             raise InputError("Call reset() before agent_iter().")

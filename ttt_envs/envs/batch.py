@@ -1,5 +1,6 @@
 """Many games against opponents, stepped as arrays. Every Gymnasium and SB3 interface is a view of it."""
 
+import inspect
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,7 +10,7 @@ from ttt_envs.envs.common import raises_on_illegal, start_scene
 from ttt_envs.envs.replies import Replier
 from ttt_envs.envs.starts import Starts
 from ttt_envs.envs.states import states_of
-from ttt_envs.errors import InputError, chance
+from ttt_envs.errors import InputError, chance, unknown
 from ttt_envs.game.game import Game, as_game
 from ttt_envs.game.position import as_cell, position_at
 from ttt_envs.game.rules import Array, occupied
@@ -40,7 +41,10 @@ class Batch:
         rows: int | None = None,
         cols: int | None = None,
         line: int | None = None,
+        **mistyped: Any,
     ) -> None:
+        for name in mistyped:
+            raise TypeError(unknown("argument", name, inspect.getfullargspec(Batch).kwonlyargs))
         if isinstance(size, bool) or not isinstance(size, int | np.integer) or not 1 <= size <= MAX_GAMES:
             raise InputError(f"A batch holds from 1 to {MAX_GAMES:,} games, not {size!r}.")
         self.game, self.size = as_game(game, rows, cols, line), int(size)

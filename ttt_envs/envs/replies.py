@@ -61,7 +61,10 @@ class _ReplyTable:
 
     def draw(self, states: Array, rng: np.random.Generator) -> Array:
         points = states << self._bits
-        points += rng.bit_generator.random_raw((len(states) + 1) // 2).view(np.uint32)[: len(states)]
+        if type(source := rng.bit_generator) is np.random.PCG64:  # the default, known to give 64 bits at a time
+            points += source.random_raw((len(states) + 1) // 2).view(np.uint32)[: len(states)]
+        else:
+            points += rng.integers(1 << _FRACTION_BITS, size=len(states))
         points *= self._slots
         points += self._offsets.take(points >> self._bits)
         points >>= self._bits

@@ -110,6 +110,11 @@ def side_of(seat: str) -> int:
     return SEATS.index(one_of("seat", seat, SEATS))
 
 
+def sides_of(seat: str) -> tuple[int, ...]:
+    """For where a seat may also be "both"."""
+    return (0, 1) if one_of("seat", seat, (*SEATS, "both")) == "both" else (side_of(seat),)
+
+
 def seat_value(game: Game, side: int) -> int:
     """The side's result when both play their best."""
     return int(solve(game.rules).values[0]) * (-1 if side else 1)

@@ -44,6 +44,8 @@ def as_policy(
     policy = thing if isinstance(thing, GamePolicy) else _adapt_function(thing, game, batched)
     if policy.game != game:
         raise InputError(f"Policy {policy.name} plays {policy.game}, not {game}. Ask for its own game.")
+    if not deterministic and not policy.samples:
+        policy = policy.sampling()
     return MaskedPolicy(policy) if mask and not policy.masked else policy
 
 
@@ -60,6 +62,8 @@ def act(policy: Any, observation: Mapping[str, Array], rng: np.random.Generator 
     if isinstance(policy, str):
         raise InputError(f"act cannot tell the variant from a name. Pass make_policy({policy!r}, variant).")
     board, mask = np.asarray(observation["observation"]), np.asarray(observation["action_mask"])
+    if board.ndim != 3:
+        raise InputError(f"act takes a board of shape (rows, cols, 2), not {board.shape}.")
     if not mask.any():
         raise InputError("This observation has no legal move: the game is over, or it is not this turn.")
     if not isinstance(policy, GamePolicy):

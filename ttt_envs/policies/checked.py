@@ -26,8 +26,8 @@ class CheckedPolicy(GamePolicy):
         self._hint = f" {_BATCH_HINT}" if hint_at_batches else ""
 
     def __call__(self, observations: Array, masks: Array) -> Array:
-        observations = np.array(observations, dtype=np.int8)
-        return self._ask(observations, np.array(masks, dtype=np.int8), self.game.rules.keys_of(observations))
+        observations, masks = self._as_batch(observations, masks)
+        return self._ask(observations, masks, self.game.rules.keys_of(observations))
 
     def answer(self, keys: Array) -> Array:
         return self._ask(*self._inputs(keys), keys)
@@ -125,7 +125,8 @@ def describe(error: BaseException) -> str:
 
 def _as_numbers(reply: Any) -> Array:
     if hasattr(reply, "detach"):
-        reply = reply.detach().cpu().numpy()
+        reply = reply.detach().cpu()
+        reply = (reply.double() if reply.is_floating_point() else reply).numpy()  # numpy has no bfloat16
     try:
         return np.asarray(reply)
     except (ValueError, TypeError, RuntimeError):

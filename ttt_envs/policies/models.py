@@ -35,11 +35,12 @@ class ModelPolicy(CheckedPolicy):
         self.masked, self.samples = masked, not deterministic
         self._scores, self._exploration = scores, exploration
 
-    def preferences(self, keys: Array) -> Array:
+    def sampling(self) -> "ModelPolicy":
         sampler = ModelPolicy(
             self.game, self.name, self._scores, deterministic=False, masked=self.masked, exploration=self._exploration
         )
-        return sampler.probabilities(keys)
+        sampler.fixed = self.fixed
+        return sampler
 
     def _choose(self, observations: Array, masks: Array) -> Array:
         scores = self._scores(observations, masks)

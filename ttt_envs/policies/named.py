@@ -38,13 +38,7 @@ class RulePolicy(GamePolicy):
 
     def __call__(self, observations: Array, masks: Array) -> Array:
         rules = self.game.rules
-        observations, masks = np.asarray(observations), np.asarray(masks)
-        if observations.shape[1:] != rules.observation_shape or masks.shape[1:] != (rules.cells,):
-            raise InputError(
-                f"A policy for {self.game} takes a batch: observations (n, {rules.rows}, {rules.cols}, 2) "
-                f"and masks (n, {rules.cells}), not {observations.shape} and {masks.shape}. "
-                "For one observation use ttt_envs.act."
-            )
+        observations, masks = self._as_batch(observations, masks)
         keys = rules.keys_of(observations)
         playing = _awaits_move(rules, keys) & masks.any(axis=1)
         for observation in observations[~playing & ~rules.finished(keys)]:

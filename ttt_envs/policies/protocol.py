@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from ttt_envs.errors import InputError
 from ttt_envs.game.game import Game
 from ttt_envs.game.rules import Array
 
@@ -32,9 +33,21 @@ class GamePolicy(ABC):
     def probabilities(self, keys: Array) -> Array:
         return as_probabilities(self.answer(keys), self.game.cells)
 
-    def preferences(self, keys: Array) -> Array:
-        """How it would spread its moves if it sampled. Only for a model does this differ from its play."""
-        return self.probabilities(keys)
+    def sampling(self) -> "GamePolicy":
+        """The policy as it plays when it samples. Only for a model does that differ."""
+        return self
+
+    def _as_batch(self, observations: Array, masks: Array) -> tuple[Array, Array]:
+        """Copies, which a policy may scribble on."""
+        rules = self.game.rules
+        observations, masks = np.array(observations, dtype=np.int8), np.array(masks, dtype=np.int8)
+        if observations.shape[1:] != rules.observation_shape or masks.shape != (len(observations), rules.cells):
+            raise InputError(
+                f"A policy for {self.game} takes a batch: observations (n, {rules.rows}, {rules.cols}, 2) "
+                f"and masks (n, {rules.cells}), not {observations.shape} and {masks.shape}. "
+                "For one observation use ttt_envs.act."
+            )
+        return observations, masks
 
     def __repr__(self) -> str:
         return f"<policy {self.name} for {self.game}>"

@@ -106,7 +106,7 @@ def _values(notes: Notes, position: Position, policy: GamePolicy | None) -> None
 
 def _chances(notes: Notes, position: Position, policy: GamePolicy | None) -> None:
     if policy is not None:
-        for cell, chance in enumerate(policy.preferences(np.array([key_of(position)]))[0].tolist()):
+        for cell, chance in enumerate(policy.sampling().probabilities(np.array([key_of(position)]))[0].tolist()):
             if cell in position.legal_moves or chance:
                 notes[cell].chance = chance
 

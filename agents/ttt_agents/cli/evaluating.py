@@ -31,12 +31,12 @@ def evaluate(
     from ttt_agents.reports.assessment import Assessment, Request, as_json, cross_table, usual_opponents
     from ttt_agents.reports.assessment_text import as_text
     from ttt_agents.runs.files import write_atomically
-    from ttt_envs.errors import chance, one_of
-    from ttt_envs.game.game import SEATS
+    from ttt_envs.errors import chance
+    from ttt_envs.game.game import SEATS, sides_of
     from ttt_envs.game.graph import full_graph
     from ttt_envs.policies.named import make_policy
 
-    seats = SEATS[::-1] if one_of("seat", seat, (*SEATS, "both")) == "both" else (seat,)
+    seats = [SEATS[side] for side in reversed(sides_of(seat))]
     noise = chance("--noise", noise)
     if plot:
         from ttt_agents.reports import plots

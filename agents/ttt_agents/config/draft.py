@@ -32,7 +32,7 @@ class Draft:
             path = Path(source)
             data, lines = read_yaml(path)
             if not isinstance(data, dict):
-                raise InputError(f"{path} holds no settings. Write them as lines such as 'variant: misere'.")
+                raise InputError(f"{path} holds no settings. Write lines such as 'variant: misere', with the space.")
             origins = {(): str(path)} | {key: f"{path}, line {line}" for key, line in lines.items()}
             draft = cls(_copy(data), origins, path.parent)
         else:
@@ -99,7 +99,8 @@ def parse_overrides(assignments: Iterable[str]) -> list[Override]:
         if not equals or not key.strip():
             raise InputError(f"--set takes key=value, such as --set ppo.entropy=0.1, not {assignment!r}.")
         origin = f"--set {assignment}"
-        overrides.append((key, parse_yaml(text, origin)[0], origin))
+        would_lose_a_comment = "#" in text and not text.lstrip().startswith(tuple("[{'\""))
+        overrides.append((key.strip(), text if would_lose_a_comment else parse_yaml(text, origin)[0], origin))
     return overrides
 
 

@@ -18,6 +18,7 @@ from ttt_envs.policies.named import NAMES, default_opponent, make_policy
 
 MAX_GAMES = 1 << 18
 MOVING_OPPONENTS = ("self", "adversary")  # these follow the learner
+WITHIN_OPPONENTS = "opponents."
 Seed = Annotated[Whole, Field(ge=0, lt=1 << 32)]
 
 
@@ -117,15 +118,17 @@ def default_opponents(game: Game) -> list[dict[str, Any]]:
 
 def read_config(draft: Draft, overrides: Iterable[Override] = ()) -> Config:
     """Validate `draft` with `overrides` on top. Saved runs among the opponents become absolute paths."""
-    within_opponents = []
+    dotted = [key for key in draft.data if key.startswith(WITHIN_OPPONENTS)]
+    within_opponents = [(key, draft.data.pop(key), draft.origin((key,))) for key in dotted]
     for override in overrides:
-        if override[0].startswith("opponents."):
+        if override[0].startswith(WITHIN_OPPONENTS):
             within_opponents.append(override)
         else:
             draft.set(*override)
     _spell_out_opponents(draft)
     for override in within_opponents:
         draft.set(*override)
+        _spell_out_opponents(draft)
     config = draft.validate(_WithLearners)
     located = [_locate(opponent, draft, index) for index, opponent in enumerate(config.opponents)]
     return config.model_copy(update={"opponents": located})

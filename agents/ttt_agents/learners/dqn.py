@@ -13,7 +13,7 @@ from stable_baselines3.dqn.policies import DQNPolicy, QNetwork
 
 from ttt_agents.config.fields import Rate, Whole
 from ttt_agents.learners.base import BatchSize, Layers, NetworkLearner, NetworkSettings
-from ttt_agents.learners.exploration import ExplorationSettings, explore
+from ttt_agents.learners.exploration import ExplorationSettings, explore, legal_cells
 from ttt_agents.runs.tensors import Tensors, under_prefix, with_prefix
 from ttt_envs.game.game import Game
 from ttt_envs.game.rules import Array
@@ -35,9 +35,7 @@ class MaskedQNetwork(QNetwork):
     """Masking here covers both the greedy move and the maximum in the target."""
 
     def forward(self, obs: PyTorchObs) -> torch.Tensor:
-        assert isinstance(obs, torch.Tensor)
-        taken = (obs[..., 0] + obs[..., 1]).flatten(1) != 0
-        return super().forward(obs).masked_fill(taken, _TAKEN)
+        return super().forward(obs).masked_fill(~legal_cells(obs), _TAKEN)
 
 
 class MaskedDQNPolicy(DQNPolicy):

@@ -1,5 +1,7 @@
 """Epsilon-greedy play among legal moves, for the learners of values."""
 
+from typing import Any
+
 import numpy as np
 from pydantic import Field
 
@@ -16,8 +18,9 @@ class ExplorationSettings(Section):
         return 1 + (self.final_epsilon - 1) * min(1.0, steps / self.exploration_steps)
 
 
-def legal_cells(observations: Array) -> Array:
-    return np.asarray((observations[..., 0] + observations[..., 1] == 0).reshape(len(observations), -1))
+def legal_cells(observations: Any) -> Any:
+    """For a numpy array or a torch tensor."""
+    return (observations[..., 0] + observations[..., 1] == 0).reshape(len(observations), -1)
 
 
 def explore(greedy: Array, observations: Array, epsilon: float) -> Array:

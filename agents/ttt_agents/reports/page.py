@@ -15,7 +15,7 @@ from ttt_agents.reports import statistics as stats
 from ttt_agents.reports.plots import as_bytes
 from ttt_agents.reports.records import Record, find_records, group
 from ttt_agents.reports.words import percent, table
-from ttt_agents.runs.files import FORMAT, write_atomically
+from ttt_agents.runs.files import FORMAT, begins_with, write_atomically
 from ttt_agents.runs.folder import PROGRESS
 from ttt_agents.runs.logs import csv_text
 from ttt_envs.errors import InputError
@@ -38,10 +38,12 @@ of each run's least exploitable check."""
 def write_report(folders: Sequence[Path], page: Path) -> str:
     """Returns a summary for the terminal."""
     sheet = page.with_suffix(".csv")
-    if page.suffix.lower() not in (".html", ".htm") or sheet.name == PROGRESS:
+    if page.suffix.lower() not in (".html", ".htm") or sheet.name.lower() == PROGRESS:
         raise InputError(f"--out names the page, such as report.html, with a CSV to go beside it; not {page}.")
     groups = group(find_records(folders))
     rows = [_csv_row(name, record) for name, records in groups.items() for record in records]
+    if sheet.exists() and not begins_with(sheet, "setting,folder,"):
+        raise InputError(f"The page's CSV would replace {sheet}, which is no report. Choose another --out.")
     write_atomically(page, _html(groups))
     write_atomically(sheet, csv_text(rows, list(rows[0])))
     summary = [

@@ -12,7 +12,7 @@ from typing import Any
 from ttt_agents.config.draft import Draft
 from ttt_agents.config.yaml_text import decode
 from ttt_agents.runs.files import FORMAT, check_format, read_bytes
-from ttt_agents.runs.folder import CONFIG, FAILURE, PROGRESS, SCORE, read_score
+from ttt_agents.runs.folder import CONFIG, FAILURE, PROGRESS, SCORE, has_our_config, read_score
 from ttt_envs.errors import InputError
 
 Point = dict[str, float]
@@ -32,7 +32,7 @@ class Record:
     @property
     def certificate(self) -> Point | None:
         """The first check at which it was certified."""
-        return next((point for point in self.points if point.get("certified")), None)
+        return next((point for point in self.points if point.get("certified", not point["exploitability"])), None)
 
     @property
     def best(self) -> Point:
@@ -43,7 +43,8 @@ class Record:
 def find_records(folders: Iterable[Path]) -> list[Record]:
     found: dict[Path, Path] = {}
     for folder in folders:
-        runs = sorted({path.parent for name in (PROGRESS, CONFIG) for path in folder.rglob(name)})
+        begun = {path.parent for path in folder.rglob(CONFIG) if has_our_config(path.parent)}
+        runs = sorted(begun | {path.parent for path in folder.rglob(PROGRESS)})
         if not runs:
             raise InputError(f"{folder} holds no {PROGRESS}. Give a run folder, or one that has runs inside it.")
         found |= {run.resolve(): run for run in runs}
@@ -82,6 +83,8 @@ def read_progress(path: Path) -> list[Point]:
                 names = [*_REQUIRED, *(name for name in _OPTIONAL if name in row)]
                 where = f"{path}, line {reader.line_num}"
                 points.append({name: _number(row.get(name, ""), f"{where}: {name}", delimiter) for name in names})
+        if points and len(cells) < len(header) and not text.endswith(("\n", "\r")):
+            raise InputError(f"{path} is cut off in line {reader.line_num}.")
     except csv.Error as error:
         raise InputError(f"{path}, line {reader.line_num}: this is not CSV ({error}).") from error
     return sorted(points, key=lambda point: point["moves"])
@@ -90,11 +93,12 @@ def read_progress(path: Path) -> list[Point]:
 def _read(folder: Path) -> Record:
     settings: dict[str, Any] = {}
     try:
-        ours = (folder / CONFIG).exists() and _is_ours(folder / CONFIG)
+        ours = has_our_config(folder)
         settings = Draft.of(folder / CONFIG).data if ours else {}
         points = read_progress(folder / PROGRESS) if (folder / PROGRESS).exists() else []
         if ours and (folder / SCORE).exists():
-            read_score(folder)
+            if read_score(folder)[0].moves != (points[-1]["moves"] if points else None):
+                raise InputError(f"{folder / PROGRESS} is cut off: it ends before the run did.")
         elif (folder / FAILURE).exists():
             return Record(folder, settings, points, "failed", decode(read_bytes(folder / FAILURE)).strip())
         elif ours or not points:
@@ -102,12 +106,6 @@ def _read(folder: Path) -> Record:
         return Record(folder, settings, points, "finished")
     except InputError as error:
         return Record(folder, settings, [], "unreadable", str(error))
-
-
-def _is_ours(config: Path) -> bool:
-    """Another learner may keep a config.yaml of its own beside its progress.csv."""
-    text = decode(read_bytes(config))
-    return all(re.search(rf"^{key}:", text, re.MULTILINE) for key in ("format", "variant", "algo"))
 
 
 def _number(text: str, subject: str, delimiter: str) -> float:
@@ -133,4 +131,4 @@ def _name(record: Record) -> str:
         return _without_seed(record.folder).name
     size = "{}x{}, lines of {}".format(*(settings.get(key, "3") for key in ("rows", "cols", "line")))
     board = "" if size == "3x3, lines of 3" else f" {size}"
-    return str(settings.get("label") or f"{settings['algo']} on {settings['variant']}{board}")
+    return str(settings.get("label") or f"{settings.get('algo', 'ppo')} on {settings.get('variant', 'normal')}{board}")

@@ -44,7 +44,8 @@ def median_of_best(records: Sequence[Record], column: str) -> float | None:
 def cost_text(figure: float, column: str) -> str:
     if math.isnan(figure):
         return "-"
-    return "not reached" if math.isinf(figure) else f"{figure:.1f}" if column == "seconds" else f"{figure:,.0f}"
+    decimals = (1 if figure >= 1 else 2) if column == "seconds" else 0
+    return "not reached" if math.isinf(figure) else f"{figure:,.{decimals}f}"
 
 
 def spread_text(records: Sequence[Record], column: str) -> str:

@@ -1,5 +1,6 @@
 """Reading and writing files so that nothing is lost, and every failure names its file."""
 
+import codecs
 import os
 import secrets
 from collections.abc import Iterator
@@ -17,6 +18,10 @@ _PARTIAL = ".ttt-partial"
 _LITTER = (_LOCK, ".DS_Store", "Thumbs.db")
 
 
+class DamagedFileError(InputError):
+    pass
+
+
 def check_format(source: object, version: object) -> None:
     text = str(version).strip().removesuffix(".0")
     if not (text.isascii() and text.isdecimal() and len(text) < 10 and int(text) >= 1):
@@ -32,7 +37,7 @@ def interpreting(path: Path, kind: str) -> Iterator[None]:
         yield
     except Exception as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else " ".join(str(error).split())
-        raise InputError(f"{path} is cut off, damaged or not a ttt-envs {kind} ({cause:.100}).") from error
+        raise DamagedFileError(f"{path} is cut off, damaged or not a ttt-envs {kind} ({cause:.100}).") from error
 
 
 def read_bytes(path: Path, limit: int = -1) -> bytes:
@@ -43,6 +48,11 @@ def read_bytes(path: Path, limit: int = -1) -> bytes:
         raise InputError(f"{path} does not exist. Check the path.") from None
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def begins_with(path: Path, text: str) -> bool:
+    """How a file of ours is told from a user's that has the same name."""
+    return path.is_file() and text.encode() in read_bytes(path, len(codecs.BOM_UTF8) + len(text))
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:
@@ -104,7 +114,8 @@ def _writing(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise OSError(
-            f"Cannot write {path}: {error.strerror or error}. What was saved before is unharmed.\n"
-            "Free some space, or choose a place that you may write to."
-        ) from error
+        kind, advice = OSError, "Free some space, or choose another place."
+        if isinstance(error, PermissionError):
+            kind, advice = PermissionError, "Close any program that has it open, or choose a place that you may write."
+        cause = error.strerror or error
+        raise kind(f"Cannot write {path}: {cause}. What was saved before is unharmed.\n{advice}") from error

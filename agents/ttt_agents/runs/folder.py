@@ -9,7 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from ttt_agents.runs.files import FORMAT, check_format, interpreting, read_bytes, write_atomically
+from ttt_agents.runs.files import FORMAT, begins_with, check_format, interpreting, read_bytes, write_atomically
 from ttt_envs.errors import InputError
 from ttt_envs.game.game import Game
 from ttt_envs.scoring.score import Score
@@ -20,6 +20,8 @@ POLICY = "policy.safetensors"
 PROGRESS = "progress.csv"
 SCORE = "score.json"  # written last, so it marks a finished run
 FAILURE = "failure.txt"
+
+CONFIG_HEADING = "# The settings of a ttt-envs run."
 
 _PACKAGES = ("ttt-envs", "numpy", "torch", "stable-baselines3", "sb3-contrib")
 
@@ -36,13 +38,17 @@ class Ending:
     policy_steps: int  # when the saved policy was taken
 
 
+def has_our_config(folder: Path) -> bool:
+    return begins_with(folder / CONFIG, CONFIG_HEADING)
+
+
 def policy_file(path: Path) -> Path:
     """The policy of a run folder. A file stands for itself."""
     if not path.is_dir():
         return path
     if (path / POLICY).exists():
         return path / POLICY
-    if (path / CONFIG).exists():
+    if has_our_config(path):
         raise InputError(f"{path} has no {POLICY} yet. Go on with: {resume_command(path)}")
     raise InputError(f"{path} is not a run folder: it has no {POLICY}. Give one run's own folder.")
 

@@ -7,8 +7,9 @@ from typing import Any
 
 from ttt_agents.config.draft import Draft
 from ttt_agents.config.schema import Config, read_config
-from ttt_agents.runs.files import claim_folder, read_bytes, write_atomically
-from ttt_agents.runs.folder import CHECKPOINT, CONFIG, POLICY, SCORE, policy_file
+from ttt_agents.runs.files import DamagedFileError, claim_folder, interpreting, read_bytes, write_atomically
+from ttt_agents.runs.folder import CHECKPOINT, CONFIG, CONFIG_HEADING, POLICY, SCORE, policy_file
+from ttt_agents.runs.tensors import read_tensors
 from ttt_agents.snapshot import Snapshot
 from ttt_envs.errors import InputError
 
@@ -44,24 +45,41 @@ def store_config(folder: Path, config: Config) -> None:
     """Begin a run, or let an existing one take a new budget or goal. The caller holds the folder's lock."""
     config, copies = self_contained(config)
     if (folder / CONFIG).exists():
-        stored, stored_copies = self_contained(stored_config(folder))
-        finished = (folder / SCORE).exists()
-        changes = list(_differences(stored.resolved(), config.resolved()))
-        changes += [("opponents", "another policy", "this one")] * (copies != stored_copies)
-        for key, was, now in changes:
-            if key not in _MAY_CHANGE:
-                raise InputError(
-                    f"{folder} was begun with {key} = {was}, not {now}.\n"
-                    f"Choose another --out. A run that goes on may change only {', '.join(_MAY_CHANGE)}."
-                )
-        if (folder / POLICY).exists() and not (folder / CHECKPOINT).exists() and (changes or not finished):
-            raise InputError(f"{folder} has lost its {CHECKPOINT}, so it cannot go on. Choose another --out.")
-        if not changes:
+        if _has_changed(folder, config, copies):
+            (folder / SCORE).unlink(missing_ok=True)
+        elif self_contained(stored_config(folder))[0].resolved() == config.resolved():
             return
-        (folder / SCORE).unlink(missing_ok=True)
     for name, content in copies.items():
         write_atomically(folder / name, content)
-    write_atomically(folder / CONFIG, config.to_yaml())
+    write_atomically(folder / CONFIG, f"{CONFIG_HEADING}\n{config.to_yaml()}")
+
+
+def _has_changed(folder: Path, config: Config, copies: dict[str, bytes]) -> bool:
+    """Refuses any change that the run cannot go on with."""
+    earlier, earlier_copies = self_contained(_config_so_far(folder))
+    changes = list(_differences(earlier.resolved(), config.resolved()))
+    changes += [("opponents", "another policy", "this one")] * (copies != earlier_copies)
+    for key, was, now in changes:
+        if key not in _MAY_CHANGE:
+            raise InputError(
+                f"{folder} was begun with {key} = {was}, not {now}. Check the options and its {CONFIG}.\n"
+                f"A run that goes on may change only {', '.join(_MAY_CHANGE)}; for the rest, choose another --out."
+            )
+    goes_on = changes or not (folder / SCORE).exists()
+    if goes_on and (folder / POLICY).exists() and not (folder / CHECKPOINT).exists():
+        raise DamagedFileError(f"{folder} has lost its {CHECKPOINT}, so it cannot go on. Choose another --out.")
+    return bool(changes)
+
+
+def _config_so_far(folder: Path) -> Config:
+    """From the checkpoint if there is one, because config.yaml may have been edited or cut off since."""
+    path = folder / CHECKPOINT
+    if not path.exists():
+        return stored_config(folder)
+    _, facts = read_tensors(path, "checkpoint")
+    with interpreting(path, "checkpoint"):
+        draft = Draft(facts["config"], {(): str(path)}, folder)
+    return read_config(draft)
 
 
 def _differences(old: dict[str, Any], new: dict[str, Any], section: str = "") -> Iterator[tuple[str, Any, Any]]:

@@ -15,7 +15,7 @@ from pydantic import Field, field_validator
 
 from ttt_agents.config.draft import Draft, Override
 from ttt_agents.config.fields import Section, Whole
-from ttt_agents.config.schema import Config, Seed, read_config
+from ttt_agents.config.schema import WITHIN_OPPONENTS, Config, Seed, read_config
 from ttt_agents.runs.files import FORMAT
 from ttt_envs.errors import InputError
 
@@ -53,28 +53,45 @@ class _Choice:
     overrides: list[Override]
 
 
-def expand(path: Path, overrides: Iterable[Override] = ()) -> dict[Path, Config]:
-    """Every run's config, by its folder within the sweep's."""
-    draft, run_overrides = Draft.of(path), []
-    for override in overrides:
-        if override[0].split(".")[0] in SweepSettings.model_fields:
-            draft.set(*override)
+def read_sweep(path: Path, overrides: Iterable[Override] = ()) -> Draft:
+    """The sweep's settings with the overrides in them. Those of a run's settings go into its base."""
+    draft, overrides = Draft.of(path), list(overrides)
+    for key, value, origin in overrides:
+        if key.split(".")[0] in SweepSettings.model_fields:
+            draft.set(key, value, origin)
+        elif key.startswith(WITHIN_OPPONENTS):  # the list may not exist until a run's defaults are known
+            draft.data["base"] = {**(draft.validate(SweepSettings).base or {}), key: value}
+            draft.origins["base", key] = origin
         else:
-            run_overrides.append(override)
+            draft.set(f"base.{key}", value, origin)
+    axes = _axes(draft)
+    varied = {override[0] for axis in axes for choice in axis for override in choice.overrides}
+    for key, _, origin in overrides:
+        if key in varied:
+            raise InputError(f"{origin}: the grid varies {key}. Change the grid instead.")
+    return draft
+
+
+def expand(draft: Draft) -> dict[Path, Config]:
+    """Every run's config, by its folder within the sweep's."""
     sweep = draft.validate(SweepSettings)
-    axes = [_axis(draft, name, values) for name, values in (sweep.grid or {}).items()]
+    axes = _axes(draft)
     if (count := math.prod(map(len, axes)) * len(sweep.seeds)) > MAX_RUNS:
-        raise InputError(f"{path} makes {count:,} runs. A sweep is limited to {MAX_RUNS:,}.")
+        raise InputError(f"{draft.origin(())} makes {count:,} runs. A sweep is limited to {MAX_RUNS:,}.")
     runs = {}
     for choices in itertools.product(*axes):
         label, base = ", ".join(choice.label for choice in choices), draft.part("base")
-        config = read_config(base, [*(each for choice in choices for each in choice.overrides), *run_overrides])
+        config = read_config(base, [each for choice in choices for each in choice.overrides])
         if "seed" in base.data:
             raise InputError(f"{base.origin(('seed',))}: in a sweep, list the seeds under 'seeds'.")
         for seed in sweep.seeds:
             update = {"seed": seed, "label": label[:500] or config.label}
             runs[Path(_folder_name(label), f"seed-{seed}")] = config.model_copy(update=update)
     return runs
+
+
+def _axes(draft: Draft) -> list[list[_Choice]]:
+    return [_axis(draft, name, values) for name, values in (draft.validate(SweepSettings).grid or {}).items()]
 
 
 def _axis(draft: Draft, name: str, values: Any) -> list[_Choice]:

@@ -28,7 +28,7 @@ class _Worker:
         far_end.close()
 
     def stop(self) -> None:
-        self.process.terminate()  # training takes this as a request to save
+        self.process.terminate()  # a request to save, except on Windows, where the last checkpoint must do
         self.pipe.close()
         self.process.join()
 

@@ -5,32 +5,39 @@ from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
 
+import yaml
+
 from ttt_agents.config.advice import futilities
-from ttt_agents.config.draft import Override
+from ttt_agents.config.draft import Draft, Override
 from ttt_agents.config.schema import Config
 from ttt_agents.interrupts import Interrupts
-from ttt_agents.runs.files import contents, read_bytes, sole_writer, write_atomically
+from ttt_agents.runs.files import FORMAT, DamagedFileError, begins_with, contents, sole_writer, write_atomically
 from ttt_agents.runs.folder import FAILURE, SCORE, read_score, shell_word
 from ttt_agents.runs.opening import store_config
 from ttt_agents.sweeps.cluster import run_on_cluster
-from ttt_agents.sweeps.grid import expand
+from ttt_agents.sweeps.grid import expand, read_sweep
 from ttt_agents.sweeps.local import run_locally
 from ttt_envs.errors import InputError
 
 _SWEEP = "sweep.yaml"
+_HEADING = "# The settings of a ttt-envs sweep."
 
 
 def run_sweep(
     path: Path, out: Path, scheduler: str | None = None, workers: int | None = None, overrides: Iterable[Override] = ()
 ) -> list[Path]:
     """Print a line for each run as it ends, and return the folders of those that failed."""
-    runs = {out / name: config for name, config in expand(path, overrides).items()}
-    if contents(out) and not (out / _SWEEP).exists():
+    draft = read_sweep(path, overrides)
+    runs = {out / name: config for name, config in expand(draft).items()}
+    if contents(out) and not begins_with(out / _SWEEP, _HEADING):
         raise InputError(f"{out} is in use for something else. Choose a new or empty folder as --out.")
     failed = []
-    with sole_writer(out), Interrupts().caught("Stopped. Run the same command again to go on."):
-        write_atomically(out / _SWEEP, read_bytes(path))
-        unfinished = _lay_out(runs)
+    with sole_writer(out), Interrupts().caught("Run the same command again to go on."):
+        if not (out / _SWEEP).exists():
+            _store(draft, out)
+        _warn(runs.values())
+        unfinished = [folder for folder, config in runs.items() if _lay_out(folder, config)]
+        _store(draft, out)  # only now is it known to fit the runs that were there
         print(f"{len(runs)} runs in {out}, of which {len(runs) - len(unfinished)} are already finished.", flush=True)
         results = run_on_cluster(unfinished, scheduler) if scheduler else run_locally(unfinished, workers)
         with closing(results):
@@ -44,15 +51,30 @@ def run_sweep(
     return failed
 
 
-def _lay_out(runs: dict[Path, Config]) -> list[Path]:
-    for config in {config.label: config for config in runs.values()}.values():
+def _store(draft: Draft, out: Path) -> None:
+    settings = {"format": FORMAT} | {key: value for key, value in draft.data.items() if key != "format"}
+    write_atomically(out / _SWEEP, f"{_HEADING}\n{yaml.safe_dump(settings, sort_keys=False, allow_unicode=True)}")
+
+
+def _warn(configs: Iterable[Config]) -> None:
+    labels_by_settings: dict[str, str | None] = {}
+    for label, config in {config.label: config for config in configs}.items():
         for futility in futilities(config):
-            warnings.warn(f"{config.label or 'The sweep'}: {futility}", stacklevel=2)
-    for folder, config in runs.items():
-        with sole_writer(folder):
+            warnings.warn(f"{label or 'The sweep'}: {futility}", stacklevel=2)
+        twin = labels_by_settings.setdefault(repr(config.resolved() | {"label": None}), label)
+        if twin != label:
+            warnings.warn(f"{label} gives the same runs as {twin}.", stacklevel=2)
+
+
+def _lay_out(folder: Path, config: Config) -> bool:
+    """Whether the run has work left."""
+    with sole_writer(folder):
+        (folder / FAILURE).unlink(missing_ok=True)
+        try:
             store_config(folder, config)
-            (folder / FAILURE).unlink(missing_ok=True)
-    return [folder for folder in runs if not (folder / SCORE).exists()]
+        except DamagedFileError:
+            return True  # it will fail alone, and say why
+    return not (folder / SCORE).exists()
 
 
 def _summary(folder: Path) -> str:

@@ -60,7 +60,7 @@ def test_a_bare_evaluate_tells_the_whole_story(ttt):
 
 
 def test_json_parses_alone_whatever_the_policy_prints():
-    noisy = "import os\nprint('loading')\n" + LOWEST.replace(
+    noisy = "import atexit, os\nprint('loading')\natexit.register(print, 'bye')\n" + LOWEST.replace(
         "    return", "    print('a'), os.write(1, b'b')\n    return"
     )
     Path("noisy.py").write_text(noisy)

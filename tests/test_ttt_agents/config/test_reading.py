@@ -118,9 +118,14 @@ def test_any_settings_are_refused_clearly_or_survive_storing(data):
 @pytest.mark.parametrize("path", sorted((ROOT / "configs").rglob("*.yaml")), ids=lambda path: path.stem)
 def test_every_shipped_config_is_valid_and_says_what_it_is_for(path):
     assert path.read_text(encoding="utf-8").startswith("# ")
-    assert expand(path) if path.parent.name == "sweeps" else read_config(Draft.of(path))
+    assert expand(Draft.of(path)) if path.parent.name == "sweeps" else read_config(Draft.of(path))
 
 
 @pytest.mark.parametrize("variant", ["normal", "misere", "notakto"])
 def test_each_variants_config_spells_out_the_defaults(variant):
     assert read_config(Draft.of(ROOT / "configs" / f"{variant}.yaml")) == read_config(Draft.of({"variant": variant}))
+
+
+def test_set_takes_a_bare_opponent_and_a_hash_in_a_label():
+    config = read(CLEAN, "opponents.0=random", "opponents.0.weight=2", "label=lr #2")
+    assert (config.opponents[0].name, config.opponents[0].weight, config.label) == ("random", 2, "lr #2")

@@ -56,3 +56,26 @@ def test_the_interval_of_a_median():
     assert spread([1, math.inf, math.inf]).median == math.inf
     wide = spread(range(101))
     assert (wide.low, wide.high) == pytest.approx((40, 60), abs=1.5)
+
+
+def test_the_required_columns_are_enough_and_a_foreign_config_is_no_run(ttt):
+    own_run("all/seed-0", "moves,exploitability\n0,1\n50,0")
+    Path("all/seed-0/.hydra").mkdir()
+    Path("all/seed-0/.hydra/config.yaml").write_text("algo: mine")
+    ttt("report", "all")
+    assert [row["moves_to_certificate"] for row in sheet()] == ["50"]
+
+
+@pytest.mark.parametrize("cut", [lambda text: text[:-40], lambda text: "".join(text.splitlines(True)[:-1])])
+def test_a_cut_off_log_is_refused(ttt, misere_run, cut):
+    log = Path(shutil.copytree(misere_run, "all"), "progress.csv")
+    log.write_text(cut(log.read_text()))
+    assert "progress.csv is cut off" in ttt("report", "all", status=2).err
+
+
+def test_only_an_earlier_report_is_replaced(ttt, misere_run):
+    Path("results.csv").write_text("mine")
+    assert "no report" in ttt("report", misere_run.folder, "--out", "results.html", status=2).err
+    assert Path("results.csv").read_text() == "mine"
+    for _ in range(2):
+        ttt("report", misere_run.folder, "--out", "other.html")

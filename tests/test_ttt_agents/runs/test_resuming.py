@@ -36,6 +36,7 @@ def fail_at(monkeypatch, count, error):
     monkeypatch.setattr(os, "fsync", fsync)
 
 
+@pytest.mark.filterwarnings("ignore:cut-0 holds no run")
 @pytest.mark.parametrize("algo", ["ppo", "dqn", "tabular"])
 def test_a_crash_at_any_write_resumes_into_the_very_same_run(algo, monkeypatch):
     config = SMALL | {"algo": algo, "steps": 3072 if algo == "ppo" else 512, "check_every": 256}
@@ -105,3 +106,53 @@ def test_a_finished_run_goes_on_with_a_larger_budget(ttt):
     ttt_agents.train(SMALL | {"steps": 2048}, "run")
     ttt("train", "--resume", "--out", "run", "--set", "steps=4096")
     assert outcome_of("run") == outcome_of(ttt_agents.train(SMALL | {"steps": 4096}, "whole").folder)
+
+
+def test_a_users_own_config_yaml_does_not_make_a_folder_a_run(ttt):
+    Path("config.yaml").write_text("# mine\nalgo: tabular\n")
+    assert "in use for something else" in ttt("train", "config.yaml", "--out", ".", "--resume", status=2).err
+    assert Path("config.yaml").read_text().startswith("# mine")
+
+
+def test_an_edited_or_cut_off_config_is_held_against_the_checkpoint(ttt):
+    ttt_agents.train({"algo": "tabular", "goal": "budget", "steps": 1024, "symmetries": False}, "run")
+    path = Path("run/config.yaml")
+    path.write_text(path.read_text().replace("steps: 1024", "steps: 4096"))
+    assert "after 4,096 steps" in ttt("train", "--resume", "--out", "run").out
+    path.write_text(path.read_text().partition("symmetries")[0])
+    error = ttt("train", "--resume", "--out", "run", status=2).err
+    assert "symmetries = False, not True" in error and "config.yaml" in error
+
+
+def test_a_damaged_checkpoint_leaves_a_finished_run_finished(ttt):
+    ttt_agents.train({"algo": "tabular", "steps": 1}, "run")
+    Path("run/checkpoint.safetensors").write_bytes(b"junk")
+    ttt("train", "--resume", "--out", "run", "--set", "steps=9999", status=2)
+    assert Path("run/score.json").exists()
+
+
+def test_going_on_to_optimal_never_gives_up_a_certificate():
+    config = {"algo": "tabular", "variant": "notakto", "games": 64, "seed": 5}
+    steps = ttt_agents.train(config, "run").steps
+    for budget in range(steps + 128, steps + 1500, 128):
+        run = ttt_agents.train(config | {"goal": "optimal", "steps": budget}, "run", resume=True)
+        assert run.scores["first"].certified
+
+
+def test_what_would_be_a_silent_surprise_gets_a_warning(ttt):
+    said = ttt("train", "--resume", "--out", "new", "--algo", "tabular", "--set", "ppo.entropy=1").err
+    assert "so a new one begins" in said and "--set ppo.entropy=1 has no effect" in said
+
+
+def test_a_log_that_another_program_holds_open_does_not_stop_training(monkeypatch):
+    expected = outcome_of(ttt_agents.train(SMALL | {"steps": 4096}, "whole").folder)
+    refusals, replace = [1, 2], Path.replace
+
+    def replace_unless_open(path, target):
+        if target.name == "progress.csv" and refusals and refusals.pop():
+            raise PermissionError(errno.EACCES, "Access is denied")
+        return replace(path, target)
+
+    monkeypatch.setattr(Path, "replace", replace_unless_open)
+    assert outcome_of(ttt_agents.train(SMALL | {"steps": 4096}, "run").folder) == expected
+    assert not refusals

@@ -11,7 +11,7 @@ import pytest
 from distributed import Client
 from helpers import TTT, outcome_of, posix_only, wait_for
 
-from ttt_agents.sweeps.grid import expand
+from ttt_agents.sweeps.grid import expand, read_sweep
 from ttt_envs.errors import InputError
 
 SWEEP = """
@@ -71,14 +71,25 @@ def test_local_and_dask_sweeps_give_the_same_policies_though_each_loses_a_worker
 
 
 def test_a_failing_run_is_reported_and_the_rest_go_on(ttt):
-    written("base: {algo: tabular, steps: 1000}\nseeds: [3, 4]")
-    Path("out/base/seed-3").mkdir(parents=True)
-    Path("out/sweep.yaml").touch()
+    written("base: {algo: tabular, steps: 1000}\nseeds: [3]")
+    ttt("sweep", "grid.yaml", "--out", "out", "--set", "opponents.0.noise=0.5", "--set", "games=64")
+    stored = Path("out/sweep.yaml").read_text()
+    assert "was begun with games = 64" in ttt("sweep", "grid.yaml", "--out", "out", status=2).err
+    assert Path("out/sweep.yaml").read_text() == stored
     Path("out/base/seed-3/checkpoint.safetensors").write_bytes(b"junk")
-    text = ttt("sweep", "grid.yaml", "--out", "out", "--workers", 1, status=1).out
+    text = ttt("sweep", "out/sweep.yaml", "--out", "out", "--set", "seeds=[3,4]", "--workers", 1, status=1).out
     assert "FAILED" in text and "checkpoint.safetensors is cut off" in text and "1 finished, 1 failed" in text
-    assert "1 failed" in ttt("report", "out").out
-    assert "was begun with games = 1024" in ttt("sweep", "grid.yaml", "--out", "out", "--set", "games=8", status=2).err
+    assert "noise: 0.5" in Path("out/base/seed-4/config.yaml").read_text()
+
+
+def test_a_sweep_spares_a_users_folder_and_flags_an_idle_axis(ttt):
+    written("base: {algo: tabular, steps: 1}\ngrid: {ppo.entropy: [0.1, 0.2]}")
+    Path("sweep.yaml").write_text("mine")
+    assert "in use for something else" in ttt("sweep", "grid.yaml", "--out", ".", status=2).err
+    assert "the grid varies ppo.entropy" in ttt("sweep", "grid.yaml", "--set", "ppo.entropy=1", status=2).err
+    assert "ttt sweep" in ttt("train", "grid.yaml", status=2).err
+    assert "gives the same runs as" in ttt("sweep", "grid.yaml", "--workers", 1).err
+    assert Path("sweep.yaml").read_text() == "mine"
 
 
 @posix_only
@@ -93,7 +104,7 @@ def test_an_interrupted_sweep_saves_and_says_how_to_go_on():
 
 def test_axes_of_values_and_of_named_sets():
     text = "grid:\n  ppo.entropy: [0, 1e-1]\n  mix: {lone: {opponents: self}, '../A b': }\nseeds: [5]"
-    runs = expand(written(text))
+    runs = expand(read_sweep(written(text)))
     facts = [(config.ppo.entropy, config.opponents[0].name, config.seed) for config in runs.values()]
     assert facts == [(0, "self", 5), (0, "adversary", 5), (0.1, "self", 5), (0.1, "adversary", 5)]
     assert all(len(folder.parts) == 2 and ".." not in folder.parts for folder in runs)
@@ -115,4 +126,4 @@ def test_axes_of_values_and_of_named_sets():
 )
 def test_refusals(text, message):
     with pytest.raises(InputError, match=message):
-        expand(written(text))
+        expand(read_sweep(written(text)))

@@ -114,3 +114,8 @@ def test_the_parallel_form_takes_the_movers_action_only():
     _, rewards, terminations, _, infos = env.step({"player_1": 2, "player_2": 2})
     assert rewards == {"player_1": -1, "player_2": 1} and all(terminations.values())
     assert (env.agents, infos["player_1"]["winner"]) == ([], 2)
+
+
+def test_last_before_reset_is_explained():
+    with pytest.raises(ValueError, match="reset"):
+        ttt_envs.env().last()

@@ -115,3 +115,16 @@ def test_gymnasiums_statistics_wrapper_and_rendering():
 def test_refusals(size, options, message):
     with pytest.raises(ValueError, match=message):
         make_vec("normal", size, **options)
+
+
+@pytest.mark.parametrize("source", [np.random.PCG64, np.random.MT19937])
+def test_replies_are_even_under_any_generator(source):
+    env = make_vec("normal", 9001, opponent="random")
+    env.np_random = np.random.Generator(source(0))
+    openings = env.reset()[0][..., 1].reshape(-1, 9).sum(axis=0)
+    assert openings.tolist() == pytest.approx([1000] * 9, abs=120)
+
+
+def test_a_mistyped_argument_gets_the_nearest_one():
+    with pytest.raises(TypeError, match="Did you mean 'opponent'"):
+        make_vec("normal", 2, oponent="random")

@@ -201,3 +201,10 @@ def test_act_draws_from_the_policy():
     assert act(lowest_cell, env.last()[0], rng) == 0
     with pytest.raises(ValueError, match="no legal move"):
         act(lowest_cell, env.observe("player_2"), rng)
+
+
+def test_tensors_that_numpy_has_no_type_for():
+    def in_bfloat16(observations, masks):
+        return torch.eye(9, dtype=torch.bfloat16)[masks.argmax(axis=1)]
+
+    assert evaluate(in_bfloat16) == evaluate(lowest_cell)

@@ -1,4 +1,11 @@
+# The settings of a ttt-envs sweep.
 format: 1
-base: {variant: notakto, algo: tabular, games: 16, steps: 64}
+base:
+  variant: notakto
+  algo: tabular
+  games: '16'
+  steps: '64'
 grid:
-  symmetries: [true, false]
+  symmetries:
+  - 'true'
+  - 'false'

@@ -1,3 +1,4 @@
+# The settings of a ttt-envs run.
 format: 1
 variant: notakto
 rows: 3

@@ -1,0 +1,81 @@
+"""Finding a user's policy by `module:callable` or `file.py:callable`."""
+
+import importlib
+import importlib.util
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from functools import reduce
+from importlib.machinery import PathFinder
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from ttt_envs.errors import InputError, unknown
+from ttt_envs.policies.checked import describe
+
+_FILE_SUFFIXES = (".zip", ".safetensors")
+# The modules that policies have imported from beside themselves, and from which folder.
+_neighbours: dict[str, Path] = {}
+
+
+def code_reference(text: str) -> tuple[str, str] | None:
+    r"""The two halves of `module:callable` or `file.py:callable`. `C:\model.zip` is neither."""
+    match = re.fullmatch(r"(.+\.py|[^\W\d][\w.]*):([^\W\d][\w.]*)", text)
+    return (match[1], match[2]) if match and not text.lower().endswith(_FILE_SUFFIXES) else None
+
+
+def import_callable(place: str, attribute: str) -> Any:
+    file = Path(place).resolve() if place.endswith(".py") else None
+    if file and not file.is_file():
+        raise InputError(f"{place} does not exist. Check the path before the colon.")
+    try:
+        with redirect_stdout(sys.stderr), _searching(file.parent if file else Path.cwd()):
+            module = _run_file(file) if file else importlib.import_module(place)
+    except (Exception, SystemExit) as error:
+        if isinstance(error, ModuleNotFoundError) and f"{place}.".startswith(f"{error.name}."):
+            raise InputError(f"There is no module {place!r}. For a file, write file.py:{attribute}.") from error
+        raise InputError(f"Loading {place} raised {describe(error)}.") from error
+    try:
+        return reduce(getattr, attribute.split("."), module)
+    except AttributeError:
+        names = [name for name, value in vars(module).items() if callable(value) and not name.startswith("_")]
+        raise InputError(f"{place}: {unknown('callable', attribute, names)}") from None
+
+
+def _run_file(file: Path) -> ModuleType:
+    # Named after its whole path, so that two students' policy.py never collide.
+    name = "ttt_policy_" + re.sub(r"\W", "_", str(file))
+    spec = importlib.util.spec_from_file_location(name, file)
+    assert spec is not None and spec.loader is not None
+    sys.modules[name] = module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+@contextmanager
+def _searching(folder: Path) -> Iterator[None]:
+    """First in the import path while loading, and last afterwards, where it can shadow no library."""
+    _forget_other_neighbours(folder)
+    sys.path.insert(0, str(folder))
+    importlib.invalidate_caches()
+    earlier = set(sys.modules)
+    try:
+        yield
+    finally:
+        sys.path.remove(str(folder))
+        sys.path += [str(folder)] * (str(folder) not in sys.path)
+        new = set(sys.modules) - earlier
+        _neighbours.update({name: folder for name in new if _is_in(folder, name)})
+
+
+def _forget_other_neighbours(folder: Path) -> None:
+    """Two students may each have a helper.py, and neither must get the other's."""
+    strangers = {name for name, home in _neighbours.items() if home != folder and _is_in(folder, name)}
+    for name in [name for name in sys.modules if name.partition(".")[0] in strangers]:
+        del sys.modules[name]
+
+
+def _is_in(folder: Path, module: str) -> bool:
+    return "." not in module and PathFinder.find_spec(module, [str(folder)]) is not None
