@@ -93,7 +93,8 @@ class BatchedEnv(VectorEnv[Array, Any, Array]):
         return tuple(self._batch.render())
 
     def close_extras(self, **kwargs: Any) -> None:
-        self._batch.viewer.close()
+        if hasattr(self, "_batch"):  # older Gymnasium also closes an environment whose arguments were refused
+            self._batch.viewer.close()
 
     def _restart_now(self) -> Infos:
         batch, finished = self._batch, self._finished
