@@ -1,5 +1,6 @@
 """Train an agent for each variant, print one scorecard, and record each against the paper's player."""
 
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -31,7 +32,8 @@ def main() -> None:
     print(f"\n{scorecard(runs)}\n\nEach agent's game against the paper's player:")
     for run in runs:
         print(f"  {record_against_paper(run)}")
-    print(f"\nPlay one yourself: ttt play {shell_word(runs[0].folder)}")
+    command = Path(sys.executable).with_name("ttt")  # the environment need not be active
+    print(f"\nPlay one yourself: {shell_word(command)} play {shell_word(runs[0].folder)}")
 
 
 if __name__ == "__main__":
