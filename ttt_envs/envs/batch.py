@@ -19,6 +19,7 @@ from ttt_envs.render.scene import Scene
 from ttt_envs.render.viewer import Viewer
 
 MAX_GAMES = 1 << 22
+_SIGNED, _UNSIGNED = np.dtype(np.int64), np.dtype(np.uint64)
 
 
 class Batch:
@@ -110,7 +111,7 @@ class Batch:
             moved = self.read.play(before, cells)
         else:
             moved = self._starts.play_or_restart(before, cells, restart, rng)
-        if self._lone_replier and self.moves_played is None:
+        if self._lone_replier is not None and self.moves_played is None:
             self._states = self._lone_replier.reply(moved, rng)
             return
         places = np.flatnonzero(False if restart is None else restart)
@@ -140,11 +141,11 @@ class Batch:
         cells = np.asarray(actions)
         if cells.shape != (self.size,):
             raise InputError(f"Give one cell for each of the {self.size} games, not shape {cells.shape}.")
-        if cells.dtype.kind in "iu":
-            cells = cells.astype(np.int64, copy=False)
-            # Unsigned, so that negatives are too large; and argmax takes a fifth of the time of max.
-            if 0 <= cells.item(cells.view(np.uint64).argmax()) < self._cells:
-                return cells
+        if cells.dtype != _SIGNED and cells.dtype.kind in "iu":
+            cells = cells.astype(_SIGNED)
+        # Unsigned, so that negatives are too large; and argmax takes a fifth of the time of max.
+        if cells.dtype == _SIGNED and 0 <= cells.item(cells.view(_UNSIGNED).argmax()) < self._cells:
+            return cells
         skipped = np.zeros(self.size, dtype=bool) if ignored is None else ignored
         given = zip(np.asarray(actions, dtype=object), skipped, strict=True)
         return np.array([0 if skip else as_cell(action, self._cells) for action, skip in given])

@@ -66,9 +66,9 @@ class _ReplyTable:
         else:
             points += rng.integers(1 << _FRACTION_BITS, size=len(states))
         points *= self._slots
-        points += self._offsets.take(points >> self._bits)
+        points += self._offsets[points >> self._bits]
         points >>= self._bits
-        successors: Array = self._successors.take(points)
+        successors: Array = self._successors[points]
         return successors
 
 

@@ -6,7 +6,7 @@ states are numbered densely, so that a step costs a few table look-ups.
 """
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -56,7 +56,7 @@ class States:
         if restart not in self._next:
             start = None if restart is None else self._packed[restart]
             self._next[restart] = self._number(self._play(self._packed[:, None], self._rules.every_cell, start)).ravel()
-        after: Array = self._next[restart].take(states * self._cells + cells)
+        after: Array = self._next[restart][states * self._cells + cells]
         return after
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -69,7 +69,7 @@ class States:
         if self._packed is None:
             return reading
         table = reading(self._packed)
-        return table.__getitem__ if table.ndim == 1 else partial(table.take, axis=0)  # the faster way for each
+        return table.__getitem__ if table.ndim == 1 else lambda states: table.take(states, 0)  # the faster way for each
 
     def _play(self, packed: Array, cells: Array, restart: int | None) -> Array:
         keys = _keys(packed)
