@@ -4,6 +4,7 @@ import tracemalloc
 from collections.abc import Callable
 from functools import partial
 from importlib.util import find_spec
+from itertools import cycle, islice
 from typing import Any
 
 import gymnasium as gym
@@ -51,7 +52,7 @@ def memory() -> Table:
     for repeats in (10, 100):
         env.reset(seed=0)
         tracemalloc.start()
-        for action in actions * repeats:
+        for action in islice(cycle(actions), len(actions) * repeats):
             env.step(action)
         rows.append([f"{100 * repeats:,}", f"{tracemalloc.get_traced_memory()[1] / 1024:,.0f}"])
         tracemalloc.stop()
