@@ -39,11 +39,16 @@ def turns() -> Table:
 def batches() -> Table:
     rows = []
     for size in (256, 4096, 65_536):
-        trials = {"ours": _vector_trial(size), "copy": _copy_trial(size)}
+        ours, share_played = _vector_trial(size)
+        trials = {"ours": ours, "copy": _copy_trial(size)}
         seconds = race(trials | ({"pgx": _pgx_trial(size)} if find_spec("pgx") else {}))
-        pgx = [rate(seconds["pgx"]), f"{seconds['pgx'] / seconds['ours']:.1f}"] if "pgx" in seconds else ["-", "-"]
+        pgx = ["-"] * 3
+        if "pgx" in seconds:
+            lead = seconds["pgx"] / seconds["ours"]
+            pgx = [rate(seconds["pgx"]), f"{lead:.1f}", f"{lead / share_played:.1f}"]
         rows.append([f"{size:,}", rate(seconds["ours"]), f"{seconds['ours'] * 1e9:.0f}", *pgx, rate(seconds["copy"])])
-    return ["games", "our steps/s", "ns per step", "pgx moves/s", "ours over pgx", "copying the outputs"], rows
+    header = ["games", "our steps/s", "ns per step", "pgx moves/s", "ours over pgx", "call for call", "copying"]
+    return header, rows
 
 
 def memory() -> Table:
@@ -104,7 +109,8 @@ def _legal_actions(env: Any, steps: int) -> tuple[list[Array], int]:
     return actions, played
 
 
-def _vector_trial(size: int) -> Trial:
+def _vector_trial(size: int) -> tuple[Trial, float]:
+    """The trial, and the share of its steps that do more than reset a game."""
     env = gym.make_vec(_ENV_ID, size)
     actions, played = _legal_actions(env, min(1000, _STEPS_PER_TRIAL // size))
 
@@ -116,7 +122,7 @@ def _vector_trial(size: int) -> Trial:
         env.reset(seed=0)
         return timed(play, played)
 
-    return trial
+    return trial, played / (size * len(actions))
 
 
 def _copy_trial(size: int) -> Trial:
