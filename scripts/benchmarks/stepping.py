@@ -41,7 +41,7 @@ def batches() -> Table:
     for size in (256, 4096, 65_536):
         ours, share_played = _vector_trial(size)
         trials = {"ours": ours, "copy": _copy_trial(size)}
-        seconds = race(trials | ({"pgx": _pgx_trial(size)} if find_spec("pgx") else {}))
+        seconds = race(trials | ({"pgx": _pgx_trial(size)} if find_spec("pgx") else {}), rounds=201)
         pgx = ["-"] * 3
         if "pgx" in seconds:
             lead = seconds["pgx"] / seconds["ours"]

@@ -7,8 +7,6 @@ from statistics import median
 Table = tuple[list[str], list[list[str]]]
 Trial = Callable[[], float]  # does some work, and returns its seconds per unit
 
-_ROUNDS = 31
-
 
 def timed(work: Callable[[], object], units: int = 1) -> float:
     start = time.perf_counter()
@@ -16,10 +14,10 @@ def timed(work: Callable[[], object], units: int = 1) -> float:
     return (time.perf_counter() - start) / units
 
 
-def race(trials: Mapping[str, Trial]) -> dict[str, float]:
+def race(trials: Mapping[str, Trial], rounds: int = 31) -> dict[str, float]:
     """Each trial's median, after a warm-up. They take turns, so that a slow spell hits them all."""
-    rounds = [{name: trial() for name, trial in trials.items()} for _ in range(1 + _ROUNDS)]
-    return {name: median(each[name] for each in rounds[1:]) for name in trials}
+    results = [{name: trial() for name, trial in trials.items()} for _ in range(1 + rounds)]
+    return {name: median(each[name] for each in results[1:]) for name in trials}
 
 
 def rate(seconds: float) -> str:
