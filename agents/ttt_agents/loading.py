@@ -69,7 +69,7 @@ def open_policy(source: str | PathLike[str], deterministic: bool = True, trust: 
     if path.is_dir() or path.suffix.lower() == ".safetensors":
         from ttt_agents.snapshot import Snapshot
 
-        return Opened(name, Snapshot.read(policy_file(path)).policy(name, deterministic))
+        return Opened(name, Snapshot.read(policy_file(path)).policy(name), deterministic)
     if path.suffix.lower() == ".py":
         raise InputError(f"Say which callable in {name} is the policy, as in {name}:policy.")
     if path.suffix.lower() in (".pt", ".pth"):

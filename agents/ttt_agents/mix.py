@@ -44,7 +44,7 @@ class OpponentMix:
             self._seat(index, adversary)
             wait = steps_between_studies(adversary.positions_studied)
         else:
-            self._seat(index, snapshot.policy("self", deterministic=False))
+            self._seat(index, snapshot.policy("self").sampling())
             wait = _SELF_REFRESH_STEPS
         self.frozen[index] = steps, snapshot
         self._due[index] = steps + (settings.refresh_every or wait)

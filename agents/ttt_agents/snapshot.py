@@ -39,12 +39,10 @@ class Snapshot:
     def to_bytes(self) -> bytes:
         return pack_tensors("policy", self.tensors, {"game": asdict(self.game), "architecture": self.architecture})
 
-    def policy(self, name: str = "agent", deterministic: bool = True) -> ModelPolicy:
+    def policy(self, name: str = "agent") -> ModelPolicy:
         # Values are no distribution, so even when sampled they give only their best move.
         exploration = partial(float, 0) if self.architecture["outputs"] == "values" else None
-        policy = ModelPolicy(
-            self.game, name, self.scores, deterministic=deterministic, masked=True, exploration=exploration
-        )
+        policy = ModelPolicy(self.game, name, self.scores, deterministic=True, masked=True, exploration=exploration)
         policy.fixed = True
         return policy
 

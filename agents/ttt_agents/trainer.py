@@ -46,6 +46,7 @@ class Trainer(ExactScoreCallback):
             seat="both" if config.seat == "random" else config.seat,
         )
         self._config, self._folder, self._interrupts, self._on_check = config, folder, interrupts, on_check
+        self._settings = self_contained(config)[0].resolved()  # as each checkpoint stores them
         self._games = make_vec_env(
             config.game, config.games, opponent="random", seat=config.seat, exploring_starts=config.exploring_starts
         )
@@ -116,7 +117,7 @@ class Trainer(ExactScoreCallback):
         for index, (_, snapshot) in self._mix.frozen.items():
             tensors |= with_prefix(f"opponent/{index}", snapshot.tensors)
         facts = {
-            "config": self_contained(self._config)[0].resolved(),
+            "config": self._settings,
             "steps": self.model.num_timesteps,
             "moves": self._games.batch.moves_played,
             "seconds": time.perf_counter() - self._began,
@@ -166,7 +167,7 @@ class Trainer(ExactScoreCallback):
 @contextmanager
 def isolated(threads: int) -> Iterator[None]:
     """SB3 seeds the global generators. Put them back afterwards, and torch's thread count too."""
-    python_state, numpy_state, earlier_threads = (random.getstate(), np.random.get_state(), torch.get_num_threads())
+    python_state, numpy_state, earlier_threads = random.getstate(), np.random.get_state(), torch.get_num_threads()
     torch.set_num_threads(threads)
     try:
         with torch.random.fork_rng(devices=[]):

@@ -132,7 +132,7 @@ class TurnBasedEnv(AECEnv[str, Any, Any]):
             raise InputError("No game is in progress. Call reset() first.")
         if action is not None:
             raise InputError(f"The game is over, so the only action is None, not {action!r}.")
-        # PettingZoo's `_was_dead_step` allows for agents that play on, and takes three times as long.
+        # PettingZoo's `_was_dead_step` allows for agents that play on, which makes it slower.
         agent = self.agent_selection
         del self.rewards[agent], self._cumulative_rewards[agent]
         del self.terminations[agent], self.truncations[agent], self.infos[agent]

@@ -97,7 +97,7 @@ class MaskedPolicy(GamePolicy):
     masked = True
 
     def __init__(self, policy: GamePolicy) -> None:
-        self.game, self.name, self.fixed, self.samples = (policy.game, policy.name, policy.fixed, policy.samples)
+        self.game, self.name, self.fixed, self.samples = policy.game, policy.name, policy.fixed, policy.samples
         self._policy = policy
 
     def __call__(self, observations: Array, masks: Array) -> Array:
