@@ -20,7 +20,7 @@ from ttt_agents.runs.folder import read_score
 from ttt_agents.runs.opening import stored_config
 from ttt_agents.sweeps.running import run_sweep
 from ttt_envs import Game, make_policy
-from ttt_envs.game.game import SEATS
+from ttt_envs.game.seats import SEATS
 from ttt_envs.game.variants import VARIANTS
 from ttt_envs.render.match import Match, Player
 from ttt_envs.render.recording import record
@@ -52,7 +52,7 @@ def picture() -> None:
     matches = (Match(Game(), players, np.random.default_rng(seed)) for seed in range(100))
     for match in matches:
         match.play_out()
-        if match.scene.winner:
+        if match.history.winner:
             write_atomically(ROOT / "docs" / "game.gif", record(match, ".gif"))
             return
 

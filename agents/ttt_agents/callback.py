@@ -11,8 +11,9 @@ from stable_baselines3.common.callbacks import BaseCallback
 
 from ttt_agents.runs.files import write_atomically
 from ttt_envs.errors import InputError, one_of
-from ttt_envs.game.game import SEATS, Game, as_game, sides_of
+from ttt_envs.game.game import Game, as_game
 from ttt_envs.game.graph import full_graph
+from ttt_envs.game.seats import SEATS, sides_of
 from ttt_envs.policies.adapters import as_opponent, as_policy
 from ttt_envs.policies.protocol import GamePolicy
 from ttt_envs.scoring.answers import Answers

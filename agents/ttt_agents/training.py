@@ -33,8 +33,8 @@ from ttt_agents.runs.opening import fresh_folder, self_contained, store_config, 
 from ttt_agents.snapshot import Snapshot
 from ttt_agents.trainer import Trainer, isolated
 from ttt_envs.errors import InputError
-from ttt_envs.game.game import SEATS
 from ttt_envs.game.progress import error_console
+from ttt_envs.game.seats import SEATS
 from ttt_envs.policies.named import default_opponent
 from ttt_envs.policies.protocol import GamePolicy
 from ttt_envs.scoring.score import Score, evaluate

@@ -7,12 +7,12 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
-from ttt_envs.envs.common import METADATA, board_space, raises_on_illegal, start_scene
+from ttt_envs.envs.common import METADATA, board_space, raises_on_illegal, start_history
 from ttt_envs.errors import InputError, unknown
 from ttt_envs.game.game import Game, as_game
+from ttt_envs.game.history import History
 from ttt_envs.game.position import as_cell
 from ttt_envs.game.rules import Array
-from ttt_envs.render.scene import Scene
 from ttt_envs.render.viewer import Viewer
 
 Observation = dict[str, Array]
@@ -51,7 +51,7 @@ class TurnBasedEnv(AECEnv[str, Any, Any]):
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         """The game has no chance in it, so `seed` changes nothing."""
-        start = start_scene(self.game, options) if options else None
+        start = start_history(self.game, options) if options else None
         self._position, self._moves = (start.position, list(start.moves)) if start else (self._empty_board, [])
         self._playing, self._forfeited = True, False
         self.agents = [FIRST, SECOND]
@@ -110,16 +110,16 @@ class TurnBasedEnv(AECEnv[str, Any, Any]):
         return self._position.observation(1)
 
     def render(self) -> Any:
-        return self._viewer.render([self._scene()])[0]
+        return self._viewer.render([self._history()])[0]
 
     def close(self) -> None:
         self._viewer.close()
 
-    def _scene(self) -> Scene:
-        return Scene(self._position, tuple(self._moves), self._forfeited)
+    def _history(self) -> History:
+        return History(self._position, tuple(self._moves), self._forfeited)
 
     def _finish(self) -> None:
-        winner = self._scene().winner
+        winner = self._history().winner
         reward = (0.0, 1.0, -1.0)[winner]
         self._playing = False
         self.rewards = {FIRST: reward, SECOND: 0.0 - reward}

@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from ttt_envs.envs.common import raises_on_illegal, start_scene
+from ttt_envs.envs.common import raises_on_illegal, start_history
 from ttt_envs.envs.replies import Replier
 from ttt_envs.envs.starts import Starts
 from ttt_envs.envs.states import states_of
 from ttt_envs.errors import InputError, chance, unknown
 from ttt_envs.game.game import Game, as_game
+from ttt_envs.game.history import History
 from ttt_envs.game.position import as_cell, position_at
 from ttt_envs.game.rules import Array, occupied
 from ttt_envs.policies.adapters import as_opponent
-from ttt_envs.render.scene import Scene
 from ttt_envs.render.viewer import Viewer
 
 MAX_GAMES = 1 << 22
@@ -56,7 +56,7 @@ class Batch:
         self._raise_on_illegal = raises_on_illegal(illegal)
         self._starts = Starts(self.read, seat, exploring_starts)
         self._states: Array | None = None
-        self._histories: list[tuple[int, ...]] | None = None if render_mode is None else [()] * self.size
+        self._move_lists: list[tuple[int, ...]] | None = None if render_mode is None else [()] * self.size
         # Opponents by number, the one that each game faces, and the one that it will face after a reset.
         self._repliers: dict[int, Replier] = {}
         self._facing, self._facing_next = np.zeros((2, self.size), dtype=np.intp)
@@ -92,7 +92,7 @@ class Batch:
         self, rng: np.random.Generator, games: Array | None = None, options: Mapping[str, Any] | None = None
     ) -> None:
         """Begin new games in the flagged places; by default everywhere."""
-        start = start_scene(self.game, options)
+        start = start_history(self.game, options)
         places = np.arange(self.size) if games is None else np.flatnonzero(games)
         states = np.empty(self.size, dtype=np.int64) if games is None else self.states.copy()
         if start is None:
@@ -122,16 +122,16 @@ class Batch:
         self._begin(places, ())
         self._commit(moved, replied, self.size - len(places))
 
-    def scenes(self) -> list[Scene]:
+    def histories(self) -> list[History]:
         keys, forfeited = self.read.keys(self.states).tolist(), self.read.forfeited(self.states).tolist()
-        histories = self._histories or [()] * self.size
+        move_lists = self._move_lists or [()] * self.size
         return [
-            Scene(position_at(self.game, key), moves, lost)
-            for key, moves, lost in zip(keys, histories, forfeited, strict=True)
+            History(position_at(self.game, key), moves, lost)
+            for key, moves, lost in zip(keys, move_lists, forfeited, strict=True)
         ]
 
     def render(self) -> list[Any]:
-        return self.viewer.render(self.scenes()) if self.viewer.mode else [None] * self.size
+        return self.viewer.render(self.histories()) if self.viewer.mode else [None] * self.size
 
     def show_if_human(self) -> None:
         if self.viewer.mode == "human":
@@ -175,9 +175,9 @@ class Batch:
         if len(self._repliers) > 1 and (self._facing[places] != self._facing_next[places]).any():
             self._facing[places] = self._facing_next[places]
             self._forget_idle_opponents()
-        if self._histories is not None:
+        if self._move_lists is not None:
             for place in places:
-                self._histories[place] = moves
+                self._move_lists[place] = moves
 
     def _commit(self, states: Array, replied: Array, learners_moves: int = 0) -> None:
         self._record(states, replied)
@@ -187,10 +187,10 @@ class Batch:
 
     def _record(self, before: Array, after: Array) -> None:
         """Only drawing needs the order of moves, so it is kept only when there is a render mode."""
-        if self._histories is not None:
+        if self._move_lists is not None:
             new_marks = occupied(self.read.keys(after)) & ~occupied(self.read.keys(before))
             for place in np.flatnonzero(new_marks):
-                self._histories[place] += (int(new_marks[place]).bit_length() - 1,)
+                self._move_lists[place] += (int(new_marks[place]).bit_length() - 1,)
 
     def _forget_idle_opponents(self) -> None:
         self._repliers = {
@@ -198,5 +198,5 @@ class Batch:
             for number, replier in self._repliers.items()
             if number in self._facing or number in self._facing_next
         }
-        plain = len(self._repliers) == 1 and self._histories is None and not self._raise_on_illegal
+        plain = len(self._repliers) == 1 and self._move_lists is None and not self._raise_on_illegal
         self._lone_replier = next(iter(self._repliers.values())) if plain else None

@@ -8,7 +8,7 @@ from gymnasium import spaces
 
 from ttt_envs.errors import InputError, one_of
 from ttt_envs.game.game import Game
-from ttt_envs.render.scene import Scene
+from ttt_envs.game.history import History
 from ttt_envs.render.viewer import RENDER_FPS, RENDER_MODES
 
 METADATA: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}
@@ -22,7 +22,7 @@ def raises_on_illegal(illegal: str) -> bool:
     return one_of("value for illegal", illegal, ("forfeit", "raise")) == "raise"
 
 
-def start_scene(game: Game, options: Mapping[str, Any] | None) -> Scene | None:
+def start_history(game: Game, options: Mapping[str, Any] | None) -> History | None:
     """The start that reset options ask for, if any. Other keys are ignored, as PettingZoo requires."""
     moves, board = (options.get("moves"), options.get("board")) if options else (None, None)
     if moves is None and board is None:
@@ -30,4 +30,4 @@ def start_scene(game: Game, options: Mapping[str, Any] | None) -> Scene | None:
     position = game.position(moves=moves, board=board)
     if position.result is not None:
         raise InputError(f"The game {position.board} is over. Start from an unfinished position.")
-    return Scene(position, () if moves is None else tuple(map(int, moves)))
+    return History(position, () if moves is None else tuple(map(int, moves)))

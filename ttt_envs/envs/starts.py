@@ -6,10 +6,10 @@ import numpy as np
 
 from ttt_envs.envs.states import BOTH_SIDES, States
 from ttt_envs.errors import InputError, chance, one_of
-from ttt_envs.game.game import SEATS
 from ttt_envs.game.graph import full_graph
 from ttt_envs.game.position import Position, key_of
 from ttt_envs.game.rules import EMPTY_BOARD, Array, Rules
+from ttt_envs.game.seats import SEATS
 
 _SIDES = {"first": (0,), "second": (1,), "random": (0, 1), "both": (BOTH_SIDES,)}
 

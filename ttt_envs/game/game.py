@@ -10,14 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from ttt_envs.errors import InputError, one_of
+from ttt_envs.errors import InputError
 from ttt_envs.game.position import Position, key_of, position_at
 from ttt_envs.game.reading import read_board, read_observation
 from ttt_envs.game.rules import EMPTY_BOARD, MAX_CELLS, Rules
 from ttt_envs.game.solver import solve
 from ttt_envs.game.variants import VARIANTS, variant_name
-
-SEATS = ("first", "second")
 
 
 @dataclass(frozen=True)
@@ -104,15 +102,6 @@ def as_game(game: Game | str, rows: int | None = None, cols: int | None = None, 
         base.cols if cols is None else cols,
         base.line if line is None else line,
     )
-
-
-def side_of(seat: str) -> int:
-    return SEATS.index(one_of("seat", seat, SEATS))
-
-
-def sides_of(seat: str) -> tuple[int, ...]:
-    """For where a seat may also be "both"."""
-    return (0, 1) if one_of("seat", seat, (*SEATS, "both")) == "both" else (side_of(seat),)
 
 
 def seat_value(game: Game, side: int) -> int:

@@ -1,9 +1,9 @@
 """The one routine that draws a game, for environments, the window and recordings alike."""
 
 from ttt_envs.game.game import Game
+from ttt_envs.game.history import History
 from ttt_envs.render.canvas import FAINT, INK, PAPER, PLAYER_COLOURS, Canvas, Colour, pygame
 from ttt_envs.render.overlays import CellNotes, Notes
-from ttt_envs.render.scene import Scene
 
 _LAST_MOVE: Colour = (255, 240, 178)
 _FOUR_COLOURS: list[Colour] = [(206, 226, 250), (208, 238, 204), (231, 213, 244), (253, 222, 190)]
@@ -36,44 +36,44 @@ class Layout:
 def draw_game(
     canvas: Canvas,
     area: pygame.Rect,
-    scene: Scene,
+    history: History,
     caption: str = "",
     notes: Notes | None = None,
     numbered: bool = False,
     cursor: int | None = None,
 ) -> Layout:
-    layout = Layout(scene.position.game, area)
+    layout = Layout(history.position.game, area)
     for cell, box in enumerate(layout.cells):
         note = notes[cell] if notes else CellNotes()
-        _draw_background(canvas, box, note, is_last=scene.moves[-1:] == (cell,))
-        if scene.position.board[cell] != ".":
-            _draw_mark(canvas, _part(box, 0.24, 0.24, 0.52, 0.52), scene, scene.owner(cell))
+        _draw_background(canvas, box, note, is_last=history.moves[-1:] == (cell,))
+        if history.position.board[cell] != ".":
+            _draw_mark(canvas, _part(box, 0.24, 0.24, 0.52, 0.52), history, history.owner(cell))
         elif note.prohibited:
             canvas.shape("prohibition", _part(box, 0.33, 0.33, 0.34, 0.34), INK)
         elif note.shaded_for:
             for index, player in enumerate(note.shaded_for):
                 left = 0.52 - 0.12 * len(note.shaded_for) + 0.24 * index
-                _draw_mark(canvas, _part(box, left, 0.4, 0.2, 0.2), scene, player)
-        elif numbered and not scene.over:
+                _draw_mark(canvas, _part(box, left, 0.4, 0.2, 0.2), history, player)
+        elif numbered and not history.over:
             canvas.text(str(cell), _part(box, 0.35, 0.38, 0.3, 0.24), box.width * 0.13, FAINT)
         _draw_figures(canvas, box, note)
     _draw_grid(canvas, layout)
     if cursor is not None:
         pygame.draw.rect(canvas.surface, _BAR, layout.cells[cursor], max(2, layout.side // 30), layout.side // 20)
-    for line in scene.completed_lines:
+    for line in history.completed_lines:
         start, end = (pygame.Vector2(layout.cells[cell].center) for cell in (line[0], line[-1]))
         overshoot = (end - start) / (len(line) - 1) * 0.33
         canvas.stroke((*(start - overshoot),), (*(end + overshoot),), max(2, layout.side * 0.045), INK)
-    speaker = scene.winner if scene.over else scene.position.to_move
-    canvas.text(scene.status, layout.status, layout.unit * 0.05, PLAYER_COLOURS.get(speaker, INK))
+    speaker = history.winner if history.over else history.position.to_move
+    canvas.text(history.status, layout.status, layout.unit * 0.05, PLAYER_COLOURS.get(speaker, INK))
     canvas.text(caption, layout.caption, layout.unit * 0.036)
     return layout
 
 
-def picture(scene: Scene, side: int, caption: str | None = None) -> Canvas:
+def picture(history: History, side: int, caption: str | None = None) -> Canvas:
     """A square frame. Without a caption it states the variant's rule."""
     canvas = Canvas((side, side))
-    draw_game(canvas, canvas.rect, scene, scene.rule if caption is None else caption)
+    draw_game(canvas, canvas.rect, history, history.rule if caption is None else caption)
     return canvas
 
 
@@ -90,8 +90,8 @@ def _draw_background(canvas: Canvas, box: pygame.Rect, note: CellNotes, is_last:
         pygame.draw.rect(canvas.surface, INK, _part(box, 0.045, 0.045, 0.915, 0.915), max(1, box.width // 90))
 
 
-def _draw_mark(canvas: Canvas, box: pygame.Rect, scene: Scene, player: int | None) -> None:
-    shared = scene.position.game.rules.variant.shared_marks
+def _draw_mark(canvas: Canvas, box: pygame.Rect, history: History, player: int | None) -> None:
+    shared = history.position.game.rules.variant.shared_marks
     shape = ("hollow X" if player == 2 else "X") if shared else "O" if player == 1 else "X"
     canvas.shape(shape, box, PLAYER_COLOURS.get(player or 0, FAINT))
 

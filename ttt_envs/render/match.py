@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ttt_envs.game.game import Game
+from ttt_envs.game.history import History
 from ttt_envs.game.position import key_of
 from ttt_envs.policies.named import RulePolicy
 from ttt_envs.policies.protocol import GamePolicy, sample
-from ttt_envs.render.scene import Scene
 
 
 @dataclass(frozen=True)
@@ -33,51 +33,51 @@ class Match:
     ) -> None:
         self.game, self.players, self._rng = game, players, rng
         self._script = script or Script((), play_on=True)
-        Scene.replay(game, self._script.moves)  # refuses an impossible script before anything is shown
-        start = Scene(game.position())
-        self.history = [(start, start.rule)]
+        History.replay(game, self._script.moves)  # refuses an impossible script before anything is shown
+        start = History(game.position())
+        self.frames = [(start, start.rule)]
 
     @property
-    def scene(self) -> Scene:
-        return self.history[-1][0]
+    def history(self) -> History:
+        return self.frames[-1][0]
 
     @property
     def caption(self) -> str:
-        return self.history[-1][1]
+        return self.frames[-1][1]
 
     @property
     def mover(self) -> Player:
-        return self.players[self.scene.position.to_move - 1]
+        return self.players[self.history.position.to_move - 1]
 
     @property
     def moves_by_itself(self) -> bool:
-        scripted = len(self.scene.moves) < len(self._script.moves)
-        return not self.scene.over and (scripted or (self._script.play_on and self.mover.policy is not None))
+        scripted = len(self.history.moves) < len(self._script.moves)
+        return not self.history.over and (scripted or (self._script.play_on and self.mover.policy is not None))
 
-    def choose(self, scene: Scene) -> int:
+    def choose(self, history: History) -> int:
         """The script's or the policy's move. It leaves the game as it is, so another thread may call it."""
-        if len(scene.moves) < len(self._script.moves):
-            return self._script.moves[len(scene.moves)]
-        policy = self.players[scene.position.to_move - 1].policy
+        if len(history.moves) < len(self._script.moves):
+            return self._script.moves[len(history.moves)]
+        policy = self.players[history.position.to_move - 1].policy
         assert policy is not None
-        return int(sample(policy.answer(np.array([key_of(scene.position)])), self._rng)[0])
+        return int(sample(policy.answer(np.array([key_of(history.position)])), self._rng)[0])
 
     def play(self, cell: int) -> None:
-        after, remark = self.scene.after(cell), self._script.remarks.get(len(self.scene.moves), "")
+        after, remark = self.history.after(cell), self._script.remarks.get(len(self.history.moves), "")
         reasons = ["it is taken" if after.forfeited else self._module(cell), remark]
         why = "; ".join(filter(None, reasons))
-        self.history.append((after, f"{self.mover.name} played {cell}{f': {why}' if why else ''}"))
+        self.frames.append((after, f"{self.mover.name} played {cell}{f': {why}' if why else ''}"))
 
     def play_out(self) -> None:
         while self.moves_by_itself:
-            self.play(self.choose(self.scene))
+            self.play(self.choose(self.history))
 
     def take_back(self) -> None:
-        del self.history[max(1, len(self.history) - 1) :]
+        del self.frames[max(1, len(self.frames) - 1) :]
 
     def _module(self, cell: int) -> str:
         policy = self.mover.policy
         if not isinstance(policy, RulePolicy) or policy.strategy is None:
             return ""
-        module, offered = policy.strategy.decide(self.scene.position)
+        module, offered = policy.strategy.decide(self.history.position)
         return module if cell in offered else ""

@@ -5,10 +5,10 @@ import time
 import warnings
 from collections.abc import Sequence
 
+from ttt_envs.game.history import History
 from ttt_envs.render import display
 from ttt_envs.render.board import draw_game
 from ttt_envs.render.canvas import Canvas, pygame
-from ttt_envs.render.scene import Scene
 
 _SIZE = (700, 700)
 _MOST_GAMES = 16
@@ -21,17 +21,17 @@ class Monitor:
         if not self._showing:
             warnings.warn("There is no display, so render_mode='human' shows nothing. Use 'rgb_array'.", stacklevel=2)
 
-    def show(self, scenes: Sequence[Scene]) -> None:
+    def show(self, histories: Sequence[History]) -> None:
         if not (self._showing and display.has_display()):
             return
         if display.window_size() is None:
             display.open_window(_SIZE)
-        canvas, scenes = Canvas(display.window_size() or _SIZE), scenes[:_MOST_GAMES]
-        across = math.ceil(math.sqrt(len(scenes)))
-        width, height = canvas.rect.width // across, canvas.rect.height // math.ceil(len(scenes) / across)
-        for index, scene in enumerate(scenes):
+        canvas, histories = Canvas(display.window_size() or _SIZE), histories[:_MOST_GAMES]
+        across = math.ceil(math.sqrt(len(histories)))
+        width, height = canvas.rect.width // across, canvas.rect.height // math.ceil(len(histories) / across)
+        for index, history in enumerate(histories):
             area = pygame.Rect(index % across * width, index // across * height, width, height)
-            draw_game(canvas, area, scene, scene.rule)
+            draw_game(canvas, area, history, history.rule)
         display.show(canvas)
         deadline = time.monotonic() + self._pause
         while self._showing and (left := deadline - time.monotonic()) > 0:

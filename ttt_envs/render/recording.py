@@ -19,7 +19,7 @@ def record(match: Match, suffix: str) -> bytes:
         raise InputError(f"A recording is a .gif, or a .png strip of the moves, not {suffix or 'a bare name'}.")
     animated, content = suffix.lower() == ".gif", io.BytesIO()
     side = FRAME_SIDE if animated else _STRIP_SIDE
-    frames = [Image.fromarray(picture(scene, side, caption).pixels()) for scene, caption in match.history]
+    frames = [Image.fromarray(picture(history, side, caption).pixels()) for history, caption in match.frames]
     if animated:
         durations = [_MOVE_MS] * (len(frames) - 1) + [_LAST_MS]
         frames[0].save(content, "GIF", save_all=True, append_images=frames[1:], duration=durations, loop=0)

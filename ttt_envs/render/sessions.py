@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ttt_envs.errors import InputError
-from ttt_envs.game.game import SEATS, Game
+from ttt_envs.game.game import Game
+from ttt_envs.game.seats import SEATS
 from ttt_envs.game.variants import VARIANTS
 from ttt_envs.policies.adapters import as_opponent
 from ttt_envs.policies.protocol import GamePolicy
@@ -55,8 +56,8 @@ class Session(ABC):
     def offer(self, cell: int) -> None:
         """A person's move. Nothing happens unless it is legal and theirs to make."""
         match = self.match
-        awaited = self.takes_moves and not (match.scene.over or match.moves_by_itself)
-        if awaited and cell in match.scene.position.legal_moves:
+        awaited = self.takes_moves and not (match.history.over or match.moves_by_itself)
+        if awaited and cell in match.history.position.legal_moves:
             match.play(cell)
 
 
@@ -95,7 +96,7 @@ class PlaySession(Session):
 
     def undo(self) -> None:
         """Go back to before the person's last move."""
-        if len(self.match.history) > self._side + 1:
+        if len(self.match.frames) > self._side + 1:
             self.match.take_back()
             while self.match.moves_by_itself:
                 self.match.take_back()
@@ -124,8 +125,8 @@ class PlaySession(Session):
         self.match = Match(self._opponent.game, players, self._rng)
 
     def _result(self) -> Counter[str]:
-        scene = self.match.scene
-        return Counter([{0: "drawn", self._side + 1: "won"}.get(scene.winner, "lost")] * scene.over)
+        history = self.match.history
+        return Counter([{0: "drawn", self._side + 1: "won"}.get(history.winner, "lost")] * history.over)
 
 
 class WatchSession(Session):
@@ -146,7 +147,7 @@ class WatchSession(Session):
     @property
     def facts(self) -> list[str]:
         seats = [f"{seat.capitalize()}: {player.name}" for seat, player in zip(SEATS, self.match.players, strict=True)]
-        return [*seats, f"Move {len(self.match.history) - 1}{', paused' if self._paused else ''}"]
+        return [*seats, f"Move {len(self.match.frames) - 1}{', paused' if self._paused else ''}"]
 
     @property
     def shown_policy(self) -> GamePolicy | None:

@@ -12,7 +12,7 @@ def play_in_terminal(session: PlaySession) -> None:
     while True:
         if session.match is not match:
             match = session.match
-            print(f"\n{match.scene.rule}. {session.facts[0]}")
+            print(f"\n{match.history.rule}. {session.facts[0]}")
         while match.moves_by_itself:
             match.play_out()
             print(match.caption)
@@ -23,21 +23,21 @@ def play_in_terminal(session: PlaySession) -> None:
 
 
 def _show(session: PlaySession) -> None:
-    scene = session.match.scene
-    numbers = {cell: str(cell) if mark == "." else "" for cell, mark in enumerate(scene.position.board)}
-    boards = [board_lines(scene.position)] + [board_lines(scene.position, numbers)] * (not scene.over)
+    history = session.match.history
+    numbers = {cell: str(cell) if mark == "." else "" for cell, mark in enumerate(history.position.board)}
+    boards = [board_lines(history.position)] + [board_lines(history.position, numbers)] * (not history.over)
     print("", *side_by_side([[line + "    " for line in board] for board in boards]), "", sep="\n")
-    if scene.over:
-        print(f"{scene.status}. {session.facts[1]}")
+    if history.over:
+        print(f"{history.status}. {session.facts[1]}")
 
 
 def _obey(session: PlaySession) -> bool:
     """Carry out one valid instruction. False means quit."""
-    scene, commands = session.match.scene, {command.key: command.run for command in session.commands}
-    cells = [] if scene.over else [str(cell) for cell in scene.position.legal_moves]
+    history, commands = session.match.history, {command.key: command.run for command in session.commands}
+    cells = [] if history.over else [str(cell) for cell in history.position.legal_moves]
     while True:
         try:
-            typed = input("n for a new game, or q: " if scene.over else "Your move: ").strip().lower()
+            typed = input("n for a new game, or q: " if history.over else "Your move: ").strip().lower()
         except EOFError:
             print()
             return False

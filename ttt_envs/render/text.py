@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
+from ttt_envs.game.history import History
 from ttt_envs.game.position import Position
-from ttt_envs.render.scene import Scene
 
 
 def board_lines(position: Position, labels: Mapping[int, str] | None = None) -> list[str]:
@@ -13,8 +13,8 @@ def board_lines(position: Position, labels: Mapping[int, str] | None = None) -> 
     return ["".join(shown[start : start + cols]) for start in range(0, len(shown), cols)]
 
 
-def scene_text(scene: Scene) -> str:
-    return "\n".join([*board_lines(scene.position), scene.status]) + "\n"
+def history_text(history: History) -> str:
+    return "\n".join([*board_lines(history.position), history.status]) + "\n"
 
 
 def side_by_side(panels: Sequence[Sequence[str]], width: int = 78) -> list[str]:

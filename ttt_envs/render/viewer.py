@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from ttt_envs.errors import one_of
-from ttt_envs.render.scene import Scene
-from ttt_envs.render.text import scene_text
+from ttt_envs.game.history import History
+from ttt_envs.render.text import history_text
 
 if TYPE_CHECKING:
     from ttt_envs.render.monitor import Monitor
@@ -20,20 +20,20 @@ class Viewer:
         self.mode = None if render_mode is None else one_of("render_mode", render_mode, RENDER_MODES)
         self._monitor: Monitor | None = None
 
-    def render(self, scenes: Sequence[Scene]) -> list[Any]:
-        """One frame per scene: text, an image, or None when they are shown in a window."""
+    def render(self, histories: Sequence[History]) -> list[Any]:
+        """One frame per history: text, an image, or None when they are shown in a window."""
         if self.mode == "ansi":
-            return [scene_text(scene) for scene in scenes]
+            return [history_text(history) for history in histories]
         if self.mode == "rgb_array":
             from ttt_envs.render.board import picture
 
-            return [picture(scene, FRAME_SIDE).pixels() for scene in scenes]
+            return [picture(history, FRAME_SIDE).pixels() for history in histories]
         if self.mode == "human":
             from ttt_envs.render.monitor import Monitor
 
             self._monitor = self._monitor or Monitor(RENDER_FPS)
-            self._monitor.show(scenes)
-        return [None] * len(scenes)
+            self._monitor.show(histories)
+        return [None] * len(histories)
 
     def close(self) -> None:
         if self._monitor is not None:

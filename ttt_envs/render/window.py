@@ -30,7 +30,7 @@ class Window:
         self._cursor: int | None = None
         self._job: tuple[Future[Any], Callable[[Any], None]] | None = None
         self._notes: Notes | None = None
-        self._shown, self._shown_since = session.match.scene, time.monotonic()
+        self._shown, self._shown_since = session.match.history, time.monotonic()
         display.open_window(size)
         self._draw()
 
@@ -53,8 +53,8 @@ class Window:
             (future, use), self._job = self._job, None
             use(future.result())
             changes.append(True)
-        if self.session.match.scene is not self._shown:
-            self._shown, self._shown_since, self._notes = self.session.match.scene, time.monotonic(), None
+        if self.session.match.history is not self._shown:
+            self._shown, self._shown_since, self._notes = self.session.match.history, time.monotonic(), None
         if self._job is None:
             self._start_job()
         if any(changes):
@@ -65,21 +65,21 @@ class Window:
         return bool(self._lit) and self._notes is None
 
     def _start_job(self) -> None:
-        session, scene, lit = self.session, self._shown, set(self._lit)
+        session, history, lit = self.session, self._shown, set(self._lit)
 
         def use_notes(notes: Notes) -> None:
-            if session.match.scene is scene and self._lit == lit:
+            if session.match.history is history and self._lit == lit:
                 self._notes = notes
 
         def use_move(cell: int) -> None:
-            if session.match.scene is scene and session.wants_move:
+            if session.match.history is history and session.wants_move:
                 session.advance(cell)
 
         if self._needs_notes:
             overlays = [overlay for overlay in OVERLAYS if overlay.key in lit]
-            self._job = (_in_background(partial(annotate, scene.position, overlays, session.shown_policy)), use_notes)
+            self._job = (_in_background(partial(annotate, history.position, overlays, session.shown_policy)), use_notes)
         elif session.wants_move and time.monotonic() >= self._shown_since + session.pace:
-            self._job = _in_background(partial(session.match.choose, scene)), use_move
+            self._job = _in_background(partial(session.match.choose, history)), use_move
 
     def _handle(self, event: pygame.event.Event) -> bool:
         """Whether the picture may have changed."""
@@ -122,8 +122,8 @@ class Window:
     def _draw(self) -> None:
         match, self.canvas = self.session.match, Canvas(display.window_size() or SIZE)
         board, panel = split_window(self.canvas.rect)
-        caption = match.caption if len(match.history) > 1 else ""  # the panel already states the rule
-        self.layout = draw_game(self.canvas, board, match.scene, caption, self._notes, True, self._cursor)
+        caption = match.caption if len(match.frames) > 1 else ""  # the panel already states the rule
+        self.layout = draw_game(self.canvas, board, match.history, caption, self._notes, True, self._cursor)
         self.buttons = draw_panel(self.canvas, panel, self.session, self._lit)
         display.show(self.canvas)
 

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from ttt_envs.errors import chance
-from ttt_envs.game.game import Game, as_game, seat_value, side_of
+from ttt_envs.game.game import Game, as_game, seat_value
 from ttt_envs.game.graph import chunks
+from ttt_envs.game.seats import side_of
 from ttt_envs.game.solver import solve
 from ttt_envs.policies.adapters import as_opponent, as_policy
 from ttt_envs.scoring.answers import Answers

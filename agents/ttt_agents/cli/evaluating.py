@@ -32,8 +32,8 @@ def evaluate(
     from ttt_agents.reports.assessment_text import as_text
     from ttt_agents.runs.files import write_atomically
     from ttt_envs.errors import chance
-    from ttt_envs.game.game import SEATS, sides_of
     from ttt_envs.game.graph import full_graph
+    from ttt_envs.game.seats import SEATS, sides_of
     from ttt_envs.policies.named import make_policy
 
     seats = [SEATS[side] for side in reversed(sides_of(seat))]

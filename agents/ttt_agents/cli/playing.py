@@ -34,7 +34,7 @@ def play(
     import numpy as np
 
     from ttt_agents.loading import open_policy
-    from ttt_envs.game.game import side_of
+    from ttt_envs.game.seats import side_of
     from ttt_envs.policies.adapters import as_opponent
     from ttt_envs.render.sessions import PlaySession
     from ttt_envs.render.terminal import play_in_terminal
@@ -100,11 +100,12 @@ def watch(
         return
     session.match.play_out()
     write_atomically(out, record(session.match, out.suffix))
-    print(f"{session.match.scene.status}. Wrote {out}")
+    print(f"{session.match.history.status}. Wrote {out}")
 
 
 def _stage_refutation(policy: GamePolicy, seat: str | None) -> tuple[list[Player], Script] | None:
-    from ttt_envs.game.game import SEATS, seat_value, side_of
+    from ttt_envs.game.game import seat_value
+    from ttt_envs.game.seats import SEATS, side_of
     from ttt_envs.render.match import Player, Script
     from ttt_envs.scoring.explain import losing_move
     from ttt_envs.scoring.score import refute

@@ -20,18 +20,18 @@ def solve(
 ) -> None:
     """Show the value of every move in a position."""
     from ttt_agents.reports.words import RESULT_WORDS, move_list
-    from ttt_envs.render.scene import Scene
+    from ttt_envs.game.history import History
     from ttt_envs.render.text import board_lines
 
     game = options.choose_game(variant, rows, cols, line)
     position = game.position(None if moves is None else options.parse_moves(moves), board)
-    values, scene = game.move_values(position), Scene(position)
+    values, history = game.move_values(position), History(position)
     if json:
         facts = {"board": position.board, "to_move": position.to_move, "result": position.result}
         options.print_json(asdict(game) | facts | {"value": max(values.values(), default=None), "move_values": values})
         return
     labels = {cell: f"{value:+d}" if value else "0" for cell, value in values.items()}
-    print(f"{scene.rule}. {scene.status}.", "", *board_lines(position, labels), sep="\n")
+    print(f"{history.rule}. {history.status}.", "", *board_lines(position, labels), sep="\n")
     if values:
         print("\nThe mover's result with best play:")
     for value, word in RESULT_WORDS.items():

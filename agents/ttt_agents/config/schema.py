@@ -12,7 +12,8 @@ from ttt_agents.config.fields import Chance, Section, Whole
 from ttt_agents.learners import LEARNERS
 from ttt_agents.runs.files import FORMAT
 from ttt_envs.errors import InputError, one_of, unknown
-from ttt_envs.game.game import SEATS, Game
+from ttt_envs.game.game import Game
+from ttt_envs.game.seats import SEATS
 from ttt_envs.game.variants import variant_name
 from ttt_envs.policies.named import NAMES, default_opponent, make_policy
 

@@ -6,7 +6,8 @@ from typing import Any
 
 from ttt_agents.reports.words import overall_verdict
 from ttt_agents.runs.folder import score_row
-from ttt_envs.game.game import Game, side_of
+from ttt_envs.game.game import Game
+from ttt_envs.game.seats import side_of
 from ttt_envs.policies.named import make_policy
 from ttt_envs.policies.protocol import GamePolicy
 from ttt_envs.scoring import explain

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from ttt_envs.game.game import SEATS, Game, seat_value
-from ttt_envs.render.scene import Scene
+from ttt_envs.game.game import Game, seat_value
+from ttt_envs.game.history import History
+from ttt_envs.game.seats import SEATS
 from ttt_envs.render.text import board_lines, side_by_side
 from ttt_envs.scoring.explain import losing_move
 from ttt_envs.scoring.score import Score
@@ -49,7 +50,7 @@ def seat_verdict(game: Game, seat: str, score: Score) -> str:
         return "lost with best play, so there is nothing to prove"
     if score.refutation is None:
         return f"certified: {'it wins every game' if seat_value(game, side) > 0 else 'no opponent can beat it'}"
-    ending = Scene.replay(game, score.refutation)[-1]
+    ending = History.replay(game, score.refutation)[-1]
     outcome = "forfeit" if ending.forfeited else "lose" if ending.winner else "be held to a draw in"
     return f"refuted: it can {outcome} the game {move_list(score.refutation)}"
 
@@ -59,7 +60,7 @@ def overall_verdict(name: str, game: Game, scores: Mapping[str, Score]) -> str:
     refuted = [seat for seat, score in scores.items() if score.certified is False]
     proved = [seat for seat, score in scores.items() if score.certified]
     lost = [seat for seat, score in scores.items() if score.certified is None]
-    loses = all(Scene.replay(game, scores[seat].refutation or ())[-1].winner for seat in refuted)
+    loses = all(History.replay(game, scores[seat].refutation or ())[-1].winner for seat in refuted)
     clauses = [
         f"{words} {'in both seats' if len(seats) == 2 else f'as {seats[0]} player'}"
         for words, seats in (("is unbeatable", proved), ("can be beaten" if loses else "can be refuted", refuted))
@@ -73,12 +74,12 @@ def overall_verdict(name: str, game: Game, scores: Mapping[str, Score]) -> str:
 
 def refutation_boards(game: Game, seat: str, moves: Sequence[int]) -> list[str]:
     """The game as small boards, with each move in brackets and the losing one between stars."""
-    culprit, scenes, panels = losing_move(game, SEATS.index(seat), moves), Scene.replay(game, moves), []
-    for index, (cell, scene) in enumerate(zip(moves, scenes[1:], strict=True)):
-        mark = scene.position.board[cell]
+    culprit, histories, panels = losing_move(game, SEATS.index(seat), moves), History.replay(game, moves), []
+    for index, (cell, history) in enumerate(zip(moves, histories[1:], strict=True)):
+        mark = history.position.board[cell]
         label = {cell: f"*{mark}*" if index == culprit else f"[{mark}]"}
-        panels.append([*board_lines(scene.position, label), f" {index + 1}: {cell}{' ??' * (index == culprit)}"])
-    before = scenes[culprit].position
+        panels.append([*board_lines(history.position, label), f" {index + 1}: {cell}{' ??' * (index == culprit)}"])
+    before = histories[culprit].position
     values = game.move_values(before)
     right = move_list(cell for cell, value in values.items() if value == max(values.values()))
     fault = "is the losing move" if moves[culprit] in values else "is on a taken cell"

@@ -11,12 +11,12 @@ from reference import VARIANTS
 
 import ttt_envs
 from ttt_envs import Game
+from ttt_envs.game.history import History
 from ttt_envs.render.board import Layout, picture
 from ttt_envs.render.canvas import INK, pygame
 from ttt_envs.render.match import Match, Player, Script
 from ttt_envs.render.overlays import OVERLAYS, annotate
 from ttt_envs.render.recording import record
-from ttt_envs.render.scene import Scene
 
 
 def cells_of(game, side=480):
@@ -61,7 +61,7 @@ def test_pixels_match_the_board_in_both_interfaces(variant, rows, cols):
 )
 def test_the_result_is_in_words_and_a_line_is_struck_through(variant, moves, words):
     assert frame(variant, moves, "ansi").splitlines()[-1] == words
-    assert words in [text for text, _ in picture(Scene.replay(Game(variant), moves)[-1], 480).texts]
+    assert words in [text for text, _ in picture(History.replay(Game(variant), moves)[-1], 480).texts]
     box = cells_of(Game())[0]
     assert (tuple(frame(variant, moves)[box.centery, box.right - 15]) == INK) == (moves[-1] == 2)
 

@@ -49,7 +49,7 @@ def press(window, *keys):
 
 
 def moves(window):
-    return list(window.session.match.scene.moves)
+    return list(window.session.match.history.moves)
 
 
 def words(window):
@@ -66,13 +66,13 @@ def assert_screen_shows_the_game(window):
 @pytest.mark.parametrize(("opponent", "cols"), [("paper", 3), ("perfect", 4)])
 def test_whole_games_by_mouse(variant, side, opponent, cols):
     window = playing(Game(variant, 3, cols), opponent, side)
-    while not (scene := window.session.match.scene).over:
-        cell = scene.position.legal_moves[1 % len(scene.position.legal_moves)]
+    while not (history := window.session.match.history).over:
+        cell = history.position.legal_moves[1 % len(history.position.legal_moves)]
         click(window, window.layout.cells[cell].center)
-        assert moves(window)[len(scene.moves)] == cell
+        assert moves(window)[len(history.moves)] == cell
         assert_screen_shows_the_game(window)
-    tally = [scene.winner == side + 1, scene.winner == 0, scene.winner == 2 - side]
-    assert scene.status in words(window) and "Won {:d}, drawn {:d}, lost {:d}".format(*tally) in words(window)
+    tally = [history.winner == side + 1, history.winner == 0, history.winner == 2 - side]
+    assert history.status in words(window) and "Won {:d}, drawn {:d}, lost {:d}".format(*tally) in words(window)
 
 
 def test_clicks_on_a_taken_cell_or_off_the_board_do_nothing():
@@ -80,7 +80,7 @@ def test_clicks_on_a_taken_cell_or_off_the_board_do_nothing():
     for point in (window.layout.cells[4].center, (1, 1), (window.layout.board.left - 1, 300), (-5, 9000)):
         click(window, point)
     press(window, "4", "9", "z", "return")
-    assert moves(window) == [4] and not window.session.match.scene.over
+    assert moves(window) == [4] and not window.session.match.history.over
 
 
 def test_keyboard_undo_tally_seat_and_variant():

@@ -1,36 +1,40 @@
-"""A game as it is shown: the position, and as much of its history as is known."""
+"""A game in progress or finished: its position, and as many of its moves as are known."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from ttt_envs.errors import InputError
-from ttt_envs.game.game import SEATS, Game
 from ttt_envs.game.position import Position, key_of
+from ttt_envs.game.seats import SEATS
+
+if TYPE_CHECKING:
+    from ttt_envs.game.game import Game
 
 
 @dataclass(frozen=True)
-class Scene:
+class History:
     position: Position
     moves: tuple[int, ...] = ()  # the latest legal moves; all of them, unless play began from a board
     forfeited: bool = False  # the player to move chose a taken cell
 
     @classmethod
-    def replay(cls, game: Game, moves: Iterable[int]) -> list[Scene]:
-        """The empty board, then the scene after each move. The last move may be a forfeit."""
-        scenes = [cls(game.position())]
+    def replay(cls, game: Game, moves: Iterable[int]) -> list[History]:
+        """The empty board, then the history after each move. The last move may be a forfeit."""
+        histories = [cls(game.position())]
         for cell in moves:
-            scenes.append(scenes[-1].after(cell))
-        return scenes
+            histories.append(histories[-1].after(cell))
+        return histories
 
-    def after(self, cell: int) -> Scene:
+    def after(self, cell: int) -> History:
         position = self.position
         if self.forfeited:
             raise InputError(f"The game ended by forfeit, so cell {cell} cannot be played.")
         if not self.over and cell in range(position.game.cells) and cell not in position.legal_moves:
-            return Scene(position, self.moves, forfeited=True)
-        return Scene(position.play(cell), (*self.moves, cell))
+            return History(position, self.moves, forfeited=True)
+        return History(position.play(cell), (*self.moves, cell))
 
     @property
     def over(self) -> bool:

@@ -1,0 +1,14 @@
+"""The two seats. A seat is a word, and a side is its number: 0 for the first player and 1 for the second."""
+
+from ttt_envs.errors import one_of
+
+SEATS = ("first", "second")
+
+
+def side_of(seat: str) -> int:
+    return SEATS.index(one_of("seat", seat, SEATS))
+
+
+def sides_of(seat: str) -> tuple[int, ...]:
+    """For where a seat may also be "both"."""
+    return (0, 1) if one_of("seat", seat, (*SEATS, "both")) == "both" else (side_of(seat),)
