@@ -1,0 +1,43 @@
+"""Building a custom SB3 policy by running the code in its zip."""
+
+import io
+import pickle
+from pathlib import Path
+from typing import Any
+
+import torch
+from gymnasium import spaces
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from sb3_contrib.common.recurrent.policies import RecurrentActorCriticPolicy
+from stable_baselines3.common.policies import ActorCriticPolicy, BasePolicy
+
+from ttt_agents.policies.sb3_data import pickle_in
+from ttt_agents.policies.sb3_networks import SHARED_LAYERS, branch_widths, without_compile_prefix, without_shared_layers
+from ttt_envs.errors import InputError
+from ttt_envs.policies.checked import describe
+
+_STOCK_LAYERS = [
+    policy._build_mlp_extractor for policy in (ActorCriticPolicy, MaskableActorCriticPolicy, RecurrentActorCriticPolicy)
+]
+
+
+def build_trusted(
+    path: Path, data: dict[str, Any], packed_weights: bytes, observed: spaces.Space[Any], actions: spaces.Space[Any]
+) -> BasePolicy:
+    """Unpickles only what the network needs: an old zip's spaces and schedules would ask for Gym or its Python."""
+    pickles = {name: pickle_in(data.get(name)) for name in ("policy_class", "policy_kwargs")}
+    try:  # the file's own code may raise anything, so this names the error and its place
+        policy, options = (pickle.loads(content) if content else data[name] for name, content in pickles.items())
+        weights = without_compile_prefix(torch.load(io.BytesIO(packed_weights), map_location="cpu", weights_only=False))
+        stock_layers = getattr(policy, "_build_mlp_extractor", None) in _STOCK_LAYERS
+        if stock_layers and any(name.startswith(SHARED_LAYERS) for name in weights):
+            weights = without_shared_layers(weights)
+            options["net_arch"] = branch_widths(weights)
+        network: BasePolicy = policy(observed, actions, lambda _: 0.0, **options)
+        for name in network.state_dict():
+            if name.startswith(("pi_features_extractor.", "vf_features_extractor.")) and name not in weights:
+                weights[name] = weights[name.partition("_")[2]]  # before SB3 1.7 there was one extractor
+        network.load_state_dict(weights)
+    except Exception as error:
+        raise InputError(f"Loading {path} raised {describe(error)}.") from error
+    return network

@@ -1,0 +1,171 @@
+"""The statistics of a `VecNormalize`, live or saved, and the signs that a model needs them."""
+
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from stable_baselines3.common.vec_env import VecEnv, VecNormalize, unwrap_vec_normalize
+
+from ttt_agents.policies.inert_pickle import Record, as_array, read_pickle
+from ttt_agents.policies.parsing import MalformedError, expect
+from ttt_agents.policies.sb3_data import Observations, named_parts
+from ttt_agents.runs.files import read_bytes
+from ttt_envs.errors import InputError
+from ttt_envs.game.rules import Array
+
+Normalize = VecEnv | str | PathLike[str]
+
+_CLASS = "stable_baselines3.common.vec_env.vec_normalize.VecNormalize"
+_MAX_BYTES = 1 << 26
+_DENOMINATORS = (100, 255, 504)  # of the values that people give to marks: tenths, grey levels, halves to ninths
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    mean: Array
+    variance: Array
+    epsilon: float
+    clip: float
+
+    def __call__(self, observations: Array) -> Array:
+        scaled: Array = (observations - self.mean) / np.sqrt(self.variance + self.epsilon)
+        return np.clip(scaled, -self.clip, self.clip).astype(np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class DictScaling:
+    parts: dict[str, Scaling]
+
+    def __call__(self, observations: dict[str, Array]) -> dict[str, Array]:
+        return {key: self.parts[key](part) if key in self.parts else part for key, part in observations.items()}
+
+
+def read_normalizer(source: Normalize, space: spaces.Space[Any]) -> Scaling | DictScaling | None:
+    """`VecNormalize.normalize_obs`, frozen as it is now. None if it normalises only rewards."""
+    if isinstance(source, str | PathLike):
+        name, content = str(source), read_bytes(Path(source), _MAX_BYTES)
+        try:
+            scaling = _scaling(_saved_state(name, content))
+        except MalformedError as error:
+            raise InputError(f"{name} is cut off, damaged or not from VecNormalize.save ({error!s:.100}).") from error
+    else:
+        name = "The VecNormalize"
+        try:
+            scaling = _scaling(_live_state(source))
+        except MalformedError as error:
+            raise InputError(f"{name} cannot be used: {error}.") from error
+    if scaling is not None:
+        _check_fit(name, scaling, space)
+    return scaling
+
+
+def likely_statistics(model: Path) -> Path | None:
+    """The saved `VecNormalize` beside a zip, or in the folder named after it as RL Zoo keeps it."""
+    files = sorted([*model.parent.glob("*.pkl"), *(model.parent / model.stem).glob("*.pkl")])
+    # CheckpointCallback writes run_100_steps.zip with run_vecnormalize_100_steps.pkl.
+    words = set(model.stem.split("_"))
+    for file in sorted(files, key=lambda file: -len(words & {*file.stem.split("_"), file.parent.name})):
+        try:
+            if file.is_file() and b"VecNormalize" in read_bytes(file, 200):
+                return file
+        except InputError:
+            continue
+    return None
+
+
+def shows_normalising(raw: Observations | None, seen: Observations | None, off_policy: bool) -> bool:
+    """Whether a zip's `_last_original_obs` and `_last_obs` show that the network saw normalised boards.
+
+    That they differ shows nothing, as they are of different steps: DQN keeps the step before in the first even
+    with no `VecNormalize`, and PPO keeps its first board there even if only rewards are normalised.
+    """
+    if raw is None:
+        return False
+    if seen is None:  # loading with an environment clears it; PPO sets the other only under VecNormalize
+        return not off_policy
+    if isinstance(raw, dict) and isinstance(seen, dict):
+        return any(shows_normalising(part, seen[key], off_policy) for key, part in raw.items() if key in seen)
+    if isinstance(raw, dict) or isinstance(seen, dict) or seen.dtype.kind != "f":
+        return False
+    if raw.dtype != seen.dtype:
+        return True
+    return not _is_round(seen) and (_is_round(raw) or not off_policy) and not np.array_equal(raw, seen)
+
+
+def _is_round(values: Array) -> bool:
+    multiples = np.nan_to_num(values.astype(np.float64)).clip(-1e6, 1e6)[..., None] * _DENOMINATORS
+    return bool(np.isclose(multiples, multiples.round(), rtol=2e-7, atol=0).any(axis=-1).all())
+
+
+def _saved_state(name: str, content: bytes) -> dict[str, Any]:
+    saved = expect(read_pickle(content), Record, "VecNormalize")
+    state = expect(saved.state, dict, "VecNormalize")
+    if saved.name != _CLASS and "norm_obs" in state:
+        raise InputError(
+            f"{name} holds a {saved.name!r:.80}, which may normalise in its own way. "
+            "Load it in Python, and pass it as normalize=."
+        )
+    return state
+
+
+def _live_state(source: object) -> dict[str, Any]:
+    live = unwrap_vec_normalize(source) if isinstance(source, VecEnv) else None
+    if live is None:
+        raise InputError(f"normalize must be a VecNormalize or the path of a saved one, not {source!r:.60}.")
+    if any(
+        getattr(type(live), name) is not getattr(VecNormalize, name) for name in ("normalize_obs", "_normalize_obs")
+    ):
+        raise InputError(f"{type(live).__name__} normalises in its own way. Apply it in a function, and score that.")
+    return vars(live)
+
+
+def _scaling(state: dict[str, Any]) -> Scaling | DictScaling | None:
+    if not _number(state.get("norm_obs"), "norm_obs"):
+        return None
+    epsilon, clip = (_number(state.get(name), name) for name in ("epsilon", "clip_obs"))
+    statistics = state.get("obs_rms")
+    if not isinstance(statistics, dict):
+        return _one_scaling(statistics, epsilon, clip)
+    parts = named_parts(statistics, "statistics")
+    keys = state.get("norm_obs_keys", list(parts))  # absent before SB3 1.4
+    if not isinstance(keys, list | tuple) or not all(isinstance(key, str) and key in parts for key in keys):
+        raise MalformedError("it has no readable norm_obs_keys")
+    return DictScaling({key: _one_scaling(parts[key], epsilon, clip) for key in set(keys)})
+
+
+def _one_scaling(statistics: Any, epsilon: float, clip: float) -> Scaling:
+    state = statistics.state if isinstance(statistics, Record) else getattr(statistics, "__dict__", None)
+    mean, variance = (_array(expect(state, dict, "statistics").get(name), name) for name in ("mean", "var"))
+    if mean.shape != variance.shape or not (np.isfinite(mean).all() and (variance + epsilon > 0).all() and clip > 0):
+        raise MalformedError("its statistics are not means and variances")
+    return Scaling(mean, variance, epsilon, clip)
+
+
+def _array(value: Any, what: str) -> Array:
+    return np.array(value) if isinstance(value, np.ndarray | np.generic) else as_array(value, what)
+
+
+def _number(value: Any, what: str) -> float:
+    array = _array(value, what)
+    if array.shape:
+        raise MalformedError(f"it has no readable {what}")
+    return float(array)
+
+
+def _check_fit(name: str, scaling: Scaling | DictScaling, space: spaces.Space[Any]) -> None:
+    have: Any
+    need: Any = {key: part.shape for key, part in space.items()} if isinstance(space, spaces.Dict) else space.shape
+    if isinstance(scaling, DictScaling):
+        have = {key: part.mean.shape for key, part in sorted(scaling.parts.items())}
+        fits = isinstance(need, dict) and have.items() <= need.items()
+    else:
+        have = scaling.mean.shape
+        fits = have == need
+    if not fits:
+        raise InputError(
+            f"{name} has statistics of shape {have!s:.100}, but the model observes {need!s:.100}. "
+            "Give the ones that it was trained with."
+        )

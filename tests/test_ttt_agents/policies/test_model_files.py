@@ -1,0 +1,345 @@
+import base64
+import contextlib
+import io
+import json
+import pickle
+import random
+import sys
+import types
+import zipfile
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+import pytest
+import torch
+from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete
+from sb3_contrib import ARS, QRDQN, TRPO, MaskablePPO, RecurrentPPO
+from stable_baselines3 import A2C, DQN, PPO, SAC
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
+from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
+from torch import nn
+
+from ttt_agents.policies.inert_pickle import as_array, read_pickle
+from ttt_agents.sb3_zip import read_sb3_zip
+from ttt_envs.errors import InputError
+
+MODEL = Path("model.zip")
+SIGNED = Box(-1, 1, (9,))
+KEYWORDS = Dict(z=Box(0, 1, (3, 3, 2), np.int8), a=MultiBinary(9), m=MultiDiscrete([3, 2]), b=Discrete(2))
+CELLS = Discrete(9)
+
+
+class Boards(gym.Env):
+    def __init__(self, space, actions=CELLS, unit=1):
+        self.observation_space, self.action_space, self.unit = space, actions, unit
+        space.seed(0)
+
+    def board(self, space):
+        if isinstance(space, Dict):
+            return {key: self.board(part) for key, part in space.items()}
+        sample = space.sample()
+        return sample.round() * self.unit if sample.dtype.kind == "f" else sample
+
+    def reset(self, seed=None, options=None):
+        return self.board(self.observation_space), {}
+
+    def step(self, action):
+        return self.board(self.observation_space), 1.0, False, False, {}
+
+
+def batch(space):
+    env = Boards(space)
+    boards = [env.reset()[0] for _ in range(100)]
+    return {key: np.array([b[key] for b in boards]) for key in space} if isinstance(space, Dict) else np.array(boards)
+
+
+def saved(algorithm=PPO, space=SIGNED, actions=CELLS, env=None, steps=0, **options):
+    name = ("MultiInput" if isinstance(space, Dict) else "Mlp") + "Lstm" * (algorithm is RecurrentPPO) + "Policy"
+    sizes = {"buffer_size": 50} if algorithm in (DQN, QRDQN, SAC) else {}
+    sizes |= {"n_steps": 16, "batch_size": 16, "n_epochs": 1} if algorithm is PPO else {}
+    model = algorithm(name, env or Boards(space, actions), policy_kwargs=options, seed=0, **sizes)
+    if steps:
+        model.learn(steps)
+    for parameter in model.policy.parameters():  # so that moves depend on every input
+        nn.init.normal_(parameter, std=0.5)
+    model.save(MODEL)
+    return model
+
+
+def assert_same_play(network, model):
+    boards = batch(model.observation_space)
+    assert network.observation_space == model.observation_space and network.action_space == model.action_space
+    assert np.array_equal(network.predict(boards, deterministic=True)[0], model.predict(boards, deterministic=True)[0])
+
+
+def members():
+    with zipfile.ZipFile(MODEL) as archive:
+        return json.loads(archive.read("data")), archive.read("policy.pth")
+
+
+def rewrite(data=None, weights=None, compression=zipfile.ZIP_STORED):
+    old_data, old_weights = members()
+    with zipfile.ZipFile(MODEL, "w", compression) as archive:
+        archive.writestr("data", json.dumps(old_data | (data or {})))
+        archive.writestr("policy.pth", weights or old_weights)
+
+
+def packed(weights, **options):
+    torch.save(weights, file := io.BytesIO(), **options)
+    return file.getvalue()
+
+
+def entry(value):
+    return {":serialized:": base64.b64encode(pickle.dumps(value)).decode()}
+
+
+class LeavesAMark:
+    def __reduce__(self):
+        return Path.touch, (Path("ran"),)
+
+
+@pytest.mark.parametrize("protocol", [2, 3, 4, 5])
+def test_arrays_are_read_in_every_protocol_and_order(protocol):
+    cube = np.arange(24.0).reshape(2, 3, 4)
+    for array in (cube, cube.T, cube.transpose(1, 2, 0), cube[:, ::2], cube.astype(">i2"), cube > 3, np.float32(2)):
+        assert np.array_equal(as_array(read_pickle(pickle.dumps(array, protocol)), "array"), array)
+
+
+@pytest.mark.parametrize(
+    "space",
+    [
+        SIGNED,
+        Box(0, 2, (3, 3), np.int64),
+        Box(-np.inf, np.inf, (9,), np.float64),
+        Box(np.arange(9) / -7, np.arange(9) + 1.0, dtype=np.float64),
+        Box(0, 255, (9,), np.uint8),
+        Box(0, 1, (18,), np.bool_),
+        MultiDiscrete([3] * 9),
+        MultiBinary(18),
+        MultiBinary([3, 3, 2]),
+        Discrete(3**9),
+        KEYWORDS,
+    ],
+    ids=lambda space: type(space).__name__,
+)
+@pytest.mark.parametrize("algorithm", [PPO, DQN])
+def test_the_true_space_is_rebuilt(algorithm, space):
+    model = saved(algorithm, space, net_arch=[8])
+    network = read_sb3_zip(MODEL, False)
+    assert_same_play(network, model)
+    assert repr(network.observation_space) == repr(space)
+    assert network.last_observations is None and network.normalize_obs is None
+
+
+@pytest.mark.parametrize("scaled", [True, False])
+def test_images_are_scaled_as_in_training(scaled):
+    model = saved(space=Box(0, 255, (3, 3, 2), np.uint8), normalize_images=scaled)
+    assert_same_play(read_sb3_zip(MODEL, False), model)
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "options"),
+    [
+        (A2C, {"activation_fn": nn.PReLU, "share_features_extractor": False}),
+        (TRPO, {"activation_fn": nn.Identity}),
+        (ARS, {"with_bias": False}),
+        (QRDQN, {"n_quantiles": 7, "space": KEYWORDS}),
+        (PPO, {"actions": MultiDiscrete([3, 4])}),
+        (MaskablePPO, {"actions": MultiDiscrete([3, 3]), "space": KEYWORDS}),
+        (RecurrentPPO, {"lstm_hidden_size": 5, "n_lstm_layers": 3, "lstm_kwargs": {"dropout": 0.5}}),
+        (RecurrentPPO, {"lstm_hidden_size": 7, "shared_lstm": True, "enable_critic_lstm": False, "net_arch": []}),
+        (RecurrentPPO, {"lstm_hidden_size": 6, "enable_critic_lstm": False, "space": KEYWORDS}),
+        (RecurrentPPO, {"lstm_hidden_size": 6, "lstm_kwargs": {"bias": False}, "space": MultiDiscrete([3] * 9)}),
+    ],
+)
+def test_stock_policies_need_no_trust(algorithm, options, monkeypatch):
+    with monkeypatch.context() as patch:  # as with an older torch, whose LSTM took a numpy integer
+        patch.setattr(BaseFeaturesExtractor, "features_dim", property(lambda self: int(self._features_dim)))
+        model = saved(algorithm, **options)
+    assert_same_play(pickle.loads(pickle.dumps(read_sb3_zip(MODEL, False))), model)
+
+
+def test_weights_may_be_compiled_transposed_or_side_by_side_as_cudnn_keeps_them():
+    model = saved()
+    weights = model.policy.state_dict()
+    parts = torch.cat([tensor.t().flatten() for tensor in weights.values()]).split(
+        [t.numel() for t in weights.values()]
+    )
+    views = {
+        f"_orig_mod.{name}": part.view(t.t().shape).t() for (name, t), part in zip(weights.items(), parts, strict=True)
+    }
+    rewrite(weights=packed(views), compression=zipfile.ZIP_DEFLATED)
+    assert_same_play(read_sb3_zip(MODEL, False), model)
+
+
+@pytest.mark.parametrize("trust", [False, True])
+def test_trust_is_not_advised_where_it_cannot_help(trust):
+    saved(SAC, actions=Box(0, 8, (1,)), net_arch=[4])
+    with pytest.raises(InputError, match="not on a board's cells") as continuous:
+        read_sb3_zip(MODEL, trust)
+    rewrite(weights=packed(saved().policy.state_dict() | {"extra": torch.ones(1)}))
+    with pytest.raises(InputError, match="'extra'") as extra:
+        read_sb3_zip(MODEL, trust)
+    assert "trust" not in f"{continuous.value}{extra.value}"
+
+
+def test_a_bug_of_ours_is_not_called_damage(monkeypatch):
+    saved()
+    monkeypatch.setattr("ttt_agents.policies.sb3_networks.branch_widths", lambda _: {})
+    with pytest.raises(KeyError):
+        read_sb3_zip(MODEL, False)
+
+
+class Projected(BaseFeaturesExtractor):
+    def __init__(self, space):
+        super().__init__(space, 9)
+        self.layer = nn.Linear(9, 9)
+
+    def forward(self, boards):
+        return self.layer(boards)
+
+
+@pytest.mark.parametrize(("custom", "zipped"), [(False, False), (False, True), (True, True)])
+def test_a_zip_from_sb3_1_gives_the_logits_that_its_weights_define(custom, zipped, monkeypatch):
+    saved(**{"features_extractor_class": Projected} if custom else {})
+    layers = {"features_extractor.layer": nn.Linear(9, 9)} if custom else {}
+    layers |= {"mlp_extractor.shared_net.0": nn.Linear(9, 7), "mlp_extractor.shared_net.2": nn.Linear(7, 6)}
+    layers |= {"mlp_extractor.policy_net.0": nn.Linear(6, 5), "action_net": nn.Linear(5, 9)}
+    weights = nn.Linear(6, 1).state_dict(prefix="value_net.")
+    for name, layer in layers.items():
+        weights |= layer.state_dict(prefix=f"{name}.")
+    with monkeypatch.context() as patch:
+        patch.setitem(sys.modules, "gym", old_gym := types.ModuleType("gym"))
+        old_gym.Box, old_gym.Discrete = (type(name, (), {"__module__": "gym"}) for name in ("Box", "Discrete"))
+        box, cells, generator = old_gym.Box(), old_gym.Discrete(), np.random.RandomState(0)
+        vars(box).update(
+            dtype=SIGNED.dtype, shape=(np.int64(9),), low=SIGNED.low, high=SIGNED.high, np_random=generator
+        )
+        vars(cells).update(n=9, shape=(), dtype=np.dtype(np.int64))
+        old = {"observation_space": entry(box), "action_space": entry(cells)}
+    rewrite(old, packed(weights, _use_new_zipfile_serialization=zipped))
+    expected = boards = torch.tensor(batch(SIGNED))
+    for name, layer in layers.items():
+        expected = layer(expected).tanh() if name.startswith("mlp") else layer(expected)
+    logits = read_sb3_zip(MODEL, custom).get_distribution(boards).distribution.logits
+    assert torch.allclose(logits, expected.log_softmax(1), atol=1e-6)
+
+
+def normalised(space=SIGNED, **options):
+    return VecNormalize(DummyVecEnv([lambda: Boards(space)] * 2), **options)
+
+
+@pytest.mark.parametrize("algorithm", [PPO, DQN])
+@pytest.mark.parametrize(
+    ("space", "options"),
+    [
+        (SIGNED, {"clip_obs": 1.2, "epsilon": 0.1}),
+        (Box(-np.inf, np.inf, (9,)), {}),
+        (Box(0, 1, (3, 3, 2), np.int8), {}),
+        (KEYWORDS, {"norm_obs_keys": ["z"]}),
+    ],
+)
+def test_statistics_are_demanded_and_applied(algorithm, space, options):
+    model = saved(algorithm, space, env=(env := normalised(space, **options)), steps=32)
+    env.save("stats.pkl")
+    Path("other.pkl").write_bytes(pickle.dumps({}))
+    with pytest.raises(InputError, match=r"--normalize FILE \(normalize= in Python\).*stats.pkl"):
+        read_sb3_zip(MODEL, False)
+    for source in (env, "stats.pkl"):
+        network = read_sb3_zip(MODEL, False, source)
+        scaled = pickle.loads(pickle.dumps(network.normalize_obs))(boards := batch(space))
+        np.testing.assert_equal(scaled, env.normalize_obs(boards))
+        np.testing.assert_equal(network.last_observations, None if space is KEYWORDS else model._last_original_obs)
+
+
+@pytest.mark.parametrize("unit", [1, 0.5, 1 / 3, 0.1])
+def test_raw_boards_of_different_steps_are_not_taken_for_normalising(unit):
+    model = saved(DQN, env=Boards(SIGNED, unit=unit), steps=32)
+    assert not np.array_equal(model._last_obs, model._last_original_obs)
+    network = read_sb3_zip(MODEL, False)
+    assert network.exploration_rate == model.exploration_rate and network.last_observations.shape == (1, 9)
+    saved(env=(rewards_only := normalised(norm_obs=False)), steps=32)
+    assert read_sb3_zip(MODEL, False).normalize_obs is read_sb3_zip(MODEL, False, rewards_only).normalize_obs is None
+
+
+def test_wrong_statistics_are_refused_and_none_are_run():
+    model = saved(steps=16)
+    assert np.array_equal(read_sb3_zip(MODEL, False).last_observations, model._last_obs)
+    Path("rigged.pkl").write_bytes(pickle.dumps(LeavesAMark()))
+    for source, message in [
+        (normalised(Box(0, 1, (1,))), r"shape \(1,\), but the model observes \(9,\)"),
+        (normalised(Dict(board=SIGNED)), "but the model observes"),
+        ("rigged.pkl", "not from VecNormalize.save"),
+        ("absent.pkl", "does not exist"),
+        (True, "must be a VecNormalize"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            read_sb3_zip(MODEL, False, source)
+    rewrite({"_last_obs": entry(LeavesAMark())})
+    assert read_sb3_zip(MODEL, False).last_observations is None and not Path("ran").exists()
+
+
+def deflated(content):
+    with zipfile.ZipFile(io.BytesIO(content)) as old, zipfile.ZipFile(file := io.BytesIO(), "w", 8) as new:
+        for name in old.namelist():
+            new.writestr(name, old.read(name))
+    return file.getvalue()
+
+
+def enlarged(weights, make):
+    return {name: make([12_000 if size == 64 else size for size in t.shape]) for name, t in weights.items()}
+
+
+@pytest.mark.parametrize(
+    "forge",
+    [
+        lambda w: packed(enlarged(w, torch.zeros(1).expand)),
+        lambda w: packed(enlarged(w, torch.zeros(1).expand), _use_new_zipfile_serialization=False),
+        lambda w: packed(enlarged(w, lambda shape: torch.zeros(24_000).as_strided(shape, [1] * len(shape)))),
+        lambda w: packed(enlarged(w, lambda shape: torch.zeros(shape[:1] + [1] * (len(shape) - 1)))),
+        lambda w: packed({name: t if t.shape != (64,) else w[next(iter(w))].flatten()[:64] for name, t in w.items()}),
+        lambda w: deflated(packed({name: torch.zeros_like(t) for name, t in w.items()})),
+        lambda w: packed(w) + bytes(20 << 20),
+    ],
+    ids=["stride 0", "old format", "overlap", "thin", "shared", "inner bomb", "outer bomb"],
+)
+@pytest.mark.parametrize("algorithm", [PPO, QRDQN, RecurrentPPO])
+def test_claimed_sizes_are_refused_before_any_layer_is_built(algorithm, forge, monkeypatch):
+    model = saved(algorithm, **{"lstm_hidden_size": 64} if algorithm is RecurrentPPO else {})
+    rewrite(weights=forge(model.policy.state_dict()), compression=zipfile.ZIP_DEFLATED)
+    monkeypatch.setattr(nn.Module, "__init__", None)
+    with pytest.raises(InputError, match="damaged"):
+        read_sb3_zip(MODEL, True)
+
+
+def test_sizes_claimed_in_data_are_ignored_or_refused():
+    model = saved(RecurrentPPO, lstm_hidden_size=4)
+    rewrite({"policy_kwargs": {"lstm_hidden_size": 10**9, "n_lstm_layers": 10**9, "net_arch": [10**9]}})
+    assert_same_play(read_sb3_zip(MODEL, False), model)
+    for space in (entry(Discrete(10**12)), entry(MultiDiscrete([2**62] * 4)), entry(MultiBinary([10**6] * 2))):
+        rewrite({"observation_space": space})
+        with pytest.raises(InputError, match="no board"):
+            read_sb3_zip(MODEL, False)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_damage_anywhere_is_a_message():
+    saved(space=KEYWORDS, env=(env := normalised(KEYWORDS, norm_obs_keys=["z"])), steps=32, net_arch=[2])
+    (data, weights), statistics, rng = members(), pickle.dumps(env), random.Random(0)
+    old_format = packed(torch.load(io.BytesIO(weights)), _use_new_zipfile_serialization=False)
+
+    def damaged(content):
+        at = rng.randrange(len(content))
+        return content[:at] + rng.randbytes(1) + content[at + 1 :]
+
+    for _ in range(400):
+        part = rng.choice(["observation_space", "action_space", "_last_obs", "weights", "statistics"])
+        changed = dict(data)
+        if part in data:
+            content = damaged(base64.b64decode(data[part][":serialized:"]))
+            changed[part] = data[part] | {":serialized:": base64.b64encode(content).decode()}
+        rewrite(changed, damaged(rng.choice([weights, old_format])) if part == "weights" else weights)
+        Path("stats.pkl").write_bytes(damaged(statistics) if part == "statistics" else statistics)
+        with contextlib.suppress(InputError):
+            read_sb3_zip(MODEL, False, "stats.pkl")
