@@ -4,7 +4,9 @@ import io
 import json
 import pickle
 import random
+import runpy
 import sys
+import textwrap
 import types
 import zipfile
 from pathlib import Path
@@ -12,6 +14,7 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 import pytest
+import safetensors.torch
 import torch
 from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete
 from sb3_contrib import ARS, QRDQN, TRPO, MaskablePPO, RecurrentPPO
@@ -20,7 +23,9 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 from torch import nn
 
+from ttt_agents.policies.foreign_files import refuse_foreign
 from ttt_agents.policies.inert_pickle import as_array, read_pickle
+from ttt_agents.runs.tensors import pack_tensors
 from ttt_agents.sb3_zip import read_sb3_zip
 from ttt_envs.errors import InputError
 
@@ -343,3 +348,102 @@ def test_damage_anywhere_is_a_message():
         Path("stats.pkl").write_bytes(damaged(statistics) if part == "statistics" else statistics)
         with contextlib.suppress(InputError):
             read_sb3_zip(MODEL, False, "stats.pkl")
+
+
+BOARD = np.array([1, -1, 0, 0, 0, 0, 0, 0, 0], np.int8)
+VALUES = [9.0, 8, 0, 0, 0, 7, 0, 0, 0]  # the best empty cell is 5
+TABLE = np.tile(VALUES, (20, 1))
+
+
+def layer():
+    network = nn.Linear(9, 9)
+    network.load_state_dict({"weight": torch.zeros(9, 9), "bias": torch.tensor(VALUES)})
+    return network
+
+
+def write_sb2(path):
+    weights = {f"model/{name}/w:0": np.zeros((9, 9)) for name in ("pi_fc0", "pi_fc1", "pi")}
+    np.savez(file := io.BytesIO(), **weights, **{name.replace("/w", "/b"): VALUES for name in weights})
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("data", "{}")
+        archive.writestr("parameters", file.getvalue())
+
+
+def write_onnx(path):
+    pytest.importorskip("onnxruntime")
+    onnx = pytest.importorskip("onnx")
+    text = (
+        "<ir_version: 8, opset_import: ['': 13]> g (float[1,9] x) => (float[1,9] y) <float[9] b = {%s}> {y = Add(x, b)}"
+    )
+    onnx.save(onnx.parser.parse_model(text.replace("'", '"') % str(VALUES)[1:-1]), path)
+
+
+def write_keras(path):
+    keras = pytest.importorskip("keras")
+    model = keras.Sequential([keras.Input((9,)), keras.layers.Dense(9)])
+    model.set_weights([np.zeros((9, 9)), np.array(VALUES)])
+    model.save(path)
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
+@pytest.mark.parametrize(
+    ("name", "what", "write"),
+    [
+        ("it's.npy", "NumPy array", lambda path: np.save(path, TABLE)),
+        ("q.npz", "NumPy arrays", lambda path: np.savez(path, q=TABLE)),
+        ("q.csv", "CSV", lambda path: np.savetxt(path, TABLE, delimiter=",")),
+        ("q.txt", "text", lambda path: np.savetxt(path, TABLE)),
+        ("q.json", "JSON", lambda path: path.write_text(json.dumps({str(tuple(BOARD.tolist())): VALUES}))),
+        ("q.pkl", "pickle", lambda path: path.write_bytes(pickle.dumps({tuple(BOARD.tolist()): VALUES}))),
+        ("policy_p1", "pickle", lambda path: path.write_bytes(pickle.dumps({tuple(BOARD.tolist()): VALUES}))),
+        ("q.dat", "pickle", lambda path: path.write_bytes(pickle.dumps({tuple(BOARD.tolist()): VALUES}, 0))),
+        (
+            "q.joblib",
+            "joblib",
+            lambda path: pytest.importorskip("joblib").dump({tuple(BOARD.tolist()): VALUES}, path, 3),
+        ),
+        ("net.pt", "weights.*file.py:network", lambda path: torch.save(layer().state_dict(), path)),
+        ("net.pth", "pickled torch module", lambda path: torch.save(layer(), path)),
+        ("old.ckpt", "torch module", lambda path: torch.save(layer(), path, _use_new_zipfile_serialization=False)),
+        ("net.zip", "TorchScript", lambda path: torch.jit.trace(layer(), torch.zeros(1, 9)).save(path)),
+        ("net.safetensors", "did not write", lambda path: safetensors.torch.save_file(layer().state_dict(), path)),
+        ("ppo2.zip", "stable-baselines 2", write_sb2),
+        ("net.onnx", "ONNX", write_onnx),
+        ("net.keras", "Keras", write_keras),
+        ("net.h5", "Keras", write_keras),
+    ],
+)
+def test_a_foreign_file_is_named_and_its_snippet_runs(name, what, write, monkeypatch):
+    write(Path(name))
+    with pytest.raises(InputError, match=what) as refusal:
+        refuse_foreign(Path(name))
+    _, _, *code, command = str(refusal.value).splitlines()
+    monkeypatch.setitem(sys.modules, "my_code", types.SimpleNamespace(Network=lambda: nn.Linear(9, 9)))
+    Path("agent.py").write_text(textwrap.dedent("\n".join(code)))
+    agent = runpy.run_path("agent.py")
+    if command.endswith("ttt evaluate agent.py:network"):
+        assert agent["network"](torch.zeros(1, 9)).tolist() == [VALUES]
+    else:
+        assert command.endswith("agent.py:move --layout signed") and agent["move"](BOARD) == 5
+
+
+def test_the_files_that_lie_beside_a_model_are_foreign():
+    saved().policy.save("policy.pth")
+    normalised().save("stats.pkl")
+    with zipfile.ZipFile("download.zip", "w") as archive:
+        archive.write(MODEL)
+    for name, message in {"policy.pth": "MlpPolicy.load", "stats.pkl": "--normalize", "download.zip": "Unpack"}.items():
+        with pytest.raises(InputError, match=message):
+            refuse_foreign(Path(name))
+
+
+def test_our_files_and_damaged_ones_are_not_foreign():
+    saved()
+    ours = pack_tensors("policy", {"table": TABLE}, {})
+    theirs = safetensors.torch.save(layer().state_dict())
+    for name, content in {"m.zip": MODEL.read_bytes(), "m.pkl": MODEL.read_bytes(), "p.safetensors": ours}.items():
+        for length in (len(content), len(content) // 2, 40):
+            Path(name).write_bytes(content[:length])
+            assert refuse_foreign(Path(name)) is None
+    Path("p.safetensors").write_bytes(theirs[:-1])
+    assert refuse_foreign(Path("p.safetensors")) is None
