@@ -14,7 +14,6 @@ from ttt_agents.config.draft import Draft
 from ttt_agents.learners import LEARNERS
 from ttt_agents.reports.records import Record, find_records, group
 from ttt_agents.reports.statistics import cost, median_of_best, spread_text
-from ttt_agents.reports.words import counts_text, move_list, percent
 from ttt_agents.runs.files import write_atomically
 from ttt_agents.runs.folder import read_score
 from ttt_agents.runs.opening import stored_config
@@ -24,7 +23,9 @@ from ttt_envs.game.seats import SEATS
 from ttt_envs.game.variants import VARIANTS
 from ttt_envs.render.match import Match, Player
 from ttt_envs.render.recording import record
+from ttt_envs.render.words import counts_text, percent
 from ttt_envs.scoring.claims import check_claims
+from ttt_envs.scoring.verdicts import move_list
 
 RUNS = ROOT / "runs" / "docs"
 

@@ -40,7 +40,8 @@ def ttt(capfd):
         output = Output(ending.value.code, *capfd.readouterr())
         assert output.status == status, output
         if status == 2:
-            assert 1 <= len(output.err[output.err.index("Error: ") :].splitlines()) <= 2
+            message = output.err[output.err.index("Error: ") :]
+            assert len(message.splitlines()) <= 2 or "agent.py" in message  # that one holds code to copy
             assert "Traceback" not in output.err
         return output
 

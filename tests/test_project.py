@@ -21,6 +21,8 @@ ARGUMENTS = {
     "Game": "variant rows cols line",
     "act": "policy observation rng",
     "as_policy": "thing game deterministic mask batched",
+    "assess": "policy game opponent seat noise layout batched mistakes games seed",
+    "estimate": "policy game opponent seat noise games seed layout batched",
     "env": "game render_mode illegal rows cols line",
     "evaluate": "policy game opponent seat noise",
     "make_policy": "name game noise",
@@ -35,7 +37,7 @@ ARGUMENTS = {
 
 def test_the_public_surface_is_kept():
     public = {name: getattr(package, name) for package in (ttt_envs, ttt_agents) for name in package.__all__}
-    assert set(public) == {*ARGUMENTS, "Position", "Score"}
+    assert set(public) == {*ARGUMENTS, "Estimate", "InputError", "Position", "Score"}
     for name, arguments in ARGUMENTS.items():
         assert " ".join(inspect.signature(public[name]).parameters).startswith(arguments)
 

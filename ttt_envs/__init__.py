@@ -7,12 +7,33 @@ public interface.
 from ttt_envs.envs.aec import env
 from ttt_envs.envs.parallel import parallel_env
 from ttt_envs.envs.registration import register as _register
+from ttt_envs.errors import InputError
 from ttt_envs.game.game import Game
 from ttt_envs.game.position import Position
-from ttt_envs.policies.adapters import act, as_policy
+from ttt_envs.policies.adapters import act
 from ttt_envs.policies.named import make_policy
-from ttt_envs.scoring.score import Score, evaluate, refute
+from ttt_envs.render import assessment_text as _assessment_text  # noqa: F401 (it makes results printable)
+from ttt_envs.scoring.assessment import assess
+from ttt_envs.scoring.judging import estimate, evaluate, refute
+from ttt_envs.scoring.layout_choice import as_policy
+from ttt_envs.scoring.sampling import Estimate
+from ttt_envs.scoring.score import Score
 
-__all__ = ["Game", "Position", "Score", "act", "as_policy", "env", "evaluate", "make_policy", "parallel_env", "refute"]
+__all__ = [
+    "Estimate",
+    "Game",
+    "InputError",
+    "Position",
+    "Score",
+    "act",
+    "as_policy",
+    "assess",
+    "env",
+    "estimate",
+    "evaluate",
+    "make_policy",
+    "parallel_env",
+    "refute",
+]
 
 _register()

@@ -1,7 +1,9 @@
 """Exact scores during any Stable-Baselines3 training."""
 
 import io
+import warnings
 from dataclasses import asdict, dataclass
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from statistics import fmean
@@ -12,13 +14,16 @@ from stable_baselines3.common.callbacks import BaseCallback
 from ttt_agents.runs.files import write_atomically
 from ttt_envs.errors import InputError, one_of
 from ttt_envs.game.game import Game, as_game
-from ttt_envs.game.graph import full_graph
+from ttt_envs.game.graph import Block, Graph, full_graph
+from ttt_envs.game.layouts import LayoutChoice, as_layout
+from ttt_envs.game.rules import Array
 from ttt_envs.game.seats import SEATS, sides_of
-from ttt_envs.policies.adapters import as_opponent, as_policy
+from ttt_envs.policies.adapters import adapt, as_opponent
 from ttt_envs.policies.protocol import GamePolicy
-from ttt_envs.scoring.answers import Answers
-from ttt_envs.scoring.matches import outcome
-from ttt_envs.scoring.score import Examination
+from ttt_envs.scoring.confirmation import confirmed
+from ttt_envs.scoring.passes import outcome
+from ttt_envs.scoring.score import Evaluation
+from ttt_envs.scoring.tables import PolicyTable
 
 
 def steps_between_studies(positions: int) -> int:
@@ -50,20 +55,21 @@ class Check:
 class ExactScoreCallback(BaseCallback):
     """Logs exact scores under `exact/`, keeps the best model, and can stop at a proof.
 
-    :param game: the game that the model is learning
+    :param game: the game that the model is learning; by default that of its environment, or else "normal"
     :param every: steps between checks; by default enough to keep checking a small share of the time
     :param stop_at: "certified", "optimal", or None to train on
     :param best_model_path: where to save the best model so far, as an SB3 `.zip`
     :param seat: "first", "second" or "both": the seats that are judged
     :param opponent: whom `expected_return` is against, as in `ttt_envs.evaluate`
     :param mask: as in `ttt_envs.as_policy`
+    :param layout: how the model sees a board, as in `ttt_envs.as_policy`
 
     Afterwards `checks` lists every check, and `best` is the best of them.
     """
 
     def __init__(
         self,
-        game: Game | str = "normal",
+        game: Game | str | None = None,
         *,
         every: int | None = None,
         stop_at: str | None = None,
@@ -71,19 +77,34 @@ class ExactScoreCallback(BaseCallback):
         seat: str = "both",
         opponent: Any = None,
         mask: bool | None = None,
+        layout: LayoutChoice = None,
     ) -> None:
         super().__init__()
         if every is not None and every < 1:
             raise InputError(f"every is a number of steps, at least 1, not {every!r}.")
-        self._game, self._every, self._mask = as_game(game), every, mask
+        self._named_game, self._every, self._mask = None if game is None else as_game(game), every, mask
+        self._layout = None if layout is None else as_layout(layout)
         self._stop_at = None if stop_at is None else one_of("stop_at", stop_at, ("certified", "optimal"))
         self._best_model_path = None if best_model_path is None else Path(best_model_path)
         self._sides = sides_of(seat)
-        self._opponent = as_opponent(opponent, self._game)
+        self._named_opponent = opponent
+        if self._named_game is not None:
+            self._settle_on(self._named_game)
         self.checks: list[Check] = []
         self.best: Check | None = None
         self._next_check = 0
         self._stopping = False
+
+    def _settle_on(self, game: Game) -> None:
+        self._game, self._opponent = game, as_opponent(self._named_opponent, game)
+
+    def _init_callback(self) -> None:
+        games = self.training_env.get_attr("game", [0]) if self.training_env.has_attr("game") else []
+        played = next((game for game in games if isinstance(game, Game)), None)
+        if self._named_game is None:
+            self._settle_on(played or Game())
+        elif played not in (None, self._named_game):
+            warnings.warn(f"The callback judges {self._named_game}, but the model learns {played}.", stacklevel=1)
 
     def _on_training_start(self) -> None:
         self._stopping = False
@@ -105,7 +126,7 @@ class ExactScoreCallback(BaseCallback):
             self._stopping = True
 
     def _current_policy(self) -> GamePolicy:
-        return as_policy(self.model, self._game, mask=self._mask)
+        return adapt(self.model, self._game, mask=self._mask, layout=self._layout)
 
     def _keep_as_best(self) -> None:
         if self._best_model_path is not None:
@@ -132,16 +153,18 @@ class ExactScoreCallback(BaseCallback):
     def _examine(self, policy: GamePolicy) -> tuple[Check, int]:
         """The check, and how many positions it asked about."""
         everywhere = self._stop_at == "optimal" or not full_graph(self._game.rules).large
-        ask = Answers.everywhere if everywhere else Answers.reachable
-        exams = [Examination(ask(policy, side)) for side in self._sides]
+        ask = PolicyTable.everywhere if everywhere else PolicyTable.reachable
+        # Showing that a network rolls no dice takes seconds, and once is enough.
+        repeat = not (self.best and self.best.certified)
+        exams = [Evaluation(*confirmed(policy, side, ask, repeat=repeat)) for side in self._sides]
         returns = []
         by_seat: dict[str, float] = {}
         for exam in exams:
-            answers, seat = exam.answers, SEATS[exam.answers.side]
-            match = answers.against(lambda block: self._opponent.probabilities(block.keys))
-            returns.append(outcome(answers.graph, match, answers.side).expected_return)
+            table, seat = exam.table, SEATS[exam.table.side]
+            games = table.against(partial(self._opponents_chances, table.graph))
+            returns.append(outcome(table.graph, games, table.side).expected_return)
             by_seat |= {f"return_{seat}": returns[-1], f"exploitability_{seat}": exam.exploitability}
-        provable = [exam for exam in exams if exam.value >= 0]
+        provable = [exam for exam in exams if exam.table.value >= 0]
         check = Check(
             steps=self.model.num_timesteps,
             certified=bool(provable) and all(not exam.exploitability and exam.certified for exam in provable),
@@ -150,7 +173,10 @@ class ExactScoreCallback(BaseCallback):
             expected_return=fmean(returns),
             **by_seat,
         )
-        return check, sum(len(exam.answers.graph.turns(exam.answers.side)) for exam in exams)
+        return check, sum(len(exam.table.nodes) for exam in exams)
+
+    def _opponents_chances(self, graph: Graph, block: Block) -> Array:
+        return self._opponent.probabilities(block.keys, graph.move_lists(block.ids))
 
     def _rank(self, check: Check) -> tuple[float, ...]:
         rate = check.optimal_move_rate or 0.0

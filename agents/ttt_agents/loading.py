@@ -1,35 +1,46 @@
 """From what a user types to a policy: a name, a run folder, an SB3 `.zip` or a reference to code."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
+from ttt_agents.policies.foreign_files import refuse_foreign
 from ttt_agents.runs.folder import policy_file
 from ttt_agents.user_code import code_reference, import_callable
 from ttt_envs.errors import InputError, unknown
-from ttt_envs.game.game import Game
-from ttt_envs.policies.adapters import as_policy
+from ttt_envs.game.game import Game, as_game
+from ttt_envs.game.layouts import LayoutChoice
 from ttt_envs.policies.named import NAMES
 from ttt_envs.policies.protocol import GamePolicy
+from ttt_envs.scoring.layout_choice import as_policy, seated
 
 
 @dataclass(frozen=True)
-class Opened:
+class PolicySource:
     """Something that can play, before it is bound to a game."""
 
     name: str
     thing: Any
     deterministic: bool = True
+    mask: bool | None = None
+    batched: bool | None = None
+    layout: LayoutChoice = None
 
     @property
     def game(self) -> Game | None:
         """The only game that it plays, if it knows."""
         return self.thing.game if isinstance(self.thing, GamePolicy) else None
 
-    def bind(self, game: Game | str, mask: bool | None = None, batched: bool = True) -> GamePolicy:
-        policy = as_policy(self.thing, game, self.deterministic, mask, batched)
+    @property
+    def is_ours(self) -> bool:
+        """Whether it is a built-in policy or a saved run, which need no layout."""
+        return isinstance(self.thing, str | GamePolicy)
+
+    def bind(self, game: Game, adapter: Callable[..., GamePolicy] = seated) -> GamePolicy:
+        policy = adapter(self.thing, game, self.deterministic, self.mask, self.batched, self.layout)
         if policy is not self.thing and not isinstance(self.thing, str):
             policy.name = self.name
         return policy
@@ -41,39 +52,60 @@ def load(
     *,
     deterministic: bool = True,
     mask: bool | None = None,
-    batched: bool = True,
+    batched: bool | None = None,
     trust: bool = False,
+    layout: LayoutChoice = None,
+    normalize: Any = None,
 ) -> GamePolicy:
-    """The policy in a run folder, an SB3 `.zip`, `module:callable` or `file.py:callable`, or a built-in one.
+    """A policy from a file or a name.
 
-    A run knows its game, and refuses any other; for the rest `game` defaults to "normal". No file is
-    unpickled unless `trust` is set. The other options are those of `ttt_envs.as_policy`.
+    :param source: a run folder, an SB3 `.zip`, `file.py:callable`, `module:callable` or a built-in policy's name
+    :param game: a run knows its own and refuses any other; for the rest it is "normal" by default
+    :param deterministic: as in `ttt_envs.as_policy`
+    :param mask: as in `ttt_envs.as_policy`
+    :param batched: as in `ttt_envs.as_policy`
+    :param trust: whether a `.zip` with custom code may be unpickled, which can run anything
+    :param layout: as in `ttt_envs.as_policy`, or `file.py:function`
+    :param normalize: for a `.zip` that was trained behind `VecNormalize`, that wrapper or the file that it saved
     """
-    opened = open_policy(source, deterministic, trust)
-    return opened.bind(game or opened.game or "normal", mask, batched)
+    found = PolicySource(
+        fspath(source), read_source(source, trust, normalize), deterministic, mask, batched, read_layout(layout)
+    )
+    return found.bind(as_game(game or found.game or "normal"), as_policy)
 
 
-def open_policy(source: str | PathLike[str], deterministic: bool = True, trust: bool = False) -> Opened:
+def read_layout(layout: LayoutChoice) -> LayoutChoice:
+    reference = code_reference(layout) if isinstance(layout, str) else None
+    if reference is None:
+        return layout
+    function: LayoutChoice = import_callable(*reference)
+    if not callable(function):
+        raise InputError(f"The layout {layout} must be a function of a Position, not {function!r:.40}.")
+    return function
+
+
+def read_source(source: str | PathLike[str], trust: bool = False, normalize: Any = None) -> Any:
+    """What a user's words name: a built-in policy's name, a saved policy, an SB3 network, or their own object."""
     name = fspath(source)
     if isinstance(source, str) and name in NAMES:
-        return Opened(name, name)
+        return name
     path = Path(name)
     if not path.exists() and (reference := code_reference(name)):
-        return Opened(name, import_callable(*reference), deterministic)
+        return import_callable(*reference)
     if not path.exists() and Path(f"{path}.zip").is_file():  # as SB3's own load does
         path = Path(f"{path}.zip")
     if not name or not path.exists():
         if re.fullmatch(r"[\w-]*", name):
             raise InputError(f"{unknown('policy', name, NAMES)}\nOr give a run folder, a .zip or file.py:callable.")
         raise InputError(f"{name} does not exist. Give a run folder, an SB3 .zip or file.py:callable.")
+    if path.suffix.lower() == ".py":
+        raise InputError(f"Say which callable in {name} is the policy, as in {name}:policy.")
+    if not path.is_dir():
+        refuse_foreign(path)
     if path.is_dir() or path.suffix.lower() == ".safetensors":
         from ttt_agents.snapshot import Snapshot
 
-        return Opened(name, Snapshot.read(policy_file(path)).policy(name), deterministic)
-    if path.suffix.lower() == ".py":
-        raise InputError(f"Say which callable in {name} is the policy, as in {name}:policy.")
-    if path.suffix.lower() in (".pt", ".pth"):
-        raise InputError(f"{name} is only weights. Load them into your network in a file, and give file.py:network.")
+        return Snapshot.read(policy_file(path)).policy(name)
     from ttt_agents.sb3_zip import read_sb3_zip
 
-    return Opened(name, read_sb3_zip(path, trust), deterministic)
+    return read_sb3_zip(path, trust, normalize)

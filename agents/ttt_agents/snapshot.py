@@ -13,7 +13,8 @@ from ttt_agents.runs.tensors import Tensors, pack_tensors, read_tensors
 from ttt_envs.game.game import Game
 from ttt_envs.game.rules import MAX_CELLS, Array, Rules
 from ttt_envs.game.symmetry import symmetries
-from ttt_envs.policies.models import ModelPolicy
+from ttt_envs.game.turns import Turns
+from ttt_envs.policies.scored import ModelPolicy
 
 ACTIVATIONS: dict[str, type[torch.nn.Module]] = {"relu": torch.nn.ReLU, "tanh": torch.nn.Tanh}
 
@@ -32,7 +33,7 @@ class Snapshot:
         with interpreting(path, "policy"):
             snapshot = cls(Game(**facts["game"]), facts["architecture"], tensors)
             start = snapshot.game.position()
-            if snapshot.scores(start.observation()[None], start.mask()[None]).shape != (1, snapshot.game.cells):
+            if snapshot.scores(start.observation()[None]).shape != (1, snapshot.game.cells):
                 raise ValueError("its weights do not fit its game")
         return snapshot
 
@@ -42,11 +43,14 @@ class Snapshot:
     def policy(self, name: str = "agent") -> ModelPolicy:
         # Values are no distribution, so even when sampled they give only their best move.
         exploration = partial(float, 0) if self.architecture["outputs"] == "values" else None
-        policy = ModelPolicy(self.game, name, self.scores, deterministic=True, masked=True, exploration=exploration)
+        policy = ModelPolicy(self.game, name, self._scores_of, deterministic=True, masked=True, exploration=exploration)
         policy.fixed = True
         return policy
 
-    def scores(self, observations: Array, masks: Array) -> Array:
+    def _scores_of(self, turns: Turns) -> Array:
+        return self.scores(turns.observations)
+
+    def scores(self, observations: Array) -> Array:
         forward = {"mlp": self._mlp, "table": self._table}[self.architecture["kind"]]
         if not self.architecture["symmetries"]:
             return forward(observations)

@@ -26,7 +26,6 @@ from ttt_agents.runs.folder import (
     has_our_config,
     read_score,
     resume_command,
-    score_row,
     write_score,
 )
 from ttt_agents.runs.opening import fresh_folder, self_contained, store_config, stored_config
@@ -37,7 +36,8 @@ from ttt_envs.game.progress import error_console
 from ttt_envs.game.seats import SEATS
 from ttt_envs.policies.named import default_opponent
 from ttt_envs.policies.protocol import GamePolicy
-from ttt_envs.scoring.score import Score, evaluate
+from ttt_envs.scoring.judging import evaluate
+from ttt_envs.scoring.score import Score, score_row
 
 # SB3 draws from global generators, so two runs in one process would disturb each other.
 _ONE_AT_A_TIME = threading.RLock()

@@ -36,7 +36,8 @@ def import_callable(place: str, attribute: str) -> Any:
     except (Exception, SystemExit) as error:
         if isinstance(error, ModuleNotFoundError) and f"{place}.".startswith(f"{error.name}."):
             raise InputError(f"There is no module {place!r}. For a file, write file.py:{attribute}.") from error
-        raise InputError(f"Loading {place} raised {describe(error)}.") from error
+        advice = " It asks for input as it loads: put its game under `if __name__ == '__main__':`."
+        raise InputError(f"Loading {place} raised {describe(error)}.{advice * isinstance(error, EOFError)}") from error
     try:
         return reduce(getattr, attribute.split("."), module)
     except AttributeError:

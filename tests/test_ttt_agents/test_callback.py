@@ -2,6 +2,7 @@ import csv
 from pathlib import Path
 
 import pytest
+from helpers import make
 from sb3_contrib import MaskablePPO
 from stable_baselines3 import DQN
 from stable_baselines3.common.logger import configure
@@ -46,3 +47,14 @@ def test_its_figures_are_those_of_evaluate_and_it_checks_at_the_end():
 def test_refusals(options, message):
     with pytest.raises(ValueError, match=message):
         ExactScoreCallback(**options)
+
+
+@pytest.mark.parametrize("make_env", [lambda: ttt_agents.make_vec_env("misere", 4), lambda: make("misere")])
+def test_it_takes_the_game_from_the_environment(make_env):
+    model, callback = MaskablePPO("MlpPolicy", make_env(), n_steps=64, seed=0), ExactScoreCallback()
+    model.learn(1, callback)
+    assert callback.checks[-1].return_first == pytest.approx(
+        ttt_envs.evaluate(model, "misere", seat="first").expected_return
+    )
+    with pytest.warns(UserWarning, match="judges normal, but the model learns misere"):
+        model.learn(1, ExactScoreCallback("normal"))

@@ -121,6 +121,7 @@ def test_windows_paths_are_not_taken_for_modules(text, parts):
         ("mine.py", "mine.py:policy"),
         ("mine.py:plya", "Did you mean 'play'"),
         ("nowhere:play", "no module 'nowhere'"),
+        ("asks.py:play", "if __name__ == '__main__'"),
         ("broken.py:play", "ZeroDivisionError.*broken.py, line 2"),
     ],
 )
@@ -128,6 +129,7 @@ def test_refusals(source, message):
     Path("junk.zip").write_bytes(b"PK\x03\x04")
     Path("net.pt").touch()
     Path("mine.py").write_text("def play(boards, masks): ...")
+    Path("asks.py").write_text("raise EOFError  # as input() does with nothing to read")
     Path("broken.py").write_text("\n1 / 0")
     with pytest.raises(ValueError, match=message):
         ttt_agents.load(source)

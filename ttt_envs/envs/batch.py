@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from ttt_envs.game.game import Game, as_game
 from ttt_envs.game.history import History
 from ttt_envs.game.position import as_cell, position_at
 from ttt_envs.game.rules import Array, occupied
+from ttt_envs.game.turns import MoveLists, completed
 from ttt_envs.policies.adapters import as_opponent
 from ttt_envs.render.viewer import Viewer
 
@@ -56,7 +58,7 @@ class Batch:
         self._raise_on_illegal = raises_on_illegal(illegal)
         self._starts = Starts(self.read, seat, exploring_starts)
         self._states: Array | None = None
-        self._move_lists: list[tuple[int, ...]] | None = None if render_mode is None else [()] * self.size
+        self._move_lists: MoveLists = None if render_mode is None else [()] * self.size
         # Opponents by number, the one that each game faces, and the one that it will face after a reset.
         self._repliers: dict[int, Replier] = {}
         self._facing, self._facing_next = np.zeros((2, self.size), dtype=np.intp)
@@ -81,6 +83,8 @@ class Batch:
         if self._starts.seat == "both":
             raise InputError("With seat='both' the learner makes every move. Leave the opponent out.")
         replier = Replier(self.read, as_opponent(opponent, self.game), self._noise if noise is None else noise)
+        if replier.policy.remembers and self._move_lists is None:
+            self._move_lists = [()] * self.size
         number = max(self._repliers, default=-1) + 1
         self._repliers[number] = replier
         self._facing_next[games] = number
@@ -99,9 +103,9 @@ class Batch:
             states[places] = self._starts.draw(len(places), rng)
         else:
             states[places] = self._starts.at(start.position)
-        replied = self._reply(states, rng, places) if self._starts.opponent_may_open else states
-        self._begin(places, start.moves if start else ())
-        self._commit(states, replied)
+        move_lists = self._move_lists_after(states, states, places, start.moves if start else ())
+        replied = self._reply(states, rng, places, move_lists) if self._starts.opponent_may_open else states
+        self._commit(states, replied, places, move_lists)
 
     def step(self, actions: Any, rng: np.random.Generator, restart: Array | None = None) -> None:
         """Play the learner's moves and the replies. `restart` flags all finished games, to begin anew."""
@@ -117,10 +121,9 @@ class Batch:
         places = np.flatnonzero(False if restart is None else restart)
         if self._raise_on_illegal:
             self._refuse_forfeits(moved, "The learner")
-        replied = self._reply(moved, rng, places)
-        self._record(before, moved)
-        self._begin(places, ())
-        self._commit(moved, replied, self.size - len(places))
+        move_lists = self._move_lists_after(before, moved, places, ())
+        replied = self._reply(moved, rng, places, move_lists)
+        self._commit(moved, replied, places, move_lists, self.size - len(places))
 
     def histories(self) -> list[History]:
         keys, forfeited = self.read.keys(self.states).tolist(), self.read.forfeited(self.states).tolist()
@@ -150,10 +153,12 @@ class Batch:
         given = zip(np.asarray(actions, dtype=object), skipped, strict=True)
         return np.array([0 if skip else as_cell(action, self._cells) for action, skip in given])
 
-    def _reply(self, states: Array, rng: np.random.Generator, new_games: Array) -> Array:
+    def _reply(self, states: Array, rng: np.random.Generator, new_games: Array, move_lists: MoveLists) -> Array:
+        if move_lists is not None and any(replier.policy.remembers for replier in self._repliers.values()):
+            move_lists = [*map(partial(completed, self.game.rules), self.read.keys(states).tolist(), move_lists)]
         if len(self._repliers) == 1:
             (replier,) = self._repliers.values()
-            replied = replier.reply(states, rng)
+            replied = replier.reply(states, rng, move_lists)
         elif not self._repliers:
             return states
         else:
@@ -161,7 +166,8 @@ class Batch:
             facing[new_games] = self._facing_next[new_games]
             for number in sorted(self._repliers, key=lambda number: (facing == number).argmax()):
                 games = np.flatnonzero(facing == number)
-                replied[games] = self._repliers[number].reply(states[games], rng)
+                their_moves = None if move_lists is None else [move_lists[game] for game in games.tolist()]
+                replied[games] = self._repliers[number].reply(states[games], rng, their_moves)
         if self._raise_on_illegal:
             self._refuse_forfeits(replied, "The opponent")
         return replied
@@ -171,26 +177,29 @@ class Batch:
             position = position_at(self.game, self.read.keys(states)[forfeited][0])
             raise InputError(f"{who} chose a taken cell in {position.board}. Play one of {position.legal_moves}.")
 
-    def _begin(self, places: Array, moves: tuple[int, ...]) -> None:
-        if len(self._repliers) > 1 and (self._facing[places] != self._facing_next[places]).any():
-            self._facing[places] = self._facing_next[places]
+    def _commit(
+        self, states: Array, replied: Array, new_games: Array, move_lists: MoveLists, learners_moves: int = 0
+    ) -> None:
+        if len(self._repliers) > 1 and (self._facing[new_games] != self._facing_next[new_games]).any():
+            self._facing[new_games] = self._facing_next[new_games]
             self._forget_idle_opponents()
-        if self._move_lists is not None:
-            for place in places:
-                self._move_lists[place] = moves
-
-    def _commit(self, states: Array, replied: Array, learners_moves: int = 0) -> None:
-        self._record(states, replied)
+        self._move_lists = move_lists
+        self._move_lists = self._move_lists_after(states, replied, new_games[:0], ())
         if self.moves_played is not None:
             self.moves_played += learners_moves + int(np.count_nonzero(states != replied))
         self._states = replied
 
-    def _record(self, before: Array, after: Array) -> None:
-        """Only drawing needs the order of moves, so it is kept only when there is a render mode."""
-        if self._move_lists is not None:
-            new_marks = occupied(self.read.keys(after)) & ~occupied(self.read.keys(before))
-            for place in np.flatnonzero(new_marks):
-                self._move_lists[place] += (int(new_marks[place]).bit_length() - 1,)
+    def _move_lists_after(self, before: Array, after: Array, new_games: Array, opening: tuple[int, ...]) -> MoveLists:
+        """Only drawing and an opponent with a memory need the order of moves, so otherwise none is kept."""
+        if self._move_lists is None:
+            return None
+        move_lists = list(self._move_lists)
+        new_marks = occupied(self.read.keys(after)) & ~occupied(self.read.keys(before))
+        for game in np.flatnonzero(new_marks):
+            move_lists[game] += (int(new_marks[game]).bit_length() - 1,)
+        for game in new_games:
+            move_lists[game] = opening
+        return move_lists
 
     def _forget_idle_opponents(self) -> None:
         self._repliers = {

@@ -7,8 +7,9 @@ import numpy as np
 
 from ttt_envs.envs.states import States
 from ttt_envs.game.rules import Array
+from ttt_envs.game.turns import MoveLists
 from ttt_envs.policies.named import RulePolicy
-from ttt_envs.policies.protocol import GamePolicy, sample, with_noise
+from ttt_envs.policies.protocol import GamePolicy, as_probabilities, sample, with_noise
 
 _FRACTION_BITS = 32
 
@@ -23,12 +24,17 @@ class Replier:
             make_table = _shared_table if isinstance(policy, RulePolicy) else _ReplyTable
             self.reply = make_table(states, policy, noise).draw
 
-    def _ask(self, states: Array, rng: np.random.Generator) -> Array:
+    def _ask(self, states: Array, rng: np.random.Generator, move_lists: MoveLists = None) -> Array:
         waiting = np.flatnonzero(self._states.awaits_opponent(states))
         if not len(waiting):
             return states
         keys = self._states.keys(states[waiting])
-        answers = _chances(self.policy, keys, self.noise) if self.noise else self.policy.answer(keys)
+        answers = self.policy.answer(
+            keys, None if move_lists is None else [move_lists[game] for game in waiting.tolist()]
+        )
+        if self.noise:
+            rules = self.policy.game.rules
+            answers = with_noise(as_probabilities(answers, rules.cells), rules.masks(keys), self.noise)
         replied = states.copy()
         replied[waiting] = self._states.play(states[waiting], sample(answers, rng))
         return replied
@@ -48,7 +54,8 @@ class _ReplyTable:
         every_state, cells = states.every_state(), states.game.rules.every_cell
         assert every_state is not None
         waiting = every_state[states.awaits_opponent(every_state)]
-        shares, aliases = _alias_slots(_chances(policy, states.keys(waiting), noise))
+        keys = states.keys(waiting)
+        shares, aliases = _alias_slots(with_noise(policy.probabilities(keys), states.game.rules.masks(keys), noise))
         # Slot `n` lists its successors at 2n and 2n + 1. Its offset leads a point in it to the first,
         # or carries it over to the second.
         offsets = np.arange(len(every_state) * len(cells)).reshape(-1, len(cells)) << _FRACTION_BITS
@@ -59,7 +66,7 @@ class _ReplyTable:
         self._offsets, self._successors, self._slots = offsets.ravel(), successors.ravel(), np.array(len(cells))
         self._bits = np.array(_FRACTION_BITS)  # numpy would convert a plain number again at every step
 
-    def draw(self, states: Array, rng: np.random.Generator) -> Array:
+    def draw(self, states: Array, rng: np.random.Generator, move_lists: MoveLists = None) -> Array:
         points = states << self._bits
         if type(source := rng.bit_generator) is np.random.PCG64:  # the default, known to give 64 bits at a time
             points += source.random_raw((len(states) + 1) // 2).view(np.uint32)[: len(states)]
@@ -73,10 +80,6 @@ class _ReplyTable:
 
 
 _shared_table = lru_cache(16)(_ReplyTable)
-
-
-def _chances(policy: GamePolicy, keys: Array, noise: float) -> Array:
-    return with_noise(policy.probabilities(keys), policy.game.rules.masks(keys), noise)
 
 
 def _alias_slots(chances: Array) -> tuple[Array, Array]:

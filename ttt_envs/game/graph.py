@@ -1,6 +1,6 @@
 """Positions joined by moves, and the two passes that all exact results come from."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 
@@ -19,6 +19,7 @@ class Block:
 
     ply: int
     nodes: Array
+    ids: Array
     keys: Array
     turns: Array  # each position's place in `Graph.turns(side)`
     children: Array  # (positions, cells): the node that each move leads to
@@ -30,22 +31,26 @@ class Block:
 
 # For each position of a block, a weight per cell: a move's probability, or 1 to count games.
 Weights = Callable[[Block], Array]
+# From some positions of one ply, and their moves so far if the graph knows them, to flags for the cells to play.
+MoveFilter = Callable[[Array, Sequence[tuple[int, ...]] | None], Array]
 
 
 class Graph:
     """The positions that play from `root` can reach, in sorted order.
 
-    `moves(keys)` flags the cells that may be played; by default all. A node is an index into `keys`.
-    After those come one node per ply, where an illegal move at that ply ends the game.
+    `moves` flags the cells that may be played; by default all. A node is an index into `ids` and `keys`.
+    After those come one node per ply, where an illegal move at that ply ends the game. Here a node's id is
+    its position's key, so games that reach one position merge.
     """
 
-    def __init__(self, rules: Rules, moves: Callable[[Array], Array] | None = None, root: int = EMPTY_BOARD) -> None:
+    def __init__(self, rules: Rules, moves: MoveFilter | None = None, root: int = EMPTY_BOARD) -> None:
         self.rules = rules
         layers = [np.array([root], dtype=np.int64)]
         while len(layers[-1]):
             layers.append(self._next_layer(layers[-1], moves))
-        self.keys = np.concatenate(layers)
-        self._layer_starts = np.cumsum([0] * (ply(root) + 1) + [len(layer) for layer in layers])
+        self.ids = np.concatenate(layers)
+        self.keys = self._keys_of(self.ids)
+        self._layer_starts = np.cumsum([0] * (ply(self.keys[0]) + 1) + [len(layer) for layer in layers])
         del layers
         self.large = len(self.keys) > _LARGE
         forfeits = np.ones(rules.cells, dtype=np.int8)
@@ -55,6 +60,17 @@ class Graph:
 
     def nodes_of(self, keys: Array) -> Array:
         return self.keys.searchsorted(keys)
+
+    def move_lists(self, ids: Array) -> Sequence[tuple[int, ...]] | None:
+        """The moves that lead to each of these nodes. None, because many games share a position."""
+        return None
+
+    def ids_along(self, moves: Sequence[int]) -> Array:
+        """The id of the node before each move of a game from the root."""
+        ids = [self.ids[:1]]
+        for cell in moves[:-1]:
+            ids.append(self._after(ids[-1], np.array([cell])))
+        return np.concatenate(ids)[: len(moves)]
 
     def turns(self, side: int) -> Array:
         """The unfinished nodes at which this side moves."""
@@ -108,14 +124,21 @@ class Graph:
     def legal(self, block: Block) -> Array:
         return block.children < len(self.keys)
 
-    def _next_layer(self, layer: Array, moves: Callable[[Array], Array] | None) -> Array:
+    def _keys_of(self, ids: Array) -> Array:
+        return ids
+
+    def _after(self, ids: Array, cells: Array) -> Array:
+        return np.asarray(self.rules.play(ids, cells))
+
+    def _next_layer(self, layer: Array, moves: MoveFilter | None) -> Array:
         found = [layer[:0]]
-        for keys in chunks(layer[~self.rules.finished(layer)]):
+        for ids in chunks(layer[~self.rules.finished(self._keys_of(layer))]):
+            keys = self._keys_of(ids)
             allowed = self.rules.masks(keys) != 0
             if moves is not None:
-                allowed &= moves(keys)
+                allowed &= moves(keys, self.move_lists(ids))
             rows, cells = np.nonzero(allowed)
-            found.append(_sorted_set(self.rules.play(keys[rows], cells)))
+            found.append(_sorted_set(self._after(ids[rows], cells)))
         return _sorted_set(np.concatenate(found))
 
     @cached_property
@@ -143,15 +166,15 @@ class Graph:
                     rows = rows[reach[layer[rows]] > 0]
                 if len(rows):
                     nodes = layer[rows].astype(np.intp)
-                    keys = self.keys[nodes]
-                    yield Block(depth, nodes, keys, earlier_turns + rows, self._children(depth, keys))
+                    ids, keys = self.ids[nodes], self.keys[nodes]
+                    yield Block(depth, nodes, ids, keys, earlier_turns + rows, self._children(depth, ids, keys))
 
-    def _children(self, depth: int, keys: Array) -> Array:
+    def _children(self, depth: int, ids: Array, keys: Array) -> Array:
         """A legal move that `moves` left out gets an arbitrary node; its weight is zero anyway."""
         start, end = self._layer_starts[depth + 1 : depth + 3]
         children = np.full((self.rules.cells, len(keys)), len(self.keys) + depth)
         cells, rows = np.nonzero(self.rules.masks(keys).T)
-        found = self.keys[start:end].searchsorted(self.rules.play(keys[rows], cells))
+        found = self.ids[start:end].searchsorted(self._after(ids[rows], cells))
         children[cells, rows] = start + np.minimum(found, end - start - 1)
         return children.T
 
@@ -161,8 +184,19 @@ def full_graph(rules: Rules) -> Graph:
     return Graph(rules)
 
 
-def chunks(array: Array) -> list[Array]:
-    return [array[start : start + CHUNK] for start in range(0, len(array), CHUNK)]
+def unfinished_layers(rules: Rules) -> Iterator[Array]:
+    """The sorted keys of all unfinished positions, ply by ply. A ply is worked out only when it is asked for."""
+    layer = np.array([EMPTY_BOARD], dtype=np.int64)
+    while len(layer):
+        yield layer
+        children = [rules.play(layer[(rules.free(layer) >> cell) & 1 == 1], cell) for cell in range(rules.cells)]
+        layer = _sorted_set(np.concatenate(children))
+        layer = layer[~rules.finished(layer)]
+
+
+def chunks(array: Array, size: int | None = None) -> list[Array]:
+    size = size or CHUNK
+    return [array[start : start + size] for start in range(0, len(array), size)]
 
 
 def _sorted_set(keys: Array) -> Array:

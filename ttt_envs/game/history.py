@@ -19,6 +19,7 @@ class History:
     position: Position
     moves: tuple[int, ...] = ()  # the latest legal moves; all of them, unless play began from a board
     forfeited: bool = False  # the player to move chose a taken cell
+    taken_cell: int | None = None  # that cell, if it is known
 
     @classmethod
     def replay(cls, game: Game, moves: Iterable[int]) -> list[History]:
@@ -33,7 +34,7 @@ class History:
         if self.forfeited:
             raise InputError(f"The game ended by forfeit, so cell {cell} cannot be played.")
         if not self.over and cell in range(position.game.cells) and cell not in position.legal_moves:
-            return History(position, self.moves, forfeited=True)
+            return History(position, self.moves, forfeited=True, taken_cell=cell)
         return History(position.play(cell), (*self.moves, cell))
 
     @property
@@ -46,6 +47,14 @@ class History:
         if self.forfeited:
             return 3 - self.position.to_move
         return {1: 1, -1: 2}.get(self.position.result or 0, 0)
+
+    def reward(self, side: int) -> int:
+        return 0 if not self.winner else 1 if self.winner == side + 1 else -1
+
+    @property
+    def attempts(self) -> tuple[int, ...]:
+        """The moves, and then the one that forfeited."""
+        return self.moves if self.taken_cell is None else (*self.moves, self.taken_cell)
 
     @property
     def completed_lines(self) -> list[tuple[int, ...]]:

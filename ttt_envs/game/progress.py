@@ -1,5 +1,6 @@
 """A progress bar for passes over millions of positions."""
 
+import random
 from collections.abc import Iterable
 from functools import cache
 from typing import TYPE_CHECKING, TypeVar
@@ -13,8 +14,11 @@ Item = TypeVar("Item")
 @cache
 def error_console() -> "Console":
     """The one console for standard error, so that bars can nest."""
+    # Importing rich draws a random number, which would change seeded games and be taken for a policy's dice.
+    state = random.getstate()
     from rich.console import Console
 
+    random.setstate(state)
     return Console(stderr=True, markup=False, highlight=False, emoji=False)
 
 

@@ -19,7 +19,8 @@ class Solution:
         return self.values[self.graph.nodes_of(keys)]
 
     def best_moves_of(self, keys: Array) -> Array:
-        return self.graph.rules.unpack(self.best_moves[self.graph.nodes_of(keys)])
+        """The legal moves that keep each position's value, as bits."""
+        return self.best_moves[self.graph.nodes_of(keys)]
 
 
 @cache

@@ -1,8 +1,8 @@
 """Turning whatever a user has into a policy."""
 
-import inspect
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from functools import partial
 from os import PathLike
 from typing import Any
@@ -10,38 +10,33 @@ from typing import Any
 import numpy as np
 
 from ttt_envs.errors import InputError, one_of
-from ttt_envs.game.game import Game, as_game
+from ttt_envs.game.game import Game
+from ttt_envs.game.layouts import LIST_OF_LAYOUTS, NUMERIC_LAYOUTS, PLANES, Layout, NumericLayout
 from ttt_envs.game.rules import Array
-from ttt_envs.policies.checked import CheckedPolicy, MaskedPolicy
+from ttt_envs.policies.checked import MaskedPolicy
+from ttt_envs.policies.functions import FunctionPolicy
+from ttt_envs.policies.model_inputs import LayoutMismatchError
 from ttt_envs.policies.named import NAMES, default_opponent, make_policy
 from ttt_envs.policies.protocol import GamePolicy, sample
+from ttt_envs.policies.scored import ModelPolicy
 
 
-def as_policy(
-    thing: Any, game: Game | str = "normal", deterministic: bool = True, mask: bool | None = None, batched: bool = True
+def adapt(
+    thing: Any,
+    game: Game,
+    deterministic: bool = True,
+    mask: bool | None = None,
+    batched: bool | None = None,
+    layout: Layout | None = None,
 ) -> GamePolicy:
-    """A policy for `game` from a name, a callable, an SB3 model or a torch module that returns logits.
-
-    Models play their likeliest move unless `deterministic` is False. With `mask=None`, MaskablePPO and
-    torch modules are masked, and the rest forfeit on an illegal move. With `batched=False`, `thing` is
-    a function of one observation and its mask.
-    """
-    game = as_game(game)
+    """`ttt_envs.as_policy`, but for choosing a layout, which takes scoring."""
     if isinstance(thing, PathLike) or (isinstance(thing, str) and set(thing) & set("/\\.:")):
         raise InputError(f"{str(thing)!r} is not a policy's name. Read a path with ttt_agents.load first.")
     if isinstance(thing, str):
         return make_policy(thing, game)
-    if _is_a(thing, "stable_baselines3.common.base_class", "BaseAlgorithm") or _is_a(
-        thing, "stable_baselines3.common.policies", "BasePolicy"
-    ):
-        from ttt_envs.policies.models import adapt_sb3
-
-        return adapt_sb3(thing, game, deterministic, mask)
-    if _is_a(thing, "torch.nn", "Module"):
-        from ttt_envs.policies.models import adapt_module
-
-        return adapt_module(thing, game, deterministic, mask)
-    policy = thing if isinstance(thing, GamePolicy) else _adapt_function(thing, game, batched)
+    if is_model(thing):
+        return _adapt_model(thing, game, deterministic, mask, layout)
+    policy = thing if isinstance(thing, GamePolicy) else FunctionPolicy(game, thing, layout, batched)
     if policy.game != game:
         raise InputError(f"Policy {policy.name} plays {policy.game}, not {game}. Ask for its own game.")
     if not deterministic and not policy.samples:
@@ -49,14 +44,23 @@ def as_policy(
     return MaskedPolicy(policy) if mask and not policy.masked else policy
 
 
-def as_opponent(thing: Any, game: Game) -> GamePolicy:
+def opponent_or_default(thing: Any, game: Game) -> Any:
     if isinstance(thing, str) and thing.replace("-", "").isalnum():
         one_of("opponent", thing, NAMES)
-    return as_policy(default_opponent(game) if thing is None else thing, game)
+    return default_opponent(game) if thing is None else thing
+
+
+def as_opponent(thing: Any, game: Game) -> GamePolicy:
+    return adapt(opponent_or_default(thing, game), game)
 
 
 def act(policy: Any, observation: Mapping[str, Array], rng: np.random.Generator | int | None = None) -> int:
-    """The cell that `policy` plays for one AEC observation. `rng` is a numpy generator or a seed."""
+    """The cell that a policy plays in your own PettingZoo loop.
+
+    :param policy: what `make_policy`, `as_policy` or `ttt_agents.load` gave, a model, or a function of a batch
+    :param observation: an AEC observation in the default layout: a dict of `observation` and `action_mask`
+    :param rng: a numpy generator or a seed, for a policy that gives probabilities
+    """
     if not isinstance(observation, Mapping) or not {"observation", "action_mask"} <= set(observation):
         raise InputError("act takes an AEC observation: a dict of 'observation' and 'action_mask'.")
     if isinstance(policy, str):
@@ -69,41 +73,69 @@ def act(policy: Any, observation: Mapping[str, Array], rng: np.random.Generator 
     if not isinstance(policy, GamePolicy):
         # Adapting a model or a function needs only the board's shape, not the variant.
         rows, cols = board.shape[:2]
-        policy = as_policy(policy, Game("normal", rows, cols, min(3, max(rows, cols))))
+        policy = adapt(policy, Game("normal", rows, cols, min(3, max(rows, cols))))
     return int(sample(policy(board[None], mask[None]), np.random.default_rng(rng))[0])
+
+
+def is_model(thing: object) -> bool:
+    return _is_sb3(thing) or _is_a(thing, "torch.nn", "Module")
+
+
+def in_each_layout(
+    model: Any, game: Game, deterministic: bool, mask: bool | None, layouts: Iterable[NumericLayout] | None = None
+) -> list[ModelPolicy]:
+    """The model in each numeric layout that it can take."""
+    readings = {}
+    for layout in distinct_layouts(game) if layouts is None else layouts:
+        with suppress(LayoutMismatchError):
+            readings[layout] = _adapter(model)(model, game, layout, deterministic, mask)
+    if _is_sb3(model):
+        from ttt_envs.policies.sb3_models import within_bounds
+
+        # Authors often declare loose or wrong bounds, so these decide only if some layout keeps to them.
+        readings = {each: readings[each] for each in readings if within_bounds(model, game, each)} or readings
+    return list(readings.values())
+
+
+def _adapt_model(model: Any, game: Game, deterministic: bool, mask: bool | None, layout: Layout | None) -> ModelPolicy:
+    try:
+        policy = _adapter(model)(model, game, layout or PLANES, deterministic, mask)
+    except LayoutMismatchError as mismatch:
+        fitting = [str(each.layout) for each in in_each_layout(model, game, deterministic, mask)]
+        advice = (
+            f"These fit: {', '.join(fitting)}. Name one with layout= (--layout), or pass layout='auto'."
+            if fitting
+            else "No named layout fits. Give layout= (--layout) a function from a Position to the model's input."
+        )
+        raise LayoutMismatchError(f"{mismatch} {advice}\n{LIST_OF_LAYOUTS}") from None
+    if layout is None:
+        policy.rereadings = partial(in_each_layout, model, game, deterministic, mask, distinct_layouts(game)[1:])
+    return policy
+
+
+def distinct_layouts(game: Game) -> list[NumericLayout]:
+    """A model is given its layout in its own shape, so -grid adds nothing; nor does -fixed with shared marks."""
+    shared = game.rules.variant.shared_marks
+    return [layout for layout in NUMERIC_LAYOUTS.values() if not layout.grid and not (layout.fixed and shared)]
+
+
+def _adapter(model: Any) -> Callable[[Any, Game, Layout, bool, bool | None], ModelPolicy]:
+    if _is_sb3(model):
+        from ttt_envs.policies.sb3_models import adapt_sb3
+
+        return adapt_sb3
+    from ttt_envs.policies.torch_modules import adapt_module
+
+    return adapt_module
+
+
+def _is_sb3(thing: object) -> bool:
+    thing = getattr(thing, "_orig_mod", thing)  # what torch.compile wraps
+    return _is_a(thing, "stable_baselines3.common.base_class", "BaseAlgorithm") or _is_a(
+        thing, "stable_baselines3.common.policies", "BasePolicy"
+    )
 
 
 def _is_a(thing: object, module: str, name: str) -> bool:
     """`isinstance` that imports nothing: if the library is not loaded, this is none of its objects."""
     return module in sys.modules and isinstance(thing, getattr(sys.modules[module], name))
-
-
-def _adapt_function(function: Any, game: Game, batched: bool) -> GamePolicy:
-    if not callable(function) or isinstance(function, type):
-        raise InputError(f"{function!r:.60} is not a policy. Give a name, a function, an SB3 model or a torch module.")
-    name = getattr(function, "__name__", type(function).__name__)
-    if not batched:
-        function = partial(_one_by_one, function, _takes_mask(function))
-    return CheckedPolicy(game, name, function, hint_at_batches=batched)
-
-
-def _takes_mask(function: Callable[..., Any]) -> bool:
-    try:
-        inspect.signature(function).bind(None, None)
-    except TypeError:
-        return False
-    except ValueError:  # some compiled functions have no signature
-        pass
-    return True
-
-
-def _one_by_one(function: Callable[..., Any], takes_mask: bool, observations: Array, masks: Array) -> Any:
-    answers = [
-        function(observation, mask) if takes_mask else function(observation)
-        for observation, mask in zip(observations, masks, strict=True)
-    ]
-    answers = [answer.tolist() if hasattr(answer, "tolist") else answer for answer in answers]
-    if len({np.ndim(answer) for answer in answers}) > 1:  # cells in some positions, probabilities in others
-        one_hot = dict(enumerate(np.eye(masks.shape[1])))
-        answers = [answer if np.ndim(answer) else one_hot.get(answer, answer) for answer in answers]
-    return answers

@@ -23,4 +23,4 @@ def lookahead(game: Game, keys: Array) -> Array:
 
 
 def perfect(game: Game, keys: Array) -> Array:
-    return solve(game.rules).best_moves_of(keys)
+    return game.rules.unpack(solve(game.rules).best_moves_of(keys))

@@ -1,114 +1,134 @@
 """Policies from outside the package, whose every answer is checked."""
 
-import sys
 import sysconfig
 import traceback
-from contextlib import redirect_stdout
+from abc import abstractmethod
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import numpy as np
 
 from ttt_envs.errors import InputError
-from ttt_envs.game.game import Game
-from ttt_envs.game.position import position_at
-from ttt_envs.game.rules import Array, mover
-from ttt_envs.policies.protocol import GamePolicy, Policy, as_probabilities, row_sums, uniform
+from ttt_envs.game.rules import Array
+from ttt_envs.game.turns import MoveLists, Turns
+from ttt_envs.policies.borrowing import prints_to_stderr
+from ttt_envs.policies.protocol import GamePolicy, as_probabilities, joined, uniform
+from ttt_envs.policies.replies import BadReplyError
 
-_SUM_TOLERANCE = 1e-5
-_BATCH_HINT = "If it takes one observation at a time, pass batched=False (--unbatched)."
+
+class PolicyError(InputError):
+    """A user's policy raised an exception or gave no valid answer."""
 
 
 class CheckedPolicy(GamePolicy):
-    def __init__(self, game: Game, name: str, function: Policy, *, hint_at_batches: bool = False) -> None:
-        self.game, self.name = game, name
-        self._function = function
-        self._hint = f" {_BATCH_HINT}" if hint_at_batches else ""
+    """Reports any failure of a user's code with the position that caused it."""
 
     def __call__(self, observations: Array, masks: Array) -> Array:
         observations, masks = self._as_batch(observations, masks)
-        return self._ask(observations, masks, self.game.rules.keys_of(observations))
+        return self._ask(self._reply, Turns(self.game, self.game.rules.keys_of(observations), observations, masks))
 
-    def answer(self, keys: Array) -> Array:
-        return self._ask(*self._inputs(keys), keys)
+    def answer(self, keys: Array, move_lists: MoveLists = None) -> Array:
+        return self._ask(self._reply, self._turns(keys, move_lists))
 
-    def _inputs(self, keys: Array) -> tuple[Array, Array]:
-        return self.game.rules.observations(keys, mover(keys)), self.game.rules.masks(keys)
+    def answer_singly(self, keys: Array, move_lists: MoveLists = None) -> Array:
+        return self._ask(self._reply_singly, self._turns(keys, move_lists))
 
-    def _ask(self, observations: Array, masks: Array, keys: Array) -> Array:
-        with redirect_stdout(sys.stderr):
+    @abstractmethod
+    def _reply(self, turns: Turns) -> Array:
+        """Valid answers. It raises BadReplyError, or whatever the user's code does."""
+
+    def _reply_singly(self, turns: Turns) -> Array:
+        return joined([self._reply(turns[row : row + 1]) for row in range(len(turns))], self.game.cells)
+
+    def _advice(self, turns: Turns, error: BaseException) -> str:
+        """What to do about a failure, where that is known."""
+        return ""
+
+    def _turns(self, keys: Array, move_lists: MoveLists) -> Turns:
+        return Turns.at(self.game, keys, move_lists if self.remembers else None)
+
+    def _ask(self, reply: Callable[[Turns], Array], turns: Turns) -> Array:
+        if self.remembers and turns.move_lists is None:
+            raise InputError(
+                f"Policy {self.name} has a memory, so it needs the moves so far and not a board alone. "
+                "Seat it as an environment's opponent, or score it with ttt_envs.evaluate."
+            )
+        with prints_to_stderr():
             try:
-                reply = self._function(observations, masks)
+                return reply(turns)
             except (Exception, SystemExit) as error:
-                self._report(error, keys)
-        return self._check(reply, keys)
+                self._report(reply, turns, error)
 
-    def _report(self, error: BaseException, keys: Array) -> NoReturn:
+    def _report(self, reply: Callable[[Turns], Array], turns: Turns, error: BaseException) -> NoReturn:
         """Narrow a failure down to one position by halving the batch."""
-        while len(keys) > 1:
-            for half in np.array_split(keys, 2):
+        advice = self._advice(turns, error)
+        while len(turns) > 1 and getattr(error, "row", None) is None:
+            for half in (turns[: len(turns) // 2], turns[len(turns) // 2 :]):
                 try:
-                    self._function(*self._inputs(half))
+                    reply(half)
                 except (Exception, SystemExit) as narrower:
-                    keys, error = half, narrower
+                    turns, error = half, narrower
                     break
             else:
                 break
-        board = position_at(self.game, keys[0]).board
-        where = f"position {board}" if len(keys) == 1 else f"a batch that starts with position {board}"
-        raise InputError(f"Policy {self.name} raised {describe(error)}, in {where}.{self._hint}") from error
-
-    def _check(self, reply: Any, keys: Array) -> Array:
-        cells = self.game.cells
-
-        def refuse(faulty: Array, fault: str, advice: str) -> None:
-            if faulty.any():
-                row = int(np.argwhere(faulty)[0, 0])
-                board = position_at(self.game, keys[row]).board
-                raise InputError(
-                    f"Policy {self.name} gave {fault} in position {board}: "
-                    f"{np.round(answers[row], 6).tolist()}. {advice}"
-                )
-
-        answers = _as_numbers(reply)
-        if answers.shape not in ((len(keys),), (len(keys), cells)) or answers.dtype.kind not in "iuf":
-            got = f"shape {answers.shape}" if answers.dtype.kind in "iuf" else f"{reply!r:.60}"
-            raise InputError(
-                f"Policy {self.name} returned {' '.join(got.split())} for a batch of {len(keys)} that starts "
-                f"with position {position_at(self.game, keys[0]).board}. Return ({len(keys)},) cells or "
-                f"({len(keys)}, {cells}) probabilities.{self._hint}"
-            )
-        if answers.dtype.kind == "f":
-            refuse(~np.isfinite(answers), "NaN or infinity", "Return finite numbers.")
-        if answers.ndim == 1:
-            no_cell = (answers < 0) | (answers >= cells) | (answers != np.floor(answers))
-            refuse(no_cell, "a move that is no cell", f"Cells are whole numbers from 0 to {cells - 1}.")
-            return answers.astype(np.intp)
-        answers = answers.astype(np.float64)
-        refuse(answers < 0, "a negative probability", "If these are logits, apply a softmax.")
-        sums = row_sums(answers)
-        refuse(abs(sums - 1) > _SUM_TOLERANCE, "probabilities that do not sum to one", "Normalise each row.")
-        return answers / sums[:, None]
+        row = error.row if isinstance(error, BadReplyError) else None
+        where = turns.place(row or 0)
+        if row is None and len(turns) > 1:
+            where = f"a batch that starts with {where}"
+        if isinstance(error, BadReplyError):
+            raise PolicyError(f"Policy {self.name} {error.fault} in {where}. {advice or error.advice}") from None
+        raise PolicyError(f"Policy {self.name} raised {describe(error)}, in {where}. {advice}".strip()) from error
 
 
-class MaskedPolicy(GamePolicy):
-    """Another policy with its illegal moves taken away. If it has no other, it moves at random."""
-
-    masked = True
+class WrappedPolicy(GamePolicy):
+    """Another policy, for subclasses to change."""
 
     def __init__(self, policy: GamePolicy) -> None:
-        self.game, self.name, self.fixed, self.samples = policy.game, policy.name, policy.fixed, policy.samples
         self._policy = policy
+        for trait in GamePolicy.TRAITS:
+            setattr(self, trait, getattr(policy, trait))
+
+    def __call__(self, observations: Array, masks: Array) -> Array:
+        return self._policy(observations, masks)
+
+    def answer(self, keys: Array, move_lists: MoveLists = None) -> Array:
+        return self._policy.answer(keys, move_lists)
+
+    def answer_singly(self, keys: Array, move_lists: MoveLists = None) -> Array:
+        return self._policy.answer_singly(keys, move_lists)
+
+
+class MaskedPolicy(WrappedPolicy):
+    """Another policy with its illegal moves taken away. If it has no other, it moves at random."""
+
+    def __init__(self, policy: GamePolicy) -> None:
+        super().__init__(policy)
+        self.masked = True
 
     def __call__(self, observations: Array, masks: Array) -> Array:
         return self._mask(self._policy(observations, masks), np.asarray(masks))
 
-    def answer(self, keys: Array) -> Array:
-        return self._mask(self._policy.answer(keys), self.game.rules.masks(keys))
+    def answer(self, keys: Array, move_lists: MoveLists = None) -> Array:
+        return self._mask(self._policy.answer(keys, move_lists), self.game.rules.masks(keys))
+
+    def answer_singly(self, keys: Array, move_lists: MoveLists = None) -> Array:
+        return self._mask(self._policy.answer_singly(keys, move_lists), self.game.rules.masks(keys))
 
     def _mask(self, answers: Array, masks: Array) -> Array:
         legal = as_probabilities(answers, self.game.cells) * masks
         return uniform(np.where(legal.any(axis=1, keepdims=True), legal, masks))
+
+
+class UnbatchedPolicy(WrappedPolicy):
+    """Another policy, always asked about one position at a time."""
+
+    def __init__(self, policy: GamePolicy) -> None:
+        super().__init__(policy)
+        self.batched = False
+
+    def answer(self, keys: Array, move_lists: MoveLists = None) -> Array:
+        return self.answer_singly(keys, move_lists)
 
 
 def describe(error: BaseException) -> str:
@@ -121,13 +141,3 @@ def describe(error: BaseException) -> str:
     own = [frame for frame in frames if not frame.filename.startswith((*libraries, "<frozen"))]
     frame = (own or frames)[-1]
     return f"{text} at {frame.filename}, line {frame.lineno}"
-
-
-def _as_numbers(reply: Any) -> Array:
-    if hasattr(reply, "detach"):
-        reply = reply.detach().cpu()
-        reply = (reply.double() if reply.is_floating_point() else reply).numpy()  # numpy has no bfloat16
-    try:
-        return np.asarray(reply)
-    except (ValueError, TypeError, RuntimeError):
-        return np.asarray(None)

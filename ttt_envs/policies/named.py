@@ -12,6 +12,7 @@ from ttt_envs.game.graph import full_graph
 from ttt_envs.game.position import position_at
 from ttt_envs.game.reading import read_observation
 from ttt_envs.game.rules import Array, Rules, mover, occupied, ply
+from ttt_envs.game.turns import MoveLists
 from ttt_envs.policies import baselines
 from ttt_envs.policies.paper import STRATEGIES, Strategy
 from ttt_envs.policies.protocol import GamePolicy, uniform, with_noise
@@ -48,7 +49,7 @@ class RulePolicy(GamePolicy):
         probabilities[playing] = self.answer(keys[playing])
         return probabilities
 
-    def answer(self, keys: Array) -> Array:
+    def answer(self, keys: Array, move_lists: MoveLists = None) -> Array:
         rules = self.game.rules
         if rules.tabulated:
             chances = _table(self._rule, self.game).take(full_graph(rules).nodes_of(keys), axis=0)

@@ -1,25 +1,36 @@
 """What a policy is, and the form in which the rest of the package holds one."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from ttt_envs.errors import InputError
 from ttt_envs.game.game import Game
+from ttt_envs.game.history import History
+from ttt_envs.game.position import key_of
 from ttt_envs.game.rules import Array
+from ttt_envs.game.turns import MoveLists
 
-# policy(observations, masks) -> (n,) cells or (n, cells) probabilities
+# policy(observations, masks) -> (n,) cells, (n, 2) rows and columns, or (n, cells) probabilities
 Policy: TypeAlias = Callable[[Array, Array], Any]
 
 
 class GamePolicy(ABC):
     """A policy bound to one game."""
 
+    # What a policy that wraps another takes over from it.
+    TRAITS = ("game", "name", "layout", "notes", "fixed", "pure", "batched", "remembers", "masked", "samples")
+
     game: Game
     name: str
-    fixed = False  # it can never change, so its answers may be kept
+    layout: str | None = None  # the name of the layout in which it sees a board; None for our own policies
+    notes: tuple[str, ...] = ()  # what a reader of its score should know about how it was adapted
+    fixed = False  # it is ours and can never change, so its answers may be kept
+    pure = False  # it is made only of parts that are known to roll no dice and to treat each board apart
+    batched = True  # it answers many positions in one call
+    remembers = False  # its move depends on the order of play, so it needs `move_lists`
     masked = False  # illegal moves are taken away from it, so it cannot forfeit
     samples: bool | None = None  # for a model, whether it plays as it samples or by its likeliest move
 
@@ -27,11 +38,19 @@ class GamePolicy(ABC):
     def __call__(self, observations: Array, masks: Array) -> Array: ...
 
     @abstractmethod
-    def answer(self, keys: Array) -> Array:
+    def answer(self, keys: Array, move_lists: MoveLists = None) -> Array:
         """Valid cells or probabilities for unfinished positions."""
 
-    def probabilities(self, keys: Array) -> Array:
-        return as_probabilities(self.answer(keys), self.game.cells)
+    def answer_singly(self, keys: Array, move_lists: MoveLists = None) -> Array:
+        """The same, asking about one position at a time, as real play does."""
+        return self.answer(keys, move_lists)
+
+    def probabilities(self, keys: Array, move_lists: MoveLists = None) -> Array:
+        return as_probabilities(self.answer(keys, move_lists), self.game.cells)
+
+    def move(self, history: History, rng: np.random.Generator) -> int:
+        """The cell that it plays next in one game."""
+        return int(sample(self.answer_singly(np.array([key_of(history.position)]), [history.moves]), rng)[0])
 
     def sampling(self) -> "GamePolicy":
         """The policy as it plays when it samples. Only for a model does that differ."""
@@ -55,6 +74,13 @@ class GamePolicy(ABC):
 
 def as_probabilities(answers: Array, cells: int) -> Array:
     return answers if answers.ndim == 2 else np.eye(cells).take(answers, axis=0)
+
+
+def joined(answers: Sequence[Array], cells: int) -> Array:
+    """Several batches of answers as one: cells if all are cells, and else probabilities."""
+    if any(each.ndim == 2 for each in answers):
+        answers = [as_probabilities(each, cells) for each in answers]
+    return np.concatenate(answers)
 
 
 def uniform(flags: Array) -> Array:

@@ -7,9 +7,8 @@ import numpy as np
 
 from ttt_envs.game.game import Game
 from ttt_envs.game.history import History
-from ttt_envs.game.position import key_of
 from ttt_envs.policies.named import RulePolicy
-from ttt_envs.policies.protocol import GamePolicy, sample
+from ttt_envs.policies.protocol import GamePolicy
 
 
 @dataclass(frozen=True)
@@ -60,7 +59,7 @@ class Match:
             return self._script.moves[len(history.moves)]
         policy = self.players[history.position.to_move - 1].policy
         assert policy is not None
-        return int(sample(policy.answer(np.array([key_of(history.position)])), self._rng)[0])
+        return policy.move(history, self._rng)
 
     def play(self, cell: int) -> None:
         after, remark = self.history.after(cell), self._script.remarks.get(len(self.history.moves), "")

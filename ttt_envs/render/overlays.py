@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ttt_envs.game.game import Game
+from ttt_envs.game.history import History
 from ttt_envs.game.position import Position, key_of
 from ttt_envs.game.rules import cells_in
 from ttt_envs.policies.paper import CENTRE, View, opposite
@@ -30,14 +31,15 @@ class Overlay:
     key: str
     title: str
     legend: Callable[[Game], str | None]  # None where it does not apply
-    annotate: Callable[[Notes, Position, GamePolicy | None], None]
+    annotate: Callable[[Notes, History, GamePolicy | None], None]
 
 
-def annotate(position: Position, overlays: Iterable[Overlay], policy: GamePolicy | None) -> Notes:
+def annotate(history: History, overlays: Iterable[Overlay], policy: GamePolicy | None) -> Notes:
+    position = history.position
     notes = [CellNotes() for _ in range(position.game.cells)]
     for overlay in overlays:
         if position.result is None and overlay.legend(position.game):
-            overlay.annotate(notes, position, policy)
+            overlay.annotate(notes, history, policy)
     return notes
 
 
@@ -62,7 +64,8 @@ def _labels_legend(game: Game) -> str | None:
     return "Top left: the opponent's marks on its open lines through the cell. The paper takes the smallest."
 
 
-def _labels(notes: Notes, position: Position, policy: GamePolicy | None) -> None:
+def _labels(notes: Notes, history: History, policy: GamePolicy | None) -> None:
+    position = history.position
     view = View(position)
     for cell in position.legal_moves:
         notes[cell].label = str(view.own_label(cell) if _lines_win(position.game) else view.opponent_label(cell))
@@ -75,7 +78,8 @@ def _colours_legend(game: Game) -> str | None:
     return f"{colours}Barred circle: playing there completes a line and loses."
 
 
-def _colours(notes: Notes, position: Position, policy: GamePolicy | None) -> None:
+def _colours(notes: Notes, history: History, policy: GamePolicy | None) -> None:
+    position = history.position
     for cell in _completing(position, position.to_move):
         notes[cell].prohibited = True
     for colour in range(CENTRE) if _has_colours(position.game) else ():
@@ -89,7 +93,8 @@ def _winning_legend(game: Game) -> str:
     return "Striped: the mover can force a win by playing there."
 
 
-def _winning(notes: Notes, position: Position, policy: GamePolicy | None) -> None:
+def _winning(notes: Notes, history: History, policy: GamePolicy | None) -> None:
+    position = history.position
     if _lines_win(position.game):
         for player in (1, 2):
             for cell in _completing(position, player):
@@ -99,14 +104,17 @@ def _winning(notes: Notes, position: Position, policy: GamePolicy | None) -> Non
             notes[cell].shaded_for = (position.to_move,) * (value > 0)
 
 
-def _values(notes: Notes, position: Position, policy: GamePolicy | None) -> None:
+def _values(notes: Notes, history: History, policy: GamePolicy | None) -> None:
+    position = history.position
     for cell, value in position.game.move_values(position).items():
         notes[cell].value = value
 
 
-def _chances(notes: Notes, position: Position, policy: GamePolicy | None) -> None:
+def _chances(notes: Notes, history: History, policy: GamePolicy | None) -> None:
+    position = history.position
     if policy is not None:
-        for cell, chance in enumerate(policy.sampling().probabilities(np.array([key_of(position)]))[0].tolist()):
+        (chances,) = policy.sampling().probabilities(np.array([key_of(position)]), [history.moves])
+        for cell, chance in enumerate(chances.tolist()):
             if cell in position.legal_moves or chance:
                 notes[cell].chance = chance
 

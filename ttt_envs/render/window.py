@@ -77,7 +77,7 @@ class Window:
 
         if self._needs_notes:
             overlays = [overlay for overlay in OVERLAYS if overlay.key in lit]
-            self._job = (_in_background(partial(annotate, history.position, overlays, session.shown_policy)), use_notes)
+            self._job = (_in_background(partial(annotate, history, overlays, session.shown_policy)), use_notes)
         elif session.wants_move and time.monotonic() >= self._shown_since + session.pace:
             self._job = _in_background(partial(session.match.choose, history)), use_move
 

@@ -5,9 +5,10 @@ import numpy as np
 from ttt_envs.game.graph import full_graph
 from ttt_envs.game.rules import Array, mover
 from ttt_envs.game.solver import solve
+from ttt_envs.game.turns import MoveLists
 from ttt_envs.policies.protocol import GamePolicy, uniform
-from ttt_envs.scoring.answers import Answers
-from ttt_envs.scoring.matches import best_response_values
+from ttt_envs.scoring.passes import best_response_values
+from ttt_envs.scoring.tables import PolicyTable
 
 _NO_MOVE = -1e9
 
@@ -24,18 +25,18 @@ class Adversary(GamePolicy):
 
     def __init__(self, target: GamePolicy, target_sides: tuple[int, ...], temperature: float) -> None:
         self.game, self._temperature = target.game, temperature
-        ask = Answers.reachable if full_graph(self.game.rules).large else Answers.everywhere
+        ask = PolicyTable.reachable if full_graph(self.game.rules).large else PolicyTable.everywhere
         self._studies = {}
         self.positions_studied = 0
         for side in target_sides:
-            answers = ask(target, side)
-            self._studies[side] = answers.graph, best_response_values(answers.graph, answers, side)
-            self.positions_studied += len(answers.graph.turns(side))
+            table = ask(target, side)
+            self._studies[side] = table.graph, best_response_values(table.graph, table, side)
+            self.positions_studied += len(table.graph.turns(side))
 
     def __call__(self, observations: Array, masks: Array) -> Array:
         return self.answer(self.game.rules.keys_of(observations))
 
-    def answer(self, keys: Array) -> Array:
+    def answer(self, keys: Array, move_lists: MoveLists = None) -> Array:
         rules = self.game.rules
         cells, rows = np.nonzero(rules.masks(keys).T)
         returns = np.full((rules.cells, len(keys)), _NO_MOVE)

@@ -9,8 +9,8 @@ from ttt_envs.game.position import Position, key_of
 from ttt_envs.policies import paper
 from ttt_envs.policies.named import RulePolicy, make_policy
 from ttt_envs.policies.paper import CENTRE, CORNERS, EDGES, Strategy, View
-from ttt_envs.scoring.answers import Answers
-from ttt_envs.scoring.matches import Outcome, outcome, shortest_game_below
+from ttt_envs.scoring.passes import Outcome, outcome, shortest_game_below
+from ttt_envs.scoring.tables import PolicyTable
 
 Opening = tuple[int, ...]
 NORMAL, MISERE, NOTAKTO = Game("normal"), Game("misere"), Game("notakto")
@@ -162,13 +162,13 @@ def _always_gets(least: int, policy: RulePolicy, side: int, openings: Iterable[O
     counts = dict.fromkeys(_RESULTS, 0)
     failures = []
     for opening in openings:
-        answers = _from(opening, policy, side)
-        games: Weights = answers.against_anyone()
-        tally = outcome(answers.graph, games, side)
+        table = _from(opening, policy, side)
+        games: Weights = table.against_anyone()
+        tally = outcome(table.graph, games, side)
         for result, count in zip(_RESULTS, (tally.win, tally.draw, tally.loss), strict=True):
             counts[result] += round(count)
         for bar in range(DRAW, least + 1):
-            if rest := shortest_game_below(answers.graph, games, side, bar):
+            if rest := shortest_game_below(table.graph, games, side, bar, table.games_through):
                 failures.append((bar, len(opening) + len(rest), [*opening, *rest]))
     named = {f"games {_RESULTS[result]}": count for result, count in counts.items()}
     return Finding(not failures, dict(named), min(failures)[2] if failures else None)
@@ -188,12 +188,12 @@ def _first_players_value(position: Position) -> int:
 
 
 def _against_random(policy: RulePolicy, side: int, opening: Opening = ()) -> Outcome:
-    answers, random_play = _from(opening, policy, side), make_policy("random", policy.game)
-    return outcome(answers.graph, answers.against(lambda block: random_play.answer(block.keys)), side)
+    table, random_play = _from(opening, policy, side), make_policy("random", policy.game)
+    return outcome(table.graph, table.against(lambda block: random_play.answer(block.keys)), side)
 
 
-def _from(opening: Opening, policy: RulePolicy, side: int) -> Answers:
-    return Answers(policy, side, Graph(policy.game.rules, root=key_of(policy.game.position(opening))), None)
+def _from(opening: Opening, policy: RulePolicy, side: int) -> PolicyTable:
+    return PolicyTable(policy, side, Graph(policy.game.rules, root=key_of(policy.game.position(opening))), None)
 
 
 def _playing(game: Game, *modules: paper.Module) -> RulePolicy:

@@ -1,21 +1,22 @@
 """Where a policy goes wrong, and how close it comes to the paper."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
 
 from ttt_envs.game.game import Game, seat_value
-from ttt_envs.game.graph import chunks, full_graph
+from ttt_envs.game.graph import chunks
 from ttt_envs.game.position import position_at
-from ttt_envs.game.rules import Array
+from ttt_envs.game.rules import Array, cells_in
 from ttt_envs.game.solver import solve
 from ttt_envs.policies.named import make_policy
 from ttt_envs.policies.paper import STRATEGIES, module_name
 from ttt_envs.policies.protocol import row_sums
-from ttt_envs.scoring.answers import Answers
-from ttt_envs.scoring.matches import Opponent, outcome, tidy
+from ttt_envs.scoring.matches import Opponent, match
+from ttt_envs.scoring.passes import tidy
+from ttt_envs.scoring.tables import PolicyTable
 
 NOISES = tuple(step / 10 for step in range(11))
 
@@ -60,45 +61,49 @@ def losing_move(game: Game, side: int, moves: Sequence[int]) -> int:
     return last_hopeful
 
 
-def mistakes(answers: Answers, opponent: Opponent, most: int) -> tuple[int, list[Mistake]]:
+def mistakes(table: PolicyTable, opponent: Opponent, most: int) -> tuple[int, list[Mistake]]:
     """In how many positions the policy throws value away, and the `most` likeliest against `opponent`."""
-    game, graph = answers.policy.game, answers.graph
-    solution, nodes = solve(game.rules), graph.turns(answers.side)
-
-    def wrong_chances(turns: Array) -> Array:
-        worse = 1 - game.rules.unpack(solution.best_moves[nodes[turns]])
-        can_lose_value = solution.values[nodes[turns], None] >= 0
-        return np.asarray(answers.at(turns, graph.keys[nodes[turns]]) * worse * can_lose_value)
-
-    error_rates = np.concatenate([row_sums(wrong_chances(turns)) for turns in chunks(np.arange(len(nodes)))])
-    chances = graph.forward(answers.against(opponent))[nodes] * error_rates
+    game, solution = table.policy.game, solve(table.graph.rules)
+    batches = chunks(np.arange(len(table.nodes)))
+    error_rates = np.concatenate([row_sums(wrong_chances(table, turns)) for turns in batches])
+    chances = table.graph.forward(table.against(opponent.on(table.graph)))[table.nodes] * error_rates
     faulty = np.flatnonzero(error_rates)
     listed = faulty[np.argsort(-chances[faulty], kind="stable")[:most]]
+    keys = table.keys(listed)
+    columns = listed, keys, wrong_chances(table, listed), solution.best_moves_of(keys), solution.values_of(keys)
     return len(faulty), [
         Mistake(
-            board=position_at(game, graph.keys[nodes[turn]]).board,
+            board=position_at(game, key).board,
             chance=tidy(chances[turn]),
             error_rate=tidy(error_rates[turn]),
             plays=np.argsort(-wrong, kind="stable")[: np.count_nonzero(wrong)].tolist(),
-            right_moves=np.flatnonzero(game.rules.unpack(solution.best_moves[nodes[turn]])).tolist(),
-            value=int(solution.values[nodes[turn]]),
+            right_moves=list(cells_in(int(right))),
+            value=int(value),
         )
-        for turn, wrong in zip(listed, wrong_chances(listed), strict=True)
+        for turn, key, wrong, right, value in zip(*columns, strict=True)
     ]
 
 
-def agreement(answers: Answers) -> list[Agreement]:
+def wrong_chances(table: PolicyTable, turns: Array) -> Array:
+    """At each turn, the policy's chance of each move that throws value away."""
+    rules, keys = table.graph.rules, table.keys(turns)
+    worse = 1 - rules.unpack(solve(rules).best_moves_of(keys))
+    has_value_to_lose = solve(rules).values_of(keys)[:, None] >= 0
+    return np.asarray(table.at(turns) * worse * has_value_to_lose)
+
+
+def agreement(table: PolicyTable) -> list[Agreement]:
     """How often the policy plays a cell that the paper's strategy offers, by the module that decides."""
-    game, graph = answers.policy.game, answers.graph
-    nodes = graph.turns(answers.side)
-    keys = graph.keys[nodes]
+    game, turns = table.policy.game, np.arange(len(table.nodes))
+    keys = table.keys(turns)
     offered = make_policy("paper", game).answer(keys) > 0
-    agrees = row_sums(answers.at(np.arange(len(nodes)), keys) * offered)
+    agrees = row_sums(table.at(turns) * offered)
     by_chance = row_sums(make_policy("random", game).answer(keys) * offered)
-    reached = graph.forward(answers.against_anyone())[nodes] > 0
+    reached = np.isin(turns, table.reached)
+    deciders = np.array([_deciding_module(game, key) for key in keys.tolist()])
     rows = []
     for name in map(module_name, STRATEGIES["paper"][game.variant].modules):
-        decides = _deciding_modules(game, answers.side) == name
+        decides = deciders == name
         if decides.any():
             met = agrees[decides & reached]
             figures = tidy(agrees[decides].mean()), tidy(by_chance[decides].mean())
@@ -106,27 +111,26 @@ def agreement(answers: Answers) -> list[Agreement]:
     return rows
 
 
-def noise_curve(answers: Answers, opponent: Opponent) -> list[NoisePoint]:
+def noise_curve(table: PolicyTable, opponent: Opponent) -> list[NoisePoint]:
     """The return as more and more of the opponent's moves are random."""
-    graph, side = answers.graph, answers.side
-    random_play = Answers.everywhere(make_policy("random", answers.policy.game), side)
+    random_play = PolicyTable.everywhere(make_policy("random", table.policy.game), table.side)
     points = []
     for noise in NOISES:
-        noisy = opponent.with_noise(noise)
-        match, baseline = (outcome(graph, player.against(noisy), side) for player in (answers, random_play))
-        returns = match.expected_return, noisy.best_return_against(), baseline.expected_return
-        points.append(NoisePoint(noise, *returns, match.moves))
+        noisy = replace(opponent, noise=noise)
+        own, baseline = match(table, noisy), match(random_play, noisy)
+        returns = own.expected_return, noisy.best_return_against(), baseline.expected_return
+        points.append(NoisePoint(noise, *returns, own.mean_length))
     return points
 
 
 def longest_defence(opponent: Opponent) -> int:
     """The longest game, in moves by both players, that anyone can get against `opponent`."""
-    graph = full_graph(opponent.policy.game.rules)
-    reach = graph.forward(lambda block: opponent(block) if block.side == opponent.side else graph.legal(block))
+    graph = opponent.table.graph
+    chances = opponent.on(graph)
+    reach = graph.forward(lambda block: chances(block) if block.side == opponent.table.side else graph.legal(block))
     return int(graph.ending_lengths[reach[graph.endings] > 0].max())
 
 
 @cache
-def _deciding_modules(game: Game, side: int) -> Array:
-    graph, strategy = full_graph(game.rules), STRATEGIES["paper"][game.variant]
-    return np.array([strategy.decide(position_at(game, key))[0] for key in graph.keys[graph.turns(side)]])
+def _deciding_module(game: Game, key: int) -> str:
+    return STRATEGIES["paper"][game.variant].decide(position_at(game, key))[0]

@@ -1,107 +1,68 @@
-"""What happens between two policies, and what could happen to one."""
+"""What happens between two policies, exactly."""
 
-from copy import copy
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Self
 
-import numpy as np
-
-from ttt_envs.game.game import seat_value
-from ttt_envs.game.graph import Block, Graph, Weights, full_graph
+from ttt_envs.game.graph import Block, Graph, Weights
 from ttt_envs.game.rules import Array
+from ttt_envs.game.tree import GameTree
 from ttt_envs.policies.named import RulePolicy
 from ttt_envs.policies.protocol import GamePolicy, with_noise
-from ttt_envs.scoring.answers import Answers
+from ttt_envs.scoring.confirmation import Tabulate, confirmed
+from ttt_envs.scoring.passes import Outcome, outcome, tidy, worst_case
+from ttt_envs.scoring.tables import PolicyTable
 
 
 @dataclass(frozen=True)
-class Outcome:
-    """Sums over all games from one side's seat: probabilities, or counts if the weights were 0 and 1."""
-
-    win: float
-    draw: float
-    loss: float
-    forfeit: float
-    moves: float
-
-    @property
-    def expected_return(self) -> float:
-        return tidy(self.win - self.loss)
-
-
 class Opponent:
-    """A policy on one side, a share `noise` of whose moves are random. It weights a graph's moves."""
+    """A policy on one side, a share `noise` of whose moves are random."""
 
-    def __init__(self, policy: GamePolicy, side: int, noise: float = 0.0) -> None:
-        self.policy, self.side, self.noise = policy, side, noise
-        self._answers = Answers.everywhere(policy, side)
+    table: PolicyTable
+    noise: float = 0.0
 
-    def __call__(self, block: Block) -> Array:
-        chances = self._answers(block)
-        return with_noise(chances, self.policy.game.rules.masks(block.keys), self.noise) if self.noise else chances
+    @classmethod
+    def of(cls, policy: GamePolicy, side: int, noise: float = 0.0) -> Self:
+        tabulate: Tabulate = PolicyTable.everywhere
+        if policy.remembers and noise:  # its random moves lead it into games that it would never play
+            tabulate = partial(PolicyTable.throughout, graph=GameTree(policy.game.rules))
+        return cls(confirmed(policy, side, tabulate, on_trial=False)[0], noise)
 
-    def with_noise(self, noise: float) -> Self:
-        """The same answers, without asking the policy again."""
-        other = copy(self)
-        other.noise = noise
-        return other
+    def on(self, graph: Graph) -> Weights:
+        """Its weights for the moves of a graph."""
+        chances = self.table.on(graph)
+        if not self.noise:
+            return chances
+        return lambda block: with_noise(chances(block), graph.rules.masks(block.keys), self.noise)
 
     def best_return_against(self) -> float:
         """The most that any policy gets against this opponent."""
-        if isinstance(self.policy, RulePolicy):
-            return _remembered_best_return(self.policy, self.side, self.noise)
+        if isinstance(self.table.policy, RulePolicy):
+            return _remembered_best_return(self.table.policy, self.table.side, self.noise)
         return _best_return(self)
 
 
-def outcome(graph: Graph, weights: Weights, side: int) -> Outcome:
-    reach = graph.forward(weights)[graph.endings]
-    loss, draw, win = np.bincount(graph.ending_rewards(side) + 1, reach, minlength=3)
-    forfeit = reach[-graph.rules.cells :][side::2].sum()
-    return Outcome(*map(tidy, (win, draw, loss, forfeit, (reach * graph.ending_lengths).sum())))
+def games_between(table: PolicyTable, opponent: Opponent) -> tuple[Graph, Weights]:
+    """A graph that holds all their games, and the chance of each move in it."""
+    only_opponent_remembers = opponent.table.policy.remembers and not table.policy.remembers
+    graph = opponent.table.graph if only_opponent_remembers else table.graph
+    own, other = table.on(graph), opponent.on(graph)
+
+    def weights(block: Block) -> Array:
+        return own(block) if block.side == table.side else other(block)
+
+    return graph, weights
 
 
-def best_response_values(graph: Graph, weights: Weights, side: int) -> Array:
-    """Every node's value for its mover, when `side` plays by `weights` and the other side exploits it."""
-
-    def decide(block: Block, move_values: Array) -> Array:
-        if block.side == side:
-            return np.asarray(np.einsum("ij,ij->i", weights(block), move_values))
-        return np.asarray(move_values.max(axis=1))
-
-    return graph.backward(decide)
-
-
-def worst_case(graph: Graph, weights: Weights, side: int) -> float:
-    return tidy(best_response_values(graph, weights, side)[0] * (-1 if side else 1))
-
-
-def shortest_game_below(graph: Graph, weights: Weights, side: int, bar: int) -> list[int] | None:
-    """A shortest game of nonzero weight in which `side` gets less than `bar`."""
-    reach = graph.forward(weights)
-    bad = np.flatnonzero((reach[graph.endings] > 0) & (graph.ending_rewards(side) < bar))
-    if not len(bad):
-        return None
-    return graph.game_to(graph.endings[bad[graph.ending_lengths[bad].argmin()]], reach, weights)
-
-
-def refutation(answers: Answers) -> list[int] | None:
-    value = seat_value(answers.policy.game, answers.side)
-    if value < 0:
-        return None
-    return shortest_game_below(answers.graph, answers.against_anyone(), answers.side, value)
-
-
-def tidy(number: float) -> float:
-    """Drop rounding error next to a whole number, so that a certain draw is exactly 1."""
-    whole = round(number)
-    return float(whole if abs(number - whole) < 1e-13 else number)
+def match(table: PolicyTable, opponent: Opponent) -> Outcome:
+    return outcome(*games_between(table, opponent), table.side)
 
 
 def _best_return(opponent: Opponent) -> float:
-    return tidy(-worst_case(full_graph(opponent.policy.game.rules), opponent, opponent.side))
+    graph = opponent.table.graph
+    return tidy(-worst_case(graph, opponent.on(graph), opponent.table.side))
 
 
 @lru_cache(256)
 def _remembered_best_return(policy: RulePolicy, side: int, noise: float) -> float:
-    return _best_return(Opponent(policy, side, noise))
+    return _best_return(Opponent.of(policy, side, noise))

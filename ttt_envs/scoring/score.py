@@ -1,24 +1,39 @@
 """The exact score of a policy, over all possible games."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import asdict, dataclass
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 
-from ttt_envs.errors import chance
-from ttt_envs.game.game import Game, as_game, seat_value
-from ttt_envs.game.graph import chunks
-from ttt_envs.game.seats import side_of
+from ttt_envs.game.game import Game
+from ttt_envs.game.graph import Graph, chunks, full_graph
+from ttt_envs.game.rules import Array
 from ttt_envs.game.solver import solve
-from ttt_envs.policies.adapters import as_opponent, as_policy
-from ttt_envs.scoring.answers import Answers
-from ttt_envs.scoring.matches import Opponent, outcome, refutation, tidy, worst_case
+from ttt_envs.scoring.confirmation import Basis
+from ttt_envs.scoring.matches import Opponent, match
+from ttt_envs.scoring.passes import tidy, worst_case
+from ttt_envs.scoring.sampling import Estimate
+from ttt_envs.scoring.tables import PolicyTable
 
 
 @dataclass(frozen=True)
 class Score:
-    """A policy's figures from its own seat. docs/scoring.md defines each."""
+    """A policy's exact figures from its own seat. A seat's value is its result when both play their best.
+
+    :param win: the chance of a win against this opponent
+    :param draw: the chance of a draw
+    :param loss: the chance of a loss
+    :param expected_return: `win` minus `loss`
+    :param mean_length: moves by both players; a forfeiting move counts
+    :param forfeit: the part of `loss` that comes from illegal moves
+    :param regret: the best return that any policy gets against this opponent, minus `expected_return`
+    :param worst_case: the return against the most harmful opponent
+    :param exploitability: the seat's value minus `worst_case`
+    :param refutation: a shortest game that the policy might play and that ends below the seat's value, or None
+    :param certified: whether there is no refutation; None in a seat that is lost with best play
+    :param optimal_move_rate: the chance of a value-keeping move, over the positions where some move loses value
+    """
 
     win: float
     draw: float
@@ -34,69 +49,64 @@ class Score:
     optimal_move_rate: float
 
 
-class Examination:
+class Evaluation:
     """One policy in one seat. What holds against every opponent is worked out once, when first needed."""
 
-    def __init__(self, answers: Answers) -> None:
-        self.answers = answers
-        self.value = seat_value(answers.policy.game, answers.side)
+    def __init__(self, table: PolicyTable, basis: Basis | None = None) -> None:
+        self.table, self.basis = table, basis
 
     @cached_property
     def worst_case(self) -> float:
-        return worst_case(self.answers.graph, self.answers, self.answers.side)
+        return worst_case(self.table.graph, self.table, self.table.side)
 
     @property
     def exploitability(self) -> float:
-        return tidy(self.value - self.worst_case)
-
-    @cached_property
-    def refutation(self) -> list[int] | None:
-        return refutation(self.answers)
+        return tidy(self.table.value - self.worst_case)
 
     @property
     def certified(self) -> bool | None:
-        return None if self.value < 0 else self.refutation is None
+        return None if self.table.value < 0 else self.table.refutation is None
 
     @cached_property
     def optimal_move_rate(self) -> float:
-        """Needs answers for every position."""
-        graph, rules = self.answers.graph, self.answers.graph.rules
-        nodes, best_moves = graph.turns(self.answers.side), solve(rules).best_moves
-        can_go_wrong = np.flatnonzero(best_moves[nodes] != rules.free(graph.keys[nodes]))
-        kept = sum(
-            (self.answers.at(turns, graph.keys[nodes[turns]]) * rules.unpack(best_moves[nodes[turns]])).sum()
-            for turns in chunks(can_go_wrong)
-        )
-        return tidy(kept / len(can_go_wrong)) if len(can_go_wrong) else 1.0
+        """Over the turns that the table holds."""
+        table, rules = self.table, self.table.graph.rules
+        turns, best_moves = (_shared_choices if table.graph is full_graph(rules) else _choices)(table.graph, table.side)
+        batches = zip(chunks(turns), chunks(best_moves), strict=True)
+        kept = sum(np.einsum("ij,ij->", table.at(some), rules.unpack(best)) for some, best in batches)
+        return tidy(kept / len(turns)) if len(turns) else 1.0
 
     def score(self, opponent: Opponent) -> Score:
-        """Needs answers for every position."""
-        match = outcome(self.answers.graph, self.answers.against(opponent), self.answers.side)
+        games = match(self.table, opponent)
         return Score(
-            win=match.win,
-            draw=match.draw,
-            loss=match.loss,
-            expected_return=match.expected_return,
-            mean_length=match.moves,
-            forfeit=match.forfeit,
-            regret=tidy(opponent.best_return_against() - match.expected_return),
+            win=games.win,
+            draw=games.draw,
+            loss=games.loss,
+            expected_return=games.expected_return,
+            mean_length=games.mean_length,
+            forfeit=games.forfeit,
+            regret=tidy(opponent.best_return_against() - games.expected_return),
             worst_case=self.worst_case,
             exploitability=self.exploitability,
-            refutation=self.refutation,
+            refutation=self.table.refutation,
             certified=self.certified,
             optimal_move_rate=self.optimal_move_rate,
         )
 
 
-def evaluate(
-    policy: Any, game: Game | str = "normal", opponent: Any = None, seat: str = "second", noise: float = 0.0
-) -> Score:
-    """Score `policy` in `seat` against `opponent`, a share `noise` of whose moves are random."""
-    game, side, noise = as_game(game), side_of(seat), chance("noise", noise)
-    policy, opponent = as_policy(policy, game), as_opponent(opponent, game)
-    return Examination(Answers.everywhere(policy, side)).score(Opponent(opponent, 1 - side, noise))
+def _choices(graph: Graph, side: int) -> tuple[Array, Array]:
+    """The side's turns at which some legal move loses value, and the moves that keep it there, as bits."""
+    keys = graph.keys[graph.turns(side)]
+    best_moves = solve(graph.rules).best_moves_of(keys)
+    turns = np.flatnonzero(best_moves != graph.rules.free(keys))
+    return turns, best_moves[turns]
 
 
-def refute(policy: Any, game: Game | str = "normal", seat: str = "second") -> list[int] | None:
-    """A shortest game that `policy` might play and that ends below its seat's value, or None."""
-    return refutation(Answers.reachable(as_policy(policy, game), side_of(seat)))
+_shared_choices = cache(_choices)
+
+
+def score_row(
+    score: Score | Estimate, policy: str, game: Game, opponent: str, seat: str, noise: float = 0.0
+) -> dict[str, Any]:
+    """A result as JSON holds it."""
+    return {"policy": policy, **asdict(game), "opponent": opponent, "noise": noise, "seat": seat, **asdict(score)}

@@ -1,6 +1,7 @@
 """`ttt evaluate`."""
 
 import sys
+import warnings
 from pathlib import Path
 from typing import Annotated
 
@@ -18,6 +19,12 @@ def evaluate(
     json: options.Json = False,
     mistakes: Annotated[bool, Option("--mistakes", help="List where it throws value away.")] = False,
     plot: Annotated[Path | None, Option(help="Plot its return against noise: a .png, .svg or .pdf.")] = None,
+    layout: options.Layouts = None,
+    games: Annotated[
+        int | None, Option(min=1, help="Games per opponent and seat, for an agent that rolls dice.")
+    ] = None,
+    seed: options.Seed = 0,
+    normalize: options.Normalize = None,
     sample: options.Sample = False,
     mask: options.Mask = None,
     unbatched: options.Unbatched = False,
@@ -27,39 +34,36 @@ def evaluate(
     line: options.Line = None,
 ) -> None:
     """Score policies exactly, and prove or refute each."""
-    from ttt_agents.loading import open_policy
-    from ttt_agents.reports.assessment import Assessment, Request, as_json, cross_table, usual_opponents
-    from ttt_agents.reports.assessment_text import as_text
+    from dataclasses import replace
+
+    from ttt_agents.reports.assessment_json import as_json
     from ttt_agents.runs.files import write_atomically
     from ttt_envs.errors import chance
-    from ttt_envs.game.graph import full_graph
-    from ttt_envs.game.seats import SEATS, sides_of
-    from ttt_envs.policies.named import make_policy
+    from ttt_envs.game.seats import sides_of
+    from ttt_envs.render.assessment_text import assessments_text
+    from ttt_envs.scoring.assessment import Assessment, Request, cross_table
 
-    seats = [SEATS[side] for side in reversed(sides_of(seat))]
-    noise = chance("--noise", noise)
+    sides_of(seat), chance("--noise", noise)  # refused before any slow work
     if plot:
         from ttt_agents.reports import plots
 
         plots.plot_format(plot.suffix)
     with options.stdout_to_stderr():
-        opened = [open_policy(source, not sample, trust) for source in policies]
-        rivals = [] if opponent is None else [open_policy(opponent, not sample, trust)]
-        game = options.choose_game(variant, rows, cols, line, opened + rivals)
-        players = [each.bind(game, mask, not unbatched) for each in opened]
-        opponents = [each.bind(game, mask, not unbatched) for each in rivals] or usual_opponents(game)
-        # Random play can lead anywhere, so it is the fairest guide to which mistakes matter.
-        guide = opponents[0] if rivals else make_policy("random", game)
-        with_curve = bool(plot) or not full_graph(game.rules).large
-        request = Request(opponents, noise, seats, with_curve, guide if mistakes else None)
+        sources = options.open_policies([*policies, opponent], sample, mask, unbatched, trust, layout, normalize)
+        game = options.choose_game(variant, rows, cols, line, sources)
+        players = [source.bind(game) for source in sources]
+        request = Request.of(game, None if opponent is None else players.pop(), seat, noise, mistakes, games, seed)
+        request = replace(request, with_noise_curve=True) if plot else request
         assessments = [Assessment(player, request) for player in players]
         crossed = cross_table(assessments) if len(assessments) > 1 else []
         if plot:
             write_atomically(plot, plots.as_bytes(plots.noise_plot(assessments), plot.suffix))
             print(f"Wrote {plot}")
-    if variant is None and not any(each.game for each in opened + rivals):
+    if variant is None and not any(each.game for each in sources):
         print("No --variant was given, so this assumes the normal game.\n", file=sys.stderr if json else sys.stdout)
     if json:
+        for warning in (warning for each in assessments for warning in each.warnings):
+            warnings.warn(warning, stacklevel=1)
         options.print_json(as_json(assessments, crossed))
     else:
-        print(as_text(assessments, crossed))
+        print(assessments_text(assessments, crossed))

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import atexit
+import itertools
 import json
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout, suppress
+from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 if TYPE_CHECKING:
-    from ttt_agents.loading import Opened
+    from ttt_agents.loading import PolicySource
     from ttt_envs.game.game import Game
 
 POLICY_HELP = "A name such as paper or perfect, a run folder, an SB3 .zip, module:callable or file.py:callable."
@@ -35,10 +38,47 @@ Mask = Annotated[
     ),
 ]
 Unbatched = Annotated[bool, Option("--unbatched", help="A callable takes one observation at a time.")]
+Layouts = Annotated[
+    list[str] | None,
+    Option(
+        "--layout",
+        help="How your agent sees a board: planes, channels, signed, digits, one-hot, xo, xo-grid, position, moves, "
+        "file.py:function or auto. Add -fixed or -grid as the manual says. Repeat it to give each agent its own.",
+    ),
+]
+Normalize = Annotated[Path | None, Option(help="The statistics that VecNormalize saved beside an SB3 .zip.")]
+
+
+def open_policies(
+    names: Sequence[str | None],
+    sample: bool,
+    mask: bool | None,
+    unbatched: bool,
+    trust: bool,
+    layouts: list[str] | None,
+    normalize: Path | None,
+) -> list[PolicySource]:
+    """One for each name that was given."""
+    from ttt_agents.loading import PolicySource, read_layout, read_source
+    from ttt_envs.errors import InputError
+
+    sources = [
+        PolicySource(name, read_source(name, trust, normalize), not sample, mask, False if unbatched else None)
+        for name in names
+        if name is not None
+    ]
+    choices = [read_layout(layout) for layout in layouts or ()]
+    outsiders = sum(not source.is_ours for source in sources)
+    if len(choices) > 1 and len(choices) != outsiders:
+        raise InputError(
+            f"Give --layout once, or once for each of the {outsiders} agents that are not runs or built in, in order."
+        )
+    in_turn = itertools.cycle(choices or [None])
+    return [source if source.is_ours else replace(source, layout=next(in_turn)) for source in sources]
 
 
 def choose_game(
-    variant: str | None, rows: int | None, cols: int | None, line: int | None, policies: Iterable[Opened] = ()
+    variant: str | None, rows: int | None, cols: int | None, line: int | None, policies: Iterable[PolicySource] = ()
 ) -> Game:
     """What the options say, then what a policy knows about itself, then the normal game."""
     from ttt_envs.game.game import Game, as_game

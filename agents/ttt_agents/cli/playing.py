@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -11,6 +12,8 @@ from typer import Argument, Option
 from ttt_agents.cli import options
 
 if TYPE_CHECKING:
+    from ttt_agents.loading import PolicySource
+    from ttt_envs.game.game import Game
     from ttt_envs.policies.protocol import GamePolicy
     from ttt_envs.render.match import Player, Script
     from ttt_envs.render.sessions import Session
@@ -22,6 +25,8 @@ def play(
     seat: Annotated[str, Option(help="Your seat: first or second.")] = "second",
     text: Annotated[bool, Option("--text", help="Play in the terminal.")] = False,
     seed: options.Seed = None,
+    layout: options.Layouts = None,
+    normalize: options.Normalize = None,
     sample: options.Sample = False,
     mask: options.Mask = None,
     unbatched: options.Unbatched = False,
@@ -33,15 +38,14 @@ def play(
     """Play against the paper's strategy, or any policy."""
     import numpy as np
 
-    from ttt_agents.loading import open_policy
     from ttt_envs.game.seats import side_of
     from ttt_envs.policies.adapters import as_opponent
     from ttt_envs.render.sessions import PlaySession
     from ttt_envs.render.terminal import play_in_terminal
 
-    opened = [] if opponent is None else [open_policy(opponent, not sample, trust)]
-    game = options.choose_game(variant, rows, cols, line, opened)
-    opponent_for = partial(opened[0].bind, mask=mask, batched=not unbatched) if opened else partial(as_opponent, None)
+    sources = options.open_policies([opponent], sample, mask, unbatched, trust, layout, normalize)
+    game = options.choose_game(variant, rows, cols, line, sources)
+    opponent_for = partial(_announced, sources[0]) if sources else partial(as_opponent, None)
     session = PlaySession(game, opponent_for, side_of(seat), np.random.default_rng(seed))
     if text:
         play_in_terminal(session)
@@ -58,6 +62,8 @@ def watch(
     seat: Annotated[str | None, Option(help="The seat to refute it in; by default whichever can be.")] = None,
     out: Annotated[Path | None, Option(help="Write a .gif, or a .png strip, and open no window.")] = None,
     seed: options.Seed = None,
+    layout: options.Layouts = None,
+    normalize: options.Normalize = None,
     sample: options.Sample = False,
     mask: options.Mask = None,
     unbatched: options.Unbatched = False,
@@ -69,7 +75,6 @@ def watch(
     """Watch two policies, a given game or a refutation."""
     import numpy as np
 
-    from ttt_agents.loading import open_policy
     from ttt_agents.runs.files import write_atomically
     from ttt_envs.errors import InputError
     from ttt_envs.policies.adapters import as_opponent
@@ -77,15 +82,15 @@ def watch(
     from ttt_envs.render.recording import record
     from ttt_envs.render.sessions import WatchSession
 
-    opened = [open_policy(source, not sample, trust) for source in (first, second) if source is not None]
-    game = options.choose_game(variant, rows, cols, line, opened)
-    policies = [each.bind(game, mask, not unbatched) for each in opened]
+    sources = options.open_policies([first, second], sample, mask, unbatched, trust, layout, normalize)
+    game = options.choose_game(variant, rows, cols, line, sources)
+    policies = [_announced(each, game) for each in sources]
     if refutation and (len(policies) != 1 or moves is not None):
         raise InputError("--refutation takes one policy and no --moves, as in: ttt watch runs/normal --refutation")
     if seat is not None and not refutation:
         raise InputError("--seat goes with --refutation. To seat two policies, name them in order.")
     if refutation:
-        if (staged := _stage_refutation(policies[0], seat)) is None:
+        if (staged := _stage_refutation(policies[0], seat, seed)) is None:
             return
         players, script = staged
     elif moves is not None and not policies:
@@ -103,24 +108,33 @@ def watch(
     print(f"{session.match.history.status}. Wrote {out}")
 
 
-def _stage_refutation(policy: GamePolicy, seat: str | None) -> tuple[list[Player], Script] | None:
-    from ttt_envs.game.game import seat_value
+def _announced(source: PolicySource, game: Game) -> GamePolicy:
+    """The policy, after saying whatever was assumed about it."""
+    from ttt_envs.scoring.layout_choice import warn_if_misread
+
+    policy = source.bind(game)
+    for note in policy.notes:
+        print(f"{policy.name}: {note}", file=sys.stderr)
+    warn_if_misread(policy)
+    return policy
+
+
+def _stage_refutation(policy: GamePolicy, seat: str | None, seed: int | None) -> tuple[list[Player], Script] | None:
     from ttt_envs.game.seats import SEATS, side_of
     from ttt_envs.render.match import Player, Script
+    from ttt_envs.scoring.assessment import finding_in_seat
     from ttt_envs.scoring.explain import losing_move
-    from ttt_envs.scoring.score import refute
+    from ttt_envs.scoring.verdicts import seat_verdict
 
-    sides = (1, 0) if seat is None else (side_of(seat),)
-    for side in sides:
-        if moves := refute(policy, policy.game, SEATS[side]):
+    lines: list[str] = []
+    for side in (1, 0) if seat is None else (side_of(seat),):
+        finding = finding_in_seat(policy, side, seed)
+        if moves := finding.refutation:
             players = [Player("The refuter")]
             players.insert(side, Player(policy.name, policy))
             return players, Script(moves, {losing_move(policy.game, side, moves): "the losing move"})
-    reasons = [
-        f"the {SEATS[side]} seat is {'lost with best play' if seat_value(policy.game, side) < 0 else 'certified'}"
-        for side in sorted(sides)
-    ]
-    print(f"{policy.name} has no refutation to show in {policy.game}: {' and '.join(reasons)}.")
+        lines.insert(0, f"{SEATS[side].capitalize()} seat: {seat_verdict(policy.game, finding)}. {finding.basis}")
+    print(f"{policy.name} has no refutation to show in {policy.game}.", *map(str.strip, lines), sep="\n")
     return None
 
 

@@ -19,9 +19,10 @@ def solve(
     line: options.Line = None,
 ) -> None:
     """Show the value of every move in a position."""
-    from ttt_agents.reports.words import RESULT_WORDS, move_list
     from ttt_envs.game.history import History
     from ttt_envs.render.text import board_lines
+    from ttt_envs.render.words import RESULT_WORDS
+    from ttt_envs.scoring.verdicts import move_list
 
     game = options.choose_game(variant, rows, cols, line)
     position = game.position(None if moves is None else options.parse_moves(moves), board)
@@ -41,8 +42,9 @@ def solve(
 
 def paper(json: options.Json = False) -> None:
     """Check each claim of Pan's paper over all games."""
-    from ttt_agents.reports.words import counts_text, move_list
+    from ttt_envs.render.words import counts_text
     from ttt_envs.scoring.claims import check_claims
+    from ttt_envs.scoring.verdicts import move_list
 
     claims = check_claims()
     if json:

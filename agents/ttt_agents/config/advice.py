@@ -4,8 +4,8 @@ from ttt_agents.config.schema import Config
 from ttt_envs.game.game import seat_value
 from ttt_envs.game.seats import SEATS
 from ttt_envs.policies.named import NAMES, make_policy
-from ttt_envs.scoring.answers import Answers
-from ttt_envs.scoring.matches import worst_case
+from ttt_envs.scoring.passes import worst_case
+from ttt_envs.scoring.tables import PolicyTable
 
 
 def futilities(config: Config) -> list[str]:
@@ -32,7 +32,7 @@ def _always_beaten(config: Config, side: int) -> bool:
         if opponent.noise or opponent.name not in NAMES:
             return False
         if opponent.name != "perfect":  # which never lets a won game slip
-            answers = Answers.everywhere(make_policy(opponent.name, config.game), 1 - side)
-            if worst_case(answers.graph, answers, 1 - side) < 1:
+            table = PolicyTable.everywhere(make_policy(opponent.name, config.game), 1 - side)
+            if worst_case(table.graph, table, 1 - side) < 1:
                 return False
     return True

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from matplotlib.figure import Figure
 
-from ttt_agents.reports.assessment import Assessment
-from ttt_envs.errors import one_of
+from ttt_envs.errors import InputError, one_of
+from ttt_envs.scoring.assessment import Assessment
 
 _FORMATS = (".png", ".svg", ".pdf")
 
@@ -27,6 +27,9 @@ def as_bytes(figure: Figure, suffix: str) -> bytes:
 
 
 def noise_plot(assessments: Sequence[Assessment]) -> Figure:
+    assessments = [each for each in assessments if all(seat.noise_curve for seat in each.seats.values())]
+    if not assessments:
+        raise InputError("--plot needs exact scores against an opponent with no memory or dice. Leave it out.")
     first = assessments[0]
     figure = Figure((1 + 4.5 * len(first.seats), 4.2), layout="constrained")
     panels = figure.subplots(1, len(first.seats), sharey=True, squeeze=False)[0]

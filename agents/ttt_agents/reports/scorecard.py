@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from ttt_agents.reports.words import best_return, percent, seat_verdict, signed, table
 from ttt_agents.training import Run
 from ttt_envs.policies.named import default_opponent
+from ttt_envs.render.words import best_return, percent, signed, table
+from ttt_envs.scoring.verdicts import Finding, seat_verdict
 
 _STOPS = {
     "certified": "stopped at a certificate",
@@ -30,8 +31,8 @@ def scorecard(runs: Sequence[Run]) -> str:
             "",
             f"{run.policy.game}: {_STOPS[run.stopped]}{missed}, after {run.steps:,} steps and {run.seconds:.1f} s",
         ]
-        lines += [
-            f"  {seat + ' seat':12} {seat_verdict(run.policy.game, seat, score)}" for seat, score in run.scores.items()
-        ]
+        for seat, score in run.scores.items():
+            finding = Finding.of(score, run.policy.game, seat)
+            lines.append(f"  {seat + ' seat':12} {seat_verdict(run.policy.game, finding)}")
         lines.append(f"  {'saved in':12} {run.folder}")
     return "\n".join(lines)

@@ -11,7 +11,6 @@ from typing import Any
 
 from ttt_agents.runs.files import FORMAT, begins_with, check_format, interpreting, read_bytes, write_atomically
 from ttt_envs.errors import InputError
-from ttt_envs.game.game import Game
 from ttt_envs.scoring.score import Score
 
 CONFIG = "config.yaml"
@@ -51,10 +50,6 @@ def policy_file(path: Path) -> Path:
     if has_our_config(path):
         raise InputError(f"{path} has no {POLICY} yet. Go on with: {resume_command(path)}")
     raise InputError(f"{path} is not a run folder: it has no {POLICY}. Give one run's own folder.")
-
-
-def score_row(score: Score, policy: str, game: Game, opponent: str, seat: str, noise: float = 0.0) -> dict[str, Any]:
-    return {"policy": policy, **asdict(game), "opponent": opponent, "noise": noise, "seat": seat, **asdict(score)}
 
 
 def write_score(folder: Path, ending: Ending, rows: list[dict[str, Any]]) -> None:

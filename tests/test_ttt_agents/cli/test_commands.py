@@ -72,8 +72,21 @@ def test_json_parses_alone_whatever_the_policy_prints():
 
 
 def test_every_json_key_is_documented(ttt, misere_run):
+    Path("dice.py").write_text("import numpy\nplay = lambda _, masks: numpy.random.poisson(masks).argmax(1)")
     outputs = [
-        ttt("evaluate", "lowest.py:play", "paper", "--variant", "notakto", "--mistakes", "--json").out,
+        ttt(
+            *[
+                "evaluate",
+                "lowest.py:play",
+                "dice.py:play",
+                "--variant",
+                "notakto",
+                "--mistakes",
+                "--games",
+                "9",
+                "--json",
+            ]
+        ).out,
         ttt("solve", "--json").out,
         ttt("paper", "--json").out,
         (misere_run.folder / "score.json").read_text(),

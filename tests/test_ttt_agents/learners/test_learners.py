@@ -53,7 +53,7 @@ def test_q_learning_finds_the_solvers_values_from_rewards():
     architecture, tensors = learner.export()
     snapshot = Snapshot(Game("notakto"), architecture | {"symmetries": False}, tensors)
     boards = reference.unfinished("notakto")
-    for board, row in zip(boards, reference.ask(snapshot.scores, "notakto", boards), strict=True):
+    for board, row in zip(boards, reference.ask(lambda seen, _: snapshot.scores(seen), "notakto", boards), strict=True):
         values = reference.move_values("notakto", board)
         assert row[list(values)] == pytest.approx(list(values.values()), abs=0.01)
 

@@ -5,7 +5,7 @@ import pytest
 
 from ttt_envs import Game
 from ttt_envs.game.graph import full_graph
-from ttt_envs.scoring.matches import outcome
+from ttt_envs.scoring.passes import outcome
 
 
 @pytest.mark.parametrize(

@@ -146,6 +146,6 @@ def test_a_game_of_five_moves_gives_six_frames():
 )
 def test_overlays(variant, moves, key, field, expected):
     overlays = [overlay for overlay in OVERLAYS if overlay.key == key]
-    notes = annotate(Game(variant).position(moves), overlays, ttt_envs.make_policy("paper", variant))
+    notes = annotate(History.replay(Game(variant), moves)[-1], overlays, ttt_envs.make_policy("paper", variant))
     blank = getattr(type(notes[0]), field)
     assert {cell: getattr(note, field) for cell, note in enumerate(notes) if getattr(note, field) != blank} == expected

@@ -147,7 +147,7 @@ def test_the_path_for_large_boards_gives_the_same_scores(monkeypatch):
     monkeypatch.setattr(graph_module, "_LARGE", 0)
     monkeypatch.setattr(graph_module, "CHUNK", 100)
     graph = graph_module.Graph(Game("misere").rules)
-    monkeypatch.setattr("ttt_envs.scoring.answers.full_graph", lambda rules: graph)
+    monkeypatch.setattr("ttt_envs.scoring.tables.full_graph", lambda rules: graph)
     assert graph.large and len(graph.keys) == len(solve(graph.rules).graph.keys)
     for name, figure in vars(evaluate(policy, "misere", opponent, noise=0.1)).items():
         assert figure == pytest.approx(getattr(expected, name)), name

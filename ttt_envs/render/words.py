@@ -1,13 +1,14 @@
-"""Figures and verdicts in plain text."""
+"""Figures and games in plain text."""
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from ttt_envs.game.game import Game, seat_value
+from ttt_envs.game.game import Game
 from ttt_envs.game.history import History
 from ttt_envs.game.seats import SEATS
 from ttt_envs.render.text import board_lines, side_by_side
 from ttt_envs.scoring.explain import losing_move
 from ttt_envs.scoring.score import Score
+from ttt_envs.scoring.verdicts import move_list
 
 RESULT_WORDS = {1: "win", 0: "draw", -1: "loss"}
 
@@ -36,40 +37,8 @@ def signed(number: float) -> str:
     return f"{number:+.3f}" if number else "0.000"
 
 
-def move_list(cells: Iterable[int]) -> str:
-    return ",".join(map(str, cells))
-
-
 def best_return(score: Score) -> float:
     return round(score.expected_return + score.regret, 12)
-
-
-def seat_verdict(game: Game, seat: str, score: Score) -> str:
-    side = SEATS.index(seat)
-    if score.certified is None:
-        return "lost with best play, so there is nothing to prove"
-    if score.refutation is None:
-        return f"certified: {'it wins every game' if seat_value(game, side) > 0 else 'no opponent can beat it'}"
-    ending = History.replay(game, score.refutation)[-1]
-    outcome = "forfeit" if ending.forfeited else "lose" if ending.winner else "be held to a draw in"
-    return f"refuted: it can {outcome} the game {move_list(score.refutation)}"
-
-
-def overall_verdict(name: str, game: Game, scores: Mapping[str, Score]) -> str:
-    """One sentence."""
-    refuted = [seat for seat, score in scores.items() if score.certified is False]
-    proved = [seat for seat, score in scores.items() if score.certified]
-    lost = [seat for seat, score in scores.items() if score.certified is None]
-    loses = all(History.replay(game, scores[seat].refutation or ())[-1].winner for seat in refuted)
-    clauses = [
-        f"{words} {'in both seats' if len(seats) == 2 else f'as {seats[0]} player'}"
-        for words, seats in (("is unbeatable", proved), ("can be beaten" if loses else "can be refuted", refuted))
-        if seats
-    ]
-    if not clauses:
-        return f"Nothing can be proved about {name} as {lost[0]} player: in {game} that seat is lost with best play."
-    aside = f" (the {lost[0]} seat is lost with best play)" if lost else ""
-    return f"In {game}, {name} {' but '.join(clauses)}{aside}."
 
 
 def refutation_boards(game: Game, seat: str, moves: Sequence[int]) -> list[str]:

@@ -1,0 +1,52 @@
+"""`ttt evaluate --json`. docs/formats.md describes it."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+from ttt_envs.scoring.assessment import Assessment
+from ttt_envs.scoring.passes import Outcome
+from ttt_envs.scoring.sampling import Estimate
+from ttt_envs.scoring.score import score_row
+
+_LISTS = ("policies", "scores", "estimates", "agreement", "noise_curves", "survival", "mistakes", "cross_table")
+
+
+def as_json(assessments: Sequence[Assessment], crossed: list[list[Outcome | Estimate]]) -> dict[str, Any]:
+    record: dict[str, Any] = {name: [] for name in _LISTS}
+    for each in assessments:
+        policy, name = each.policy, each.policy.name
+        record["policies"].append(_policy_row(each))
+        for seat, result in each.seats.items():
+            who = {"policy": name, "seat": seat}
+            against = who | {"opponent": result.lead_opponent}
+            for opponent, figures in result.results.items():
+                row = score_row(figures, name, policy.game, opponent, seat, each.request.noise)
+                record["estimates" if isinstance(figures, Estimate) else "scores"].append(row)
+            record["agreement"] += [who | asdict(row) for row in result.agreement]
+            record["noise_curves"] += [against | asdict(point) for point in result.noise_curve]
+            record["mistakes"] += [who | asdict(mistake) for mistake in result.mistakes]
+            if result.longest_defence is not None:
+                record["survival"].append(
+                    against | {"mean_length": result.lead.mean_length, "longest": result.longest_defence}
+                )
+    for first, results in zip(assessments, crossed, strict=False):
+        for second, match in zip(assessments, results, strict=True):
+            names = ["win", "draw", "loss", "expected_return", *["games", "interval"] * isinstance(match, Estimate)]
+            players = {"first": first.policy.name, "second": second.policy.name}
+            record["cross_table"].append(players | {name: getattr(match, name) for name in names})
+    return record
+
+
+def _policy_row(assessment: Assessment) -> dict[str, Any]:
+    policy, seats = assessment.policy, assessment.seats
+    bases = [f"{seat.capitalize()} seat: {each.finding.basis}" for seat, each in seats.items() if each.finding.basis]
+    return {
+        "policy": policy.name,
+        "masked": policy.masked,
+        "samples": policy.samples,
+        "layout": policy.layout,
+        "verdict": assessment.verdict,
+        "basis": " ".join(bases),
+        "notes": assessment.notes + assessment.warnings,
+    }

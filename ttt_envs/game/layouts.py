@@ -1,0 +1,147 @@
+"""The ways in which an agent can see a board. docs/scoring.md lists them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ttt_envs.errors import InputError, unknown
+from ttt_envs.game.game import Game
+from ttt_envs.game.position import Position, position_at
+from ttt_envs.game.rules import Array, mover
+from ttt_envs.game.turns import Turns
+
+LayoutChoice: TypeAlias = str | Callable[[Position], Any] | None
+
+_PLANE_KINDS = ("planes", "channels", "one-hot")
+_CELL_KINDS = {"signed": -1, "digits": 2}  # the number that stands for an opposing mark
+_LETTERS = "XO"
+
+
+class Layout(ABC):
+    name: str
+    remembers = False  # it shows the order of play, and not just the position
+
+    @abstractmethod
+    def boards(self, turns: Turns) -> Sequence[Any] | Array:
+        """A fresh board for each turn, which an agent may scribble on."""
+
+    def mark(self, game: Game, side: int) -> Any:
+        """What stands for this side's marks on its own turn. By default, the player's number."""
+        return side + 1
+
+
+@dataclass(frozen=True)
+class NumericLayout(Layout):
+    kind: str
+    fixed: bool = False  # the first player's marks count as "own", whoever moves
+    grid: bool = False  # one number per cell comes in rows, and not flat
+
+    @property
+    def name(self) -> str:  # type: ignore[override]
+        return self.kind + ("-fixed" if self.fixed else "") + ("-grid" if self.grid else "")
+
+    @property
+    def per_cell(self) -> bool:
+        """Whether a cell is one number."""
+        return self.kind in _CELL_KINDS
+
+    @property
+    def bounds(self) -> tuple[int, int]:
+        opposing = _CELL_KINDS.get(self.kind, 1)
+        return min(0, opposing), max(1, opposing)
+
+    def shape(self, game: Game) -> tuple[int, ...]:
+        if self.per_cell:
+            return (game.rows, game.cols) if self.grid else (game.cells,)
+        if self.kind == "planes":
+            return game.rules.observation_shape
+        return (2 if self.kind == "channels" else 3, game.rows, game.cols)
+
+    def encode(self, game: Game, observations: Array, sides: Array) -> Array:
+        """int8 boards from `(n, rows, cols, 2)` observations, each seen by one of `sides`."""
+        if self._swaps(game):
+            observations = np.where(sides[:, None, None, None] == 1, observations[..., ::-1], observations)
+        if self.kind == "planes":
+            return observations.copy()
+        own, other = observations[..., 0], observations[..., 1]
+        if self.per_cell:
+            numbers: Array = own + other * np.int8(_CELL_KINDS[self.kind])
+            return numbers.reshape(len(numbers), *self.shape(game))
+        return np.stack([own, other] if self.kind == "channels" else [1 - own - other, own, other], axis=1)
+
+    def boards(self, turns: Turns) -> Array:
+        return self.encode(turns.game, turns.observations, mover(turns.keys))
+
+    def mark(self, game: Game, side: int) -> int:
+        return _CELL_KINDS.get(self.kind, 2) if side and self._swaps(game) else 1
+
+    def _swaps(self, game: Game) -> bool:
+        """Shared marks are everyone's own, so there is nothing to swap."""
+        return self.fixed and not game.rules.variant.shared_marks
+
+
+@dataclass(frozen=True)
+class _Letters(Layout):
+    """X moves first here, as in most programs, although the paper and our pictures begin with O."""
+
+    name: str
+    grid: bool
+
+    def boards(self, turns: Turns) -> list[Any]:
+        digits = NumericLayout("digits", fixed=True, grid=self.grid).boards(turns)
+        letters = np.array([None if self.grid else " ", *_LETTERS], dtype=object)
+        return list(letters[digits].tolist())
+
+    def mark(self, game: Game, side: int) -> str:
+        return _LETTERS[0 if game.rules.variant.shared_marks else side]
+
+
+class _Moves(Layout):
+    name = "moves"
+    remembers = True
+
+    def boards(self, turns: Turns) -> list[list[int]]:
+        assert turns.move_lists is not None
+        return [list(moves) for moves in turns.move_lists]
+
+
+@dataclass(frozen=True)
+class _OfPosition(Layout):
+    name: str
+    function: Callable[[Position], Any] | None = None
+
+    def boards(self, turns: Turns) -> list[Any]:
+        positions = [position_at(turns.game, key) for key in turns.keys.tolist()]
+        return positions if self.function is None else [self.function(position) for position in positions]
+
+
+PLANES = NumericLayout("planes")
+NUMERIC_LAYOUTS = {
+    layout.name: layout
+    for kind in (*_PLANE_KINDS, *_CELL_KINDS)
+    for grid in ((False, True) if kind in _CELL_KINDS else (False,))
+    for layout in (NumericLayout(kind, False, grid), NumericLayout(kind, True, grid))
+}
+LAYOUTS: dict[str, Layout] = {
+    **NUMERIC_LAYOUTS,
+    **{
+        each.name: each
+        for each in (_Letters("xo", False), _Letters("xo-grid", True), _OfPosition("position"), _Moves())
+    },
+}
+LIST_OF_LAYOUTS = (
+    "The layouts are planes, channels, signed, digits and one-hot (each also with -fixed, and signed and digits "
+    "with -grid last), xo, xo-grid, position, moves, or a function of a Position."
+)
+
+
+def as_layout(layout: str | Callable[[Position], Any]) -> Layout:
+    if callable(layout):
+        return _OfPosition(getattr(layout, "__name__", type(layout).__name__), layout)
+    name = str(layout).strip().lower().replace("_", "-")
+    if name not in LAYOUTS:
+        raise InputError(unknown("layout", layout, LAYOUTS))
+    return LAYOUTS[name]

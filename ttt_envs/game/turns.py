@@ -1,0 +1,50 @@
+"""The positions about which a policy is asked, in every form that one might need."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self, TypeAlias
+
+from ttt_envs.game.game import Game
+from ttt_envs.game.position import position_at
+from ttt_envs.game.rules import Array, Rules, cells_in, mover, ply
+
+# For each position, the cells that were played to reach it. None where the order is not known.
+MoveLists: TypeAlias = Sequence[tuple[int, ...]] | None
+
+
+@dataclass(frozen=True)
+class Turns:
+    game: Game
+    keys: Array
+    observations: Array  # as each mover sees the board
+    masks: Array
+    move_lists: MoveLists = None
+
+    @classmethod
+    def at(cls, game: Game, keys: Array, move_lists: MoveLists = None) -> Self:
+        return cls(game, keys, game.rules.observations(keys, mover(keys)), game.rules.masks(keys), move_lists)
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def __getitem__(self, rows: slice | Array) -> "Turns":
+        move_lists = self.move_lists
+        if move_lists is not None:
+            move_lists = move_lists[rows] if isinstance(rows, slice) else [move_lists[row] for row in rows]
+        return Turns(self.game, self.keys[rows], self.observations[rows], self.masks[rows], move_lists)
+
+    def place(self, row: int) -> str:
+        """One of the turns, in words for a message."""
+        board = position_at(self.game, self.keys[row]).board
+        moves = self.move_lists[row] if self.move_lists else ()
+        return f"position {board}" + (f" (after {','.join(map(str, moves))})" if moves else "")
+
+
+def completed(rules: Rules, key: int, latest: tuple[int, ...]) -> tuple[int, ...]:
+    """All the moves to a position. In a game that began from a board, its marks count as played cell by cell."""
+    if len(latest) == ply(key):
+        return latest
+    first, second = ([cell for cell in cells_in(rules.marks(key, side)) if cell not in latest] for side in (0, 1))
+    if rules.variant.shared_marks:
+        return (*first, *latest)
+    return (*((first, second)[made % 2][made // 2] for made in range(ply(key) - len(latest))), *latest)

@@ -1,0 +1,103 @@
+"""Reading what a user's policy returns: cells, rows and columns, or probabilities."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ttt_envs.game.game import Game
+from ttt_envs.game.rules import Array
+from ttt_envs.policies.protocol import joined, row_sums
+
+_SUM_TOLERANCE = 1e-5
+_ONE_ANSWER = "Return a cell, (row, col), or a probability for each cell."
+
+
+class BadReplyError(Exception):
+    """`row` is the answer at fault, or None if the reply as a whole is."""
+
+    def __init__(self, fault: str, advice: str, row: int | None = None) -> None:
+        super().__init__(fault)
+        self.fault, self.advice, self.row = fault, advice, row
+
+
+def read_batch(reply: Any, count: int, game: Game) -> Array:
+    """Valid `(count,)` cells or `(count, cells)` probabilities."""
+    answers = _as_numbers(reply)
+    if answers is None and isinstance(reply, Sequence | np.ndarray) and np.iterable(reply) and len(reply) == count:
+        return read_each(reply, game)
+    if answers is None or answers.ndim == 0 or len(answers) != count or not _is_answer(answers.shape[1:], game):
+        got = _short(reply) if answers is None else f"shape {answers.shape}"
+        advice = f"Return {count} cells, {count} pairs (row, col), or ({count}, {game.cells}) probabilities."
+        raise BadReplyError(f"returned {got} for a batch of {count}", advice)
+    return _validated(answers.reshape(count, -1) if count else answers.reshape(0, 1), game, _tolerance(reply))
+
+
+def read_each(replies: Sequence[Any] | Array, game: Game) -> Array:
+    """The same from a reply for each position. They need not all be of one kind."""
+    alike = _as_numbers(replies)
+    if alike is not None and len(alike) and _is_answer(alike.shape[1:], game):
+        return _validated(alike.reshape(len(alike), -1), game, _tolerance(replies[0]))
+    answers = [np.zeros(0, dtype=np.intp)]
+    for row, reply in enumerate(replies):
+        if isinstance(reply, Mapping) and set(reply) <= set(range(game.cells)):
+            reply = [reply.get(cell, 0) for cell in range(game.cells)]
+        answer = _as_numbers(reply)
+        if answer is None or not _is_answer(answer.shape, game):
+            got = _short(reply) if answer is None else f"shape {answer.shape}"
+            raise BadReplyError(f"returned {got}", _ONE_ANSWER, row)
+        try:
+            answers.append(_validated(answer.reshape(1, -1), game, _tolerance(reply)))
+        except BadReplyError as error:
+            raise BadReplyError(error.fault, error.advice, row) from None
+    return joined(answers, game.cells)
+
+
+def _is_answer(shape: tuple[int, ...], game: Game) -> bool:
+    sizes = tuple(size for size in shape if size != 1)
+    return sizes in ((), (2,), (game.cells,), (game.rows, game.cols))
+
+
+def _validated(answers: Array, game: Game, tolerance: float) -> Array:
+    """From a row per position, of one number, two, or one per cell."""
+
+    def refuse(faulty: Array, fault: str, advice: str) -> None:
+        if faulty.any():
+            row = int(np.argwhere(faulty)[0, 0])
+            raise BadReplyError(f"gave {fault}, {np.round(answers[row], 6).squeeze().tolist()},", advice, row)
+
+    if answers.dtype.kind == "f":
+        refuse(~np.isfinite(answers), "NaN or infinity", "Return finite numbers.")
+    if answers.shape[1] == game.cells:
+        answers = answers.astype(np.float64)
+        refuse(answers < 0, "a negative probability", "If these are logits, apply a softmax.")
+        sums = row_sums(answers)
+        refuse(abs(sums - 1) > tolerance, "probabilities that do not sum to one", "Normalise each row.")
+        return answers / sums[:, None]
+    if answers.shape[1] == 1:
+        limits, advice = [game.cells], f"Cells are whole numbers from 0 to {game.cells - 1}."
+    else:
+        limits, advice = [game.rows, game.cols], f"A pair is (row, col), from (0, 0) to {game.rows - 1, game.cols - 1}."
+    refuse((answers < 0) | (answers >= limits) | (answers != np.floor(answers)), "a move that is no cell", advice)
+    places = answers.astype(np.intp)
+    return places[:, 0] if len(limits) == 1 else places[:, 0] * game.cols + places[:, 1]
+
+
+def _tolerance(reply: Any) -> float:
+    """Floats of 16 bits cannot sum to one more closely than this."""
+    return 0.02 if str(getattr(reply, "dtype", "")).endswith("float16") else _SUM_TOLERANCE
+
+
+def _as_numbers(reply: Any) -> Array | None:
+    if hasattr(reply, "detach"):
+        reply = reply.detach().cpu()
+        reply = (reply.double() if reply.is_floating_point() else reply).numpy()  # numpy has no bfloat16
+    try:
+        numbers = np.asarray(reply)
+    except (ValueError, TypeError, RuntimeError):
+        return None
+    return numbers if numbers.dtype.kind in "iuf" else None
+
+
+def _short(reply: Any) -> str:
+    return " ".join(f"{reply!r:.60}".split())

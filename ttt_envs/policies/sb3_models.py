@@ -1,0 +1,201 @@
+"""Stable-Baselines3 models as policies. Imported only when one is handed over."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium import spaces
+from stable_baselines3.common.preprocessing import preprocess_obs
+
+from ttt_envs.errors import InputError
+from ttt_envs.game.game import Game
+from ttt_envs.game.layouts import PLANES, Layout, NumericLayout
+from ttt_envs.game.rules import EMPTY_BOARD, Array, ply
+from ttt_envs.game.turns import Turns
+from ttt_envs.policies.model_inputs import (
+    Inputs,
+    LayoutMismatchError,
+    as_array,
+    first_turns,
+    inputs_of_shape,
+)
+from ttt_envs.policies.scored import ModelPolicy
+from ttt_envs.policies.torch_modules import inference, is_pure, uncompiled
+
+Encoder = Callable[[Turns], Any]
+
+_HOMES = ("stable_baselines3.", "sb3_contrib.", "torch.nn.modules.rnn")
+
+
+def adapt_sb3(model: Any, game: Game, layout: Layout, deterministic: bool, mask: bool | None) -> ModelPolicy:
+    """`model` is an algorithm or its policy network."""
+    model = uncompiled(model)
+    network, name = uncompiled(getattr(model, "policy", model)), type(model).__name__
+    if network.action_space not in (spaces.Discrete(game.cells), spaces.MultiDiscrete([game.rows, game.cols])):
+        raise InputError(
+            f"{name} has the actions {network.action_space}, but {game} has {game.cells} cells. "
+            "Give the board size that it was trained on."
+        )
+    encode = _encoder(network.observation_space, game, layout, model)
+    if encode is None:
+        space = " ".join(str(network.observation_space).split())
+        raise LayoutMismatchError(f"{name} observes {space}, which the layout {layout.name} does not fit.")
+    learns_values = not hasattr(network, "get_distribution")
+    maskable = any("Maskable" in ancestor.__name__ for ancestor in type(network).__mro__)
+    scores = _Scores(network, encode, _normaliser(model), is_pure(network, _HOMES))
+    policy = ModelPolicy(
+        game,
+        name,
+        scores,
+        deterministic=deterministic,
+        masked=maskable if mask is None else mask,
+        exploration=partial(getattr, model, "exploration_rate", 0.0) if learns_values else None,
+        layout=layout,
+    )
+    policy.pure, policy.remembers = scores.pure, hasattr(network, "lstm_actor")
+    if not policy.remembers and layout == PLANES:
+        policy.input_size, policy.scores_when_fed = math.prod(_board_space(network).shape), scores.when_fed
+    return policy
+
+
+def within_bounds(model: Any, game: Game, layout: NumericLayout) -> bool:
+    """Whether the numbers of `layout` are ones that the model's space allows."""
+    space = _board_space(uncompiled(model))
+    inputs = inputs_of_shape(layout, game, space.shape)
+    low, high = (0, 1) if inputs and inputs.spread else layout.bounds
+    if isinstance(space, spaces.Box):
+        return bool(space.low.min() <= low and high <= space.high.max())
+    return low == 0 and high < (space.nvec.min() if isinstance(space, spaces.MultiDiscrete) else 2)
+
+
+def _board_space(model: Any) -> Any:
+    space = model.observation_space
+    return next(space[key] for key in space.spaces if "mask" not in key) if isinstance(space, spaces.Dict) else space
+
+
+@dataclass(frozen=True)
+class _Scores:
+    network: Any
+    encode: Encoder
+    normalise: Callable[[Any], Any] | None
+    pure: bool
+
+    def __call__(self, turns: Turns) -> Array:
+        network = self.network
+        with inference(network):
+            if hasattr(network, "lstm_actor"):
+                scores = self._after_whole_games(turns)
+            elif hasattr(network, "q_net"):
+                scores = network.q_net(self._tensors(turns))
+            elif hasattr(network, "quantile_net"):
+                scores = network.quantile_net(self._tensors(turns)).mean(dim=1)
+            elif not hasattr(network, "get_distribution"):  # ARS
+                scores = network.action_net(network.extract_features(self._tensors(turns), network.features_extractor))
+            elif self.pure and isinstance(network.action_space, spaces.Discrete):
+                # Before they are normalised, which would add rounding and make close calls of a young network's moves.
+                features = network.pi_features_extractor(
+                    preprocess_obs(self._tensors(turns), network.observation_space, network.normalize_images)
+                )
+                scores = network.action_net(network.mlp_extractor.forward_actor(features))
+            else:
+                scores = _logits(network.get_distribution(self._tensors(turns)))
+        return np.asarray(scores.cpu().numpy())
+
+    def when_fed(self, turns: Turns, flat_boards: Array) -> Array:
+        space, boards = self.network.observation_space, flat_boards.reshape(-1, *_board_space(self.network).shape)
+        if isinstance(space, spaces.Dict):
+            parts = {key: turns.masks if "mask" in key else boards for key in space.spaces}
+            return replace(self, encode=lambda _: parts)(turns)
+        return replace(self, encode=lambda _: boards)(turns)
+
+    def _tensors(self, turns: Turns) -> Any:
+        observations = self.encode(turns)
+        return self.network.obs_to_tensor(self.normalise(observations) if self.normalise else observations)[0]
+
+    def _after_whole_games(self, turns: Turns) -> torch.Tensor:
+        """Shows a recurrent network each of its turns so far, from a blank memory."""
+        assert turns.move_lists is not None
+        game, network, lstm = turns.game, self.network, self.network.lstm_actor
+        logits = torch.empty(len(turns), game.cells, device=network.device)
+        for length in np.unique(ply(turns.keys)).tolist():
+            rows = np.flatnonzero(ply(turns.keys) == length)
+            moves = np.array([turns.move_lists[row] for row in rows.tolist()], dtype=np.int64)
+            blank = torch.zeros(lstm.num_layers, len(rows), lstm.hidden_size, device=network.device)
+            memory, no_restarts = (blank, blank), torch.zeros(len(rows), device=network.device)
+            keys = np.full(len(rows), EMPTY_BOARD, dtype=np.int64)
+            for made in range(length + 1):
+                if made:
+                    keys = game.rules.play(keys, moves[:, made - 1])
+                if made % 2 == length % 2:
+                    choice, memory = network.get_distribution(self._tensors(Turns.at(game, keys)), memory, no_restarts)
+            logits[rows] = _logits(choice)
+        return logits
+
+
+def _logits(choice: Any) -> Any:
+    parts = choice.distributions if hasattr(choice, "distributions") else choice.distribution
+    if not isinstance(parts, list):
+        return parts.logits
+    rows, cols = parts  # it chooses the two apart
+    return (rows.logits[:, :, None] + cols.logits[:, None, :]).flatten(1)
+
+
+def _normaliser(model: Any) -> Callable[[Any], Any] | None:
+    """The statistics of a live model's VecNormalize, or those that a zip was given."""
+    wrapper = model.get_vec_normalize_env() if hasattr(model, "get_vec_normalize_env") else None
+    return getattr(wrapper or model, "normalize_obs", None)
+
+
+def _encoder(space: spaces.Space[Any], game: Game, layout: Layout, model: Any) -> Encoder | None:
+    """Boards in the form that a model was trained on: plain, in a dict with the mask, or that dict flattened."""
+    if isinstance(space, spaces.Dict):
+        if not layout.remembers and isinstance(layout.boards(first_turns(game))[0], Mapping):
+            return partial(_stacked, layout, space)
+        board_keys = [key for key in space.spaces if "mask" not in key]
+        board = _encoder(space[board_keys[0]], game, layout, None) if len(board_keys) == 1 else None
+        return board and partial(_with_masks, space, board_keys[0], board)
+    shape = space.shape or ()
+    # SB3 would crash on a number that a discrete space lacks.
+    low, high = layout.bounds if isinstance(layout, NumericLayout) else (0, 0)
+    if isinstance(space, spaces.MultiDiscrete) and (low < 0 or high >= space.nvec.min()):
+        return None
+    if inputs := inputs_of_shape(layout, game, shape):
+        return inputs
+    if model is not None and len(shape) == 1 and getattr(layout, "kind", "") == "planes" and shape[0] == 3 * game.cells:
+        return Inputs(layout, shape, mask=_place_of_mask(model, game))
+    return None
+
+
+def _with_masks(space: spaces.Dict, board_key: str, board: Encoder, turns: Turns) -> dict[str, Array]:
+    return {key: board(turns) if key == board_key else turns.masks for key in space.spaces}
+
+
+def _stacked(layout: Layout, space: spaces.Dict, turns: Turns) -> dict[str, Array]:
+    boards = layout.boards(turns)
+    return {key: as_array([board[key] for board in boards]) for key in space.spaces}
+
+
+def _place_of_mask(model: Any, game: Game) -> str:
+    """Gymnasium sorts a Dict's keys only if it was made from a plain mapping, so the mask may be at either end."""
+    for env in _wrapped_envs(model):
+        if isinstance(env.observation_space, spaces.Dict):
+            return "before" if "mask" in next(iter(env.observation_space.spaces)) else "after"
+    names = ("last_observations", "_last_original_obs", "_last_obs")
+    seen = next((each for name in names if (each := getattr(model, name, None)) is not None), None)
+    if seen is not None:
+        boards, masks = np.split(np.asarray(seen), [2 * game.cells], axis=1)
+        if np.array_equal(boards.reshape(-1, game.cells, 2).sum(axis=2), 1 - masks):
+            return "after"
+    return "before"
+
+
+def _wrapped_envs(model: Any) -> Iterator[Any]:
+    """The first of a live model's environments, and each that it wraps. None from other processes."""
+    env = next(iter(getattr(getattr(getattr(model, "env", None), "unwrapped", None), "envs", ())), None)
+    while env is not None and hasattr(env, "observation_space"):
+        yield env
+        env = getattr(env, "env", None)

@@ -1,0 +1,173 @@
+"""Torch modules as policies. Imported only when one is handed over."""
+
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from itertools import chain, product
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from ttt_envs.errors import InputError
+from ttt_envs.game.game import Game
+from ttt_envs.game.layouts import Layout
+from ttt_envs.game.rules import Array
+from ttt_envs.game.turns import Turns
+from ttt_envs.policies.borrowing import evaluation_mode, prints_to_stderr
+from ttt_envs.policies.checked import describe
+from ttt_envs.policies.model_inputs import Inputs, LayoutMismatchError, first_turns, usual_inputs
+from ttt_envs.policies.scored import FLOAT32_ROUNDING, ModelPolicy
+
+_FLOAT_TYPES = (torch.float32, torch.float64, torch.float16, torch.bfloat16)
+_PLAIN_LAYERS = tuple(
+    f"torch.nn.modules.{family}"
+    for family in ("activation", "batchnorm", "container", "conv", "dropout", "flatten", "linear", "normalization")
+)
+
+
+def adapt_module(module: nn.Module, game: Game, layout: Layout, deterministic: bool, mask: bool | None) -> ModelPolicy:
+    module = uncompiled(module)
+    pure = is_pure(module)
+    with prints_to_stderr():
+        call = _find_call(module, game, layout, pure)
+    policy = ModelPolicy(
+        game,
+        type(module).__name__,
+        call,
+        deterministic=deterministic,
+        masked=mask is not False,
+        layout=layout,
+        rounding=max(FLOAT32_ROUNDING, 2 * torch.finfo(call.dtype).eps if call.dtype.is_floating_point else 0),
+    )
+    policy.pure, policy.batched = pure and call.batched, call.batched
+    policy.input_size, policy.scores_when_fed = math.prod(call.inputs.shape), call.outputs
+    if any(part.training for part in module.modules() if _trains_differently(part)):
+        policy.notes = ("The network is in training mode, and was scored in evaluation mode. Call eval() to play so.",)
+    return policy
+
+
+def uncompiled(module: Any) -> Any:
+    """`torch.compile` wraps a module in one of another class."""
+    return getattr(module, "_orig_mod", module)
+
+
+def is_pure(module: nn.Module, homes: tuple[str, ...] = ()) -> bool:
+    """Whether it has only plain layers, or classes from the packages in `homes`, and so hides no dice."""
+    return all(
+        type(part).__module__.startswith(_PLAIN_LAYERS + homes)
+        and not (part._forward_hooks or part._forward_pre_hooks or "forward" in vars(part))
+        and not _mixes_boards(part)
+        for part in module.modules()
+    )
+
+
+@contextmanager
+def inference(module: nn.Module) -> Iterator[None]:
+    with evaluation_mode(module), torch.no_grad():
+        yield
+
+
+def _mixes_boards(part: nn.Module) -> bool:
+    settings = vars(part)
+    normalises_by_batch = isinstance(part, nn.modules.batchnorm._BatchNorm) and not part.track_running_stats
+    across_the_batch = 0 in (settings.get("dim"), settings.get("start_dim"))
+    return normalises_by_batch or across_the_batch or isinstance(part, nn.MultiheadAttention)
+
+
+def _trains_differently(part: nn.Module) -> bool:
+    return isinstance(part, nn.modules.batchnorm._BatchNorm | nn.modules.dropout._DropoutNd)
+
+
+class _WrongOutputError(Exception):
+    """`row_per_board` says that the module made sense of its input, so that only its output is at fault."""
+
+    def __init__(self, parts: list[Any], count: int) -> None:
+        kinds = [tuple(part.shape) if isinstance(part, torch.Tensor) else type(part).__name__ for part in parts]
+        super().__init__(f"for {count} boards it gives {', '.join(map(str, kinds))}")
+        self.row_per_board = count > 1 and any(len(kind) <= 2 and kind[:1] == (count,) for kind in kinds)
+
+
+@dataclass(frozen=True)
+class _Call:
+    """One way to call a module. Calling it gives logits."""
+
+    module: nn.Module
+    inputs: Inputs
+    dtype: torch.dtype
+    batched: bool = True
+    gives_probabilities: bool = False
+
+    def __call__(self, turns: Turns) -> Array:
+        outputs = self.outputs(turns)
+        if not self.gives_probabilities:
+            return outputs
+        with np.errstate(divide="ignore"):
+            return np.log(outputs.astype(np.float64))
+
+    def outputs(self, turns: Turns, flat_boards: Array | None = None) -> Array:
+        weights = next(self.module.parameters(), None)
+        inputs = self.inputs(turns) if flat_boards is None else flat_boards.reshape(-1, *self.inputs.shape)
+        boards = torch.from_numpy(inputs).to(None if weights is None else weights.device, self.dtype)
+        with inference(self.module):
+            if self.batched:
+                scores = _per_cell(self.module(boards), len(boards), turns.game)
+            else:
+                scores = torch.cat([_per_cell(self.module(board), 1, turns.game) for board in boards])
+        return (scores if scores.dtype == torch.float64 else scores.float()).cpu().numpy()
+
+
+def _per_cell(output: Any, count: int, game: Game) -> torch.Tensor:
+    """The first tensor in a module's output that has a number for each cell. Values and states may go with it."""
+    if isinstance(output, Mapping):
+        output = list(output.values())
+    parts = [getattr(part, "logits", part) for part in (output if isinstance(output, tuple | list) else [output])]
+    for part in parts:
+        if isinstance(part, torch.Tensor) and part.numel() == count * game.cells:
+            sizes = [size for size in part.shape[1 if count > 1 else 0 :] if size != 1]
+            if sizes in ([game.cells], [game.rows, game.cols]):
+                return part.reshape(count, game.cells)
+    raise _WrongOutputError(parts, count)
+
+
+def _find_call(module: nn.Module, game: Game, layout: Layout, pure: bool) -> _Call:
+    """A module declares no input, so try the usual ones."""
+    turns, name = first_turns(game), type(module).__name__
+    tensors = chain(module.parameters(), module.buffers())
+    own_type = next((tensor.dtype for tensor in tensors if tensor.is_floating_point()), None)
+    dtypes = [own_type] if own_type else [*_FLOAT_TYPES]  # a frozen script shows no tensors
+    dtypes += [torch.int64] * any(isinstance(part, nn.Embedding) for part in module.modules())
+    errors: list[Exception] = []
+    working = []
+    for batched, dtype, inputs in product((True, False), dtypes, usual_inputs(layout, game)):
+        call = _Call(module, inputs, dtype, batched)
+        try:
+            outputs = call.outputs(turns)
+        except Exception as error:
+            errors.append(error)
+            continue
+        is_distribution = (outputs >= 0).all() and np.allclose(outputs.sum(axis=1), 1, atol=_slack(dtype))
+        working.append(replace(call, gives_probabilities=bool(is_distribution)))
+        # A module that was written for one board may run on a batch too, with a softmax along the wrong axis.
+        if pure or not batched or _treats_boards_apart(call, turns, outputs):
+            return working[-1]
+    if working:
+        return working[0]
+    for failure in errors:
+        if isinstance(failure, _WrongOutputError) and failure.row_per_board:
+            raise InputError(f"{name} must output one logit per cell, but {failure}. Choose moves in a function.")
+    cause = describe(errors[min(1, len(errors) - 1)])  # the flat form's, which is the plainest
+    raise LayoutMismatchError(f"{name} takes {layout.name} boards neither shaped nor flat ({cause}).")
+
+
+def _treats_boards_apart(call: _Call, turns: Turns, outputs: Array) -> bool:
+    try:
+        return bool(np.allclose(call.outputs(turns[:1]), outputs[:1], _slack(call.dtype), 1e-3, equal_nan=True))
+    except Exception:
+        return False
+
+
+def _slack(dtype: torch.dtype) -> float:
+    return 0.03 if dtype.itemsize == 2 else 1e-4

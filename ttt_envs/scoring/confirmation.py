@@ -1,0 +1,161 @@
+"""Making sure that a table of answers is how a policy really plays, before anything is said of it.
+
+A user's code is a black box. It may roll dice, perhaps rarely, or answer a batch otherwise than one board.
+A certificate therefore needs every reachable position asked alone and many times. A refutation needs
+only its own game confirmed.
+"""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ttt_envs.errors import NotExactError
+from ttt_envs.game.history import History
+from ttt_envs.game.position import key_of
+from ttt_envs.game.progress import tracked
+from ttt_envs.game.rules import Array, ply
+from ttt_envs.game.turns import MoveLists, Turns
+from ttt_envs.policies.borrowing import generator_states
+from ttt_envs.policies.protocol import GamePolicy, as_probabilities
+from ttt_envs.scoring.tables import PolicyTable
+
+Tabulate = Callable[[GamePolicy, int], PolicyTable]
+
+TIMES = 64  # a move that comes one time in 4 then goes unseen once in 10^8 tries
+_LEAST_QUESTIONS = 24_000  # a random move that comes one time in 1,000 then goes unseen once in 10^5 tries or more
+SECONDS = 10.0  # for the repeated questions in one seat
+_EFFORT_IF_SUSPECT = 4  # for a policy that drew from a global generator
+_SPOT_QUESTIONS = 200
+_ROUNDING = 1e-4  # a network's probabilities differ this little between batch sizes
+
+
+@dataclass(frozen=True)
+class Basis:
+    """What a certificate rests on."""
+
+    positions: int
+    times: int  # that each was asked alone; 0 for a network of plain layers
+    cut_short: bool = False
+    drew_numbers: bool = False
+    remembers: bool = False
+
+    def __str__(self) -> str:
+        places = f"{self.positions:,} {'move sequences' if self.remembers else 'positions'}"
+        if not self.times:
+            return f"Its layers roll no dice, so each of {places} that it can reach was asked once."
+        words = f"Each of {places} was asked {'once' if self.times == 1 else f'{self.times:,} times'}"
+        if self.cut_short:
+            words += ", fewer than usual because it is slow; a rare random move could have gone unseen"
+        return f"{words}." + " It draws random numbers, but they never changed a move." * self.drew_numbers
+
+
+class InconsistentError(NotExactError):
+    """`one_at_a_time` says that both answers were given for a lone position, so that no batch is to blame."""
+
+    def __init__(self, policy: GamePolicy, place: str, one_at_a_time: bool) -> None:
+        cause = "" if one_at_a_time else ", or depends on the rest of a batch, as a network in training mode does"
+        super().__init__(f"Policy {policy.name} answered {place} in two ways: it rolls dice{cause}.")
+        self.one_at_a_time = one_at_a_time
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return NotExactError, (self.reason,)
+
+
+def confirmed(
+    policy: GamePolicy,
+    side: int,
+    tabulate: Tabulate = PolicyTable.everywhere,
+    *,
+    on_trial: bool = True,
+    repeat: bool = True,
+) -> tuple[PolicyTable, Basis | None]:
+    """The table of how `policy` plays, and what its certificate rests on, if it earns one and is not ours.
+
+    An opponent is not `on_trial`, so it gets no certificate. `repeat=False` asks each position alone only once,
+    for a policy that has already shown that it rolls no dice. It raises NotExactError for one that does.
+    """
+    if policy.fixed or policy.pure:
+        table = tabulate(policy, side)
+        gets_basis = not policy.fixed and on_trial and _is_cleared(table)
+        return table, Basis(len(table.reached), 0, remembers=policy.remembers) if gets_basis else None
+    generators = generator_states()
+    if not policy.batched:
+        _look_for_dice_early(policy, side)
+    table = tabulate(policy, side)
+    drew_numbers = generator_states() != generators
+    _spot_check(table, table.refutation if on_trial else None)
+    if on_trial and _is_cleared(table):
+        effort = (_EFFORT_IF_SUSPECT if drew_numbers else 1) if repeat else 0
+        return table, _ask_repeatedly(table, effort, drew_numbers)
+    if drew_numbers and repeat:
+        _ask_repeatedly(table, 1, drew_numbers)
+    return table, None
+
+
+def _is_cleared(table: PolicyTable) -> bool:
+    return table.value >= 0 and table.refutation is None
+
+
+def _spot_check(table: PolicyTable, refutation: list[int] | None) -> None:
+    """A sample in another order, and a refutation's turns many times and alone."""
+    questions = min(len(table.nodes), _SPOT_QUESTIONS)
+    critical = table.turns_in(refutation or [])
+    repeats = np.tile(critical, questions // (3 * len(critical) or 1))
+    sample = np.linspace(len(table.nodes) - 1, 0, max(1, questions - len(repeats) - 12), endpoint=False).astype(np.intp)
+    _compare(table, np.concatenate([sample, repeats]), table.policy.answer, not table.policy.batched)
+    if table.policy.batched:
+        _compare(
+            table,
+            np.concatenate([sample[len(sample) // 2 :: len(sample) // 4 + 1], critical]),
+            table.policy.answer_singly,
+            False,
+        )
+
+
+def _ask_repeatedly(table: PolicyTable, effort: int, drew_numbers: bool) -> Basis:
+    turns, rng = table.reached, np.random.default_rng(0)
+    with_a_choice = max(1, int(np.count_nonzero(ply(table.keys(turns)) < table.policy.game.cells - 1)))
+    usual = max(TIMES, math.ceil(_LEAST_QUESTIONS / with_a_choice))
+    deadline = time.perf_counter() + effort * SECONDS
+    times = 0 if table.policy.batched else 1  # the table itself, if it was filled one position at a time
+    rounds = range(max(1, effort * usual - times))
+    for _ in tracked(rounds, f"Confirming {table.policy.name}", len(rounds), effort > 0):
+        _compare(table, rng.permutation(turns), table.policy.answer_singly, times > 0)
+        times += 1
+        if time.perf_counter() > deadline:
+            break
+    return Basis(len(turns), times, effort > 0 and times < usual, drew_numbers, table.policy.remembers)
+
+
+def _compare(table: PolicyTable, turns: Array, ask: Callable[[Array, MoveLists], Array], one_at_a_time: bool) -> None:
+    keys, move_lists = table.keys(turns), table.move_lists(turns)
+    _require_same(table.policy, keys, move_lists, table.at(turns), ask(keys, move_lists), one_at_a_time)
+
+
+def _require_same(
+    policy: GamePolicy, keys: Array, move_lists: MoveLists, earlier: Array, later: Array, one_at_a_time: bool
+) -> None:
+    earlier, later = (as_probabilities(answers, policy.game.cells) for answers in (earlier, later))
+    differs = (abs(later - earlier) > _ROUNDING) | ((later > 0) & (earlier == 0))
+    if differs.any():
+        place = Turns.at(policy.game, keys, move_lists).place(int(differs.any(axis=1).argmax()))
+        raise InconsistentError(policy, place, one_at_a_time)
+
+
+def _look_for_dice_early(policy: GamePolicy, side: int) -> None:
+    """One game with its questions repeated, which spares a slow search from being asked about every position."""
+    history, rng = History(policy.game.position()), np.random.default_rng(0)
+    while not history.over:
+        if history.position.to_move - 1 != side:
+            history = history.after(int(rng.choice(history.position.legal_moves)))
+            continue
+        times = 4 if history.moves else 1  # the empty board is by far the dearest for a search
+        keys = np.full(times, key_of(history.position))
+        move_lists = [history.moves] * times if policy.remembers else None
+        answers = policy.probabilities(keys, move_lists)
+        _require_same(policy, keys, move_lists, answers[:1], answers, True)
+        history = history.after(int(answers[0].argmax()))
