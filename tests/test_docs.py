@@ -15,7 +15,7 @@ from stable_baselines3 import PPO
 from ttt_agents.config.draft import Draft
 from ttt_agents.config.schema import OpponentSettings, read_config
 from ttt_agents.learners import LEARNERS
-from ttt_envs.render.window import Window
+from ttt_envs.play.window import Window
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # These install packages, need other machines or measure for minutes. Each is covered where it says.

@@ -43,7 +43,7 @@ def test_the_public_surface_is_kept():
 
 
 def test_each_layer_imports_only_from_those_above():
-    layers = ["errors", "game", "policies", "scoring", "render", "envs"]
+    layers = ["errors", "game", "policies", "scoring", "render", "play", "envs"]
     for depth, layer in enumerate(layers):
         for path in (ROOT / "ttt_envs" / layer).glob("*.py"):
             imports = re.findall(r"(?:from|import) ttt_\w+\.?(\w*)", path.read_text(encoding="utf-8"))

@@ -1,1 +1,1 @@
-"""Text, pictures, the window and recordings. pygame loads on first use."""
+"""Pictures of positions, games and results."""

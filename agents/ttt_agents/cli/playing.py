@@ -14,9 +14,9 @@ from ttt_agents.cli import options
 if TYPE_CHECKING:
     from ttt_agents.loading import PolicySource
     from ttt_envs.game.game import Game
+    from ttt_envs.play.sessions import Session
     from ttt_envs.policies.protocol import GamePolicy
     from ttt_envs.render.match import Player, Script
-    from ttt_envs.render.sessions import Session
 
 
 def play(
@@ -39,9 +39,9 @@ def play(
     import numpy as np
 
     from ttt_envs.game.seats import side_of
+    from ttt_envs.play.sessions import PlaySession
+    from ttt_envs.play.terminal import play_in_terminal
     from ttt_envs.policies.adapters import as_opponent
-    from ttt_envs.render.sessions import PlaySession
-    from ttt_envs.render.terminal import play_in_terminal
 
     sources = options.open_policies([opponent], sample, mask, unbatched, trust, layout, normalize)
     game = options.choose_game(variant, rows, cols, line, sources)
@@ -77,10 +77,10 @@ def watch(
 
     from ttt_agents.runs.files import write_atomically
     from ttt_envs.errors import InputError
+    from ttt_envs.play.sessions import WatchSession
     from ttt_envs.policies.adapters import as_opponent
     from ttt_envs.render.match import Match, Player, Script
     from ttt_envs.render.recording import record
-    from ttt_envs.render.sessions import WatchSession
 
     sources = options.open_policies([first, second], sample, mask, unbatched, trust, layout, normalize)
     game = options.choose_game(variant, rows, cols, line, sources)
@@ -140,8 +140,8 @@ def _stage_refutation(policy: GamePolicy, seat: str | None, seed: int | None) ->
 
 def _open_window(session: Session, alternative: str) -> None:
     from ttt_envs.errors import InputError
+    from ttt_envs.play.window import Window
     from ttt_envs.render.display import has_display
-    from ttt_envs.render.window import Window
 
     if not has_display():
         raise InputError(f"There is no display to open a window on. {alternative}")

@@ -8,12 +8,12 @@ from concurrent.futures import Future
 from functools import partial
 from typing import Any
 
+from ttt_envs.play.panel import draw_panel, split_window
+from ttt_envs.play.sessions import Session
 from ttt_envs.render import display
 from ttt_envs.render.board import draw_game
 from ttt_envs.render.canvas import Canvas, pygame
 from ttt_envs.render.overlays import OVERLAYS, Notes, annotate
-from ttt_envs.render.panel import draw_panel, split_window
-from ttt_envs.render.sessions import Session
 
 SIZE = (1040, 700)
 _BUSY_WAIT, _IDLE_WAIT = 0.015, 0.25  # seconds; the idle one bounds how long Ctrl-C takes

@@ -8,11 +8,11 @@ from helpers import lowest_cell, owners_after, seen_owners
 from reference import VARIANTS
 
 from ttt_envs import Game, as_policy, make_policy
+from ttt_envs.play.sessions import PlaySession, WatchSession
+from ttt_envs.play.window import SIZE, Window
 from ttt_envs.render import display
 from ttt_envs.render.canvas import pygame
 from ttt_envs.render.match import Match, Player
-from ttt_envs.render.sessions import PlaySession, WatchSession
-from ttt_envs.render.window import SIZE, Window
 
 
 @pytest.fixture(autouse=True)

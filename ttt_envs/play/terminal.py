@@ -1,6 +1,6 @@
 """Playing in the terminal."""
 
-from ttt_envs.render.sessions import PlaySession
+from ttt_envs.play.sessions import PlaySession
 from ttt_envs.render.text import board_lines, side_by_side
 
 

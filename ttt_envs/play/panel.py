@@ -3,9 +3,9 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from ttt_envs.play.sessions import Session
 from ttt_envs.render.canvas import INK, PAPER, Canvas, Colour, pygame, text_height
 from ttt_envs.render.overlays import OVERLAYS
-from ttt_envs.render.sessions import Session
 
 _BACKGROUND: Colour = (237, 236, 230)
 _MUTED: Colour = (84, 86, 94)

@@ -1,0 +1,1 @@
+"""Playing and watching: the window and the terminal game."""
