@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from importlib.metadata import version
 from pathlib import Path
 
-from ttt_agents.runs.files import write_atomically
+from ttt_agents.storage.files import write_atomically
 
 ROOT = Path(__file__).parents[1]
 

@@ -10,14 +10,14 @@ import numpy as np
 import yaml
 from docs_tables import ROOT, machine, markdown, publish
 
-from ttt_agents.config.draft import Draft
 from ttt_agents.learners import LEARNERS
 from ttt_agents.reports.records import Record, find_records, group
 from ttt_agents.reports.statistics import cost, median_of_best, spread_text
-from ttt_agents.runs.files import write_atomically
 from ttt_agents.runs.folder import read_score
-from ttt_agents.runs.opening import stored_config
+from ttt_agents.settings.draft import Draft
+from ttt_agents.storage.files import write_atomically
 from ttt_agents.sweeps.running import run_sweep
+from ttt_agents.training.opening import stored_config
 from ttt_envs import Game, make_policy
 from ttt_envs.game.seats import SEATS
 from ttt_envs.game.variants import VARIANTS

@@ -12,9 +12,9 @@ import yaml
 from helpers import ROOT, make, run
 from stable_baselines3 import PPO
 
-from ttt_agents.config.draft import Draft
-from ttt_agents.config.schema import OpponentSettings, read_config
 from ttt_agents.learners import LEARNERS
+from ttt_agents.settings.draft import Draft
+from ttt_agents.training.config import OpponentSettings, read_config
 from ttt_envs.play.window import Window
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

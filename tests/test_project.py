@@ -1,5 +1,6 @@
 """The package as a whole: its surface, its layers, its wheel and its scripts."""
 
+import ast
 import inspect
 import os
 import re
@@ -42,12 +43,40 @@ def test_the_public_surface_is_kept():
         assert " ".join(inspect.signature(public[name]).parameters).startswith(arguments)
 
 
+LAYERS = [
+    *(
+        f"ttt_envs/{name}"
+        for name in ["errors.py", "game", "policies", "scoring", "render", "play", "envs", "__init__.py"]
+    ),
+    *(
+        f"agents/ttt_agents/{name}"
+        for name in [
+            "storage",
+            "settings",
+            "runs",
+            "policies",
+            "sb3",
+            "learners",
+            "training",
+            "sweeps",
+            "reports",
+            "cli",
+            "__init__.py",
+            "__main__.py",
+        ]
+    ),
+]
+
+
 def test_each_layer_imports_only_from_those_above():
-    layers = ["errors", "game", "policies", "scoring", "render", "play", "envs"]
-    for depth, layer in enumerate(layers):
-        for path in (ROOT / "ttt_envs" / layer).glob("*.py"):
-            imports = re.findall(r"(?:from|import) ttt_\w+\.?(\w*)", path.read_text(encoding="utf-8"))
-            assert set(imports) <= set(layers[: depth + 1]), path
+    modules = [re.sub(r"^agents/|(/__init__)?\.py$", "", layer).replace("/", ".") for layer in LAYERS]
+    for path in (*(ROOT / "ttt_envs").rglob("*.py"), *(ROOT / "agents").rglob("*.py")):
+        (depth,) = [depth for depth, layer in enumerate(LAYERS) if path.is_relative_to(ROOT / layer)]
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                assert not getattr(node, "level", 0), path
+                for name in [node.module] if isinstance(node, ast.ImportFrom) else [each.name for each in node.names]:
+                    assert not name.startswith("ttt_") or ".".join(name.split(".")[:2]) in modules[: depth + 1], path
 
 
 def test_a_wheel_holds_all_the_source_and_works_beside_a_users_agents_py():

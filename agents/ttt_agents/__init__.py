@@ -7,14 +7,19 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ttt_agents.callback import ExactScoreCallback
-    from ttt_agents.loading import load
-    from ttt_agents.training import train
-    from ttt_agents.vec_env import make_vec_env
+    from ttt_agents.policies.loading import load
+    from ttt_agents.sb3.callback import ExactScoreCallback
+    from ttt_agents.sb3.vec_env import make_vec_env
+    from ttt_agents.training.running import train
 
 __all__ = ["ExactScoreCallback", "load", "make_vec_env", "train"]
 
-_MODULES = {"ExactScoreCallback": "callback", "load": "loading", "make_vec_env": "vec_env", "train": "training"}
+_MODULES = {
+    "ExactScoreCallback": "sb3.callback",
+    "load": "policies.loading",
+    "make_vec_env": "sb3.vec_env",
+    "train": "training.running",
+}
 
 
 def __getattr__(name: str) -> Any:

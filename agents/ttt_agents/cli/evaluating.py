@@ -37,7 +37,7 @@ def evaluate(
     from dataclasses import replace
 
     from ttt_agents.reports.assessment_json import as_json
-    from ttt_agents.runs.files import write_atomically
+    from ttt_agents.storage.files import write_atomically
     from ttt_envs.errors import chance
     from ttt_envs.game.seats import sides_of
     from ttt_envs.render.assessment_text import assessments_text

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 if TYPE_CHECKING:
-    from ttt_agents.loading import PolicySource
+    from ttt_agents.policies.loading import PolicySource
     from ttt_envs.game.game import Game
 
 POLICY_HELP = "A name such as paper or perfect, a run folder, an SB3 .zip, module:callable or file.py:callable."
@@ -59,7 +59,7 @@ def open_policies(
     normalize: Path | None,
 ) -> list[PolicySource]:
     """One for each name that was given."""
-    from ttt_agents.loading import PolicySource, read_layout, read_source
+    from ttt_agents.policies.loading import PolicySource, read_layout, read_source
     from ttt_envs.errors import InputError
 
     sources = [
@@ -97,7 +97,7 @@ def parse_moves(text: str) -> list[int]:
 
 
 def print_json(record: dict[str, Any]) -> None:
-    from ttt_agents.runs.files import FORMAT
+    from ttt_agents.storage.files import FORMAT
 
     print(json.dumps({"format": FORMAT} | record, indent=2, allow_nan=False))
 

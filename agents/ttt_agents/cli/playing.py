@@ -12,7 +12,7 @@ from typer import Argument, Option
 from ttt_agents.cli import options
 
 if TYPE_CHECKING:
-    from ttt_agents.loading import PolicySource
+    from ttt_agents.policies.loading import PolicySource
     from ttt_envs.game.game import Game
     from ttt_envs.play.sessions import Session
     from ttt_envs.policies.protocol import GamePolicy
@@ -75,7 +75,7 @@ def watch(
     """Watch two policies, a given game or a refutation."""
     import numpy as np
 
-    from ttt_agents.runs.files import write_atomically
+    from ttt_agents.storage.files import write_atomically
     from ttt_envs.errors import InputError
     from ttt_envs.play.sessions import WatchSession
     from ttt_envs.policies.adapters import as_opponent

@@ -10,9 +10,9 @@ from pydantic import Field
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.vec_env import VecEnv
 
-from ttt_agents.config.fields import Chance, Rate, Section, Whole
-from ttt_agents.runs.tensors import Tensors, under_prefix, with_prefix
-from ttt_agents.snapshot import ACTIVATIONS
+from ttt_agents.policies.snapshot import ACTIVATIONS
+from ttt_agents.settings.fields import Chance, Rate, Section, Whole
+from ttt_agents.storage.tensors import Tensors, under_prefix, with_prefix
 from ttt_envs.game.game import Game
 
 

@@ -11,10 +11,10 @@ from stable_baselines3.common.type_aliases import PyTorchObs
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.dqn.policies import DQNPolicy, QNetwork
 
-from ttt_agents.config.fields import Rate, Whole
 from ttt_agents.learners.base import BatchSize, Layers, NetworkLearner, NetworkSettings
 from ttt_agents.learners.exploration import ExplorationSettings, explore, legal_cells
-from ttt_agents.runs.tensors import Tensors, under_prefix, with_prefix
+from ttt_agents.settings.fields import Rate, Whole
+from ttt_agents.storage.tensors import Tensors, under_prefix, with_prefix
 from ttt_envs.game.game import Game
 from ttt_envs.game.rules import Array
 

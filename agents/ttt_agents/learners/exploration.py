@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from ttt_agents.config.fields import Chance, Section, Whole
+from ttt_agents.settings.fields import Chance, Section, Whole
 from ttt_envs.game.rules import Array
 
 

@@ -6,9 +6,9 @@ from pydantic import Field
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.vec_env import VecEnv
 
-from ttt_agents.config.fields import Chance, Rate, Whole
 from ttt_agents.learners.base import BatchSize, Layers, NetworkLearner, NetworkSettings
-from ttt_agents.runs.tensors import Tensors
+from ttt_agents.settings.fields import Chance, Rate, Whole
+from ttt_agents.storage.tensors import Tensors
 from ttt_envs.game.game import Game
 
 

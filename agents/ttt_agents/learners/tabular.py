@@ -7,11 +7,11 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.vec_env import VecEnv
 
-from ttt_agents.config.fields import Chance, Rate
 from ttt_agents.learners.base import Learner
 from ttt_agents.learners.exploration import ExplorationSettings, explore, legal_cells
-from ttt_agents.runs.tensors import Tensors
-from ttt_agents.snapshot import board_numbers
+from ttt_agents.policies.snapshot import board_numbers
+from ttt_agents.settings.fields import Chance, Rate
+from ttt_agents.storage.tensors import Tensors
 from ttt_envs.game.game import Game
 from ttt_envs.game.rules import Array
 

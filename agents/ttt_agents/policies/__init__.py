@@ -1,1 +1,1 @@
-"""Reading model files without running code from them."""
+"""Saved policies, SB3 zips and users' code, and `load`."""

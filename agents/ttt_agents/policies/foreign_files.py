@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ttt_agents.policies.parsing import Archive, MalformedError, UnsupportedError, parsing
-from ttt_agents.runs.files import read_bytes
+from ttt_agents.storage.files import read_bytes
 from ttt_envs.errors import InputError
 
 _FUNCTION = "ttt evaluate agent.py:move --layout signed"

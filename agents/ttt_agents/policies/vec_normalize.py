@@ -12,7 +12,7 @@ from stable_baselines3.common.vec_env import VecEnv, VecNormalize, unwrap_vec_no
 from ttt_agents.policies.inert_pickle import Record, as_array, read_pickle
 from ttt_agents.policies.parsing import MalformedError, expect
 from ttt_agents.policies.sb3_data import Observations, named_parts
-from ttt_agents.runs.files import read_bytes
+from ttt_agents.storage.files import read_bytes
 from ttt_envs.errors import InputError
 from ttt_envs.game.rules import Array
 

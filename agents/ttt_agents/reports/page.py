@@ -14,9 +14,9 @@ from matplotlib.ticker import EngFormatter
 from ttt_agents.reports import statistics as stats
 from ttt_agents.reports.plots import as_bytes
 from ttt_agents.reports.records import Record, find_records, group
-from ttt_agents.runs.files import FORMAT, begins_with, write_atomically
 from ttt_agents.runs.folder import PROGRESS
 from ttt_agents.runs.logs import csv_text
+from ttt_agents.storage.files import FORMAT, begins_with, write_atomically
 from ttt_envs.errors import InputError
 from ttt_envs.render.words import percent, table
 

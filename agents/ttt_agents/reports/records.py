@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ttt_agents.config.draft import Draft
-from ttt_agents.config.yaml_text import decode
-from ttt_agents.runs.files import FORMAT, check_format, read_bytes
 from ttt_agents.runs.folder import CONFIG, FAILURE, PROGRESS, SCORE, has_our_config, read_score
+from ttt_agents.settings.draft import Draft
+from ttt_agents.settings.yaml_text import decode
+from ttt_agents.storage.files import FORMAT, check_format, read_bytes
 from ttt_envs.errors import InputError
 
 Point = dict[str, float]

@@ -9,7 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from ttt_agents.runs.files import FORMAT, begins_with, check_format, interpreting, read_bytes, write_atomically
+from ttt_agents.storage.files import FORMAT, begins_with, check_format, interpreting, read_bytes, write_atomically
 from ttt_envs.errors import InputError
 from ttt_envs.scoring.score import Score
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ttt_agents.runs.files import FORMAT, write_atomically
 from ttt_agents.runs.folder import PROGRESS
+from ttt_agents.storage.files import FORMAT, write_atomically
 
 Row = dict[str, Any]
 

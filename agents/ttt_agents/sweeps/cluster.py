@@ -3,7 +3,7 @@
 from collections.abc import Generator, Sequence
 from pathlib import Path
 
-from ttt_agents.runs.files import sole_writer
+from ttt_agents.storage.files import sole_writer
 from ttt_agents.sweeps.jobs import pack, train_from_files, unpack
 from ttt_envs.errors import InputError
 from ttt_envs.game.progress import error_console

@@ -13,10 +13,10 @@ from typing import Any
 
 from pydantic import Field, field_validator
 
-from ttt_agents.config.draft import Draft, Override
-from ttt_agents.config.fields import Section, Whole
-from ttt_agents.config.schema import WITHIN_OPPONENTS, Config, Seed, read_config
-from ttt_agents.runs.files import FORMAT
+from ttt_agents.settings.draft import Draft, Override
+from ttt_agents.settings.fields import Section, Whole
+from ttt_agents.storage.files import FORMAT
+from ttt_agents.training.config import WITHIN_OPPONENTS, Config, Seed, read_config
 from ttt_envs.errors import InputError
 
 MAX_RUNS = 10_000

@@ -4,9 +4,9 @@ import tempfile
 import warnings
 from pathlib import Path
 
-from ttt_agents.runs.files import contents, read_bytes, write_atomically
 from ttt_agents.runs.folder import CHECKPOINT, FAILURE, SCORE
-from ttt_agents.training import train
+from ttt_agents.storage.files import contents, read_bytes, write_atomically
+from ttt_agents.training.running import train
 from ttt_envs.errors import InputError
 from ttt_envs.policies.checked import describe
 

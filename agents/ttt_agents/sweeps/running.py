@@ -7,16 +7,16 @@ from pathlib import Path
 
 import yaml
 
-from ttt_agents.config.advice import futilities
-from ttt_agents.config.draft import Draft, Override
-from ttt_agents.config.schema import Config
-from ttt_agents.interrupts import Interrupts
-from ttt_agents.runs.files import FORMAT, DamagedFileError, begins_with, contents, sole_writer, write_atomically
 from ttt_agents.runs.folder import FAILURE, SCORE, read_score, shell_word
-from ttt_agents.runs.opening import store_config
+from ttt_agents.settings.draft import Draft, Override
+from ttt_agents.storage.files import FORMAT, DamagedFileError, begins_with, contents, sole_writer, write_atomically
 from ttt_agents.sweeps.cluster import run_on_cluster
 from ttt_agents.sweeps.grid import expand, read_sweep
 from ttt_agents.sweeps.local import run_locally
+from ttt_agents.training.advice import futilities
+from ttt_agents.training.config import Config
+from ttt_agents.training.interrupts import Interrupts
+from ttt_agents.training.opening import store_config
 from ttt_envs.errors import InputError
 
 _SWEEP = "sweep.yaml"

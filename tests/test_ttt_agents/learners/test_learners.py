@@ -6,7 +6,7 @@ from helpers import outcome_of
 
 import ttt_agents
 from ttt_agents.learners import LEARNERS
-from ttt_agents.snapshot import Snapshot
+from ttt_agents.policies.snapshot import Snapshot
 from ttt_envs import Game
 
 BOARDS = reference.unfinished("normal")[::7]

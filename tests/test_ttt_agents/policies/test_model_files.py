@@ -25,8 +25,8 @@ from torch import nn
 
 from ttt_agents.policies.foreign_files import refuse_foreign
 from ttt_agents.policies.inert_pickle import as_array, read_pickle
-from ttt_agents.runs.tensors import pack_tensors
-from ttt_agents.sb3_zip import read_sb3_zip
+from ttt_agents.policies.sb3_zip import read_sb3_zip
+from ttt_agents.storage.tensors import pack_tensors
 from ttt_envs.errors import InputError
 
 MODEL = Path("model.zip")

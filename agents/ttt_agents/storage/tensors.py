@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
-from ttt_agents.runs.files import FORMAT, check_format, interpreting, read_bytes
+from ttt_agents.storage.files import FORMAT, check_format, interpreting, read_bytes
 from ttt_envs.game.rules import Array
 
 Tensors = dict[str, Array]

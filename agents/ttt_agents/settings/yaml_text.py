@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 
 import yaml
 
-from ttt_agents.runs.files import read_bytes
+from ttt_agents.storage.files import read_bytes
 from ttt_envs.errors import InputError
 
 MAX_BYTES = 256 * 1024

@@ -20,7 +20,7 @@ from ttt_agents.policies.sb3_spaces import action_space, observation_space
 from ttt_agents.policies.sb3_trusted import build_trusted
 from ttt_agents.policies.torch_weights import read_weights
 from ttt_agents.policies.vec_normalize import Normalize, likely_statistics, read_normalizer, shows_normalising
-from ttt_agents.runs.files import read_bytes
+from ttt_agents.storage.files import read_bytes
 from ttt_envs.errors import InputError
 from ttt_envs.game.rules import Array
 

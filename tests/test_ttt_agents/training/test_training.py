@@ -11,7 +11,7 @@ from reference import VARIANTS
 
 import ttt_agents
 import ttt_envs
-from ttt_agents.mix import share_out
+from ttt_agents.training.opponents import share_out
 
 CONFIGS = ROOT / "configs"
 

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ttt_agents.config.draft import Draft
-from ttt_agents.config.schema import Config, read_config
-from ttt_agents.runs.files import DamagedFileError, claim_folder, interpreting, read_bytes, write_atomically
+from ttt_agents.policies.snapshot import Snapshot
 from ttt_agents.runs.folder import CHECKPOINT, CONFIG, CONFIG_HEADING, POLICY, SCORE, policy_file
-from ttt_agents.runs.tensors import read_tensors
-from ttt_agents.snapshot import Snapshot
+from ttt_agents.settings.draft import Draft
+from ttt_agents.storage.files import DamagedFileError, claim_folder, interpreting, read_bytes, write_atomically
+from ttt_agents.storage.tensors import read_tensors
+from ttt_agents.training.config import Config, read_config
 from ttt_envs.errors import InputError
 
 _MAY_CHANGE = ("steps", "goal", "checkpoint_seconds")

@@ -12,19 +12,19 @@ import numpy as np
 import torch
 from stable_baselines3.common.logger import Logger
 
-from ttt_agents.callback import Check, ExactScoreCallback
-from ttt_agents.config.schema import Config
-from ttt_agents.interrupts import Interrupts
 from ttt_agents.learners import LEARNERS
 from ttt_agents.learners.canonical import CanonicalBoards
-from ttt_agents.mix import OpponentMix
-from ttt_agents.runs.files import interpreting, write_atomically
+from ttt_agents.policies.snapshot import Snapshot
 from ttt_agents.runs.folder import CHECKPOINT, POLICY
 from ttt_agents.runs.logs import Row, write_logs
-from ttt_agents.runs.opening import self_contained
-from ttt_agents.runs.tensors import pack_tensors, read_tensors, under_prefix, with_prefix
-from ttt_agents.snapshot import Snapshot
-from ttt_agents.vec_env import make_vec_env
+from ttt_agents.sb3.callback import Check, ExactScoreCallback
+from ttt_agents.sb3.vec_env import make_vec_env
+from ttt_agents.storage.files import interpreting, write_atomically
+from ttt_agents.storage.tensors import pack_tensors, read_tensors, under_prefix, with_prefix
+from ttt_agents.training.config import Config
+from ttt_agents.training.interrupts import Interrupts
+from ttt_agents.training.opening import self_contained
+from ttt_agents.training.opponents import OpponentMix
 from ttt_envs.game.rules import mover
 from ttt_envs.policies.protocol import GamePolicy
 

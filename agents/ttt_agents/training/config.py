@@ -7,10 +7,10 @@ from typing import Annotated, Any, Self
 import yaml
 from pydantic import AfterValidator, Field, create_model, field_validator, model_validator
 
-from ttt_agents.config.draft import Draft, Override
-from ttt_agents.config.fields import Chance, Section, Whole
 from ttt_agents.learners import LEARNERS
-from ttt_agents.runs.files import FORMAT
+from ttt_agents.settings.draft import Draft, Override
+from ttt_agents.settings.fields import Chance, Section, Whole
+from ttt_agents.storage.files import FORMAT
 from ttt_envs.errors import InputError, one_of, unknown
 from ttt_envs.game.game import Game
 from ttt_envs.game.seats import SEATS

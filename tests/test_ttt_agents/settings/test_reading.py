@@ -5,9 +5,9 @@ from helpers import ROOT
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ttt_agents.config.draft import Draft, parse_overrides
-from ttt_agents.config.schema import read_config
+from ttt_agents.settings.draft import Draft, parse_overrides
 from ttt_agents.sweeps.grid import expand
+from ttt_agents.training.config import read_config
 from ttt_envs.errors import InputError
 
 CLEAN = "variant: misere\nsteps: 100000\nppo:\n  learning_rate: 0.0003\n"

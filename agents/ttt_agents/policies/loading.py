@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from ttt_agents.policies.foreign_files import refuse_foreign
+from ttt_agents.policies.user_code import code_reference, import_callable
 from ttt_agents.runs.folder import policy_file
-from ttt_agents.user_code import code_reference, import_callable
 from ttt_envs.errors import InputError, unknown
 from ttt_envs.game.game import Game, as_game
 from ttt_envs.game.layouts import LayoutChoice
@@ -103,9 +103,9 @@ def read_source(source: str | PathLike[str], trust: bool = False, normalize: Any
     if not path.is_dir():
         refuse_foreign(path)
     if path.is_dir() or path.suffix.lower() == ".safetensors":
-        from ttt_agents.snapshot import Snapshot
+        from ttt_agents.policies.snapshot import Snapshot
 
         return Snapshot.read(policy_file(path)).policy(name)
-    from ttt_agents.sb3_zip import read_sb3_zip
+    from ttt_agents.policies.sb3_zip import read_sb3_zip
 
     return read_sb3_zip(path, trust, normalize)

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from ttt_agents.callback import steps_between_studies
-from ttt_agents.config.schema import MOVING_OPPONENTS, Config
+from ttt_agents.policies.snapshot import Snapshot
 from ttt_agents.runs.folder import policy_file
-from ttt_agents.snapshot import Snapshot
+from ttt_agents.sb3.callback import steps_between_studies
+from ttt_agents.training.config import MOVING_OPPONENTS, Config
 from ttt_envs.envs.batch import Batch
 from ttt_envs.game.rules import Array
 from ttt_envs.policies.protocol import GamePolicy

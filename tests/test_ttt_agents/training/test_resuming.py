@@ -8,7 +8,7 @@ import pytest
 from helpers import TTT, outcome_of, posix_only, wait_for
 
 import ttt_agents
-from ttt_agents.runs.files import sole_writer
+from ttt_agents.storage.files import sole_writer
 
 SMALL = {
     "goal": "budget",

@@ -11,7 +11,7 @@ from typing import Any
 
 from stable_baselines3.common.callbacks import BaseCallback
 
-from ttt_agents.runs.files import write_atomically
+from ttt_agents.storage.files import write_atomically
 from ttt_envs.errors import InputError, one_of
 from ttt_envs.game.game import Game, as_game
 from ttt_envs.game.graph import Block, Graph, full_graph

@@ -8,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 import torch
 
-from ttt_agents.runs.files import interpreting
-from ttt_agents.runs.tensors import Tensors, pack_tensors, read_tensors
+from ttt_agents.storage.files import interpreting
+from ttt_agents.storage.tensors import Tensors, pack_tensors, read_tensors
 from ttt_envs.game.game import Game
 from ttt_envs.game.rules import MAX_CELLS, Array, Rules
 from ttt_envs.game.symmetry import symmetries

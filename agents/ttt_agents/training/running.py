@@ -10,13 +10,8 @@ from pathlib import Path
 
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
-from ttt_agents.callback import Check
-from ttt_agents.config.advice import futilities
-from ttt_agents.config.draft import Draft, Override, Source
-from ttt_agents.config.schema import Config, read_config
-from ttt_agents.interrupts import Interrupts
 from ttt_agents.learners import LEARNERS
-from ttt_agents.runs.files import contents, sole_writer
+from ttt_agents.policies.snapshot import Snapshot
 from ttt_agents.runs.folder import (
     CHECKPOINT,
     CONFIG,
@@ -28,9 +23,14 @@ from ttt_agents.runs.folder import (
     resume_command,
     write_score,
 )
-from ttt_agents.runs.opening import fresh_folder, self_contained, store_config, stored_config
-from ttt_agents.snapshot import Snapshot
-from ttt_agents.trainer import Trainer, isolated
+from ttt_agents.sb3.callback import Check
+from ttt_agents.settings.draft import Draft, Override, Source
+from ttt_agents.storage.files import contents, sole_writer
+from ttt_agents.training.advice import futilities
+from ttt_agents.training.config import Config, read_config
+from ttt_agents.training.interrupts import Interrupts
+from ttt_agents.training.opening import fresh_folder, self_contained, store_config, stored_config
+from ttt_agents.training.trainer import Trainer, isolated
 from ttt_envs.errors import InputError
 from ttt_envs.game.progress import error_console
 from ttt_envs.game.seats import SEATS

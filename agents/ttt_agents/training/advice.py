@@ -1,6 +1,6 @@
 """Warnings about configs that are valid but cannot do what they ask."""
 
-from ttt_agents.config.schema import Config
+from ttt_agents.training.config import Config
 from ttt_envs.game.game import seat_value
 from ttt_envs.game.seats import SEATS
 from ttt_envs.policies.named import NAMES, make_policy

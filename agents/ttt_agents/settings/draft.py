@@ -9,9 +9,9 @@ from typing import Any, Self, TypeVar
 
 from pydantic import ValidationError
 
-from ttt_agents.config.fields import Section, UnknownKeyError
-from ttt_agents.config.yaml_text import KeyPath, parse_yaml, read_yaml
-from ttt_agents.runs.files import FORMAT, check_format
+from ttt_agents.settings.fields import Section, UnknownKeyError
+from ttt_agents.settings.yaml_text import KeyPath, parse_yaml, read_yaml
+from ttt_agents.storage.files import FORMAT, check_format
 from ttt_envs.errors import InputError
 
 Model = TypeVar("Model", bound=Section)

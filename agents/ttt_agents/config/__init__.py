@@ -1,1 +1,0 @@
-"""Configs: their settings, and reading them as people save them."""

@@ -1,0 +1,1 @@
+"""For your own Stable-Baselines3 script: the VecEnv and the callback."""

@@ -1,0 +1,1 @@
+"""Settings in YAML, read as people save them."""

@@ -1,0 +1,1 @@
+"""From a config to a finished run: the schema, the opponents and the loop."""
