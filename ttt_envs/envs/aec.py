@@ -74,8 +74,7 @@ class TurnBasedEnv(AECEnv[str, Any, Any]):
             self._position = position = position.play(cell)
             self._moves.append(cell)
         else:
-            as_cell(cell, self.game.cells)
-            self._forfeited = True
+            self._forfeited = self._history().after(cell).forfeited
         self.agent_selection = SECOND if self.agent_selection == FIRST else FIRST
         if self._forfeited or position.result is not None:
             self._finish()
@@ -119,10 +118,10 @@ class TurnBasedEnv(AECEnv[str, Any, Any]):
         return History(self._position, tuple(self._moves), self._forfeited)
 
     def _finish(self) -> None:
-        winner = self._history().winner
-        reward = (0.0, 1.0, -1.0)[winner]
+        history = self._history()
+        winner = history.winner
         self._playing = False
-        self.rewards = {FIRST: reward, SECOND: 0.0 - reward}
+        self.rewards = {FIRST: float(history.reward(0)), SECOND: float(history.reward(1))}
         self._cumulative_rewards = dict(self.rewards)
         self.terminations = {FIRST: True, SECOND: True}
         self.infos = {FIRST: {"winner": winner}, SECOND: {"winner": winner}}

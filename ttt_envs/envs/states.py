@@ -11,9 +11,10 @@ from typing import Any
 
 import numpy as np
 
+from ttt_envs.game.forfeits import first_players_rewards, forfeits, winners
 from ttt_envs.game.game import Game
 from ttt_envs.game.graph import full_graph
-from ttt_envs.game.rules import Array, Ints, mover
+from ttt_envs.game.rules import Array, mover
 
 BOTH_SIDES = 2  # in place of the learner's side: it moves for both
 _LEARNER_SHIFT = 41
@@ -29,7 +30,7 @@ class States:
             graph = full_graph(self._rules)
             unfinished = graph.keys[~graph.finished[: len(graph.keys)]]
             positions = np.concatenate([graph.keys, unfinished | _FORFEIT])
-            self._packed = np.concatenate([positions | side << _LEARNER_SHIFT for side in (0, 1, BOTH_SIDES)])
+            self._packed = np.concatenate([positions | (side << _LEARNER_SHIFT) for side in (0, 1, BOTH_SIDES)])
             self._cells = np.array(game.cells)  # numpy would convert a plain number again at every step
             self._next: dict[int | None, Array] = {}
         self.keys = self._reading(_keys)
@@ -46,8 +47,8 @@ class States:
         """All states, if the board is small enough to list them."""
         return None if self._packed is None else np.arange(len(self._packed))
 
-    def at(self, keys: Array, learner_sides: Ints) -> Array:
-        return self._number(keys | learner_sides << _LEARNER_SHIFT)
+    def at(self, keys: Array, learner_sides: int | Array) -> Array:
+        return self._number(keys | (learner_sides << _LEARNER_SHIFT))
 
     def play(self, states: Array, cells: Array, restart: int | None = None) -> Array:
         """The states after a move by whoever is to move. A finished game stays as it is, or goes to `restart`."""
@@ -73,24 +74,21 @@ class States:
 
     def _play(self, packed: Array, cells: Array, restart: int | None) -> Array:
         keys = _keys(packed)
-        is_free = self._rules.free(keys) >> cells & 1
-        moved = np.where(is_free, packed ^ keys | self._rules.play(keys, cells), packed | _FORFEIT)
+        played = (packed ^ keys) | self._rules.play(keys, cells)
+        moved = np.where(forfeits(self._rules, keys, cells), packed | _FORFEIT, played)
         return np.where(self._finished(packed), packed if restart is None else restart, moved)
 
     def _finished(self, packed: Array) -> Array:
         return np.asarray(self._rules.finished(_keys(packed)) | _forfeited(packed))
 
-    def _first_players_rewards(self, packed: Array) -> Array:
-        keys = _keys(packed)
-        return np.asarray(np.where(_forfeited(packed), -1, self._rules.results(keys)) * (1 - 2 * mover(keys)))
-
     def _rewards(self, packed: Array) -> Array:
         # A learner who plays both sides is paid for the move just made, and observes for the next.
-        paid_side = _observer(packed) ^ (packed >> _LEARNER_SHIFT == BOTH_SIDES)
-        return np.asarray(self._first_players_rewards(packed) * (1 - 2 * paid_side), dtype=np.float64)
+        paid_side = _observer(packed) ^ (_learner(packed) == BOTH_SIDES)
+        rewards = first_players_rewards(self._rules, _keys(packed), _forfeited(packed))
+        return np.where(paid_side == 0, rewards, -rewards).astype(np.float64)
 
     def _winners(self, packed: Array) -> Array:
-        return np.array([2, 0, 1]).take(self._first_players_rewards(packed) + 1)
+        return winners(self._rules, _keys(packed), _forfeited(packed))
 
     def _observations(self, packed: Array) -> Array:
         return self._rules.observations(_keys(packed), _observer(packed))
@@ -100,7 +98,7 @@ class States:
         return np.asarray(self._rules.masks(_keys(packed)) | self._finished(packed)[:, None])
 
     def _awaits_opponent(self, packed: Array) -> Array:
-        return np.asarray((packed >> _LEARNER_SHIFT == 1 - mover(_keys(packed))) & ~self._finished(packed))
+        return np.asarray((_learner(packed) == 1 - mover(_keys(packed))) & ~self._finished(packed))
 
 
 @cache
@@ -109,13 +107,17 @@ def states_of(game: Game) -> States:
 
 
 def _keys(packed: Array) -> Array:
-    return packed & _FORFEIT - 1
+    return packed & (_FORFEIT - 1)
 
 
 def _forfeited(packed: Array) -> Array:
-    return np.asarray(packed & _FORFEIT != 0)
+    return np.asarray((packed & _FORFEIT) != 0)
+
+
+def _learner(packed: Array) -> Array:
+    return packed >> _LEARNER_SHIFT
 
 
 def _observer(packed: Array) -> Array:
-    learner = packed >> _LEARNER_SHIFT
+    learner = _learner(packed)
     return np.where(learner == BOTH_SIDES, mover(_keys(packed)) ^ _forfeited(packed), learner)

@@ -85,7 +85,7 @@ class Game:
         """Each legal move's value for the mover under best play: +1, 0 or -1."""
         if position.game != self:
             raise InputError(f"That position belongs to {position.game}, not {self}.")
-        children = self.rules.play(key_of(position), np.array(position.legal_moves, dtype=np.int64))
+        children = self.rules.play(np.array(key_of(position)), np.array(position.legal_moves, dtype=np.int64))
         values = -solve(self.rules).values_of(children)
         return dict(zip(position.legal_moves, values.tolist(), strict=True))
 

@@ -6,6 +6,7 @@ from functools import cache, cached_property
 
 import numpy as np
 
+from ttt_envs.game.forfeits import FORFEIT_REWARD, forfeits
 from ttt_envs.game.progress import tracked
 from ttt_envs.game.rules import EMPTY_BOARD, Array, Rules, ply
 
@@ -53,10 +54,10 @@ class Graph:
         self._layer_starts = np.cumsum([0] * (ply(self.keys[0]) + 1) + [len(layer) for layer in layers])
         del layers
         self.large = len(self.keys) > _LARGE
-        forfeits = np.ones(rules.cells, dtype=np.int8)
-        self.finished = np.concatenate([*map(rules.finished, chunks(self.keys)), forfeits.astype(bool)])
+        after_forfeits = np.full(rules.cells, -FORFEIT_REWARD, dtype=np.int8)
+        self.finished = np.concatenate([*map(rules.finished, chunks(self.keys)), np.ones(rules.cells, dtype=bool)])
         # The reward of the side that did not move last.
-        self.results = np.concatenate([*map(rules.results, chunks(self.keys)), forfeits])
+        self.results = np.concatenate([*map(rules.results, chunks(self.keys)), after_forfeits])
 
     def nodes_of(self, keys: Array) -> Array:
         return self.keys.searchsorted(keys)
@@ -89,7 +90,7 @@ class Graph:
 
     def ending_rewards(self, side: int) -> Array:
         results = self.results[self.endings]
-        return np.where(self.ending_lengths & 1 == side, results, -results)
+        return np.where(self.ending_lengths % 2 == side, results, -results)
 
     def backward(self, decide: Callable[[Block, Array], Array], dtype: type = np.float64) -> Array:
         """Every node's value for its mover. `decide` turns the values of a block's moves into its own."""
@@ -189,7 +190,7 @@ def unfinished_layers(rules: Rules) -> Iterator[Array]:
     layer = np.array([EMPTY_BOARD], dtype=np.int64)
     while len(layer):
         yield layer
-        children = [rules.play(layer[(rules.free(layer) >> cell) & 1 == 1], cell) for cell in range(rules.cells)]
+        children = [rules.play(layer[~forfeits(rules, layer, cell)], cell) for cell in range(rules.cells)]
         layer = _sorted_set(np.concatenate(children))
         layer = layer[~rules.finished(layer)]
 

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from ttt_envs.errors import InputError
+from ttt_envs.game.forfeits import forfeits, winners
 from ttt_envs.game.position import Position, key_of
+from ttt_envs.game.rules import holds
 from ttt_envs.game.seats import SEATS
 
 if TYPE_CHECKING:
@@ -33,7 +36,8 @@ class History:
         position = self.position
         if self.forfeited:
             raise InputError(f"The game ended by forfeit, so cell {cell} cannot be played.")
-        if not self.over and cell in range(position.game.cells) and cell not in position.legal_moves:
+        is_cell = cell in range(position.game.cells)
+        if is_cell and not self.over and forfeits(position.game.rules, key_of(position), int(cell)):
             return History(position, self.moves, forfeited=True, taken_cell=cell)
         return History(position.play(cell), (*self.moves, cell))
 
@@ -44,9 +48,7 @@ class History:
     @property
     def winner(self) -> int:
         """1 or 2; 0 in a draw or an unfinished game."""
-        if self.forfeited:
-            return 3 - self.position.to_move
-        return {1: 1, -1: 2}.get(self.position.result or 0, 0)
+        return _winner(self.position, self.forfeited)
 
     def reward(self, side: int) -> int:
         return 0 if not self.winner else 1 if self.winner == side + 1 else -1
@@ -60,7 +62,7 @@ class History:
     def completed_lines(self) -> list[tuple[int, ...]]:
         rules = self.position.game.rules
         marks = rules.marks(key_of(self.position), 2 - self.position.to_move)
-        return [line for line in rules.lines if all(marks >> cell & 1 for cell in line)]
+        return [line for line in rules.lines if all(holds(marks, cell) for cell in line)]
 
     def owner(self, cell: int) -> int | None:
         """Who made the mark in `cell`. With shared marks only the history can tell."""
@@ -88,3 +90,8 @@ class History:
         if not self.winner:
             return "Draw"
         return f"{self.player_name(self.winner)} wins{' by forfeit' if self.forfeited else ''}"
+
+
+@lru_cache(1 << 13)
+def _winner(position: Position, forfeited: bool) -> int:
+    return int(winners(position.game.rules, key_of(position), forfeited))

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ttt_envs.errors import InputError
-from ttt_envs.game.rules import Array, cells_in, mover
+from ttt_envs.game.rules import Array, cells_in, holds, mover
 
 if TYPE_CHECKING:
     from ttt_envs.game.game import Game
@@ -59,7 +59,7 @@ class Position:
         """The cells row by row, as `Game.position(board=...)` reads them."""
         first, second = (self.game.rules.marks(self._key, side) for side in (0, 1))
         return "".join(
-            "X" if second >> cell & 1 else "O" if first >> cell & 1 else "." for cell in range(self.game.cells)
+            "X" if holds(second, cell) else "O" if holds(first, cell) else "." for cell in range(self.game.cells)
         )
 
     def observation(self, player: int | None = None) -> Array:

@@ -55,7 +55,7 @@ def _why_impossible(rules: Rules, first: int, second: int) -> str | None:
             f"but O has {first.bit_count()} and X has {second.bit_count()}"
         )
     last, earlier = (first, second) if lead else (second, first)
-    ended_sooner = rules.has_line[last] and all(rules.has_line[last ^ 1 << cell] for cell in cells_in(last))
+    ended_sooner = rules.has_line[last] and all(rules.has_line[last ^ (1 << cell)] for cell in cells_in(last))
     if rules.has_line[earlier] or ended_sooner:
         return "play went on after a line had ended the game"
     return None

@@ -7,7 +7,7 @@ player 1 and 1 for player 2.
 """
 
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 import numpy.typing as npt
@@ -15,11 +15,12 @@ import numpy.typing as npt
 from ttt_envs.game.variants import Variant
 
 Array: TypeAlias = npt.NDArray[Any]
-Ints: TypeAlias = Any  # one integer or an array of them; the result is of the same kind
+Ints = TypeVar("Ints", int, Array)  # one integer or an array of them; the result is of the same kind
 
 MAX_CELLS = 16
 EMPTY_BOARD = 0
 _PLY_SHIFT = 2 * MAX_CELLS
+_ONE_PLY = 1 << _PLY_SHIFT
 _MARKS = (1 << MAX_CELLS) - 1
 # Up to here, working out every position's answer beforehand takes only milliseconds.
 _MAX_TABULATED_CELLS = 9
@@ -35,16 +36,21 @@ def mover(keys: Ints) -> Ints:
 
 
 def occupied(keys: Ints) -> Ints:
-    return (keys | keys >> MAX_CELLS) & _MARKS
+    marks: Ints = (keys | (keys >> MAX_CELLS)) & _MARKS
+    return marks
 
 
-def pack(first_marks: Ints, second_marks: Ints) -> Ints:
-    moves_made = np.bitwise_count(first_marks | second_marks).astype(np.int64)
-    return first_marks | second_marks << MAX_CELLS | moves_made << _PLY_SHIFT
+def pack(first_marks: int | Array, second_marks: int | Array) -> Array:
+    moves_made: Array = np.bitwise_count(first_marks | second_marks).astype(np.int64)
+    return first_marks | (second_marks << MAX_CELLS) | (moves_made << _PLY_SHIFT)
+
+
+def holds(bits: int, cell: int) -> bool:
+    return bool((bits >> cell) & 1)
 
 
 def cells_in(bits: int) -> tuple[int, ...]:
-    return tuple(cell for cell in range(MAX_CELLS) if bits >> cell & 1)
+    return tuple(cell for cell in range(MAX_CELLS) if holds(bits, cell))
 
 
 class Rules:
@@ -61,31 +67,36 @@ class Rules:
             for col in range(cols)
             if row + (line - 1) * down < rows and 0 <= col + (line - 1) * right < cols
         )
+        self._all_cells = (1 << self.cells) - 1
         self._side_shift = 0 if variant.shared_marks else MAX_CELLS
 
-    def marks(self, keys: Ints, side: Ints) -> Ints:
+    def marks(self, keys: Ints, side: int | Ints) -> Ints:
         """The marks that count towards this side's lines."""
-        return keys >> side * self._side_shift & _MARKS
+        return (keys >> (side * self._side_shift)) & _MARKS
 
     def free(self, keys: Ints) -> Ints:
-        return ~occupied(keys) & (1 << self.cells) - 1
+        return self._all_cells & ~occupied(keys)
 
-    def play(self, keys: Ints, cells: Ints) -> Ints:
+    def play(self, keys: Ints, cells: int | Ints) -> Ints:
         """The position after a move. It means nothing if the cell was taken."""
-        return keys + (1 << _PLY_SHIFT) | 1 << cells + mover(keys) * self._side_shift
+        new_mark = 1 << (cells + mover(keys) * self._side_shift)
+        after: Ints = (keys + _ONE_PLY) | new_mark
+        return after
 
-    def results(self, keys: Ints) -> Ints:
+    def results(self, keys: int | Array) -> Array:
         """The reward of the side whose turn it would be: 0 in a draw or an unfinished game."""
-        return self.has_line[self.marks(keys, 1 - mover(keys))] * np.int8(-self.variant.line_reward)
+        keys = np.asarray(keys)
+        last_mover_has_line: Array = self.has_line[self.marks(keys, 1 - mover(keys))]
+        return last_mover_has_line * np.int8(-self.variant.line_reward)
 
-    def finished(self, keys: Ints) -> Ints:
-        return (self.results(keys) != 0) | (ply(keys) == self.cells)
+    def finished(self, keys: int | Array) -> Array:
+        return np.asarray((self.results(keys) != 0) | (ply(np.asarray(keys)) == self.cells))
 
     def masks(self, keys: Ints) -> Array:
         """int8 `(..., cells)`: 1 for each empty cell."""
         return self.unpack(self.free(keys))
 
-    def observations(self, keys: Ints, side: Ints) -> Array:
+    def observations(self, keys: Ints, side: int | Ints) -> Array:
         """int8 `(..., rows, cols, 2)`: this side's marks, then the other marks."""
         own = self.marks(keys, side)
         own_planes, other_planes = self._planes
@@ -100,30 +111,30 @@ class Rules:
         keys: Array = pack(np.where(swap, other, own), np.where(swap, own, other))
         return keys
 
-    def unpack(self, bits: Ints) -> Array:
+    def unpack(self, bits: int | list[int] | Array) -> Array:
         """Sets of cells, from bits to int8 rows."""
         return np.asarray(self._rows.take(bits, axis=0))
 
-    def bits(self, rows: Array) -> Ints:
+    def bits(self, rows: Array) -> Array:
         """Sets of cells, from rows of flags to bits."""
-        return rows @ (1 << self.every_cell)
+        return np.asarray(rows @ (1 << self.every_cell))
 
     @cached_property
     def has_line(self) -> Array:
         """For every set of marks, whether it holds a line."""
         sets = np.arange(1 << self.cells)
         lines = (sum(1 << cell for cell in line) for line in self.lines)
-        return np.asarray(np.any([sets & line == line for line in lines], axis=0))
+        return np.asarray(np.any([(sets & line) == line for line in lines], axis=0))
 
     @cached_property
     def completing(self) -> Array:
         """For every set of marks, the cells that would give it a line, as bits."""
         sets = np.arange(1 << self.cells)
-        return np.asarray(self.bits(self.has_line[sets[:, None] | 1 << self.every_cell]))
+        return np.asarray(self.bits(self.has_line[sets[:, None] | (1 << self.every_cell)]))
 
     @cached_property
     def _rows(self) -> Array:
-        return (np.arange(1 << self.cells)[:, None] >> self.every_cell & 1).astype(np.int8)
+        return ((np.arange(1 << self.cells)[:, None] >> self.every_cell) & 1).astype(np.int8)
 
     @cached_property
     def _planes(self) -> tuple[Array, Array]:

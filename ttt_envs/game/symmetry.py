@@ -24,7 +24,7 @@ class Symmetries:
         rules = self._rules
         planes = observations.reshape(len(observations), rules.cells, 2)
         own, other = (self._moved.take(rules.bits(planes[..., plane]), axis=0) for plane in (0, 1))
-        sources = self.sources.take((own << MAX_CELLS | other).argmin(axis=1), axis=0)
+        sources = self.sources.take(((own << MAX_CELLS) | other).argmin(axis=1), axis=0)
         flat_sources = sources + rules.cells * np.arange(len(planes))[:, None]
         return planes.reshape(-1, 2).take(flat_sources, axis=0).reshape(observations.shape), sources
 

@@ -16,7 +16,7 @@ def lookahead(game: Game, keys: Array) -> Array:
     rules = game.rules
     after = rules.play(keys[:, None], rules.every_cell)
     reward = -rules.results(after)
-    opponent_can_complete = rules.completing[rules.marks(after, mover(after))] & rules.free(after) != 0
+    opponent_can_complete = (rules.completing[rules.marks(after, mover(after))] & rules.free(after)) != 0
     leaves_win = opponent_can_complete & (reward == 0) & (rules.variant.line_reward > 0)
     rank = np.where(rules.masks(keys), 2 * reward - leaves_win, -np.inf)
     return np.asarray(rank == rank.max(axis=1, keepdims=True))

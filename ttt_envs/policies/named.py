@@ -104,5 +104,5 @@ def _awaits_move(rules: Rules, keys: Array) -> Array:
     if rules.variant.shared_marks:
         marks_fit = first == occupied(keys)
     else:
-        marks_fit = (first & second == 0) & (np.bitwise_count(first) == ply(keys) // 2 + mover(keys))
+        marks_fit = ((first & second) == 0) & (np.bitwise_count(first) == ply(keys) // 2 + mover(keys))
     return np.asarray(marks_fit & ~rules.has_line[first] & ~rules.finished(keys))

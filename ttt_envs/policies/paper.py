@@ -9,7 +9,7 @@ from typing import Any
 
 from ttt_envs.game.game import Game
 from ttt_envs.game.position import Position, key_of
-from ttt_envs.game.rules import cells_in, occupied
+from ttt_envs.game.rules import cells_in, holds, occupied
 
 CENTRE = 4
 CORNERS = (0, 2, 6, 8)
@@ -30,11 +30,11 @@ class View:
     def completing(self, marks: int) -> list[int]:
         """The empty cells that would give `marks` a line."""
         cells = int(self._rules.completing[marks])
-        return [cell for cell in self.empty if cells >> cell & 1]
+        return [cell for cell in self.empty if holds(cells, cell)]
 
     @property
     def holds_centre(self) -> bool:
-        return bool(self.own >> CENTRE & 1)
+        return holds(self.own, CENTRE)
 
     @property
     def safe(self) -> list[int]:
@@ -86,7 +86,7 @@ def clever_choice(view: View) -> list[int]:
 def mirror(view: View) -> list[int]:
     if not (view.moved_first and view.holds_centre):
         return []
-    return [cell for cell in view.safe if view.other >> opposite(cell) & 1]
+    return [cell for cell in view.safe if holds(view.other, opposite(cell))]
 
 
 def labelled_graph(view: View) -> list[int]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from ttt_envs.game.game import Game
 from ttt_envs.game.graph import Graph, Weights
 from ttt_envs.game.position import Position, key_of
+from ttt_envs.game.rules import holds
 from ttt_envs.policies import paper
 from ttt_envs.policies.named import RulePolicy, make_policy
 from ttt_envs.policies.paper import CENTRE, CORNERS, EDGES, Strategy, View
@@ -205,4 +206,4 @@ def _any_cell(view: View) -> list[int]:
 
 
 def _bold_mirror(view: View) -> list[int]:
-    return [cell for cell in view.empty if view.other >> paper.opposite(cell) & 1]
+    return [cell for cell in view.empty if holds(view.other, paper.opposite(cell))]

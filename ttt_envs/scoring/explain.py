@@ -54,7 +54,7 @@ def losing_move(game: Game, side: int, moves: Sequence[int]) -> int:
     """The index in a refutation of the move after which the seat's value was gone for good."""
     value, position, last_hopeful = seat_value(game, side), game.position(), side
     for index, cell in enumerate(moves):
-        if index & 1 == side and max(game.move_values(position).values()) >= value:
+        if index % 2 == side and max(game.move_values(position).values()) >= value:
             last_hopeful = index
         if cell in position.legal_moves:
             position = position.play(cell)

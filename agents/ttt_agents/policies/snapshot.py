@@ -78,4 +78,4 @@ class Snapshot:
 def board_numbers(rules: Rules, observations: Array) -> Array:
     """Plane 0 in the low 16 bits and plane 1 above it. Saved tables depend on this numbering."""
     planes = observations.reshape(len(observations), rules.cells, 2)
-    return np.asarray(rules.bits(planes[..., 0]) | rules.bits(planes[..., 1]) << MAX_CELLS)
+    return np.asarray(rules.bits(planes[..., 0]) | (rules.bits(planes[..., 1]) << MAX_CELLS))
