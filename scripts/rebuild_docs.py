@@ -14,7 +14,7 @@ from ttt_agents.learners import LEARNERS
 from ttt_agents.reports.records import Record, find_records, group
 from ttt_agents.reports.statistics import cost, median_of_best, spread_text
 from ttt_agents.runs.folder import read_score
-from ttt_agents.settings.draft import Draft
+from ttt_agents.settings.raw import RawConfig
 from ttt_agents.storage.files import write_atomically
 from ttt_agents.sweeps.running import run_sweep
 from ttt_agents.training.opening import stored_config
@@ -72,7 +72,9 @@ def ladder() -> None:
     for path in sorted((ROOT / "configs" / "ladder").glob("*.yaml")):
         with tempfile.TemporaryDirectory() as scratch:
             sweep = Path(scratch, "sweep.yaml")
-            sweep.write_text(yaml.safe_dump({"base": Draft.of(path).data, "grid": {"algo": [*LEARNERS]}, "seeds": 3}))
+            sweep.write_text(
+                yaml.safe_dump({"base": RawConfig.of(path).data, "grid": {"algo": [*LEARNERS]}, "seeds": 3})
+            )
             groups = _finished(sweep, RUNS / "ladder" / path.stem)
         runs = [run for members in groups.values() for run in members]
         rung = f"[{path.stem}](../configs/ladder/{path.name})" + " **open**" * all(not run.certificate for run in runs)

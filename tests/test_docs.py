@@ -13,7 +13,7 @@ from helpers import ROOT, make, run
 from stable_baselines3 import PPO
 
 from ttt_agents.learners import LEARNERS
-from ttt_agents.settings.draft import Draft
+from ttt_agents.settings.raw import RawConfig
 from ttt_agents.training.config import OpponentSettings, read_config
 from ttt_envs.play.window import Window
 
@@ -55,7 +55,7 @@ def test_snippets_run(page, ttt, monkeypatch):
         elif language == "yaml" and "grid:" in snippet:
             Path("grid.yaml").write_text(snippet)
         elif language == "yaml":
-            assert read_config(Draft.of(yaml.safe_load(snippet))) == read_config(Draft.of(None))
+            assert read_config(RawConfig.of(yaml.safe_load(snippet))) == read_config(RawConfig.of(None))
         for line in snippet.splitlines() if language == "sh" else ():
             if not re.match("|".join(COVERED_ELSEWHERE), line):
                 program, *arguments = shlex.split(line, comments=True)
@@ -86,7 +86,7 @@ def test_every_setting_is_documented_with_its_default():
         for keys, cells in re.findall(r"^\| (`.*?`) \|(.*)", text_of(ROOT / "docs/training.md"), re.MULTILINE)
         for key in re.findall(r"\w+", keys)
     }
-    config = read_config(Draft.of(None))
+    config = read_config(RawConfig.of(None))
     assert set(type(config).model_fields) | set(OpponentSettings.model_fields) <= set(rows) | set(LEARNERS)
     for column, algo in enumerate(LEARNERS):
         for key, default in getattr(config, algo):

@@ -20,7 +20,7 @@ AGENTS = FIRST, SECOND = ("player_1", "player_2")
 _PLAYERS = {FIRST: 1, SECOND: 2}
 
 
-class TurnBasedEnv(AECEnv[str, Any, Any]):
+class TicTacToeAECEnv(AECEnv[str, Any, Any]):
     """It checks its own input and order of calls: wrappers would cost more than the game does."""
 
     def __init__(self, game: Game, render_mode: str | None, illegal: str) -> None:
@@ -149,6 +149,6 @@ def env(
     rows: int | None = None,
     cols: int | None = None,
     line: int | None = None,
-) -> TurnBasedEnv:
+) -> TicTacToeAECEnv:
     """A PettingZoo AEC environment whose agents are `player_1` and `player_2`."""
-    return TurnBasedEnv(as_game(game, rows, cols, line), render_mode, illegal)
+    return TicTacToeAECEnv(as_game(game, rows, cols, line), render_mode, illegal)

@@ -5,7 +5,7 @@ from typing import Any
 from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
-from ttt_envs.envs.aec import AGENTS, Observation, TurnBasedEnv, env
+from ttt_envs.envs.aec import AGENTS, Observation, TicTacToeAECEnv, env
 from ttt_envs.errors import InputError
 from ttt_envs.game.game import Game
 from ttt_envs.game.rules import Array
@@ -13,14 +13,14 @@ from ttt_envs.game.rules import Array
 Infos = dict[str, dict[str, Any]]
 
 
-class TurnByTurnEnv(ParallelEnv[str, Observation, Any]):
+class TicTacToeParallelEnv(ParallelEnv[str, Observation, Any]):
     """Only the mover's action counts.
 
     PettingZoo's own converter names the mover in a string, which is missing after a reset and stale at
     the end. Here `info["to_move"]` is always present, and a number.
     """
 
-    def __init__(self, turns: TurnBasedEnv) -> None:
+    def __init__(self, turns: TicTacToeAECEnv) -> None:
         self._turns = turns
         self.game, self.metadata, self.render_mode = turns.game, turns.metadata, turns.render_mode
         self.possible_agents, self.state_space = turns.possible_agents, turns.state_space
@@ -70,6 +70,6 @@ class TurnByTurnEnv(ParallelEnv[str, Observation, Any]):
         return {agent: {**self._turns.infos[agent], "to_move": to_move} for agent in AGENTS}
 
 
-def parallel_env(game: Game | str = "normal", render_mode: str | None = None, **options: Any) -> TurnByTurnEnv:
+def parallel_env(game: Game | str = "normal", render_mode: str | None = None, **options: Any) -> TicTacToeParallelEnv:
     """The parallel form of `env`, with the same arguments."""
-    return TurnByTurnEnv(env(game, render_mode, **options))
+    return TicTacToeParallelEnv(env(game, render_mode, **options))

@@ -10,8 +10,8 @@ def register() -> None:
     for variant in VARIANTS:
         gymnasium.register(
             f"ttt_envs/{variant.capitalize()}-v0",
-            entry_point="ttt_envs.envs.single:OpponentEnv",
-            vector_entry_point="ttt_envs.envs.vector:BatchedEnv",
+            entry_point="ttt_envs.envs.single:TicTacToeEnv",
+            vector_entry_point="ttt_envs.envs.vector:TicTacToeVectorEnv",
             kwargs={"game": variant},
         )
         name = f"ttt_envs/{variant}-v0"

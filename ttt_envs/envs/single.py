@@ -14,7 +14,7 @@ from ttt_envs.game.position import as_cell
 from ttt_envs.game.rules import Array
 
 
-class OpponentEnv(gym.Env[Array, Any]):
+class TicTacToeEnv(gym.Env[Array, Any]):
     metadata = METADATA
 
     def __init__(self, game: Game | str = "normal", render_mode: str | None = None, **options: Any) -> None:

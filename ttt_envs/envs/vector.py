@@ -17,7 +17,7 @@ from ttt_envs.game.rules import Array
 Infos = dict[str, Any]
 
 
-class BatchedEnv(VectorEnv[Array, Any, Array]):
+class TicTacToeVectorEnv(VectorEnv[Array, Any, Array]):
     def __init__(
         self,
         game: Game | str = "normal",

@@ -73,7 +73,7 @@ def draw_panel(canvas: Canvas, area: pygame.Rect, session: Session, lit: Collect
 def _rows(session: Session, lit: Collection[str]) -> list[_Row]:
     title, _, rule = session.match.history.rule.partition(": ")
     rows = [_Row(title, scale=1.6, gap=0), _Row(f"{rule[0].upper()}{rule[1:]}.")]
-    rows += [_Row(fact, gap=0.3 if index else 0.9) for index, fact in enumerate(session.facts)]
+    rows += [_Row(fact, gap=0.3 if index else 0.9) for index, fact in enumerate(session.captions)]
     if session.match.game.rules.variant.shared_marks:
         rows.append(_Row("The first player's X is solid, and the second's hollow.", scale=0.88, colour=_MUTED))
     if session.takes_moves:

@@ -34,7 +34,7 @@ class Session(ABC):
 
     @property
     @abstractmethod
-    def facts(self) -> list[str]: ...
+    def captions(self) -> list[str]: ...
 
     @property
     @abstractmethod
@@ -83,7 +83,7 @@ class PlaySession(Session):
         ]
 
     @property
-    def facts(self) -> list[str]:
+    def captions(self) -> list[str]:
         tally = self._earlier_results + self._result()
         return [
             f"You play {SEATS[self._side]} against {self._opponent.name}.{self._notice}",
@@ -145,7 +145,7 @@ class WatchSession(Session):
         ]
 
     @property
-    def facts(self) -> list[str]:
+    def captions(self) -> list[str]:
         seats = [f"{seat.capitalize()}: {player.name}" for seat, player in zip(SEATS, self.match.players, strict=True)]
         return [*seats, f"Move {len(self.match.frames) - 1}{', paused' if self._paused else ''}"]
 

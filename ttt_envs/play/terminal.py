@@ -12,13 +12,13 @@ def play_in_terminal(session: PlaySession) -> None:
     while True:
         if session.match is not match:
             match = session.match
-            print(f"\n{match.history.rule}. {session.facts[0]}")
+            print(f"\n{match.history.rule}. {session.captions[0]}")
         while match.moves_by_itself:
             match.play_out()
             print(match.caption)
         _show(session)
         if not _obey(session):
-            print(session.facts[1])
+            print(session.captions[1])
             return
 
 
@@ -28,7 +28,7 @@ def _show(session: PlaySession) -> None:
     boards = [board_lines(history.position)] + [board_lines(history.position, numbers)] * (not history.over)
     print("", *side_by_side([[line + "    " for line in board] for board in boards]), "", sep="\n")
     if history.over:
-        print(f"{history.status}. {session.facts[1]}")
+        print(f"{history.status}. {session.captions[1]}")
 
 
 def _obey(session: PlaySession) -> bool:

@@ -26,7 +26,7 @@ def train(
 ) -> None:
     """Train an agent until it is proved unbeatable."""
     from ttt_agents.reports.scorecard import scorecard
-    from ttt_agents.settings.draft import parse_overrides
+    from ttt_agents.settings.raw import parse_overrides
     from ttt_agents.training.running import plan, run_training
 
     flags = {"variant": variant, "algo": algo, "seed": seed, "rows": rows, "cols": cols, "line": line}
@@ -43,7 +43,7 @@ def sweep(
     settings: Settings = None,
 ) -> None:
     """Train a grid of settings by seeds, here or on a cluster."""
-    from ttt_agents.settings.draft import parse_overrides
+    from ttt_agents.settings.raw import parse_overrides
     from ttt_agents.sweeps.running import run_sweep
 
     if run_sweep(config, out or Path("runs", config.stem), scheduler, workers, parse_overrides(settings or ())):

@@ -28,8 +28,10 @@ def solve(
     position = game.position(None if moves is None else options.parse_moves(moves), board)
     values, history = game.move_values(position), History(position)
     if json:
-        facts = {"board": position.board, "to_move": position.to_move, "result": position.result}
-        options.print_json(asdict(game) | facts | {"value": max(values.values(), default=None), "move_values": values})
+        standing = {"board": position.board, "to_move": position.to_move, "result": position.result}
+        options.print_json(
+            asdict(game) | standing | {"value": max(values.values(), default=None), "move_values": values}
+        )
         return
     labels = {cell: f"{value:+d}" if value else "0" for cell, value in values.items()}
     print(f"{history.rule}. {history.status}.", "", *board_lines(position, labels), sep="\n")

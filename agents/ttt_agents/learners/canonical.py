@@ -6,7 +6,7 @@ import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn, VecEnvWrapper
 
 from ttt_agents.learners.exploration import legal_cells
-from ttt_agents.sb3.vec_env import BatchedVecEnv
+from ttt_agents.sb3.vec_env import TicTacToeVecEnv
 from ttt_envs.game.rules import Array
 from ttt_envs.game.symmetry import symmetries
 
@@ -14,7 +14,7 @@ from ttt_envs.game.symmetry import symmetries
 class CanonicalBoards(VecEnvWrapper):
     """Shows each board's least image, and maps the learner's moves back. Infos keep the real board."""
 
-    venv: BatchedVecEnv
+    venv: TicTacToeVecEnv
 
     def reset(self) -> Array:
         return self._show(self.venv.reset())

@@ -29,9 +29,9 @@ class Snapshot:
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        tensors, facts = read_tensors(path, "policy")
+        tensors, metadata = read_tensors(path, "policy")
         with interpreting(path, "policy"):
-            snapshot = cls(Game(**facts["game"]), facts["architecture"], tensors)
+            snapshot = cls(Game(**metadata["game"]), metadata["architecture"], tensors)
             start = snapshot.game.position()
             if snapshot.scores(start.observation()[None]).shape != (1, snapshot.game.cells):
                 raise ValueError("its weights do not fit its game")

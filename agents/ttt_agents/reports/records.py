@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ttt_agents.runs.folder import CONFIG, FAILURE, PROGRESS, SCORE, has_our_config, read_score
-from ttt_agents.settings.draft import Draft
+from ttt_agents.settings.raw import RawConfig
 from ttt_agents.settings.yaml_text import decode
 from ttt_agents.storage.files import FORMAT, check_format, read_bytes
 from ttt_envs.errors import InputError
@@ -94,7 +94,7 @@ def _read(folder: Path) -> Record:
     settings: dict[str, Any] = {}
     try:
         ours = has_our_config(folder)
-        settings = Draft.of(folder / CONFIG).data if ours else {}
+        settings = RawConfig.of(folder / CONFIG).data if ours else {}
         points = read_progress(folder / PROGRESS) if (folder / PROGRESS).exists() else []
         if ours and (folder / SCORE).exists():
             if read_score(folder)[0].moves != (points[-1]["moves"] if points else None):

@@ -16,7 +16,7 @@ from ttt_envs.game.rules import Array
 _ATTRIBUTES = ("action_masks", "action_space", "game", "metadata", "observation_space", "render_mode")
 
 
-class BatchedVecEnv(VecEnv):
+class TicTacToeVecEnv(VecEnv):
     """It reports finished episodes itself, so it needs no VecMonitor."""
 
     def __init__(self, batch: Batch, seed: int | None = None) -> None:
@@ -129,6 +129,6 @@ class BatchedVecEnv(VecEnv):
 
 def make_vec_env(
     game: Game | str = "normal", n_envs: int = 1024, *, seed: int | None = None, **options: Any
-) -> BatchedVecEnv:
+) -> TicTacToeVecEnv:
     """`n_envs` games as one SB3 VecEnv. It takes every option of the Gymnasium environment."""
-    return BatchedVecEnv(Batch(game, n_envs, **options), seed)
+    return TicTacToeVecEnv(Batch(game, n_envs, **options), seed)

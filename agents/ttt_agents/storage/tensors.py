@@ -1,4 +1,4 @@
-"""Arrays with facts about them, in one safetensors file. Reading one runs no code from it."""
+"""Arrays and their metadata, in one safetensors file. Reading one runs no code from it."""
 
 import json
 from collections.abc import Mapping
@@ -13,13 +13,13 @@ from ttt_envs.game.rules import Array
 
 Tensors = dict[str, Array]
 
-_FACTS = "ttt_envs"  # one key, because safetensors writes several in no fixed order
+_METADATA = "ttt_envs"  # one key, because safetensors writes several in no fixed order
 _LENGTH_BYTES = 8
 
 
-def pack_tensors(kind: str, tensors: Tensors, facts: Mapping[str, Any]) -> bytes:
+def pack_tensors(kind: str, tensors: Tensors, metadata: Mapping[str, Any]) -> bytes:
     dense = {name: np.require(tensor, requirements="C") for name, tensor in tensors.items()}
-    return safetensors.numpy.save(dense, {_FACTS: json.dumps({"format": FORMAT, "kind": kind, **facts})})
+    return safetensors.numpy.save(dense, {_METADATA: json.dumps({"format": FORMAT, "kind": kind, **metadata})})
 
 
 def read_tensors(path: Path, kind: str) -> tuple[Tensors, dict[str, Any]]:
@@ -28,13 +28,13 @@ def read_tensors(path: Path, kind: str) -> tuple[Tensors, dict[str, Any]]:
         tensors = {name: tensor.copy() for name, tensor in safetensors.numpy.load(content).items()}
         # The library gives metadata only from a mapped file, which Windows could not replace meanwhile.
         header = content[_LENGTH_BYTES : _LENGTH_BYTES + int.from_bytes(content[:_LENGTH_BYTES], "little")]
-        facts = json.loads(json.loads(header).get("__metadata__", {})[_FACTS])
-        version = facts["format"]
+        metadata = json.loads(json.loads(header).get("__metadata__", {})[_METADATA])
+        version = metadata["format"]
     check_format(path, version)
     with interpreting(path, kind):
-        if facts["kind"] != kind:
-            raise ValueError(f"it is a {facts['kind']}")
-    return tensors, facts
+        if metadata["kind"] != kind:
+            raise ValueError(f"it is a {metadata['kind']}")
+    return tensors, metadata
 
 
 def with_prefix(prefix: str, tensors: Mapping[str, Any]) -> Tensors:

@@ -13,8 +13,8 @@ from typing import Any
 
 from pydantic import Field, field_validator
 
-from ttt_agents.settings.draft import Draft, Override
 from ttt_agents.settings.fields import Section, Whole
+from ttt_agents.settings.raw import Override, RawConfig
 from ttt_agents.storage.files import FORMAT
 from ttt_agents.training.config import WITHIN_OPPONENTS, Config, Seed, read_config
 from ttt_envs.errors import InputError
@@ -53,34 +53,34 @@ class _Choice:
     overrides: list[Override]
 
 
-def read_sweep(path: Path, overrides: Iterable[Override] = ()) -> Draft:
+def read_sweep(path: Path, overrides: Iterable[Override] = ()) -> RawConfig:
     """The sweep's settings with the overrides in them. Those of a run's settings go into its base."""
-    draft, overrides = Draft.of(path), list(overrides)
+    raw, overrides = RawConfig.of(path), list(overrides)
     for key, value, origin in overrides:
         if key.split(".")[0] in SweepSettings.model_fields:
-            draft.set(key, value, origin)
+            raw.set(key, value, origin)
         elif key.startswith(WITHIN_OPPONENTS):  # the list may not exist until a run's defaults are known
-            draft.data["base"] = {**(draft.validate(SweepSettings).base or {}), key: value}
-            draft.origins["base", key] = origin
+            raw.data["base"] = {**(raw.validate(SweepSettings).base or {}), key: value}
+            raw.origins["base", key] = origin
         else:
-            draft.set(f"base.{key}", value, origin)
-    axes = _axes(draft)
+            raw.set(f"base.{key}", value, origin)
+    axes = _axes(raw)
     varied = {override[0] for axis in axes for choice in axis for override in choice.overrides}
     for key, _, origin in overrides:
         if key in varied:
             raise InputError(f"{origin}: the grid varies {key}. Change the grid instead.")
-    return draft
+    return raw
 
 
-def expand(draft: Draft) -> dict[Path, Config]:
+def expand(raw: RawConfig) -> dict[Path, Config]:
     """Every run's config, by its folder within the sweep's."""
-    sweep = draft.validate(SweepSettings)
-    axes = _axes(draft)
+    sweep = raw.validate(SweepSettings)
+    axes = _axes(raw)
     if (count := math.prod(map(len, axes)) * len(sweep.seeds)) > MAX_RUNS:
-        raise InputError(f"{draft.origin(())} makes {count:,} runs. A sweep is limited to {MAX_RUNS:,}.")
+        raise InputError(f"{raw.origin(())} makes {count:,} runs. A sweep is limited to {MAX_RUNS:,}.")
     runs = {}
     for choices in itertools.product(*axes):
-        label, base = ", ".join(choice.label for choice in choices), draft.part("base")
+        label, base = ", ".join(choice.label for choice in choices), raw.part("base")
         config = read_config(base, [each for choice in choices for each in choice.overrides])
         if "seed" in base.data:
             raise InputError(f"{base.origin(('seed',))}: in a sweep, list the seeds under 'seeds'.")
@@ -90,17 +90,17 @@ def expand(draft: Draft) -> dict[Path, Config]:
     return runs
 
 
-def _axes(draft: Draft) -> list[list[_Choice]]:
-    return [_axis(draft, name, values) for name, values in (draft.validate(SweepSettings).grid or {}).items()]
+def _axes(raw: RawConfig) -> list[list[_Choice]]:
+    return [_axis(raw, name, values) for name, values in (raw.validate(SweepSettings).grid or {}).items()]
 
 
-def _axis(draft: Draft, name: str, values: Any) -> list[_Choice]:
-    origin = draft.origin(("grid", name))
+def _axis(raw: RawConfig, name: str, values: Any) -> list[_Choice]:
+    origin = raw.origin(("grid", name))
     if isinstance(values, dict) and all(isinstance(settings, dict | None) for settings in values.values()):
         choices = [
             _Choice(
                 f"{name}={label}",
-                [(key, value, draft.origin(("grid", name, label, key))) for key, value in (settings or {}).items()],
+                [(key, value, raw.origin(("grid", name, label, key))) for key, value in (settings or {}).items()],
             )
             for label, settings in values.items()
         ]

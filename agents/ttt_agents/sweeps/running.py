@@ -8,12 +8,12 @@ from pathlib import Path
 import yaml
 
 from ttt_agents.runs.folder import FAILURE, SCORE, read_score, shell_word
-from ttt_agents.settings.draft import Draft, Override
+from ttt_agents.settings.raw import Override, RawConfig
 from ttt_agents.storage.files import FORMAT, DamagedFileError, begins_with, contents, sole_writer, write_atomically
 from ttt_agents.sweeps.cluster import run_on_cluster
 from ttt_agents.sweeps.grid import expand, read_sweep
 from ttt_agents.sweeps.local import run_locally
-from ttt_agents.training.advice import futilities
+from ttt_agents.training.advice import config_warnings
 from ttt_agents.training.config import Config
 from ttt_agents.training.interrupts import Interrupts
 from ttt_agents.training.opening import store_config
@@ -27,17 +27,17 @@ def run_sweep(
     path: Path, out: Path, scheduler: str | None = None, workers: int | None = None, overrides: Iterable[Override] = ()
 ) -> list[Path]:
     """Print a line for each run as it ends, and return the folders of those that failed."""
-    draft = read_sweep(path, overrides)
-    runs = {out / name: config for name, config in expand(draft).items()}
+    raw = read_sweep(path, overrides)
+    runs = {out / name: config for name, config in expand(raw).items()}
     if contents(out) and not begins_with(out / _SWEEP, _HEADING):
         raise InputError(f"{out} is in use for something else. Choose a new or empty folder as --out.")
     failed = []
     with sole_writer(out), Interrupts().caught("Run the same command again to go on."):
         if not (out / _SWEEP).exists():
-            _store(draft, out)
+            _store(raw, out)
         _warn(runs.values())
         unfinished = [folder for folder, config in runs.items() if _lay_out(folder, config)]
-        _store(draft, out)  # only now is it known to fit the runs that were there
+        _store(raw, out)  # only now is it known to fit the runs that were there
         print(f"{len(runs)} runs in {out}, of which {len(runs) - len(unfinished)} are already finished.", flush=True)
         results = run_on_cluster(unfinished, scheduler) if scheduler else run_locally(unfinished, workers)
         with closing(results):
@@ -51,16 +51,16 @@ def run_sweep(
     return failed
 
 
-def _store(draft: Draft, out: Path) -> None:
-    settings = {"format": FORMAT} | {key: value for key, value in draft.data.items() if key != "format"}
+def _store(raw: RawConfig, out: Path) -> None:
+    settings = {"format": FORMAT} | {key: value for key, value in raw.data.items() if key != "format"}
     write_atomically(out / _SWEEP, f"{_HEADING}\n{yaml.safe_dump(settings, sort_keys=False, allow_unicode=True)}")
 
 
 def _warn(configs: Iterable[Config]) -> None:
     labels_by_settings: dict[str, str | None] = {}
     for label, config in {config.label: config for config in configs}.items():
-        for futility in futilities(config):
-            warnings.warn(f"{label or 'The sweep'}: {futility}", stacklevel=2)
+        for warning in config_warnings(config):
+            warnings.warn(f"{label or 'The sweep'}: {warning}", stacklevel=2)
         twin = labels_by_settings.setdefault(repr(config.resolved() | {"label": None}), label)
         if twin != label:
             warnings.warn(f"{label} gives the same runs as {twin}.", stacklevel=2)

@@ -8,7 +8,7 @@ from ttt_envs.scoring.passes import worst_case
 from ttt_envs.scoring.tables import PolicyTable
 
 
-def futilities(config: Config) -> list[str]:
+def config_warnings(config: Config) -> list[str]:
     game, found = config.game, []
     if not config.exploring_starts:
         found += [

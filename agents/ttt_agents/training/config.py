@@ -8,8 +8,8 @@ import yaml
 from pydantic import AfterValidator, Field, create_model, field_validator, model_validator
 
 from ttt_agents.learners import LEARNERS
-from ttt_agents.settings.draft import Draft, Override
 from ttt_agents.settings.fields import Chance, Section, Whole
+from ttt_agents.settings.raw import Override, RawConfig
 from ttt_agents.storage.files import FORMAT
 from ttt_envs.errors import InputError, one_of, unknown
 from ttt_envs.game.game import Game
@@ -117,38 +117,38 @@ def default_opponents(game: Game) -> list[dict[str, Any]]:
     ]
 
 
-def read_config(draft: Draft, overrides: Iterable[Override] = ()) -> Config:
-    """Validate `draft` with `overrides` on top. Saved runs among the opponents become absolute paths."""
-    dotted = [key for key in draft.data if key.startswith(WITHIN_OPPONENTS)]
-    within_opponents = [(key, draft.data.pop(key), draft.origin((key,))) for key in dotted]
+def read_config(raw: RawConfig, overrides: Iterable[Override] = ()) -> Config:
+    """Validate `raw` with `overrides` on top. Saved runs among the opponents become absolute paths."""
+    dotted = [key for key in raw.data if key.startswith(WITHIN_OPPONENTS)]
+    within_opponents = [(key, raw.data.pop(key), raw.origin((key,))) for key in dotted]
     for override in overrides:
         if override[0].startswith(WITHIN_OPPONENTS):
             within_opponents.append(override)
         else:
-            draft.set(*override)
-    _spell_out_opponents(draft)
+            raw.set(*override)
+    _spell_out_opponents(raw)
     for override in within_opponents:
-        draft.set(*override)
-        _spell_out_opponents(draft)
-    config = draft.validate(_WithLearners)
-    located = [_locate(opponent, draft, index) for index, opponent in enumerate(config.opponents)]
+        raw.set(*override)
+        _spell_out_opponents(raw)
+    config = raw.validate(_WithLearners)
+    located = [_locate(opponent, raw, index) for index, opponent in enumerate(config.opponents)]
     return config.model_copy(update={"opponents": located})
 
 
-def _spell_out_opponents(draft: Draft) -> None:
+def _spell_out_opponents(raw: RawConfig) -> None:
     """Fill in the default mix, which depends on the board, and let a bare name stand for an opponent."""
-    board = {key: draft.data[key] for key in GameSettings.model_fields if key in draft.data}
-    game = Draft(board, draft.origins).validate(GameSettings).game
-    given = draft.data.get("opponents", default_opponents(game))
+    board = {key: raw.data[key] for key in GameSettings.model_fields if key in raw.data}
+    game = RawConfig(board, raw.origins).validate(GameSettings).game
+    given = raw.data.get("opponents", default_opponents(game))
     listed = given if isinstance(given, list) else [given]
-    draft.data["opponents"] = [{"name": each} if isinstance(each, str) else each for each in listed]
+    raw.data["opponents"] = [{"name": each} if isinstance(each, str) else each for each in listed]
 
 
-def _locate(opponent: OpponentSettings, draft: Draft, index: int) -> OpponentSettings:
+def _locate(opponent: OpponentSettings, raw: RawConfig, index: int) -> OpponentSettings:
     if not opponent.is_saved_run:
         return opponent
-    for path in (draft.folder / opponent.name, Path(opponent.name)):
+    for path in (raw.folder / opponent.name, Path(opponent.name)):
         if opponent.name and path.exists():
             return opponent.model_copy(update={"name": str(path.resolve())})
     advice = unknown("opponent", opponent.name, (*NAMES, *MOVING_OPPONENTS))
-    raise InputError(f"{draft.origin(('opponents', str(index), 'name'))}: {advice} Or give a run folder.")
+    raise InputError(f"{raw.origin(('opponents', str(index), 'name'))}: {advice} Or give a run folder.")

@@ -7,7 +7,7 @@ from typing import Any
 
 from ttt_agents.policies.snapshot import Snapshot
 from ttt_agents.runs.folder import CHECKPOINT, CONFIG, CONFIG_HEADING, POLICY, SCORE, policy_file
-from ttt_agents.settings.draft import Draft
+from ttt_agents.settings.raw import RawConfig
 from ttt_agents.storage.files import DamagedFileError, claim_folder, interpreting, read_bytes, write_atomically
 from ttt_agents.storage.tensors import read_tensors
 from ttt_agents.training.config import Config, read_config
@@ -38,7 +38,7 @@ def self_contained(config: Config) -> tuple[Config, dict[str, bytes]]:
 
 
 def stored_config(folder: Path) -> Config:
-    return read_config(Draft.of(folder / CONFIG))
+    return read_config(RawConfig.of(folder / CONFIG))
 
 
 def store_config(folder: Path, config: Config) -> None:
@@ -76,10 +76,10 @@ def _config_so_far(folder: Path) -> Config:
     path = folder / CHECKPOINT
     if not path.exists():
         return stored_config(folder)
-    _, facts = read_tensors(path, "checkpoint")
+    _, metadata = read_tensors(path, "checkpoint")
     with interpreting(path, "checkpoint"):
-        draft = Draft(facts["config"], {(): str(path)}, folder)
-    return read_config(draft)
+        raw = RawConfig(metadata["config"], {(): str(path)}, folder)
+    return read_config(raw)
 
 
 def _differences(old: dict[str, Any], new: dict[str, Any], section: str = "") -> Iterator[tuple[str, Any, Any]]:

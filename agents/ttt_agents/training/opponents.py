@@ -12,7 +12,7 @@ from ttt_agents.training.config import MOVING_OPPONENTS, Config
 from ttt_envs.envs.batch import Batch
 from ttt_envs.game.rules import Array
 from ttt_envs.policies.protocol import GamePolicy
-from ttt_envs.scoring.adversary import Adversary
+from ttt_envs.scoring.best_response import BestResponsePolicy
 
 _SELF_REFRESH_STEPS = 8192
 
@@ -40,7 +40,7 @@ class OpponentMix:
     def follow(self, index: int, steps: int, snapshot: Snapshot) -> None:
         settings = self._config.opponents[index]
         if settings.name == "adversary":
-            adversary = Adversary(snapshot.policy(), self._config.sides, settings.temperature)
+            adversary = BestResponsePolicy(snapshot.policy(), self._config.sides, settings.temperature)
             self._seat(index, adversary)
             wait = steps_between_studies(adversary.positions_studied)
         else:

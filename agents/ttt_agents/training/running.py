@@ -24,9 +24,9 @@ from ttt_agents.runs.folder import (
     write_score,
 )
 from ttt_agents.sb3.callback import Check
-from ttt_agents.settings.draft import Draft, Override, Source
+from ttt_agents.settings.raw import Override, RawConfig, Source
 from ttt_agents.storage.files import contents, sole_writer
-from ttt_agents.training.advice import futilities
+from ttt_agents.training.advice import config_warnings
 from ttt_agents.training.config import Config, read_config
 from ttt_agents.training.interrupts import Interrupts
 from ttt_agents.training.opening import fresh_folder, self_contained, store_config, stored_config
@@ -85,10 +85,10 @@ def plan(
             source = out / CONFIG
         elif not overrides:
             raise InputError(f"{out} holds no run to resume. Check the name, or leave out --resume.")
-    draft = Draft.of(source)
-    if {"base", "grid", "seeds"} & set(draft.data):
-        raise InputError(f"{draft.origin(())} describes a sweep. Run it with ttt sweep.")
-    config = read_config(draft, overrides)
+    raw = RawConfig.of(source)
+    if {"base", "grid", "seeds"} & set(raw.data):
+        raise InputError(f"{raw.origin(())} describes a sweep. Run it with ttt sweep.")
+    config = read_config(raw, overrides)
     for key, _, origin in overrides:
         if key.partition(".")[0] in set(LEARNERS) - {config.algo}:
             warnings.warn(f"{origin} has no effect, because the learner is {config.algo}.", stacklevel=2)
@@ -129,8 +129,8 @@ def _refuse_if_taken(folder: Path, resume: bool, our_files: Iterable[str]) -> No
 
 
 def _learn(config: Config, folder: Path, interrupts: Interrupts, progress: bool) -> None:
-    for futility in futilities(config):
-        warnings.warn(futility, stacklevel=4)
+    for warning in config_warnings(config):
+        warnings.warn(warning, stacklevel=4)
     with isolated(config.threads):
         with _progress_bar(config, progress) as on_check:
             trainer = Trainer(config, folder, interrupts, on_check)

@@ -116,7 +116,7 @@ class Trainer(ExactScoreCallback):
         }
         for index, (_, snapshot) in self._mix.frozen.items():
             tensors |= with_prefix(f"opponent/{index}", snapshot.tensors)
-        facts = {
+        metadata = {
             "config": self._settings,
             "steps": self.model.num_timesteps,
             "moves": self._games.batch.moves_played,
@@ -128,7 +128,7 @@ class Trainer(ExactScoreCallback):
             "numpy_generator": generator,
             "games_generator": self._games.rng.bit_generator.state,
         }
-        write_atomically(self._folder / CHECKPOINT, pack_tensors("checkpoint", tensors, facts))
+        write_atomically(self._folder / CHECKPOINT, pack_tensors("checkpoint", tensors, metadata))
         # These follow from the checkpoint. Resuming writes them again, so a crash here is harmless.
         write_atomically(self._folder / POLICY, self.best_snapshot.to_bytes())
         try:
@@ -140,28 +140,28 @@ class Trainer(ExactScoreCallback):
 
     def _restore(self) -> None:
         path, batch = self._folder / CHECKPOINT, self._games.batch
-        tensors, facts = read_tensors(path, "checkpoint")
+        tensors, metadata = read_tensors(path, "checkpoint")
         with interpreting(path, "checkpoint of this run"):
             architecture = self._snapshot().architecture
             self._latest = None
-            self.model.num_timesteps, batch.moves_played = facts["steps"], facts["moves"]
+            self.model.num_timesteps, batch.moves_played = metadata["steps"], metadata["moves"]
             self._learner.restore(under_prefix("learner", tensors))
-            self.rows, self._next_check = facts["rows"], facts["next_check"]
+            self.rows, self._next_check = metadata["rows"], metadata["next_check"]
             self.checks = [Check(**{each.name: row[each.name] for each in fields(Check)}) for row in self.rows]
-            self.best = {check.steps: check for check in self.checks}[facts["best_steps"]]
+            self.best = {check.steps: check for check in self.checks}[metadata["best_steps"]]
             self.best_snapshot = Snapshot(self._game, architecture, under_prefix("best", tensors))
-            for index, steps in facts["frozen_at"].items():
+            for index, steps in metadata["frozen_at"].items():
                 frozen = Snapshot(self._game, architecture, under_prefix(f"opponent/{index}", tensors))
                 self._mix.follow(int(index), steps, frozen)
             keys = self._game.rules.keys_of(tensors["boards"])
             batch.states = batch.read.at(keys, mover(keys))
             self.model._last_obs = self._env.observations()
             self.model._last_episode_starts = np.ones(batch.size, dtype=bool)
-            facts["numpy_generator"]["state"]["key"] = tensors["numpy_generator"]
-            np.random.set_state(facts["numpy_generator"])
+            metadata["numpy_generator"]["state"]["key"] = tensors["numpy_generator"]
+            np.random.set_state(metadata["numpy_generator"])
             torch.set_rng_state(torch.from_numpy(tensors["torch_generator"]))
-            self._games.rng.bit_generator.state = facts["games_generator"]
-            self._began = time.perf_counter() - facts["seconds"]
+            self._games.rng.bit_generator.state = metadata["games_generator"]
+            self._began = time.perf_counter() - metadata["seconds"]
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from helpers import ROOT
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ttt_agents.settings.draft import Draft, parse_overrides
+from ttt_agents.settings.raw import RawConfig, parse_overrides
 from ttt_agents.sweeps.grid import expand
 from ttt_agents.training.config import read_config
 from ttt_envs.errors import InputError
@@ -15,7 +15,7 @@ CLEAN = "variant: misere\nsteps: 100000\nppo:\n  learning_rate: 0.0003\n"
 
 def read(content, *assignments):
     Path("mine.yaml").write_bytes(content if isinstance(content, bytes) else content.encode())
-    return read_config(Draft.of("mine.yaml"), parse_overrides(assignments))
+    return read_config(RawConfig.of("mine.yaml"), parse_overrides(assignments))
 
 
 @pytest.mark.parametrize(
@@ -108,7 +108,7 @@ VALUES = st.recursive(
 @given(st.dictionaries(KEYS, VALUES, max_size=2))
 def test_any_settings_are_refused_clearly_or_survive_storing(data):
     try:
-        config = read_config(Draft.of(data))
+        config = read_config(RawConfig.of(data))
     except InputError as error:
         assert str(error).startswith("The config") and len(str(error).splitlines()) <= 2
     else:
@@ -118,12 +118,14 @@ def test_any_settings_are_refused_clearly_or_survive_storing(data):
 @pytest.mark.parametrize("path", sorted((ROOT / "configs").rglob("*.yaml")), ids=lambda path: path.stem)
 def test_every_shipped_config_is_valid_and_says_what_it_is_for(path):
     assert path.read_text(encoding="utf-8").startswith("# ")
-    assert expand(Draft.of(path)) if path.parent.name == "sweeps" else read_config(Draft.of(path))
+    assert expand(RawConfig.of(path)) if path.parent.name == "sweeps" else read_config(RawConfig.of(path))
 
 
 @pytest.mark.parametrize("variant", ["normal", "misere", "notakto"])
 def test_each_variants_config_spells_out_the_defaults(variant):
-    assert read_config(Draft.of(ROOT / "configs" / f"{variant}.yaml")) == read_config(Draft.of({"variant": variant}))
+    assert read_config(RawConfig.of(ROOT / "configs" / f"{variant}.yaml")) == read_config(
+        RawConfig.of({"variant": variant})
+    )
 
 
 def test_set_takes_a_bare_opponent_and_a_hash_in_a_label():

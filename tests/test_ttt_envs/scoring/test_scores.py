@@ -10,7 +10,7 @@ import ttt_envs
 from ttt_envs import Game, evaluate, make_policy, refute
 from ttt_envs.game import graph as graph_module
 from ttt_envs.game.solver import solve
-from ttt_envs.scoring.adversary import Adversary
+from ttt_envs.scoring.best_response import BestResponsePolicy
 
 SEATS = ("first", "second")
 policies = st.builds(linear_policy, st.integers(0, 999), st.floats(0.1, 3), st.booleans(), st.booleans())
@@ -158,7 +158,7 @@ def test_the_path_for_large_boards_gives_the_same_scores(monkeypatch):
 def test_a_sharp_adversary_inflicts_the_worst_case(seat, large, monkeypatch):
     policy = ttt_envs.as_policy(linear_policy(5, deterministic=True), "misere")
     monkeypatch.setattr(graph_module.full_graph(policy.game.rules), "large", large)
-    score = evaluate(policy, "misere", Adversary(policy, (0, 1), 0.001), seat)
+    score = evaluate(policy, "misere", BestResponsePolicy(policy, (0, 1), 0.001), seat)
     assert score.expected_return == pytest.approx(score.worst_case)
 
 

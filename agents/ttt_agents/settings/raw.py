@@ -19,7 +19,7 @@ Source = str | PathLike[str] | Mapping[str, Any] | None
 
 
 @dataclass
-class Draft:
+class RawConfig:
     data: dict[str, Any] = field(default_factory=dict)
     origins: dict[KeyPath, str] = field(default_factory=lambda: {(): "The config"})
     folder: Path = Path()  # where relative paths start
@@ -27,21 +27,21 @@ class Draft:
     @classmethod
     def of(cls, source: Source) -> Self:
         if source is None or isinstance(source, Mapping):
-            draft = cls(_copy(dict(source or {})))
+            raw = cls(_copy(dict(source or {})))
         elif isinstance(source, str | PathLike):
             path = Path(source)
             data, lines = read_yaml(path)
             if not isinstance(data, dict):
                 raise InputError(f"{path} holds no settings. Write lines such as 'variant: misere', with the space.")
             origins = {(): str(path)} | {key: f"{path}, line {line}" for key, line in lines.items()}
-            draft = cls(_copy(data), origins, path.parent)
+            raw = cls(_copy(data), origins, path.parent)
         else:
             raise InputError(f"A config is a YAML file's path or a dict, not {source!r:.60}.")
-        check_format(draft.origins[()], draft.data.get("format", FORMAT))
-        return draft
+        check_format(raw.origins[()], raw.data.get("format", FORMAT))
+        return raw
 
     def part(self, key: str) -> Self:
-        """A copy of one section, as a draft of its own."""
+        """A copy of one section, as a config of its own."""
         origins = {path[1:]: origin for path, origin in self.origins.items() if path[:1] == (key,)}
         return type(self)(_copy(self.data.get(key) or {}), origins | {(): self.origins[()]}, self.folder)
 

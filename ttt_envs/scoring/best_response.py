@@ -13,7 +13,7 @@ from ttt_envs.scoring.tables import PolicyTable
 _NO_MOVE = -1e9
 
 
-class Adversary(GamePolicy):
+class BestResponsePolicy(GamePolicy):
     """The exact best response to `target` as it is now, softened: a softmax over the moves' returns.
 
     On a large board it studies only the games that `target` can reach from the empty board. Elsewhere,
