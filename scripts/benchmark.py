@@ -3,7 +3,7 @@
 import argparse
 from importlib.util import find_spec
 
-from benchmarks import large_boards, stepping
+from benchmarks import certificates, large_boards, stepping
 from docs_tables import machine, markdown, publish
 
 PEERS = {"pettingzoo": "pettingzoo", "pyspiel": "open_spiel", "pgx": "pgx", "jax": "jax"}
@@ -19,6 +19,7 @@ def main() -> None:
         "batches": stepping.batches,
         "memory": stepping.memory,
         "scoring": learning.scoring,
+        "certificates": certificates.measure,
         "training": learning.training,
         "large": large_boards.measure,
     }

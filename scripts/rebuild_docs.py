@@ -10,16 +10,16 @@ import numpy as np
 import yaml
 from docs_tables import ROOT, machine, markdown, publish
 
-from ttt_agents.learners import LEARNERS
+from ttt_agents.learners.registry import LEARNERS
 from ttt_agents.reports.records import Record, find_records, group
 from ttt_agents.reports.statistics import cost, median_of_best, spread_text
 from ttt_agents.runs.folder import read_score
 from ttt_agents.settings.raw import RawConfig
 from ttt_agents.storage.files import write_atomically
 from ttt_agents.sweeps.running import run_sweep
-from ttt_agents.training.opening import stored_config
+from ttt_agents.training.reading import read_config
 from ttt_envs import Game, make_policy
-from ttt_envs.game.seats import SEATS
+from ttt_envs.game.seats import SEATS, sides_of
 from ttt_envs.game.variants import VARIANTS
 from ttt_envs.render.match import Match, Player
 from ttt_envs.render.recording import record
@@ -78,7 +78,7 @@ def ladder() -> None:
             groups = _finished(sweep, RUNS / "ladder" / path.stem)
         runs = [run for members in groups.values() for run in members]
         rung = f"[{path.stem}](../configs/ladder/{path.name})" + " **open**" * all(not run.certificate for run in runs)
-        budget = f"{stored_config(runs[0].folder).steps / 1e6:g}M"
+        budget = f"{read_config(RawConfig.of(path)).steps / 1e6:g}M"
         rows.append([rung, budget, *(_cell(groups[f"algo={algo}"], with_rate=True) for algo in LEARNERS)])
     publish("ladder.md", "results", f"{markdown(['rung', 'budget', *LEARNERS], rows)}\n\n{machine()}")
 
@@ -105,7 +105,7 @@ def _cell(runs: list[Record], with_rate: bool = False) -> str:
 
 def _optimal_move_rate(run: Record) -> float:
     """From the final score, because checks on a large board do not ask about every position."""
-    scores, sides = read_score(run.folder)[1], stored_config(run.folder).sides
+    scores, sides = read_score(run.folder)[1], sides_of(run.settings["seat"])
     return sum(scores[SEATS[side]].optimal_move_rate for side in sides) / len(sides)
 
 

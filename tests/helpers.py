@@ -1,10 +1,12 @@
 """Small policies and tools that many tests share."""
 
 import csv
+import os
 import subprocess
 import sys
 import time
 import zlib
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import gymnasium as gym
@@ -108,5 +110,30 @@ def outcome_of(folder):
     with Path(folder, "progress.csv").open() as log:
         rows = [{**row, "seconds": "", "time": ""} for row in csv.DictReader(log)]
     tensors = safetensors.numpy.load_file(Path(folder, "checkpoint.safetensors"))
-    state = {name: zlib.crc32(tensor.tobytes()) for name, tensor in tensors.items()}
+    state = {name: zlib.crc32(tensor.tobytes()) for name, tensor in tensors.items() if "python_" not in name}
     return rows, state, zlib.crc32(Path(folder, "policy.safetensors").read_bytes())
+
+
+@contextmanager
+def dask_cluster(*homes, program=("-m", "dask"), options=("--nthreads", "1", "--no-nanny"), env=None):
+    """A scheduler, and a worker process in each of the folders, all on loopback."""
+    from distributed import Client
+
+    with ExitStack() as cleanup:
+
+        def start(*arguments, home, env=None):
+            Path(home).mkdir()
+            command = [sys.executable, *arguments, "--host", "127.0.0.1", "--no-dashboard"]
+            command += ["--dashboard-address", "127.0.0.1:0"]
+            scratch = (
+                os.environ | {"TMPDIR": str(Path(home).resolve()), "DASK_LOGGING__DISTRIBUTED": "error"} | (env or {})
+            )
+            process = cleanup.enter_context(subprocess.Popen(command, cwd=home, env=scratch))
+            cleanup.callback(process.kill)
+            return process
+
+        start("-m", "dask", "scheduler", "--port", "0", "--scheduler-file", "../scheduler.json", home="scheduler")
+        client = cleanup.enter_context(Client(scheduler_file="scheduler.json", set_as_default=False))
+        workers = [start(*program, "worker", client.scheduler.address, *options, home=home, env=env) for home in homes]
+        client.wait_for_workers(len(homes))
+        yield client, workers, cleanup

@@ -12,9 +12,10 @@ import yaml
 from helpers import ROOT, make, run
 from stable_baselines3 import PPO
 
-from ttt_agents.learners import LEARNERS
+from ttt_agents.learners.registry import LEARNERS
 from ttt_agents.settings.raw import RawConfig
-from ttt_agents.training.config import OpponentSettings, read_config
+from ttt_agents.training.config import OpponentSettings
+from ttt_agents.training.reading import read_config
 from ttt_envs.play.window import Window
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -24,6 +24,7 @@ ARGUMENTS = {
     "as_policy": "thing game deterministic mask batched",
     "assess": "policy game opponent seat noise layout batched mistakes games seed",
     "estimate": "policy game opponent seat noise games seed layout batched",
+    "best_response": "policy game temperature layout batched",
     "env": "game render_mode illegal rows cols line",
     "evaluate": "policy game opponent seat noise",
     "make_policy": "name game noise",
@@ -32,13 +33,25 @@ ARGUMENTS = {
     "ExactScoreCallback": "game every stop_at best_model_path seat opponent mask",
     "load": "source game deterministic mask batched trust",
     "make_vec_env": "game n_envs seed",
-    "train": "config out resume progress",
+    "train": "config out resume progress learner trust",
 }
+CLASSES = """Assessment Check Estimate Games InputError Learner Policy Position Run Score TicTacToeVecEnv
+TicTacToeAECEnv TicTacToeEnv TicTacToeParallelEnv TicTacToeVectorEnv""".split()  # noqa: SIM905
+
+
+def test_every_public_argument_is_typed_and_documented():
+    for package in (ttt_envs, ttt_agents):
+        for name in set(package.__all__) - {"Assessment", "InputError", "Policy", "Position"}:
+            thing = getattr(package, name)
+            if "Made by" not in thing.__doc__:
+                for argument in inspect.signature(thing).parameters.values():
+                    assert argument.annotation is not argument.empty, (name, argument)
+                    assert f":param {argument.name}:" in thing.__doc__ or argument.name == "mistyped", (name, argument)
 
 
 def test_the_public_surface_is_kept():
     public = {name: getattr(package, name) for package in (ttt_envs, ttt_agents) for name in package.__all__}
-    assert set(public) == {*ARGUMENTS, "Estimate", "InputError", "Position", "Score"}
+    assert set(public) == {*ARGUMENTS, *CLASSES}
     for name, arguments in ARGUMENTS.items():
         assert " ".join(inspect.signature(public[name]).parameters).startswith(arguments)
 

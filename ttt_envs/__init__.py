@@ -4,30 +4,41 @@ Importing this package registers its Gymnasium and PettingZoo ids. The names bel
 public interface.
 """
 
-from ttt_envs.envs.aec import env
-from ttt_envs.envs.parallel import parallel_env
+from ttt_envs.envs.aec import TicTacToeAECEnv, env
+from ttt_envs.envs.parallel import TicTacToeParallelEnv, parallel_env
 from ttt_envs.envs.registration import register as _register
+from ttt_envs.envs.single import TicTacToeEnv
+from ttt_envs.envs.vector import TicTacToeVectorEnv
 from ttt_envs.errors import InputError
 from ttt_envs.game.game import Game
 from ttt_envs.game.position import Position
 from ttt_envs.policies.adapters import act
 from ttt_envs.policies.named import make_policy
+from ttt_envs.policies.protocol import Policy
 from ttt_envs.render import assessment_text as _assessment_text  # noqa: F401 (it makes results printable)
-from ttt_envs.scoring.assessment import assess
+from ttt_envs.scoring.assessment import Assessment, assess
+from ttt_envs.scoring.best_response import best_response
 from ttt_envs.scoring.judging import estimate, evaluate, refute
 from ttt_envs.scoring.layout_choice import as_policy
 from ttt_envs.scoring.sampling import Estimate
 from ttt_envs.scoring.score import Score
 
 __all__ = [
+    "Assessment",
     "Estimate",
     "Game",
     "InputError",
+    "Policy",
     "Position",
     "Score",
+    "TicTacToeAECEnv",
+    "TicTacToeEnv",
+    "TicTacToeParallelEnv",
+    "TicTacToeVectorEnv",
     "act",
     "as_policy",
     "assess",
+    "best_response",
     "env",
     "estimate",
     "evaluate",

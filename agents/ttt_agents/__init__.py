@@ -7,25 +7,46 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from ttt_agents.learners.base import Learner
+    from ttt_agents.learners.games import Games
     from ttt_agents.policies.loading import load
     from ttt_agents.sb3.callback import ExactScoreCallback
-    from ttt_agents.sb3.vec_env import make_vec_env
-    from ttt_agents.training.running import train
+    from ttt_agents.sb3.vec_env import TicTacToeVecEnv, make_vec_env
+    from ttt_agents.training.running import Run, train
+    from ttt_envs.errors import InputError
+    from ttt_envs.scoring.checks import Check
 
-__all__ = ["ExactScoreCallback", "load", "make_vec_env", "train"]
+__all__ = [
+    "Check",
+    "ExactScoreCallback",
+    "Games",
+    "InputError",
+    "Learner",
+    "Run",
+    "TicTacToeVecEnv",
+    "load",
+    "make_vec_env",
+    "train",
+]
 
 _MODULES = {
-    "ExactScoreCallback": "sb3.callback",
-    "load": "policies.loading",
-    "make_vec_env": "sb3.vec_env",
-    "train": "training.running",
+    "Check": "ttt_envs.scoring.checks",
+    "ExactScoreCallback": "ttt_agents.sb3.callback",
+    "Games": "ttt_agents.learners.games",
+    "InputError": "ttt_envs.errors",
+    "Learner": "ttt_agents.learners.base",
+    "Run": "ttt_agents.training.running",
+    "TicTacToeVecEnv": "ttt_agents.sb3.vec_env",
+    "load": "ttt_agents.policies.loading",
+    "make_vec_env": "ttt_agents.sb3.vec_env",
+    "train": "ttt_agents.training.running",
 }
 
 
 def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+    return getattr(import_module(_MODULES[name]), name)
 
 
 def __dir__() -> list[str]:

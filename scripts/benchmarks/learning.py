@@ -1,9 +1,7 @@
 """How fast agents are scored and trained, beside the usual way on tictactoe_v3."""
 
-import tempfile
 from collections.abc import Callable
 from functools import partial
-from statistics import median
 from typing import Any
 
 import gymnasium as gym
@@ -15,8 +13,6 @@ from sb3_contrib import MaskablePPO
 import ttt_agents
 import ttt_envs
 from benchmarks.timing import Table, race, timed
-from ttt_agents.learners.ppo import PPOLearner, PPOSettings
-from ttt_envs.game.variants import VARIANTS
 
 
 def scoring() -> Table:
@@ -35,15 +31,9 @@ def scoring() -> Table:
 
 
 def training() -> Table:
-    _seconds_to_certificate("normal", 0)  # a warm-up
-    medians = {variant: median(_seconds_to_certificate(variant, seed) for seed in range(5)) for variant in VARIANTS}
     peer = MaskablePPO("MlpPolicy", _BothSeats(), seed=0)
-    peer_seconds, ours = timed(partial(peer.learn, 32_768)), sum(medians.values())
     return ["measure", "figure"], [
-        *([f"a certificate in {variant}", f"{seconds:.1f} s"] for variant, seconds in medians.items()),
-        ["all three certificates", f"{ours:.1f} s"],
-        ["default MaskablePPO, 32,768 steps on tictactoe_v3", f"{peer_seconds:.1f} s"],
-        ["our time over its time", f"{ours / peer_seconds:.2f}"],
+        ["default MaskablePPO, 32,768 steps on tictactoe_v3", f"{timed(partial(peer.learn, 32_768)):.1f} s"],
         ["that agent's losses to the paper's first player", f"{ttt_envs.evaluate(peer).loss:.0%}"],
         ["the VecEnv's share of PPO's training time", f"{_vec_env_share():.1%}"],
     ]
@@ -90,17 +80,6 @@ class _BothSeats(gym.Env[Any, Any]):
         return self._seen["action_mask"]
 
 
-def _seconds_to_certificate(variant: str, seed: int) -> float:
-    """The whole call: set-up, checks and the run folder too."""
-
-    def train() -> None:
-        with tempfile.TemporaryDirectory() as folder:
-            if ttt_agents.train({"variant": variant, "seed": seed}, folder).stopped != "certified":
-                raise RuntimeError(f"Seed {seed} of {variant} reached no certificate.")
-
-    return timed(train)
-
-
 def _vec_env_share() -> float:
     env = ttt_agents.make_vec_env(seat="random", exploring_starts=0.5)
     spent = []
@@ -112,6 +91,6 @@ def _vec_env_share() -> float:
 
     for name in ("reset", "step", "env_method", "get_attr"):
         setattr(env, name, partial(clocked, getattr(env, name)))
-    model = PPOLearner(PPOSettings.model_validate({}), env.game, env, seed=0).model
+    model = MaskablePPO("MlpPolicy", env, n_steps=8, batch_size=1024, n_epochs=3, seed=0)
     total = timed(partial(model.learn, 200_000))
     return sum(spent) / total

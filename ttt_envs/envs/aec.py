@@ -21,7 +21,7 @@ _PLAYERS = {FIRST: 1, SECOND: 2}
 
 
 class TicTacToeAECEnv(AECEnv[str, Any, Any]):
-    """It checks its own input and order of calls: wrappers would cost more than the game does."""
+    """Made by `env`. It checks its own input and order of calls: wrappers would cost more than the game does."""
 
     def __init__(self, game: Game, render_mode: str | None, illegal: str) -> None:
         self.game, self.render_mode = game, render_mode
@@ -150,5 +150,13 @@ def env(
     cols: int | None = None,
     line: int | None = None,
 ) -> TicTacToeAECEnv:
-    """A PettingZoo AEC environment whose agents are `player_1` and `player_2`."""
+    """A PettingZoo AEC environment whose agents are `player_1` and `player_2`.
+
+    :param game: a `Game`, or a variant's name
+    :param render_mode: "human", "rgb_array", "ansi" or None
+    :param illegal: "forfeit" makes a taken cell lose the game, and "raise" makes it an error
+    :param rows: rows of the board, in place of the game's
+    :param cols: columns of the board, likewise
+    :param line: how many marks make a line, likewise
+    """
     return TicTacToeAECEnv(as_game(game, rows, cols, line), render_mode, illegal)

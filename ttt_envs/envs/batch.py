@@ -1,6 +1,5 @@
 """Many games against opponents, stepped as arrays. Every Gymnasium and SB3 interface is a view of it."""
 
-import inspect
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
@@ -10,12 +9,12 @@ import numpy as np
 from ttt_envs.envs.common import raises_on_illegal, start_history
 from ttt_envs.envs.replies import Replier
 from ttt_envs.envs.starts import Starts
-from ttt_envs.envs.states import states_of
-from ttt_envs.errors import InputError, chance, unknown
-from ttt_envs.game.game import Game, as_game
+from ttt_envs.envs.states import BOTH_SIDES, states_of
+from ttt_envs.errors import InputError, chance
+from ttt_envs.game.game import Game
 from ttt_envs.game.history import History
 from ttt_envs.game.position import as_cell, position_at
-from ttt_envs.game.rules import Array, occupied
+from ttt_envs.game.rules import Array, mover, occupied
 from ttt_envs.game.turns import MoveLists, completed
 from ttt_envs.policies.adapters import as_opponent
 from ttt_envs.render.viewer import Viewer
@@ -32,25 +31,19 @@ class Batch:
 
     def __init__(
         self,
-        game: Game | str,
+        game: Game,
         size: int,
         *,
-        opponent: Any = None,
-        seat: str = "second",
+        opponent: Any,
+        seat: str,
         noise: float = 0.0,
         exploring_starts: float = 0.0,
         illegal: str = "forfeit",
         render_mode: str | None = None,
-        rows: int | None = None,
-        cols: int | None = None,
-        line: int | None = None,
-        **mistyped: Any,
     ) -> None:
-        for name in mistyped:
-            raise TypeError(unknown("argument", name, inspect.getfullargspec(Batch).kwonlyargs))
         if isinstance(size, bool) or not isinstance(size, int | np.integer) or not 1 <= size <= MAX_GAMES:
             raise InputError(f"A batch holds from 1 to {MAX_GAMES:,} games, not {size!r}.")
-        self.game, self.size = as_game(game, rows, cols, line), int(size)
+        self.game, self.size = game, int(size)
         self.read, self._cells = states_of(self.game), self.game.cells
         self.viewer = Viewer(render_mode)
         self.moves_played: int | None = None  # by both players; set it to 0 to have them counted
@@ -58,7 +51,7 @@ class Batch:
         self._raise_on_illegal = raises_on_illegal(illegal)
         self._starts = Starts(self.read, seat, exploring_starts)
         self._states: Array | None = None
-        self._move_lists: MoveLists = None if render_mode is None else [()] * self.size
+        self.move_lists: MoveLists = None if render_mode is None else [()] * self.size
         # Opponents by number, the one that each game faces, and the one that it will face after a reset.
         self._repliers: dict[int, Replier] = {}
         self._facing, self._facing_next = np.zeros((2, self.size), dtype=np.intp)
@@ -72,9 +65,9 @@ class Batch:
             raise InputError("No game is in progress. Call reset() first.")
         return self._states
 
-    @states.setter
-    def states(self, states: Array) -> None:
-        self._states = states
+    def resume_at(self, keys: Array) -> None:
+        """Go on from positions in each of which the learner is to move."""
+        self._states = self.read.at(keys, BOTH_SIDES if self._starts.seat == "both" else mover(keys))
 
     def set_opponent(
         self, opponent: Any, games: Any = slice(None), noise: float | None = None, at_once: bool = False
@@ -83,8 +76,8 @@ class Batch:
         if self._starts.seat == "both":
             raise InputError("With seat='both' the learner makes every move. Leave the opponent out.")
         replier = Replier(self.read, as_opponent(opponent, self.game), self._noise if noise is None else noise)
-        if replier.policy.remembers and self._move_lists is None:
-            self._move_lists = [()] * self.size
+        if replier.policy.remembers and self.move_lists is None:
+            self.move_lists = [()] * self.size
         number = max(self._repliers, default=-1) + 1
         self._repliers[number] = replier
         self._facing_next[games] = number
@@ -110,7 +103,7 @@ class Batch:
     def step(self, actions: Any, rng: np.random.Generator, restart: Array | None = None) -> None:
         """Play the learner's moves and the replies. `restart` flags all finished games, to begin anew."""
         before = self.states
-        cells = self._as_cells(actions, restart)
+        cells = self.as_cells(actions, restart)
         if restart is None:
             moved = self.read.play(before, cells)
         else:
@@ -127,7 +120,7 @@ class Batch:
 
     def histories(self) -> list[History]:
         keys, forfeited = self.read.keys(self.states).tolist(), self.read.forfeited(self.states).tolist()
-        move_lists = self._move_lists or [()] * self.size
+        move_lists = self.move_lists or [()] * self.size
         return [
             History(position_at(self.game, key), moves, lost)
             for key, moves, lost in zip(keys, move_lists, forfeited, strict=True)
@@ -140,7 +133,7 @@ class Batch:
         if self.viewer.mode == "human":
             self.render()
 
-    def _as_cells(self, actions: Any, ignored: Array | None) -> Array:
+    def as_cells(self, actions: Any, ignored: Array | None = None) -> Array:
         cells = np.asarray(actions)
         if cells.shape != (self.size,):
             raise InputError(f"Give one cell for each of the {self.size} games, not shape {cells.shape}.")
@@ -183,17 +176,17 @@ class Batch:
         if len(self._repliers) > 1 and (self._facing[new_games] != self._facing_next[new_games]).any():
             self._facing[new_games] = self._facing_next[new_games]
             self._forget_idle_opponents()
-        self._move_lists = move_lists
-        self._move_lists = self._move_lists_after(states, replied, new_games[:0], ())
+        self.move_lists = move_lists
+        self.move_lists = self._move_lists_after(states, replied, new_games[:0], ())
         if self.moves_played is not None:
             self.moves_played += learners_moves + int(np.count_nonzero(states != replied))
         self._states = replied
 
     def _move_lists_after(self, before: Array, after: Array, new_games: Array, opening: tuple[int, ...]) -> MoveLists:
         """Only drawing and an opponent with a memory need the order of moves, so otherwise none is kept."""
-        if self._move_lists is None:
+        if self.move_lists is None:
             return None
-        move_lists = list(self._move_lists)
+        move_lists = list(self.move_lists)
         new_marks = occupied(self.read.keys(after)) & ~occupied(self.read.keys(before))
         for game in np.flatnonzero(new_marks):
             move_lists[game] += (int(new_marks[game]).bit_length() - 1,)
@@ -207,5 +200,5 @@ class Batch:
             for number, replier in self._repliers.items()
             if number in self._facing or number in self._facing_next
         }
-        plain = len(self._repliers) == 1 and self._move_lists is None and not self._raise_on_illegal
+        plain = len(self._repliers) == 1 and self.move_lists is None and not self._raise_on_illegal
         self._lone_replier = next(iter(self._repliers.values())) if plain else None

@@ -1,12 +1,13 @@
 """What all the environments agree on: spaces, options and metadata."""
 
-from collections.abc import Mapping
+import inspect
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
-from ttt_envs.errors import InputError, one_of
+from ttt_envs.errors import InputError, one_of, unknown
 from ttt_envs.game.game import Game
 from ttt_envs.game.history import History
 from ttt_envs.render.viewer import RENDER_FPS, RENDER_MODES
@@ -31,3 +32,11 @@ def start_history(game: Game, options: Mapping[str, Any] | None) -> History | No
     if position.result is not None:
         raise InputError(f"The game {position.board} is over. Start from an unfinished position.")
     return History(position, () if moves is None else tuple(map(int, moves)))
+
+
+def refuse_mistyped(function: Callable[..., Any], mistyped: Mapping[str, object]) -> None:
+    """Python's own words come first, because TorchRL looks for them before it tries again without an argument."""
+    known = [name for name in inspect.signature(function).parameters if name != "mistyped"]
+    for name in mistyped:
+        advice = unknown("argument", name, known).partition(f"{name!r}. ")[2]
+        raise TypeError(f"{function.__name__}() got an unexpected keyword argument {name!r}. {advice}")

@@ -14,7 +14,7 @@ Infos = dict[str, dict[str, Any]]
 
 
 class TicTacToeParallelEnv(ParallelEnv[str, Observation, Any]):
-    """Only the mover's action counts.
+    """Made by `parallel_env`. Only the mover's action counts.
 
     PettingZoo's own converter names the mover in a string, which is missing after a reset and stale at
     the end. Here `info["to_move"]` is always present, and a number.
@@ -70,6 +70,22 @@ class TicTacToeParallelEnv(ParallelEnv[str, Observation, Any]):
         return {agent: {**self._turns.infos[agent], "to_move": to_move} for agent in AGENTS}
 
 
-def parallel_env(game: Game | str = "normal", render_mode: str | None = None, **options: Any) -> TicTacToeParallelEnv:
-    """The parallel form of `env`, with the same arguments."""
-    return TicTacToeParallelEnv(env(game, render_mode, **options))
+def parallel_env(
+    game: Game | str = "normal",
+    render_mode: str | None = None,
+    *,
+    illegal: str = "forfeit",
+    rows: int | None = None,
+    cols: int | None = None,
+    line: int | None = None,
+) -> TicTacToeParallelEnv:
+    """The parallel form of `env`.
+
+    :param game: a `Game`, or a variant's name
+    :param render_mode: "human", "rgb_array", "ansi" or None
+    :param illegal: "forfeit" makes a taken cell lose the game, and "raise" makes it an error
+    :param rows: rows of the board, in place of the game's
+    :param cols: columns of the board, likewise
+    :param line: how many marks make a line, likewise
+    """
+    return TicTacToeParallelEnv(env(game, render_mode, illegal=illegal, rows=rows, cols=cols, line=line))

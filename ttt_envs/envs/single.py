@@ -1,24 +1,62 @@
 """The Gymnasium environment: one game against an opponent. docs/environments.md is its manual."""
 
-from typing import Any
+from typing import Any, Never
 
 import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 
 from ttt_envs.envs.batch import Batch
-from ttt_envs.envs.common import METADATA, board_space
+from ttt_envs.envs.common import METADATA, board_space, refuse_mistyped
 from ttt_envs.errors import InputError
-from ttt_envs.game.game import Game
+from ttt_envs.game.game import Game, as_game
 from ttt_envs.game.position import as_cell
 from ttt_envs.game.rules import Array
 
 
 class TicTacToeEnv(gym.Env[Array, Any]):
+    """One game against an opponent. A step is the learner's move and the reply.
+
+    :param game: a `Game`, or a variant's name
+    :param render_mode: "human", "rgb_array", "ansi" or None
+    :param opponent: a name or a policy; by default "paper" on 3x3 and "perfect" elsewhere
+    :param seat: the learner's: "first", "second", "random" for either, or "both" to make every move
+    :param noise: the chance that an opponent's move is random
+    :param exploring_starts: the chance that a game begins in a random position
+    :param illegal: "forfeit" makes a taken cell lose the game, and "raise" makes it an error
+    :param rows: rows of the board, in place of the game's
+    :param cols: columns of the board, likewise
+    :param line: how many marks make a line, likewise
+    """
+
     metadata = METADATA
 
-    def __init__(self, game: Game | str = "normal", render_mode: str | None = None, **options: Any) -> None:
-        self._batch = Batch(game, 1, render_mode=render_mode, **options)
+    def __init__(
+        self,
+        game: Game | str = "normal",
+        render_mode: str | None = None,
+        *,
+        opponent: Any = None,
+        seat: str = "second",
+        noise: float = 0.0,
+        exploring_starts: float = 0.0,
+        illegal: str = "forfeit",
+        rows: int | None = None,
+        cols: int | None = None,
+        line: int | None = None,
+        **mistyped: Never,
+    ) -> None:
+        refuse_mistyped(TicTacToeEnv, mistyped)
+        self._batch = Batch(
+            as_game(game, rows, cols, line),
+            1,
+            opponent=opponent,
+            seat=seat,
+            noise=noise,
+            exploring_starts=exploring_starts,
+            illegal=illegal,
+            render_mode=render_mode,
+        )
         self.game, self.render_mode = self._batch.game, render_mode
         self.metadata = dict(METADATA)
         self.observation_space = board_space(self.game)

@@ -1,7 +1,7 @@
 """The native Gymnasium vector environment."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Never
 
 import numpy as np
 from gymnasium import spaces
@@ -9,27 +9,62 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from ttt_envs.envs.batch import Batch
-from ttt_envs.envs.common import METADATA, board_space
+from ttt_envs.envs.common import METADATA, board_space, refuse_mistyped
 from ttt_envs.errors import InputError, one_of
-from ttt_envs.game.game import Game
+from ttt_envs.game.game import Game, as_game
 from ttt_envs.game.rules import Array
 
 Infos = dict[str, Any]
 
 
 class TicTacToeVectorEnv(VectorEnv[Array, Any, Array]):
+    """Many games against one opponent, stepped as arrays.
+
+    :param game: a `Game`, or a variant's name
+    :param num_envs: how many games
+    :param autoreset_mode: any of Gymnasium's three
+    :param render_mode: "human", "rgb_array", "ansi" or None
+    :param opponent: a name or a policy; by default "paper" on 3x3 and "perfect" elsewhere
+    :param seat: the learner's: "first", "second", "random" for either, or "both" to make every move
+    :param noise: the chance that an opponent's move is random
+    :param exploring_starts: the chance that a game begins in a random position
+    :param illegal: "forfeit" makes a taken cell lose the game, and "raise" makes it an error
+    :param rows: rows of the board, in place of the game's
+    :param cols: columns of the board, likewise
+    :param line: how many marks make a line, likewise
+    """
+
     def __init__(
         self,
         game: Game | str = "normal",
         num_envs: int = 1,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         render_mode: str | None = None,
-        **options: Any,
+        *,
+        opponent: Any = None,
+        seat: str = "second",
+        noise: float = 0.0,
+        exploring_starts: float = 0.0,
+        illegal: str = "forfeit",
+        rows: int | None = None,
+        cols: int | None = None,
+        line: int | None = None,
+        **mistyped: Never,
     ) -> None:
+        refuse_mistyped(TicTacToeVectorEnv, mistyped)
         if not isinstance(autoreset_mode, AutoresetMode):
             modes = [mode.value for mode in AutoresetMode]
             autoreset_mode = AutoresetMode(one_of("autoreset_mode", autoreset_mode, modes))
-        self._batch = Batch(game, num_envs, render_mode=render_mode, **options)
+        self._batch = Batch(
+            as_game(game, rows, cols, line),
+            num_envs,
+            opponent=opponent,
+            seat=seat,
+            noise=noise,
+            exploring_starts=exploring_starts,
+            illegal=illegal,
+            render_mode=render_mode,
+        )
         self.game, self.num_envs, self.render_mode = self._batch.game, self._batch.size, render_mode
         self.autoreset_mode = autoreset_mode
         self.metadata = {**METADATA, "autoreset_mode": autoreset_mode}

@@ -21,7 +21,13 @@ from ttt_envs.game.variants import VARIANTS, variant_name
 
 @dataclass(frozen=True)
 class Game:
-    """`variant` on a board of `rows` by `cols`, where `line` marks in a row make a line."""
+    """A variant on a board of some size.
+
+    :param variant: "normal", "misere" or "notakto"
+    :param rows: rows of the board, which has at most 16 cells
+    :param cols: columns of the board
+    :param line: how many marks in a row, column or diagonal make a line
+    """
 
     variant: str = "normal"
     rows: int = 3
@@ -62,7 +68,12 @@ class Game:
     def position(
         self, moves: Iterable[int] | None = None, board: str | None = None, observation: Any = None
     ) -> Position:
-        """The position after `moves`, or on `board`, or in `observation`; else the empty board."""
+        """A position, from at most one of the arguments. With none it is the empty board.
+
+        :param moves: the cells played, in order
+        :param board: the cells row by row, such as "X...O....", where O moves first
+        :param observation: an environment's observation in the default layout
+        """
         if sum(given is not None for given in (moves, board, observation)) > 1:
             raise InputError("Give only one of moves, board and observation.")
         if board is not None:
@@ -82,7 +93,10 @@ class Game:
             yield from (position_at(self, key) for key in layer)
 
     def move_values(self, position: Position) -> dict[int, int]:
-        """Each legal move's value for the mover under best play: +1, 0 or -1."""
+        """Each legal move's value for the mover under best play: +1, 0 or -1.
+
+        :param position: a position of this game
+        """
         if position.game != self:
             raise InputError(f"That position belongs to {position.game}, not {self}.")
         children = self.rules.play(np.array(key_of(position)), np.array(position.legal_moves, dtype=np.int64))

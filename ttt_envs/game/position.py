@@ -52,6 +52,7 @@ class Position:
 
     @cached_property
     def legal_moves(self) -> tuple[int, ...]:
+        """The empty cells, or none once the game is over."""
         return cells_in(self.game.rules.free(self._key)) if self.result is None else ()
 
     @cached_property
@@ -63,7 +64,10 @@ class Position:
         )
 
     def observation(self, player: int | None = None) -> Array:
-        """A fresh int8 `(rows, cols, 2)` array, as `player` sees it; by default the player to move."""
+        """A fresh int8 `(rows, cols, 2)` array, of a player's marks and then the opponent's.
+
+        :param player: 1 or 2; by default the player to move
+        """
         try:
             return self._observations[self.to_move if player is None else player].copy()
         except KeyError:
@@ -74,6 +78,10 @@ class Position:
         return self._mask.copy()
 
     def play(self, cell: int) -> Position:
+        """The position after a move.
+
+        :param cell: one of `legal_moves`
+        """
         if type(cell) is not int or cell not in self._child_keys:
             cell = as_cell(cell, self.game.cells)
             if self.result is not None:

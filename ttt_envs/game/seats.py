@@ -10,5 +10,5 @@ def side_of(seat: str) -> int:
 
 
 def sides_of(seat: str) -> tuple[int, ...]:
-    """For where a seat may also be "both"."""
-    return (0, 1) if one_of("seat", seat, (*SEATS, "both")) == "both" else (side_of(seat),)
+    """For where a seat may also be "both", or "random", which there means the same."""
+    return (side_of(seat),) if one_of("seat", seat, (*SEATS, "both", "random")) in SEATS else (0, 1)

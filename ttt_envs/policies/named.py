@@ -27,15 +27,10 @@ _BASELINES: dict[str, Offers] = {
 NAMES = (*STRATEGIES, *_BASELINES)
 
 
-class RulePolicy(GamePolicy):
-    """Chooses evenly among the cells that a rule offers, or with chance `noise` among all."""
+class KeyedPolicy(GamePolicy):
+    """One of our own, which answers from the keys of positions."""
 
     fixed = masked = True
-
-    def __init__(self, game: Game, name: str, rule: Strategy | Offers, noise: float = 0.0) -> None:
-        self.game, self.name, self.noise = game, name, noise
-        self.strategy = rule if isinstance(rule, Strategy) else None
-        self._rule = rule
 
     def __call__(self, observations: Array, masks: Array) -> Array:
         rules = self.game.rules
@@ -48,6 +43,15 @@ class RulePolicy(GamePolicy):
         probabilities = uniform((masks != 0) | ~masks.any(axis=1, keepdims=True))
         probabilities[playing] = self.answer(keys[playing])
         return probabilities
+
+
+class RulePolicy(KeyedPolicy):
+    """Chooses evenly among the cells that a rule offers, or with chance `noise` among all."""
+
+    def __init__(self, game: Game, name: str, rule: Strategy | Offers, noise: float = 0.0) -> None:
+        self.game, self.name, self.noise = game, name, noise
+        self.strategy = rule if isinstance(rule, Strategy) else None
+        self._rule = rule
 
     def answer(self, keys: Array, move_lists: MoveLists = None) -> Array:
         rules = self.game.rules
@@ -62,7 +66,12 @@ class RulePolicy(GamePolicy):
 
 
 def make_policy(name: str, game: Game | str = "normal", noise: float = 0.0) -> RulePolicy:
-    """The built-in policy called `name`. With chance `noise`, its move is random instead."""
+    """A built-in policy.
+
+    :param name: "paper", "paper-basic", "paper-repaired", "random", "lookahead" or "perfect"
+    :param game: a `Game`, or a variant's name
+    :param noise: the chance that its move is random instead
+    """
     game, noise = as_game(game), chance("noise", noise)
     return _make_policy(one_of("policy", name, NAMES), game, noise)
 

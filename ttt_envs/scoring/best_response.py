@@ -1,19 +1,31 @@
 """An opponent made to exploit one policy."""
 
+import math
+from numbers import Real
+from typing import Any
+
 import numpy as np
 
+from ttt_envs.errors import InputError
+from ttt_envs.game.game import Game
 from ttt_envs.game.graph import full_graph
+from ttt_envs.game.layouts import LayoutChoice
 from ttt_envs.game.rules import Array, mover
 from ttt_envs.game.solver import solve
 from ttt_envs.game.turns import MoveLists
+from ttt_envs.policies.named import KeyedPolicy
 from ttt_envs.policies.protocol import GamePolicy, uniform
+from ttt_envs.scoring.confirmation import confirmed
+from ttt_envs.scoring.layout_choice import as_policy
 from ttt_envs.scoring.passes import best_response_values
 from ttt_envs.scoring.tables import PolicyTable
 
+TEMPERATURE = 0.2
 _NO_MOVE = -1e9
+_ROUNDING = 1e-12
 
 
-class BestResponsePolicy(GamePolicy):
+class BestResponsePolicy(KeyedPolicy):
     """The exact best response to `target` as it is now, softened: a softmax over the moves' returns.
 
     On a large board it studies only the games that `target` can reach from the empty board. Elsewhere,
@@ -21,7 +33,6 @@ class BestResponsePolicy(GamePolicy):
     """
 
     name = "adversary"
-    fixed = masked = True
 
     def __init__(self, target: GamePolicy, target_sides: tuple[int, ...], temperature: float) -> None:
         self.game, self._temperature = target.game, temperature
@@ -29,19 +40,17 @@ class BestResponsePolicy(GamePolicy):
         self._studies = {}
         self.positions_studied = 0
         for side in target_sides:
-            table = ask(target, side)
+            table = confirmed(target, side, ask, on_trial=False, repeat=False)[0]
             self._studies[side] = table.graph, best_response_values(table.graph, table, side)
             self.positions_studied += len(table.graph.turns(side))
-
-    def __call__(self, observations: Array, masks: Array) -> Array:
-        return self.answer(self.game.rules.keys_of(observations))
 
     def answer(self, keys: Array, move_lists: MoveLists = None) -> Array:
         rules = self.game.rules
         cells, rows = np.nonzero(rules.masks(keys).T)
         returns = np.full((rules.cells, len(keys)), _NO_MOVE)
         returns[cells, rows] = -self._targets_values(rules.play(keys[rows], cells))
-        return uniform(np.exp((returns - returns.max(axis=0)) / self._temperature).T)
+        shortfalls = (returns - returns.max(axis=0)).T
+        return uniform(np.exp(shortfalls / self._temperature) if self._temperature else shortfalls > -_ROUNDING)
 
     def _targets_values(self, keys: Array) -> Array:
         values = np.full(len(keys), np.nan)
@@ -53,3 +62,29 @@ class BestResponsePolicy(GamePolicy):
         unstudied = np.isnan(values)
         values[unstudied] = solve(self.game.rules).values_of(keys[unstudied])
         return values
+
+
+def best_response(
+    policy: Any,
+    game: Game | str = "normal",
+    temperature: float = TEMPERATURE,
+    *,
+    layout: LayoutChoice = None,
+    batched: bool | None = None,
+) -> BestResponsePolicy:
+    """The adversary of `ttt train`: an opponent, for either seat, that exploits a policy as it is now.
+
+    It does not follow the policy as that learns, so make a new one from time to time.
+
+    :param policy: anything that `as_policy` takes, if it has no memory and rolls no dice
+    :param game: a `Game`, or a variant's name
+    :param temperature: it plays a softmax over its moves' exact returns, divided by this. At 0 it plays only the best
+    :param layout: as in `as_policy`
+    :param batched: as in `as_policy`
+    """
+    if not isinstance(temperature, Real) or not 0 <= temperature < math.inf:
+        raise InputError(f"temperature is a number from 0 up, not {temperature!r}.")
+    target = as_policy(policy, game, batched=batched, layout=layout)
+    if target.remembers:
+        raise InputError(f"Policy {target.name} has a memory, and a best response goes by the position alone.")
+    return BestResponsePolicy(target, (0, 1), float(temperature))

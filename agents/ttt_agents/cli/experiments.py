@@ -15,11 +15,13 @@ Settings = Annotated[
 def train(
     config: Annotated[Path | None, Argument(help="A YAML config or a run folder; by default the normal game.")] = None,
     variant: options.Variant = None,
-    algo: Annotated[str | None, Option(help="ppo, dqn or tabular.")] = None,
+    algo: Annotated[str | None, Option(help="ppo, dqn, tabular, or your own as file.py:Class.")] = None,
     seed: Annotated[int | None, Option(help="The same seed gives the same run.")] = None,
     out: Annotated[Path | None, Option(help="The run folder; by default a new one under runs/.")] = None,
+    init: Annotated[Path | None, Option(help="An earlier run whose weights to start from.")] = None,
     resume: Annotated[bool, Option("--resume", help="Go on from the run folder's last checkpoint.")] = False,
     settings: Settings = None,
+    trust: options.Trust = False,
     rows: options.Rows = None,
     cols: options.Cols = None,
     line: options.Line = None,
@@ -27,11 +29,11 @@ def train(
     """Train an agent until it is proved unbeatable."""
     from ttt_agents.reports.scorecard import scorecard
     from ttt_agents.settings.raw import parse_overrides
-    from ttt_agents.training.running import plan, run_training
+    from ttt_agents.training.running import make_plan, run_training
 
-    flags = {"variant": variant, "algo": algo, "seed": seed, "rows": rows, "cols": cols, "line": line}
+    flags = {"variant": variant, "algo": algo, "seed": seed, "init": init, "rows": rows, "cols": cols, "line": line}
     overrides = [(key, value, f"--{key}") for key, value in flags.items() if value is not None]
-    planned = plan(config, out, resume, [*overrides, *parse_overrides(settings or ())])
+    planned = make_plan(config, out, resume, [*overrides, *parse_overrides(settings or ())], trust)
     print(scorecard([run_training(*planned, resume, progress=True)]))
 
 
@@ -41,12 +43,13 @@ def sweep(
     scheduler: Annotated[str | None, Option(help="A Dask scheduler's address, such as tcp://host:8786.")] = None,
     workers: Annotated[int | None, Option(min=1, help="Local processes; by default one per core.")] = None,
     settings: Settings = None,
+    trust: options.Trust = False,
 ) -> None:
     """Train a grid of settings by seeds, here or on a cluster."""
     from ttt_agents.settings.raw import parse_overrides
     from ttt_agents.sweeps.running import run_sweep
 
-    if run_sweep(config, out or Path("runs", config.stem), scheduler, workers, parse_overrides(settings or ())):
+    if run_sweep(config, out or Path("runs", config.stem), scheduler, workers, parse_overrides(settings or ()), trust):
         raise Exit(1)
 
 

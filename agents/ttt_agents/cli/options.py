@@ -29,7 +29,7 @@ Line = Annotated[int | None, Option(help="Marks that make a line; 3 unless given
 Seed = Annotated[int | None, Option(min=0, help="Makes the policies' random choices repeatable.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
 Moves = Annotated[str | None, Option(help="Cells in the order played, such as 4,0,8.")]
-Trust = Annotated[bool, Option("--trust", help="Allow an SB3 .zip to run its own code while loading.")]
+Trust = Annotated[bool, Option("--trust", help="Allow a config or an SB3 .zip to run the code that it names.")]
 Sample = Annotated[bool, Option("--sample", help="Play models as they sample, not by their likeliest move.")]
 Mask = Annotated[
     bool | None,

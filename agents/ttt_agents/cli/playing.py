@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -12,8 +11,6 @@ from typer import Argument, Option
 from ttt_agents.cli import options
 
 if TYPE_CHECKING:
-    from ttt_agents.policies.loading import PolicySource
-    from ttt_envs.game.game import Game
     from ttt_envs.play.sessions import Session
     from ttt_envs.policies.protocol import GamePolicy
     from ttt_envs.render.match import Player, Script
@@ -22,7 +19,7 @@ if TYPE_CHECKING:
 def play(
     opponent: Annotated[str | None, Argument(help=f"{options.POLICY_HELP} By default the paper's strategy.")] = None,
     variant: options.Variant = None,
-    seat: Annotated[str, Option(help="Your seat: first or second.")] = "second",
+    seat: Annotated[str, Option(help="Your seat: first, second or random.")] = "second",
     text: Annotated[bool, Option("--text", help="Play in the terminal.")] = False,
     seed: options.Seed = None,
     layout: options.Layouts = None,
@@ -38,15 +35,18 @@ def play(
     """Play against the paper's strategy, or any policy."""
     import numpy as np
 
-    from ttt_envs.game.seats import side_of
+    from ttt_envs.errors import one_of
+    from ttt_envs.game.seats import SEATS, side_of
     from ttt_envs.play.sessions import PlaySession
     from ttt_envs.play.terminal import play_in_terminal
     from ttt_envs.policies.adapters import as_opponent
 
     sources = options.open_policies([opponent], sample, mask, unbatched, trust, layout, normalize)
     game = options.choose_game(variant, rows, cols, line, sources)
-    opponent_for = partial(_announced, sources[0]) if sources else partial(as_opponent, None)
-    session = PlaySession(game, opponent_for, side_of(seat), np.random.default_rng(seed))
+    opponent_for = sources[0].announced if sources else partial(as_opponent, None)
+    rng = np.random.default_rng(seed)
+    side = int(rng.integers(2)) if one_of("seat", seat, (*SEATS, "random")) == "random" else side_of(seat)
+    session = PlaySession(game, opponent_for, side, rng)
     if text:
         play_in_terminal(session)
     else:
@@ -84,7 +84,7 @@ def watch(
 
     sources = options.open_policies([first, second], sample, mask, unbatched, trust, layout, normalize)
     game = options.choose_game(variant, rows, cols, line, sources)
-    policies = [_announced(each, game) for each in sources]
+    policies = [each.announced(game) for each in sources]
     if refutation and (len(policies) != 1 or moves is not None):
         raise InputError("--refutation takes one policy and no --moves, as in: ttt watch runs/normal --refutation")
     if seat is not None and not refutation:
@@ -108,26 +108,15 @@ def watch(
     print(f"{session.match.history.status}. Wrote {out}")
 
 
-def _announced(source: PolicySource, game: Game) -> GamePolicy:
-    """The policy, after saying whatever was assumed about it."""
-    from ttt_envs.scoring.layout_choice import warn_if_misread
-
-    policy = source.bind(game)
-    for note in policy.notes:
-        print(f"{policy.name}: {note}", file=sys.stderr)
-    warn_if_misread(policy)
-    return policy
-
-
 def _stage_refutation(policy: GamePolicy, seat: str | None, seed: int | None) -> tuple[list[Player], Script] | None:
-    from ttt_envs.game.seats import SEATS, side_of
+    from ttt_envs.game.seats import SEATS, sides_of
     from ttt_envs.render.match import Player, Script
     from ttt_envs.scoring.assessment import finding_in_seat
     from ttt_envs.scoring.explain import losing_move
     from ttt_envs.scoring.verdicts import seat_verdict
 
     lines: list[str] = []
-    for side in (1, 0) if seat is None else (side_of(seat),):
+    for side in reversed(sides_of(seat or "both")):
         finding = finding_in_seat(policy, side, seed)
         if moves := finding.refutation:
             players = [Player("The refuter")]

@@ -1,6 +1,7 @@
 """From what a user types to a policy: a name, a run folder, an SB3 `.zip` or a reference to code."""
 
 import re
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from os import PathLike, fspath
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ttt_agents.policies.foreign_files import refuse_foreign
+from ttt_agents.policies.snapshot import Snapshot
 from ttt_agents.policies.user_code import code_reference, import_callable
 from ttt_agents.runs.folder import policy_file
 from ttt_envs.errors import InputError, unknown
@@ -15,7 +17,7 @@ from ttt_envs.game.game import Game, as_game
 from ttt_envs.game.layouts import LayoutChoice
 from ttt_envs.policies.named import NAMES
 from ttt_envs.policies.protocol import GamePolicy
-from ttt_envs.scoring.layout_choice import as_policy, seated
+from ttt_envs.scoring.layout_choice import as_policy, seated, warn_if_misread
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,14 @@ class PolicySource:
         policy = adapter(self.thing, game, self.deterministic, self.mask, self.batched, self.layout)
         if policy is not self.thing and not isinstance(self.thing, str):
             policy.name = self.name
+        return policy
+
+    def announced(self, game: Game) -> GamePolicy:
+        """The policy, after a warning of whatever was assumed about it."""
+        policy = self.bind(game)
+        for note in policy.notes:
+            warnings.warn(f"{policy.name}: {note}", stacklevel=2)
+        warn_if_misread(policy)
         return policy
 
 
@@ -103,8 +113,6 @@ def read_source(source: str | PathLike[str], trust: bool = False, normalize: Any
     if not path.is_dir():
         refuse_foreign(path)
     if path.is_dir() or path.suffix.lower() == ".safetensors":
-        from ttt_agents.policies.snapshot import Snapshot
-
         return Snapshot.read(policy_file(path)).policy(name)
     from ttt_agents.policies.sb3_zip import read_sb3_zip
 

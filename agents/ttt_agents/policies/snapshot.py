@@ -1,22 +1,27 @@
-"""A learner's policy, frozen as plain arrays: what is judged, played against and saved."""
+"""A learner's policy, frozen as plain arrays: what is judged, played against and saved. It needs no torch."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-import torch
 
 from ttt_agents.storage.files import interpreting
 from ttt_agents.storage.tensors import Tensors, pack_tensors, read_tensors
 from ttt_envs.game.game import Game
+from ttt_envs.game.graph import full_graph
 from ttt_envs.game.rules import MAX_CELLS, Array, Rules
 from ttt_envs.game.symmetry import symmetries
 from ttt_envs.game.turns import Turns
-from ttt_envs.policies.scored import ModelPolicy
+from ttt_envs.policies.protocol import GamePolicy, as_probabilities
+from ttt_envs.policies.scored import FLOAT32_ROUNDING, ModelPolicy
+from ttt_envs.scoring.tables import PolicyTable
 
-ACTIVATIONS: dict[str, type[torch.nn.Module]] = {"relu": torch.nn.ReLU, "tanh": torch.nn.Tanh}
+Forward = Callable[[Array], Array]  # from observations to a score for each cell
+
+_ACTIVATIONS: dict[str, Forward] = {"relu": lambda signal: np.maximum(signal, 0, out=signal), "tanh": np.tanh}
 
 
 @dataclass(frozen=True)
@@ -32,41 +37,68 @@ class Snapshot:
         tensors, metadata = read_tensors(path, "policy")
         with interpreting(path, "policy"):
             snapshot = cls(Game(**metadata["game"]), metadata["architecture"], tensors)
-            start = snapshot.game.position()
-            if snapshot.scores(start.observation()[None]).shape != (1, snapshot.game.cells):
+            if snapshot.scores(snapshot.game.position().observation()[None]).shape != (1, snapshot.game.cells):
                 raise ValueError("its weights do not fit its game")
         return snapshot
+
+    @classmethod
+    def of_moves(cls, policy: GamePolicy, use_symmetries: bool) -> Self:
+        """A table of any policy's answers. On a large board it holds only the positions that the policy can reach."""
+        game, rules = policy.game, policy.game.rules
+        boards: list[Array] = []
+        answers: list[Array] = []
+
+        def ask(observations: Array) -> Array:
+            numbers, firsts, rows = np.unique(board_numbers(rules, observations), True, True)
+            distinct = observations[firsts]
+            chances = as_probabilities(policy(distinct, rules.masks(rules.keys_of(distinct))), game.cells)
+            boards.append(numbers)
+            answers.append(chances.astype(np.float32))
+            return answers[-1][rows]
+
+        def scores(turns: Turns) -> Array:
+            return _with_symmetries(rules, ask, turns.observations) if use_symmetries else ask(turns.observations)
+
+        recorder = ModelPolicy(game, policy.name, scores, deterministic=True, masked=True, rounding=0)
+        for side in (0, 1):
+            (PolicyTable.reachable if full_graph(rules).large else PolicyTable.everywhere)(recorder, side)
+        known, firsts = np.unique(np.concatenate(boards), return_index=True)
+        architecture = {"kind": "table", "outputs": "values", "symmetries": use_symmetries}
+        return cls(game, architecture, {"boards": known, "values": np.concatenate(answers)[firsts]})
 
     def to_bytes(self) -> bytes:
         return pack_tensors("policy", self.tensors, {"game": asdict(self.game), "architecture": self.architecture})
 
     def policy(self, name: str = "agent") -> ModelPolicy:
-        # Values are no distribution, so even when sampled they give only their best move.
-        exploration = partial(float, 0) if self.architecture["outputs"] == "values" else None
-        policy = ModelPolicy(self.game, name, self._scores_of, deterministic=True, masked=True, exploration=exploration)
+        policy = ModelPolicy(
+            self.game,
+            name,
+            self._scores_of,
+            deterministic=True,
+            masked=True,
+            # Values are no distribution, so even when sampled they give only their best move.
+            exploration=partial(float, 0) if self.architecture["outputs"] == "values" else None,
+            rounding=0 if self.architecture["kind"] == "table" else 4 * FLOAT32_ROUNDING,
+        )
         policy.fixed = True
         return policy
+
+    def scores(self, observations: Array) -> Array:
+        forward = {"mlp": self._mlp, "table": self._table}[self.architecture["kind"]]
+        if self.architecture["symmetries"]:
+            return _with_symmetries(self.game.rules, forward, observations)
+        return forward(observations)
 
     def _scores_of(self, turns: Turns) -> Array:
         return self.scores(turns.observations)
 
-    def scores(self, observations: Array) -> Array:
-        forward = {"mlp": self._mlp, "table": self._table}[self.architecture["kind"]]
-        if not self.architecture["symmetries"]:
-            return forward(observations)
-        images, sources = symmetries(self.game.rules).canonical(observations)
-        seen = forward(images)
-        scores = np.empty_like(seen)
-        np.put_along_axis(scores, sources, seen, axis=1)
-        return scores
-
     def _mlp(self, observations: Array) -> Array:
-        activation = ACTIVATIONS[self.architecture["activation"]]()
-        signal = torch.from_numpy(observations).flatten(1).float()
+        activation = _ACTIVATIONS[self.architecture["activation"]]
+        signal = observations.reshape(len(observations), 2 * self.game.cells).astype(np.float32)
         for layer in range(len(self.architecture["hidden"]) + 1):
-            weight, bias = (torch.from_numpy(self.tensors[f"{layer}.{part}"]) for part in ("weight", "bias"))
-            signal = torch.nn.functional.linear(activation(signal) if layer else signal, weight, bias)
-        return signal.numpy()
+            signal = (activation(signal) if layer else signal) @ self.tensors[f"{layer}.weight"].T
+            signal += self.tensors[f"{layer}.bias"]
+        return signal
 
     def _table(self, observations: Array) -> Array:
         known, values = self.tensors["boards"], self.tensors["values"]
@@ -79,3 +111,12 @@ def board_numbers(rules: Rules, observations: Array) -> Array:
     """Plane 0 in the low 16 bits and plane 1 above it. Saved tables depend on this numbering."""
     planes = observations.reshape(len(observations), rules.cells, 2)
     return np.asarray(rules.bits(planes[..., 0]) | (rules.bits(planes[..., 1]) << MAX_CELLS))
+
+
+def _with_symmetries(rules: Rules, forward: Forward, observations: Array) -> Array:
+    """Scores each board in its standard orientation, and maps the scores back to its own cells."""
+    images, sources = symmetries(rules).canonical(observations)
+    seen = forward(images)
+    scores = np.empty_like(seen)
+    np.put_along_axis(scores, sources, seen, axis=1)
+    return scores

@@ -1,10 +1,10 @@
-"""Finding a user's policy by `module:callable` or `file.py:callable`."""
+"""Finding a user's policy or learner by `module:callable` or `file.py:callable`."""
 
 import importlib
 import importlib.util
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout
 from functools import reduce
 from importlib.machinery import PathFinder
@@ -12,12 +12,15 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from ttt_agents.storage.files import read_bytes, write_atomically
 from ttt_envs.errors import InputError, unknown
 from ttt_envs.policies.checked import describe
 
 _FILE_SUFFIXES = (".zip", ".safetensors")
 # The modules that policies have imported from beside themselves, and from which folder.
 _neighbours: dict[str, Path] = {}
+# On a cluster's worker: for a file on the machine that began the sweep, the copy that came with the job.
+_copies: dict[Path, Path] = {}
 
 
 def code_reference(text: str) -> tuple[str, str] | None:
@@ -27,7 +30,7 @@ def code_reference(text: str) -> tuple[str, str] | None:
 
 
 def import_callable(place: str, attribute: str) -> Any:
-    file = Path(place).resolve() if place.endswith(".py") else None
+    file = relocated(Path(place)).resolve() if place.endswith(".py") else None
     if file and not file.is_file():
         raise InputError(f"{place} does not exist. Check the path before the colon.")
     try:
@@ -43,6 +46,35 @@ def import_callable(place: str, attribute: str) -> Any:
     except AttributeError:
         names = [name for name, value in vars(module).items() if callable(value) and not name.startswith("_")]
         raise InputError(f"{place}: {unknown('callable', attribute, names)}") from None
+
+
+def code_files(references: Iterable[str]) -> dict[str, bytes]:
+    """The files that the references name, and those that loading them imported from beside them, by path."""
+    named = {Path(place) for reference in references if (place := reference.rpartition(":")[0]).endswith(".py")}
+    folders = {path.parent for path in named}
+    modules = [
+        module for name, module in list(sys.modules.items()) if _neighbours.get(name.partition(".")[0]) in folders
+    ]
+    imported = {Path(file) for module in modules if (file := getattr(module, "__file__", None))}
+    inside = {path for path in imported if any(path.is_relative_to(folder) for folder in folders)}
+    return {str(path): read_bytes(path) for path in named | inside}
+
+
+@contextmanager
+def using_copies(files: Mapping[str, bytes], scratch: Path) -> Iterator[None]:
+    """Lets references to `files` work here. If the very same files are here too, they serve, with their data."""
+    if not all(Path(path).is_file() and read_bytes(Path(path)) == content for path, content in files.items()):
+        for path, content in files.items():
+            _copies[Path(path)] = scratch.joinpath(*re.findall(r"[^\\/:]+", path))
+            write_atomically(_copies[Path(path)], content)
+    try:
+        yield
+    finally:
+        _copies.clear()
+
+
+def relocated(path: Path) -> Path:
+    return _copies.get(path, path)
 
 
 def _run_file(file: Path) -> ModuleType:

@@ -2,22 +2,22 @@
 
 import time
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Never
 
 import gymnasium as gym
 import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 from ttt_envs.envs.batch import Batch
-from ttt_envs.envs.common import METADATA, board_space
-from ttt_envs.game.game import Game
+from ttt_envs.envs.common import METADATA, board_space, refuse_mistyped
+from ttt_envs.game.game import Game, as_game
 from ttt_envs.game.rules import Array
 
 _ATTRIBUTES = ("action_masks", "action_space", "game", "metadata", "observation_space", "render_mode")
 
 
 class TicTacToeVecEnv(VecEnv):
-    """It reports finished episodes itself, so it needs no VecMonitor."""
+    """Made by `make_vec_env`. It reports finished episodes itself, so it needs no VecMonitor."""
 
     def __init__(self, batch: Batch, seed: int | None = None) -> None:
         self.batch, self.game, self.render_mode = batch, batch.game, batch.viewer.mode
@@ -128,7 +128,47 @@ class TicTacToeVecEnv(VecEnv):
 
 
 def make_vec_env(
-    game: Game | str = "normal", n_envs: int = 1024, *, seed: int | None = None, **options: Any
+    game: Game | str = "normal",
+    n_envs: int = 1024,
+    *,
+    seed: int | None = None,
+    render_mode: str | None = None,
+    opponent: Any = None,
+    seat: str = "second",
+    noise: float = 0.0,
+    exploring_starts: float = 0.0,
+    illegal: str = "forfeit",
+    rows: int | None = None,
+    cols: int | None = None,
+    line: int | None = None,
+    **mistyped: Never,
 ) -> TicTacToeVecEnv:
-    """`n_envs` games as one SB3 VecEnv. It takes every option of the Gymnasium environment."""
-    return TicTacToeVecEnv(Batch(game, n_envs, **options), seed)
+    """Many games against one opponent, as one Stable-Baselines3 VecEnv.
+
+    :param game: a `Game`, or a variant's name
+    :param n_envs: how many games
+    :param seed: makes the games repeatable
+    :param render_mode: "human", "rgb_array", "ansi" or None
+    :param opponent: a name or a policy; by default "paper" on 3x3 and "perfect" elsewhere
+    :param seat: the learner's: "first", "second", "random" for either, or "both" to make every move
+    :param noise: the chance that an opponent's move is random
+    :param exploring_starts: the chance that a game begins in a random position
+    :param illegal: "forfeit" makes a taken cell lose the game, and "raise" makes it an error
+    :param rows: rows of the board, in place of the game's
+    :param cols: columns of the board, likewise
+    :param line: how many marks make a line, likewise
+    """
+    refuse_mistyped(make_vec_env, mistyped)
+    return TicTacToeVecEnv(
+        Batch(
+            as_game(game, rows, cols, line),
+            n_envs,
+            opponent=opponent,
+            seat=seat,
+            noise=noise,
+            exploring_starts=exploring_starts,
+            illegal=illegal,
+            render_mode=render_mode,
+        ),
+        seed,
+    )

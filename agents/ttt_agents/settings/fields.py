@@ -42,6 +42,3 @@ class Section(BaseModel):
             if key not in cls.model_fields:
                 raise UnknownKeyError(key, list(cls.model_fields))
         return {} if given is None else given
-
-    def check_against(self, games: int) -> None:
-        """Raise ValueError if these settings cannot work with so many games per batch."""

@@ -3,7 +3,9 @@
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from os import PathLike
+from functools import reduce
+from operator import getitem
+from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -23,6 +25,7 @@ class RawConfig:
     data: dict[str, Any] = field(default_factory=dict)
     origins: dict[KeyPath, str] = field(default_factory=lambda: {(): "The config"})
     folder: Path = Path()  # where relative paths start
+    aliases: Mapping[str, str] = field(default_factory=dict)  # other names for dotted keys
 
     @classmethod
     def of(cls, source: Source) -> Self:
@@ -43,14 +46,49 @@ class RawConfig:
     def part(self, key: str) -> Self:
         """A copy of one section, as a config of its own."""
         origins = {path[1:]: origin for path, origin in self.origins.items() if path[:1] == (key,)}
-        return type(self)(_copy(self.data.get(key) or {}), origins | {(): self.origins[()]}, self.folder)
+        return type(self)(_copy(self.data.get(key) or {}), {(): self.origins[()]} | origins, self.folder)
 
     def origin(self, path: KeyPath) -> str:
         return next(self.origins[path[:n]] for n in range(len(path), -1, -1) if path[:n] in self.origins)
 
+    def is_from_command_line(self, path: KeyPath) -> bool:
+        return self.origin(path).startswith("--")
+
+    def use_aliases(self, aliases: Mapping[str, str]) -> None:
+        """Rename the keys that are given by another name, now and in later calls of `set`."""
+        self.aliases = aliases
+        for alias in sorted(aliases, key=len, reverse=True):
+            path, own_path = tuple(alias.split(".")), tuple(aliases[alias].split("."))
+            if self._has(path):
+                origin, value = self.origin(path), self._pop(path)
+                if self._has(own_path):
+                    raise InputError(f"{origin}: {alias} is another name for {aliases[alias]}. Give only one of them.")
+                self.set(alias, value, origin)
+
+    def _has(self, path: KeyPath) -> bool:
+        holder: Any = self.data
+        for part in path:
+            if not isinstance(holder, dict) or part not in holder:
+                return False
+            holder = holder[part]
+        return True
+
+    def _pop(self, path: KeyPath) -> Any:
+        """Takes away any section that this leaves empty, too."""
+        holder = reduce(getitem, path[:-1], self.data)
+        value = holder.pop(path[-1])
+        if not holder and len(path) > 1:
+            self._pop(path[:-1])
+        return value
+
     def set(self, key: str, value: Any, origin: str) -> None:
         """Set a dotted key such as `ppo.entropy` or `opponents.0.noise`. A section is merged, not replaced."""
-        path = tuple(key.strip().split("."))
+        if isinstance(value, dict) and any(alias.startswith(f"{key}.") for alias in self.aliases):
+            for inner, inner_value in value.items():
+                self.set(f"{key}.{inner}", inner_value, origin)
+            return
+        key = self.aliases.get(key.strip(), key.strip())
+        path = tuple(key.split("."))
         holder: Any = self.data
         for depth, part in enumerate(path, 1):
             place: Any = part
@@ -106,4 +144,4 @@ def parse_overrides(assignments: Iterable[str]) -> list[Override]:
 
 def _copy(data: Any) -> Any:
     """A deep copy in which aliases no longer share anything, and paths are text."""
-    return json.loads(json.dumps(data, default=str))
+    return json.loads(json.dumps(data, default=lambda each: fspath(each) if isinstance(each, PathLike) else str(each)))

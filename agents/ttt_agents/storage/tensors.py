@@ -9,6 +9,7 @@ import numpy as np
 import safetensors.numpy
 
 from ttt_agents.storage.files import FORMAT, check_format, interpreting, read_bytes
+from ttt_envs.errors import InputError
 from ttt_envs.game.rules import Array
 
 Tensors = dict[str, Array]
@@ -38,7 +39,11 @@ def read_tensors(path: Path, kind: str) -> tuple[Tensors, dict[str, Any]]:
 
 
 def with_prefix(prefix: str, tensors: Mapping[str, Any]) -> Tensors:
-    return {f"{prefix}/{name}": np.asarray(tensor) for name, tensor in tensors.items()}
+    arrays = {f"{prefix}/{name}": np.asarray(tensor) for name, tensor in tensors.items()}
+    for name, array in arrays.items():
+        if array.dtype.kind not in "biuf":
+            raise InputError(f"Only arrays of numbers can be saved, and {name} holds {array.dtype}.")
+    return arrays
 
 
 def under_prefix(prefix: str, tensors: Tensors) -> Tensors:

@@ -3,15 +3,16 @@
 from collections.abc import Generator, Sequence
 from pathlib import Path
 
+from ttt_agents.policies.user_code import code_files
 from ttt_agents.storage.files import sole_writer
-from ttt_agents.sweeps.jobs import pack, train_from_files, unpack
+from ttt_agents.sweeps.jobs import Job, pack, train_from_files, unpack
 from ttt_envs.errors import InputError
 from ttt_envs.game.progress import error_console
 
 _CONNECT_SECONDS = 10
 
 
-def run_on_cluster(folders: Sequence[Path], address: str) -> Generator[tuple[Path, str | None], None, None]:
+def run_on_cluster(jobs: Sequence[Job], address: str) -> Generator[tuple[Path, str | None], None, None]:
     """Each folder as its run ends, with the reason if it failed. Dask itself reruns a lost worker's task."""
     try:
         from distributed import Client, as_completed
@@ -26,7 +27,10 @@ def run_on_cluster(folders: Sequence[Path], address: str) -> Generator[tuple[Pat
     with client:
         if not client.nthreads():
             error_console().print(f"Waiting for workers. Start them with: dask worker {address} --nthreads 1")
-        runs = {client.submit(train_from_files, pack(folder), pure=False): folder for folder in folders}
+        runs = {
+            client.submit(train_from_files, pack(job.folder), code_files(job.code), job.trust, pure=False): job.folder
+            for job in jobs
+        }
         for future in as_completed(list(runs), loop=client.loop):
             folder = runs.pop(future)
             try:

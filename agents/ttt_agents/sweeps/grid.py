@@ -16,7 +16,8 @@ from pydantic import Field, field_validator
 from ttt_agents.settings.fields import Section, Whole
 from ttt_agents.settings.raw import Override, RawConfig
 from ttt_agents.storage.files import FORMAT
-from ttt_agents.training.config import WITHIN_OPPONENTS, Config, Seed, read_config
+from ttt_agents.training.config import ALIASES, Config, Seed
+from ttt_agents.training.reading import WITHIN_OPPONENTS, read_config
 from ttt_envs.errors import InputError
 
 MAX_RUNS = 10_000
@@ -56,6 +57,7 @@ class _Choice:
 def read_sweep(path: Path, overrides: Iterable[Override] = ()) -> RawConfig:
     """The sweep's settings with the overrides in them. Those of a run's settings go into its base."""
     raw, overrides = RawConfig.of(path), list(overrides)
+    raw.use_aliases({f"base.{theirs}": f"base.{ours}" for theirs, ours in ALIASES.items()})
     for key, value, origin in overrides:
         if key.split(".")[0] in SweepSettings.model_fields:
             raw.set(key, value, origin)
@@ -65,14 +67,14 @@ def read_sweep(path: Path, overrides: Iterable[Override] = ()) -> RawConfig:
         else:
             raw.set(f"base.{key}", value, origin)
     axes = _axes(raw)
-    varied = {override[0] for axis in axes for choice in axis for override in choice.overrides}
+    varied = {ALIASES.get(key, key) for axis in axes for choice in axis for key, _, _ in choice.overrides}
     for key, _, origin in overrides:
-        if key in varied:
+        if ALIASES.get(key, key) in varied:
             raise InputError(f"{origin}: the grid varies {key}. Change the grid instead.")
     return raw
 
 
-def expand(raw: RawConfig) -> dict[Path, Config]:
+def expand(raw: RawConfig, trust: bool = False) -> dict[Path, Config]:
     """Every run's config, by its folder within the sweep's."""
     sweep = raw.validate(SweepSettings)
     axes = _axes(raw)
@@ -81,7 +83,7 @@ def expand(raw: RawConfig) -> dict[Path, Config]:
     runs = {}
     for choices in itertools.product(*axes):
         label, base = ", ".join(choice.label for choice in choices), raw.part("base")
-        config = read_config(base, [each for choice in choices for each in choice.overrides])
+        config = read_config(base, [each for choice in choices for each in choice.overrides], trust)
         if "seed" in base.data:
             raise InputError(f"{base.origin(('seed',))}: in a sweep, list the seeds under 'seeds'.")
         for seed in sweep.seeds:

@@ -14,7 +14,7 @@ from multiprocessing.connection import wait
 from pathlib import Path
 from typing import Any
 
-from ttt_agents.sweeps.jobs import train_in_place
+from ttt_agents.sweeps.jobs import Job, train_in_place
 
 _ATTEMPTS = 3
 
@@ -33,11 +33,11 @@ class _Worker:
         self.process.join()
 
 
-def run_locally(folders: Sequence[Path], workers: int | None) -> Generator[tuple[Path, str | None], None, None]:
+def run_locally(jobs: Sequence[Job], workers: int | None) -> Generator[tuple[Path, str | None], None, None]:
     """Each folder as its run ends, with the reason if it failed."""
-    waiting, attempts = deque(folders), Counter[Path]()
+    waiting, attempts = deque(jobs), Counter[Path]()
     idle: list[_Worker] = []
-    busy: dict[_Worker, Path] = {}
+    busy: dict[_Worker, Job] = {}
     try:
         while waiting or busy:
             while waiting and len(busy) < (workers or _cores()):
@@ -47,18 +47,18 @@ def run_locally(folders: Sequence[Path], workers: int | None) -> Generator[tuple
                     worker.pipe.send(busy[worker])
             ready = wait([worker.pipe for worker in busy])
             for worker in [worker for worker in busy if worker.pipe in ready]:
-                folder = busy.pop(worker)
+                job = busy.pop(worker)
                 try:
                     failure = worker.pipe.recv()
                     idle.append(worker)
                 except (EOFError, OSError):
                     worker.stop()
-                    attempts[folder] += 1
-                    if attempts[folder] < _ATTEMPTS:
-                        waiting.appendleft(folder)
+                    attempts[job.folder] += 1
+                    if attempts[job.folder] < _ATTEMPTS:
+                        waiting.appendleft(job)
                         continue
                     failure = f"Its process died {_ATTEMPTS} times, last with exit code {worker.process.exitcode}."
-                yield folder, failure
+                yield job.folder, failure
     finally:
         for worker in (*busy, *idle):
             worker.stop()

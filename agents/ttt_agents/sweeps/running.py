@@ -12,11 +12,13 @@ from ttt_agents.settings.raw import Override, RawConfig
 from ttt_agents.storage.files import FORMAT, DamagedFileError, begins_with, contents, sole_writer, write_atomically
 from ttt_agents.sweeps.cluster import run_on_cluster
 from ttt_agents.sweeps.grid import expand, read_sweep
+from ttt_agents.sweeps.jobs import Job
 from ttt_agents.sweeps.local import run_locally
 from ttt_agents.training.advice import config_warnings
 from ttt_agents.training.config import Config
 from ttt_agents.training.interrupts import Interrupts
-from ttt_agents.training.opening import store_config
+from ttt_agents.training.opening import store_plan
+from ttt_agents.training.plan import Plan
 from ttt_envs.errors import InputError
 
 _SWEEP = "sweep.yaml"
@@ -24,19 +26,30 @@ _HEADING = "# The settings of a ttt-envs sweep."
 
 
 def run_sweep(
-    path: Path, out: Path, scheduler: str | None = None, workers: int | None = None, overrides: Iterable[Override] = ()
+    path: Path,
+    out: Path,
+    scheduler: str | None = None,
+    workers: int | None = None,
+    overrides: Iterable[Override] = (),
+    trust: bool = False,
 ) -> list[Path]:
     """Print a line for each run as it ends, and return the folders of those that failed."""
     raw = read_sweep(path, overrides)
-    runs = {out / name: config for name, config in expand(raw).items()}
+    configs = {out / name: config for name, config in expand(raw, trust).items()}
+    # The runs of one setting differ only in their seed, so they share what their config names.
+    plans = {
+        folder: Plan.of(config, trust)
+        for folder, config in {path.parent: each for path, each in configs.items()}.items()
+    }
+    runs = {folder: plans[folder.parent].with_seed(config.seed) for folder, config in configs.items()}
     if contents(out) and not begins_with(out / _SWEEP, _HEADING):
         raise InputError(f"{out} is in use for something else. Choose a new or empty folder as --out.")
     failed = []
     with sole_writer(out), Interrupts().caught("Run the same command again to go on."):
         if not (out / _SWEEP).exists():
             _store(raw, out)
-        _warn(runs.values())
-        unfinished = [folder for folder, config in runs.items() if _lay_out(folder, config)]
+        _warn(plan.config for plan in plans.values())
+        unfinished = [Job.of(folder, plan) for folder, plan in runs.items() if _lay_out(folder, plan)]
         _store(raw, out)  # only now is it known to fit the runs that were there
         print(f"{len(runs)} runs in {out}, of which {len(runs) - len(unfinished)} are already finished.", flush=True)
         results = run_on_cluster(unfinished, scheduler) if scheduler else run_locally(unfinished, workers)
@@ -58,7 +71,8 @@ def _store(raw: RawConfig, out: Path) -> None:
 
 def _warn(configs: Iterable[Config]) -> None:
     labels_by_settings: dict[str, str | None] = {}
-    for label, config in {config.label: config for config in configs}.items():
+    for config in configs:
+        label = config.label
         for warning in config_warnings(config):
             warnings.warn(f"{label or 'The sweep'}: {warning}", stacklevel=2)
         twin = labels_by_settings.setdefault(repr(config.resolved() | {"label": None}), label)
@@ -66,12 +80,12 @@ def _warn(configs: Iterable[Config]) -> None:
             warnings.warn(f"{label} gives the same runs as {twin}.", stacklevel=2)
 
 
-def _lay_out(folder: Path, config: Config) -> bool:
+def _lay_out(folder: Path, plan: Plan) -> bool:
     """Whether the run has work left."""
     with sole_writer(folder):
         (folder / FAILURE).unlink(missing_ok=True)
         try:
-            store_config(folder, config)
+            store_plan(folder, plan)
         except DamagedFileError:
             return True  # it will fail alone, and say why
     return not (folder / SCORE).exists()

@@ -28,6 +28,8 @@ def config_warnings(config: Config) -> list[str]:
 
 
 def _always_beaten(config: Config, side: int) -> bool:
+    if not config.opponents:
+        return False
     for opponent in config.opponents:
         if opponent.noise or opponent.name not in NAMES:
             return False

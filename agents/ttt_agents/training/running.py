@@ -2,7 +2,7 @@
 
 import threading
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from os import PathLike
@@ -10,74 +10,92 @@ from pathlib import Path
 
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
-from ttt_agents.learners import LEARNERS
+from ttt_agents.learners.base import Learner
+from ttt_agents.learners.registry import LEARNERS
 from ttt_agents.policies.snapshot import Snapshot
-from ttt_agents.runs.folder import (
-    CHECKPOINT,
-    CONFIG,
-    POLICY,
-    SCORE,
-    Ending,
-    has_our_config,
-    read_score,
-    resume_command,
-    write_score,
-)
-from ttt_agents.sb3.callback import Check
+from ttt_agents.runs.folder import CONFIG, POLICY, SCORE, Ending, read_score, resume_command, shell_word, write_score
 from ttt_agents.settings.raw import Override, RawConfig, Source
-from ttt_agents.storage.files import contents, sole_writer
+from ttt_agents.storage.files import sole_writer
 from ttt_agents.training.advice import config_warnings
-from ttt_agents.training.config import Config, read_config
+from ttt_agents.training.config import OUTSIDE_SECTION, Config
+from ttt_agents.training.generators import isolated
 from ttt_agents.training.interrupts import Interrupts
-from ttt_agents.training.opening import fresh_folder, self_contained, store_config, stored_config
-from ttt_agents.training.trainer import Trainer, isolated
+from ttt_agents.training.opening import fresh_folder, refuse_if_taken, store_plan
+from ttt_agents.training.plan import Plan, class_name
+from ttt_agents.training.reading import read_config
+from ttt_agents.training.trainer import Trainer
 from ttt_envs.errors import InputError
 from ttt_envs.game.progress import error_console
 from ttt_envs.game.seats import SEATS
 from ttt_envs.policies.named import default_opponent
 from ttt_envs.policies.protocol import GamePolicy
+from ttt_envs.scoring.checks import Check
 from ttt_envs.scoring.judging import evaluate
 from ttt_envs.scoring.score import Score, score_row
 
-# SB3 draws from global generators, so two runs in one process would disturb each other.
+# Learners draw from global generators, so two runs in one process would disturb each other.
 _ONE_AT_A_TIME = threading.RLock()
 
 
 @dataclass(frozen=True)
 class Run:
-    """A finished run. It stands for its folder wherever a path is expected."""
+    """A finished run. It stands for its folder wherever a path is expected.
+
+    :param folder: where it is saved
+    :param policy: the best policy that it found
+    :param goal: "certified", "optimal" or "budget"
+    :param stopped: the goal if that was reached, and else "budget"
+    :param steps: the learner's moves
+    :param seconds: the time spent training and checking
+    :param scores: the policy's score in each seat, against the default opponent
+    """
 
     folder: Path
     policy: GamePolicy
     goal: str
-    stopped: str  # "certified", "optimal" or "budget"
+    stopped: str
     steps: int
     seconds: float
-    scores: dict[str, Score]  # by seat, against the default opponent
+    scores: dict[str, Score]
 
     def __fspath__(self) -> str:
         return str(self.folder)
 
 
 def train(
-    config: Source = None, out: str | PathLike[str] | None = None, *, resume: bool = False, progress: bool = False
+    config: Source = None,
+    out: str | PathLike[str] | None = None,
+    *,
+    resume: bool = False,
+    progress: bool = False,
+    learner: type[Learner] | None = None,
+    trust: bool = False,
 ) -> Run:
-    """Train as `config` says: a YAML file, a dict of the same settings, or None for the defaults.
+    """Train a policy into a run folder. Ctrl-C and SIGTERM save, and then raise KeyboardInterrupt.
 
-    The run goes to `out`, by default a new folder under `runs/`. With `resume`, the run in `out` goes on
-    from its last checkpoint. Ctrl-C and SIGTERM save, then raise KeyboardInterrupt.
+    :param config: a YAML file, a run folder, a dict of the same settings, or None for the defaults
+    :param out: the run folder; by default a new one under `runs/`
+    :param resume: whether the run in `out` goes on from its last checkpoint
+    :param progress: whether to show a progress bar
+    :param learner: your own subclass of `Learner`, in place of the config's `algo`
+    :param trust: whether the config may run the code that it names, such as `algo: file.py:Class`
     """
-    return run_training(*plan(config, None if out is None else Path(out), resume), resume, progress)
+    plan, folder = make_plan(config, None if out is None else Path(out), resume, (), trust, learner)
+    return run_training(plan, folder, resume, progress)
 
 
-def plan(
-    source: Source, out: Path | None, resume: bool, overrides: Iterable[Override] = ()
-) -> tuple[Config, Path | None]:
-    """The config and the folder that the arguments mean."""
-    if isinstance(source, str | PathLike) and Path(source).is_dir():
-        out = out or (Path(source) if resume else None)
-        source = Path(source) / CONFIG
-    overrides = list(overrides)
+def make_plan(
+    source: Source,
+    out: Path | None,
+    resume: bool,
+    overrides: Sequence[Override] = (),
+    trust: bool = False,
+    learner: type[Learner] | None = None,
+) -> tuple[Plan, Path | None]:
+    """The plan and the folder that the arguments mean."""
+    earlier_run = Path(source) if isinstance(source, str | PathLike) and Path(source).is_dir() else None
+    if earlier_run is not None:
+        source, out = earlier_run / CONFIG, out or (earlier_run if resume else None)
     if resume and out is None:
         raise InputError("Say which run to resume: ttt train --resume --out FOLDER.")
     if resume and out is not None and source is None:
@@ -88,29 +106,32 @@ def plan(
     raw = RawConfig.of(source)
     if {"base", "grid", "seeds"} & set(raw.data):
         raise InputError(f"{raw.origin(())} describes a sweep. Run it with ttt sweep.")
-    config = read_config(raw, overrides)
+    config = read_config(raw, overrides, trust, learner)
     for key, _, origin in overrides:
-        if key.partition(".")[0] in set(LEARNERS) - {config.algo}:
+        if key.partition(".")[0] in {*LEARNERS, OUTSIDE_SECTION} - {config.section}:
             warnings.warn(f"{origin} has no effect, because the learner is {config.algo}.", stacklevel=2)
-    return config, out
+    if earlier_run is not None and not resume and not any(key == "init" for key, _, _ in overrides):
+        warnings.warn(
+            f"This starts afresh, with the settings of {earlier_run} but nothing that it learned. To start from its "
+            f"weights, add --init {shell_word(earlier_run)} (init in a config).",
+            stacklevel=3,
+        )
+    return Plan.of(config, trust), out
 
 
-def run_training(config: Config, out: Path | None, resume: bool, progress: bool) -> Run:
-    copies = self_contained(config)[1]  # refuses a bad opponent before any folder is made
-    folder = out or fresh_folder(config)
-    _refuse_if_taken(folder, resume, copies)
-    interrupts = Interrupts()
-    with (
-        _ONE_AT_A_TIME,
-        sole_writer(folder),
-        interrupts.caught(f"Go on with: {resume_command(folder)}"),
-    ):
-        _refuse_if_taken(folder, resume, copies)
+def run_training(plan: Plan, out: Path | None, resume: bool, progress: bool) -> Run:
+    folder, interrupts = out or fresh_folder(plan.config), Interrupts()
+    refuse_if_taken(folder, plan, resume)
+    advice = f"Go on with: {resume_command(folder)}{' --trust' * plan.trust}"
+    if plan.config.algo.startswith("__main__:"):
+        advice = f"Go on with: train(out={str(folder)!r}, resume=True, learner={class_name(plan.config.algo)})"
+    with _ONE_AT_A_TIME, sole_writer(folder), interrupts.caught(advice):
+        refuse_if_taken(folder, plan, resume)
         if resume and not (folder / CONFIG).exists():
             warnings.warn(f"{folder} holds no run to resume, so a new one begins.", stacklevel=3)
-        store_config(folder, config)
+        store_plan(folder, plan)
         if not (folder / SCORE).exists():
-            _learn(stored_config(folder), folder, interrupts, progress)
+            _learn(plan, folder, interrupts, progress)
     return read_run(folder)
 
 
@@ -120,29 +141,23 @@ def read_run(folder: Path) -> Run:
     return Run(folder, policy, ending.goal, ending.stopped, ending.steps, ending.seconds, scores)
 
 
-def _refuse_if_taken(folder: Path, resume: bool, our_files: Iterable[str]) -> None:
-    if has_our_config(folder) or ((folder / CONFIG).exists() and (folder / CHECKPOINT).exists()):
-        if not resume:
-            raise InputError(f"{folder} already holds a run. Choose another --out, or add --resume.")
-    elif folder.is_file() or {path.name for path in contents(folder)} - set(our_files):
-        raise InputError(f"{folder} is in use for something else. Choose a new or empty folder as --out.")
-
-
-def _learn(config: Config, folder: Path, interrupts: Interrupts, progress: bool) -> None:
+def _learn(plan: Plan, folder: Path, interrupts: Interrupts, progress: bool) -> None:
+    config, game = plan.config, plan.config.game
     for warning in config_warnings(config):
         warnings.warn(warning, stacklevel=4)
-    with isolated(config.threads):
+    learner = config.learner_class  # if it needs torch, that must be loaded before it can be seeded
+    with isolated(config.seed, config.threads):
         with _progress_bar(config, progress) as on_check:
-            trainer = Trainer(config, folder, interrupts, on_check)
-            trainer.run()
-        assert trainer.best is not None
-        game, policy, last = config.game, trainer.best_snapshot.policy(), trainer.rows[-1]
+            trainer = Trainer(plan, learner, folder)
+            with interrupts.held():
+                trainer.run(lambda: interrupts.pending is not None, on_check)
+        policy, best, last = trainer.best_snapshot.policy(), trainer.checker.best, trainer.rows[-1]
         rows = [
             score_row(evaluate(policy, game, seat=seat), POLICY, game, default_opponent(game), seat) for seat in SEATS
         ]
-    stopped = config.goal if trainer.best.meets(config.goal) else "budget"
-    ending = Ending(config.goal, stopped, last["steps"], last["moves"], last["seconds"], trainer.best.steps)
-    write_score(folder, ending, rows)
+    assert best is not None
+    stopped = config.goal if best.meets(config.goal) else "budget"
+    write_score(folder, Ending(config.goal, stopped, last["steps"], last["moves"], last["seconds"], best.steps), rows)
 
 
 @contextmanager

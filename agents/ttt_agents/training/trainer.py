@@ -1,132 +1,129 @@
-"""One learner at work: its games, its opponents, its checks and its checkpoints."""
+"""The training loop: one learner, its games and opponents, its checks and its checkpoints."""
 
-import random
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
-from stable_baselines3.common.logger import Logger
 
-from ttt_agents.learners import LEARNERS
-from ttt_agents.learners.canonical import CanonicalBoards
+from ttt_agents.learners.base import Learner
+from ttt_agents.learners.games import TrainersGames
 from ttt_agents.policies.snapshot import Snapshot
 from ttt_agents.runs.folder import CHECKPOINT, POLICY
 from ttt_agents.runs.logs import Row, write_logs
-from ttt_agents.sb3.callback import Check, ExactScoreCallback
-from ttt_agents.sb3.vec_env import make_vec_env
 from ttt_agents.storage.files import interpreting, write_atomically
 from ttt_agents.storage.tensors import pack_tensors, read_tensors, under_prefix, with_prefix
-from ttt_agents.training.config import Config
-from ttt_agents.training.interrupts import Interrupts
-from ttt_agents.training.opening import self_contained
+from ttt_agents.training.generators import generators_now, restore_generators
 from ttt_agents.training.opponents import OpponentMix
-from ttt_envs.game.rules import mover
-from ttt_envs.policies.protocol import GamePolicy
+from ttt_agents.training.plan import Plan
+from ttt_envs.envs.batch import Batch
+from ttt_envs.errors import InputError
+from ttt_envs.policies.adapters import adapt, as_opponent
+from ttt_envs.scoring.checks import Check, Checker
 
 
-class Trainer(ExactScoreCallback):
-    """The public callback, which here also refreshes opponents and saves.
+class Trainer:
+    """It saves between two calls of the learner, where the state is small and complete.
 
-    It saves between an update and the next rollout, where the state is small and complete. A resumed
-    run is therefore the very run that would have happened without the interruption.
+    A resumed run is therefore the very run that would have happened without the interruption.
     """
 
     best_snapshot: Snapshot
 
-    def __init__(self, config: Config, folder: Path, interrupts: Interrupts, on_check: Callable[[Check], None]) -> None:
-        super().__init__(
+    def __init__(self, plan: Plan, learner: type[Learner], folder: Path) -> None:
+        self._config = config = plan.config
+        self._folder = folder
+        batch = Batch(
             config.game,
-            every=config.check_every,
-            stop_at=None if config.goal == "budget" else config.goal,
-            seat="both" if config.seat == "random" else config.seat,
+            config.games,
+            opponent="random" if config.opponents else None,  # until the mix has seated its own
+            seat=config.seat if config.opponents else "both",
+            exploring_starts=config.exploring_starts,
         )
-        self._config, self._folder, self._interrupts, self._on_check = config, folder, interrupts, on_check
-        self._settings = self_contained(config)[0].resolved()  # as each checkpoint stores them
-        self._games = make_vec_env(
-            config.game, config.games, opponent="random", seat=config.seat, exploring_starts=config.exploring_starts
+        self._games = TrainersGames(batch, config.seed, config.symmetries)
+        self._learner = learner(config.learner_settings, self._games, config.seed)
+        self._mix = OpponentMix(plan, batch)
+        self.checker = Checker(
+            config.game, config.sides, as_opponent(None, config.game), config.goal, config.check_every
         )
-        self._games.batch.moves_played = 0
-        self._env = CanonicalBoards(self._games) if config.symmetries else self._games
-        self._learner = LEARNERS[config.algo](config.learner_settings, config.game, self._env, config.seed)
-        self.model = self._learner.model
-        self.model.set_logger(Logger(folder=None, output_formats=[]))
-        self._mix = OpponentMix(config, self._games.batch)
-        self._latest: tuple[int, Snapshot] | None = None
         self.rows: list[Row] = []
+        self._diagnostics: Mapping[str, float] = {}
+        self._latest: Snapshot | None = None
         self._began = self._last_save = time.perf_counter()
         if (folder / CHECKPOINT).exists():
             self._restore()
-
-    def run(self) -> None:
-        steps = self.model.num_timesteps
-        if self.best is not None and self.best.meets(self._stop_at):
-            self._save()
             return
-        self._mix.refresh(steps, self._snapshot)  # the first reset may need an opening move
-        with self._interrupts.held():
-            no_interval: Any = None
-            self.model.learn(self._config.steps - steps, self, no_interval, reset_num_timesteps=False)
+        if plan.start is not None:
+            self._learner.start_from(plan.start, under_prefix("learner", plan.start.tensors))
+        self._mix.refresh(0, self._snapshot)  # the games may need an opening move
+        self._games.begin()
 
-    def _on_rollout_start(self) -> None:
-        super()._on_rollout_start()
-        self._mix.refresh(self.model.num_timesteps, self._snapshot)
-        self._stopping |= self._interrupts.pending is not None
-        if self._stopping or time.perf_counter() - self._last_save >= self._config.checkpoint_seconds:
-            self._save(last=self._stopping)
+    def run(self, should_stop: Callable[[], bool], on_check: Callable[[Check], None]) -> None:
+        """Until the goal or the budget is reached, or `should_stop` says so. It saves before it returns."""
+        games, checker = self._games, self.checker
+        while True:
+            out_of_steps = games.steps >= self._config.steps
+            is_unchecked = not self.rows or self.rows[-1]["steps"] != games.steps
+            if not checker.reached_goal and is_unchecked and (games.steps >= checker.due or out_of_steps):
+                on_check(self._check())
+            if checker.reached_goal or out_of_steps or should_stop():
+                break
+            self._mix.refresh(games.steps, self._snapshot)
+            if time.perf_counter() - self._last_save >= self._config.checkpoint_seconds:
+                self._save(last=False)
+            self._learn()
+        self._save(last=True)
 
-    def _on_training_end(self) -> None:
-        if not self._stopping:
-            super()._on_training_end()
-            self._save()
+    def _learn(self) -> None:
+        steps, self._latest = self._games.steps, None
+        self._diagnostics = self._learner.learn() or {}
+        if self._games.steps == steps:
+            raise InputError(f"{type(self._learner).__name__}.learn must call self.games.step at least once.")
 
     def _snapshot(self) -> Snapshot:
-        if self._latest is None or self._latest[0] != self.model.num_timesteps:
-            architecture, tensors = self._learner.export()
-            architecture |= {"symmetries": self._config.symmetries}
-            self._latest = self.model.num_timesteps, Snapshot(self._game, architecture, tensors)
-        return self._latest[1]
+        """The learner's policy as it is now. One that is not ours is frozen as a table of its moves."""
+        if self._latest is None:
+            policy = self._learner.policy()
+            if not isinstance(policy, Snapshot):
+                policy = Snapshot.of_moves(adapt(policy, self._config.game), self._config.symmetries)
+            self._latest = policy
+        return self._latest
 
-    def _current_policy(self) -> GamePolicy:
-        return self._snapshot().policy()
-
-    def _keep_as_best(self) -> None:
-        self.best_snapshot = self._snapshot()
-
-    def _log(self, check: Check) -> None:
+    def _check(self) -> Check:
+        check = self.checker.check(self._snapshot().policy(), self._games.steps)
+        if check is self.checker.best:
+            self.best_snapshot = self._snapshot()
+        clock = {"moves": self._games.moves, "seconds": round(time.perf_counter() - self._began, 3)}
         diagnostics = {
-            name: float(figure) for name, figure in self.logger.name_to_value.items() if "n_updates" not in name
+            name if "/" in name else f"train/{name}": float(figure) for name, figure in self._diagnostics.items()
         }
-        clock = {"moves": self._games.batch.moves_played, "seconds": round(time.perf_counter() - self._began, 3)}
         self.rows.append({"steps": check.steps} | clock | asdict(check) | diagnostics | {"time": time.time()})
-        self._on_check(check)
+        return check
 
-    def _save(self, last: bool = True) -> None:
-        assert self.best is not None
-        generator: dict[str, Any] = dict(np.random.get_state(legacy=False))
-        tensors = with_prefix("learner", self._learner.state()) | with_prefix("best", self.best_snapshot.tensors)
-        tensors |= {
-            "boards": self._games.observations(),
-            "torch_generator": torch.get_rng_state().numpy(),
-            "numpy_generator": generator["state"].pop("key"),
-        }
+    def _generators(self) -> dict[str, np.random.Generator]:
+        own = getattr(self._learner, "rng", None)
+        return {"games_generator": self._games.rng} | ({"learners_generator": own} if own is not None else {})
+
+    def _save(self, last: bool) -> None:
+        assert self.checker.best is not None
+        tensors, numpy_state = generators_now(self._config.seed, bool(self._config.code))
+        tensors |= self._games.state()
+        tensors |= with_prefix("learner", self._learner.state()) | with_prefix("best", self.best_snapshot.tensors)
         for index, (_, snapshot) in self._mix.frozen.items():
             tensors |= with_prefix(f"opponent/{index}", snapshot.tensors)
-        metadata = {
-            "config": self._settings,
-            "steps": self.model.num_timesteps,
-            "moves": self._games.batch.moves_played,
+        metadata: dict[str, Any] = {
+            "config": self._config.resolved(),
+            "steps": self._games.steps,
+            "moves": self._games.moves,
             "seconds": time.perf_counter() - self._began,
             "rows": self.rows,
-            "best_steps": self.best.steps,
-            "next_check": self._next_check,
+            "best_steps": self.checker.best.steps,
+            "next_check": self.checker.due,
             "frozen_at": {index: steps for index, (steps, _) in self._mix.frozen.items()},
-            "numpy_generator": generator,
-            "games_generator": self._games.rng.bit_generator.state,
+            "numpy_generator": numpy_state,
+            **{name: generator.bit_generator.state for name, generator in self._generators().items()},
         }
         write_atomically(self._folder / CHECKPOINT, pack_tensors("checkpoint", tensors, metadata))
         # These follow from the checkpoint. Resuming writes them again, so a crash here is harmless.
@@ -139,40 +136,20 @@ class Trainer(ExactScoreCallback):
         self._last_save = time.perf_counter()
 
     def _restore(self) -> None:
-        path, batch = self._folder / CHECKPOINT, self._games.batch
+        path, game = self._folder / CHECKPOINT, self._config.game
         tensors, metadata = read_tensors(path, "checkpoint")
         with interpreting(path, "checkpoint of this run"):
-            architecture = self._snapshot().architecture
-            self._latest = None
-            self.model.num_timesteps, batch.moves_played = metadata["steps"], metadata["moves"]
+            self._games.restore(tensors, metadata["steps"], metadata["moves"])
             self._learner.restore(under_prefix("learner", tensors))
-            self.rows, self._next_check = metadata["rows"], metadata["next_check"]
-            self.checks = [Check(**{each.name: row[each.name] for each in fields(Check)}) for row in self.rows]
-            self.best = {check.steps: check for check in self.checks}[metadata["best_steps"]]
-            self.best_snapshot = Snapshot(self._game, architecture, under_prefix("best", tensors))
+            architecture = self._snapshot().architecture
+            self.rows, self.checker.due = metadata["rows"], metadata["next_check"]
+            best = next(row for row in self.rows if row["steps"] == metadata["best_steps"])
+            self.checker.best = Check(**{each.name: best[each.name] for each in fields(Check)})
+            self.best_snapshot = Snapshot(game, architecture, under_prefix("best", tensors))
             for index, steps in metadata["frozen_at"].items():
-                frozen = Snapshot(self._game, architecture, under_prefix(f"opponent/{index}", tensors))
+                frozen = Snapshot(game, architecture, under_prefix(f"opponent/{index}", tensors))
                 self._mix.follow(int(index), steps, frozen)
-            keys = self._game.rules.keys_of(tensors["boards"])
-            batch.states = batch.read.at(keys, mover(keys))
-            self.model._last_obs = self._env.observations()
-            self.model._last_episode_starts = np.ones(batch.size, dtype=bool)
-            metadata["numpy_generator"]["state"]["key"] = tensors["numpy_generator"]
-            np.random.set_state(metadata["numpy_generator"])
-            torch.set_rng_state(torch.from_numpy(tensors["torch_generator"]))
-            self._games.rng.bit_generator.state = metadata["games_generator"]
+            restore_generators(tensors, metadata["numpy_generator"])
+            for name, generator in self._generators().items():
+                generator.bit_generator.state = metadata.get(name, generator.bit_generator.state)
             self._began = time.perf_counter() - metadata["seconds"]
-
-
-@contextmanager
-def isolated(threads: int) -> Iterator[None]:
-    """SB3 seeds the global generators. Put them back afterwards, and torch's thread count too."""
-    python_state, numpy_state, earlier_threads = random.getstate(), np.random.get_state(), torch.get_num_threads()
-    torch.set_num_threads(threads)
-    try:
-        with torch.random.fork_rng(devices=[]):
-            yield
-    finally:
-        random.setstate(python_state)
-        np.random.set_state(numpy_state)
-        torch.set_num_threads(earlier_threads)

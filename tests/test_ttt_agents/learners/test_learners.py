@@ -2,35 +2,36 @@ import numpy as np
 import pytest
 import reference
 import torch
-from helpers import outcome_of
+from helpers import ROOT, outcome_of, python
 
 import ttt_agents
-from ttt_agents.learners import LEARNERS
+from ttt_agents.learners.games import TrainersGames
+from ttt_agents.learners.registry import LEARNERS, find_learner
 from ttt_agents.policies.snapshot import Snapshot
 from ttt_envs import Game
+from ttt_envs.envs.batch import Batch
 
 BOARDS = reference.unfinished("normal")[::7]
 OBSERVATIONS = np.array([reference.observation("normal", board) for board in BOARDS])
 MASKS = np.array([reference.mask(board) for board in BOARDS])
 
 
-def trained(algo, steps=3000):
-    env = ttt_agents.make_vec_env("normal", 64, opponent="random", seat="random", illegal="raise")
-    learner = LEARNERS[algo](
-        LEARNERS[algo].Settings(batch_size=64) if algo != "tabular" else LEARNERS[algo].Settings(), Game(), env, 0
-    )
-    learner.model.learn(steps)
+def trained(algo, steps=3000, game="normal", size=64, settings=None, **options):
+    options = {"opponent": "random", "seat": "random", "illegal": "raise"} | options
+    games = TrainersGames(Batch(Game(game), size, **options), 0, symmetries=False)
+    learner = find_learner(algo)(LEARNERS[algo].settings(**settings or {"batch_size": 64}), games, 0)
+    games.begin()
+    while games.steps < steps:
+        learner.learn()
     return learner
 
 
 @pytest.mark.parametrize("algo", ["ppo", "dqn"])
 def test_no_move_in_training_is_illegal_and_the_export_plays_as_the_model(algo):
     learner = trained(algo)
-    architecture, tensors = learner.export()
-    policy = Snapshot(Game(), architecture | {"symmetries": False}, tensors).policy()
     masking = {"action_masks": MASKS} if algo == "ppo" else {}
     expected, _ = learner.model.predict(OBSERVATIONS, deterministic=True, **masking)
-    assert np.array_equal(policy(OBSERVATIONS, MASKS), expected)
+    assert np.array_equal(learner.policy().policy()(OBSERVATIONS, MASKS), expected)
 
 
 def test_dqns_targets_ignore_taken_cells_and_stay_finite():
@@ -44,14 +45,8 @@ def test_dqns_targets_ignore_taken_cells_and_stay_finite():
 
 
 def test_q_learning_finds_the_solvers_values_from_rewards():
-    env = ttt_agents.make_vec_env(
-        "notakto", 256, opponent="perfect", seat="random", exploring_starts=1, illegal="raise"
-    )
-    tabular = LEARNERS["tabular"]
-    learner = tabular(tabular.Settings(final_epsilon=1), Game("notakto"), env, 0)
-    learner.model.learn(150_000)
-    architecture, tensors = learner.export()
-    snapshot = Snapshot(Game("notakto"), architecture | {"symmetries": False}, tensors)
+    learner = trained("tabular", 150_000, "notakto", 256, {"final_epsilon": 1}, opponent="perfect", exploring_starts=1)
+    snapshot = learner.policy()
     boards = reference.unfinished("notakto")
     for board, row in zip(boards, reference.ask(lambda seen, _: snapshot.scores(seen), "notakto", boards), strict=True):
         values = reference.move_values("notakto", board)
@@ -78,3 +73,39 @@ def test_the_learning_rate_halves_by_steps(algo):
     run = ttt_agents.train({"algo": algo, algo: settings, "steps": 2048, "games": 128, "goal": "budget"})
     rows, _, _ = outcome_of(run.folder)
     assert float(rows[-1]["train/learning_rate"]) == 0.002
+
+
+@pytest.mark.parametrize(
+    ("algo", "settings"),
+    [
+        (
+            "ppo",
+            {"vf_coef": 0.9, "clip_range_vf": 0.3, "normalize_advantage": False, "target_kl": 0.5, "max_grad_norm": 2},
+        ),
+        ("dqn", {"tau": 0.5, "learning_starts": 64, "n_steps": 2, "max_grad_norm": 2}),
+    ],
+)
+def test_sb3s_other_settings_reach_the_model(algo, settings):
+    model = trained(algo, 600, settings=settings | {"batch_size": 64}).model
+    for name, value in settings.items():
+        found = getattr(model, name)
+        assert (found(1) if callable(found) else found) == value
+
+
+def test_a_saved_policys_move_does_not_depend_on_the_batch():
+    rng = np.random.default_rng(0)
+    hidden, last = rng.normal(size=(300, 18)), rng.normal(size=(1, 300)) + 1e-7 * rng.normal(size=(9, 300))
+    tensors = {"0.weight": hidden, "0.bias": np.zeros(300), "1.weight": last, "1.bias": np.full(9, 0.3)}
+    architecture = {"kind": "mlp", "hidden": [300], "activation": "tanh", "outputs": "logits", "symmetries": False}
+    policy = Snapshot(Game(), architecture, {name: each.astype(np.float32) for name, each in tensors.items()}).policy()
+    alone = [policy(OBSERVATIONS[row : row + 1], MASKS[row : row + 1])[0] for row in range(len(BOARDS))]
+    assert policy(OBSERVATIONS, MASKS).tolist() == alone and len(set(alone)) > 3
+    assert policy(OBSERVATIONS[:7], MASKS[:7]).tolist() == alone[:7]
+
+
+def test_saved_policies_and_tabular_training_need_no_torch():
+    run = ttt_agents.train({"steps": 1})
+    commands = [["evaluate", str(run.folder)], ["watch", str(run.folder), "--out", "game.gif"]]
+    commands += [["train", str(ROOT / "configs/ladder/3x4-misere.yaml"), "--algo", "tabular", "--set", "steps=1"]]
+    code = f"import sys; from ttt_agents.cli import _run; print([*map(_run, {commands})], 'torch' in sys.modules)"
+    assert python(code).endswith("[0, 0, 0] False\n")

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from ttt_agents.settings.raw import RawConfig, parse_overrides
 from ttt_agents.sweeps.grid import expand
-from ttt_agents.training.config import read_config
+from ttt_agents.training.reading import read_config
 from ttt_envs.errors import InputError
 
 CLEAN = "variant: misere\nsteps: 100000\nppo:\n  learning_rate: 0.0003\n"
@@ -131,3 +131,32 @@ def test_each_variants_config_spells_out_the_defaults(variant):
 def test_set_takes_a_bare_opponent_and_a_hash_in_a_label():
     config = read(CLEAN, "opponents.0=random", "opponents.0.weight=2", "label=lr #2")
     assert (config.opponents[0].name, config.opponents[0].weight, config.label) == ("random", 2, "lr #2")
+
+
+@pytest.mark.parametrize(
+    ("theirs", "ours"),
+    [
+        ("n_envs: 8\ntotal_timesteps: 1e4\nseat: both", "games: 8\nsteps: 10000\nseat: random"),
+        (
+            "ppo: {ent_coef: 0.1, n_steps: 4, n_epochs: 2, net_arch: [8]}",
+            "ppo: {entropy: 0.1, rollout_steps: 4, epochs: 2, hidden: [8]}",
+        ),
+        (
+            "ppo: {policy_kwargs: {net_arch: {pi: [8], vf: [4]}, activation_fn: nn.Tanh}}",
+            "ppo: {hidden: [8], value_hidden: [4], activation: tanh}",
+        ),
+        (
+            "algo: dqn\nsteps: 1e4\ndqn: {exploration_fraction: 0.1, target_update_interval: 5}",
+            "algo: dqn\nsteps: 1e4\ndqn: {exploration_steps: 1000, target_update_steps: 5}",
+        ),
+    ],
+)
+def test_sb3s_names_are_accepted_beside_ours(theirs, ours):
+    assert read(theirs).resolved() == read(ours).resolved()
+
+
+def test_either_name_overrides_the_other_but_a_file_may_not_give_both():
+    assert read("ppo: {entropy: 0.1}", "ppo.ent_coef=0.2").ppo.entropy == 0.2
+    assert read("ppo: {ent_coef: 0.1}", "ppo={net_arch: {pi: [3]}, entropy: 0.3}").ppo.entropy == 0.3
+    with pytest.raises(InputError, match=r"line 3: ppo\.ent_coef is another name for ppo\.entropy"):
+        read("ppo:\n  entropy: 0.1\n  ent_coef: 0.2")

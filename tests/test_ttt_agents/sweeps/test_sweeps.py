@@ -1,15 +1,11 @@
-import os
 import signal
 import subprocess
-import sys
 import threading
-from contextlib import ExitStack
 from multiprocessing import active_children
 from pathlib import Path
 
 import pytest
-from distributed import Client
-from helpers import TTT, outcome_of, posix_only, wait_for
+from helpers import TTT, dask_cluster, outcome_of, posix_only, wait_for
 
 from ttt_agents.sweeps.grid import expand, read_sweep
 from ttt_envs.errors import InputError
@@ -45,25 +41,11 @@ def test_local_and_dask_sweeps_give_the_same_policies_though_each_loses_a_worker
     killer.join()
     assert "of which 4 are already finished" in ttt("sweep", "grid.yaml", "--out", "local").out
 
-    with ExitStack() as cleanup:
-
-        def start(*arguments, home):
-            Path(home).mkdir()
-            command = [sys.executable, "-m", "dask", *arguments, "--host", "127.0.0.1", "--no-dashboard"]
-            command += ["--dashboard-address", "127.0.0.1:0"]
-            scratch = os.environ | {"TMPDIR": str(Path(home).resolve())}
-            process = cleanup.enter_context(subprocess.Popen(command, cwd=home, env=scratch))
-            cleanup.callback(process.kill)
-            return process
-
-        start("scheduler", "--port", "0", "--scheduler-file", "../scheduler.json", home="scheduler")
-        client = cleanup.enter_context(Client(scheduler_file="scheduler.json", set_as_default=False))
+    with dask_cluster("one", "two") as (client, workers, cleanup):
         address = client.scheduler.address
-        workers = [start("worker", address, "--nthreads", "1", "--no-nanny", home=home) for home in ("one", "two")]
-        client.wait_for_workers(2)
         sweep = subprocess.Popen([*TTT, "sweep", "grid.yaml", "--out", "far", "--scheduler", address])
         cleanup.callback(sweep.kill)
-        wait_for(lambda: list(Path("one").glob("ttt-*/config.yaml")))
+        wait_for(lambda: list(Path("one").glob("ttt-*/run/config.yaml")))
         workers[0].kill()
         assert sweep.wait(timeout=200) == 0
     assert list(Path("one").glob("ttt-*")), "the worker was to die in the middle of a run"

@@ -90,7 +90,7 @@ def test_a_saved_run_as_opponent_is_copied_into_the_run(misere_run):
     with pytest.raises(ValueError, match="plays misere, not normal"):
         ttt_agents.train(config | {"variant": "normal"}, "other")
     shutil.rmtree("teacher")
-    assert policy_bytes(ttt_agents.train("pupil")) == policy_bytes(run)
+    assert policy_bytes(ttt_agents.train("pupil/config.yaml")) == policy_bytes(run)
     assert not Path("other").exists()
 
 

@@ -169,3 +169,18 @@ def test_a_sharp_adversary_inflicts_the_worst_case(seat, large, monkeypatch):
 def test_refusals(options, message):
     with pytest.raises(ValueError, match=message):
         evaluate("random", **options)
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+@pytest.mark.parametrize("seat", SEATS)
+def test_best_response_serves_anyones_loop(variant, seat):
+    policy, player = linear_policy(6), SEATS.index(seat) + 1
+    rival = ttt_envs.best_response(policy, variant, temperature=0)
+    worst_case = reference.against_best_reply(variant, reference.table(policy, variant), player)
+    assert evaluate(policy, variant, rival, seat).expected_return == pytest.approx(float(worst_case), abs=1e-6)
+    games = make_vec(variant, 8, opponent=ttt_envs.best_response(policy, variant), seat=seat, illegal="raise")
+    observations, info = games.reset(seed=0)
+    for _ in range(12):
+        observations, *_, info = games.step(rival(observations, info["action_mask"]).argmax(axis=1))
+    with pytest.raises(ValueError, match="from 0 up"):
+        ttt_envs.best_response(policy, variant, temperature=-1)

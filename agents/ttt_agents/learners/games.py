@@ -1,0 +1,95 @@
+"""The games that a learner plays."""
+
+import numpy as np
+
+from ttt_agents.storage.tensors import Tensors
+from ttt_envs.envs.batch import Batch
+from ttt_envs.game.position import Position, position_at
+from ttt_envs.game.rules import Array
+from ttt_envs.game.symmetry import symmetries
+
+_NO_MOVE = -1
+
+
+class Games:
+    """Made by the trainer: `size` games side by side, each waiting for the learner's move.
+
+    Opponents reply, and finished games begin anew, within `step`. With `symmetries`, every board is shown in one
+    standard orientation of its turned and mirrored forms, and the learner's moves are mapped back.
+    """
+
+    def __init__(self, batch: Batch, seed: int, symmetries: bool) -> None:
+        self.game, self.size, self.symmetries = batch.game, batch.size, symmetries
+        self.steps = 0  # the learner's moves so far
+        self._batch, self._rng = batch, np.random.default_rng(seed)
+        batch.moves_played = 0
+
+    def observations(self) -> Array:
+        """int8 `(size, rows, cols, 2)`: the marks of the player to move, and then the other's."""
+        self._require_games()
+        return self._boards.copy()
+
+    def masks(self) -> Array:
+        """int8 `(size, cells)`: 1 for each legal move."""
+        self._require_games()
+        return np.asarray(1 - self._boards[..., 0] - self._boards[..., 1]).reshape(self.size, -1)
+
+    def positions(self) -> list[Position]:
+        """The same boards, for a learner that looks ahead with the rules."""
+        return [position_at(self.game, key) for key in self.game.rules.keys_of(self.observations()).tolist()]
+
+    def step(self, cells: Array | list[int]) -> tuple[Array, Array]:
+        """Make a move in every game. Returns each move's reward, and whether its game ended.
+
+        :param cells: a cell for each game; a taken one forfeits
+        """
+        self._require_games()
+        batch, cells = self._batch, self._batch.as_cells(cells)
+        batch.step(cells if self._sources is None else self._sources[np.arange(self.size), cells], self._rng)
+        rewards, ended = batch.read.rewards(batch.states).astype(np.float32), batch.read.finished(batch.states)
+        if ended.any():
+            batch.reset(self._rng, ended)
+        self.steps += self.size
+        self._look()
+        return rewards, ended
+
+    def _require_games(self) -> None:
+        if not hasattr(self, "_boards"):
+            raise RuntimeError("The games begin after the learner is made, so use them in learn() and not before.")
+
+    def _look(self) -> None:
+        self._boards = self._batch.read.observations(self._batch.states)
+        self._sources: Array | None = None
+        if self.symmetries:
+            self._boards, self._sources = symmetries(self.game.rules).canonical(self._boards)
+
+
+class TrainersGames(Games):
+    """With what only the trainer may do."""
+
+    @property
+    def moves(self) -> int:
+        """By both players."""
+        return self._batch.moves_played or 0
+
+    @property
+    def rng(self) -> np.random.Generator:
+        return self._rng
+
+    def begin(self) -> None:
+        self._batch.reset(self._rng)
+        self._look()
+
+    def state(self) -> Tensors:
+        state = {"boards": self._batch.read.observations(self._batch.states)}
+        if (move_lists := self._batch.move_lists) is not None:
+            padded = [moves + (_NO_MOVE,) * (self.game.cells - len(moves)) for moves in move_lists]
+            state["move_lists"] = np.array(padded, dtype=np.int8)
+        return state
+
+    def restore(self, state: Tensors, steps: int, moves: int) -> None:
+        self._batch.resume_at(self.game.rules.keys_of(state["boards"]))
+        if "move_lists" in state:
+            self._batch.move_lists = [tuple(row[row != _NO_MOVE].tolist()) for row in state["move_lists"]]
+        self.steps, self._batch.moves_played = steps, moves
+        self._look()

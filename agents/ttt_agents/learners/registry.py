@@ -1,0 +1,73 @@
+"""Finding a learner by the name that a config gives it."""
+
+import dataclasses
+import inspect
+import sys
+from importlib import import_module
+from pathlib import Path
+from typing import Any, get_type_hints
+
+from pydantic import BaseModel, create_model
+
+from ttt_agents.learners import settings
+from ttt_agents.learners.base import Learner
+from ttt_agents.policies.user_code import code_reference, import_callable
+from ttt_agents.settings.fields import Section, Whole
+from ttt_envs.errors import InputError
+
+
+@dataclasses.dataclass(frozen=True)
+class BuiltIn:
+    """Its module is named as it is, and is imported only to train, because most need torch."""
+
+    class_name: str
+    settings: type[settings.LearnerSettings]
+    both_seats: bool = False
+
+
+LEARNERS = {
+    "ppo": BuiltIn("PPOLearner", settings.PPOSettings),
+    "dqn": BuiltIn("DQNLearner", settings.DQNSettings),
+    "tabular": BuiltIn("TabularLearner", settings.TabularSettings),
+}
+
+
+def find_learner(algo: str) -> type[Learner]:
+    """A name in LEARNERS, or `file.py:Class` or `module:Class`, whose code this runs."""
+    reference = code_reference(algo)
+    if reference is None:
+        return as_learner(getattr(import_module(f"ttt_agents.learners.{algo}"), LEARNERS[algo].class_name))
+    return as_learner(import_callable(*reference))
+
+
+def as_learner(thing: Any) -> type[Learner]:
+    if not (isinstance(thing, type) and issubclass(thing, Learner)):
+        raise InputError(f"A learner is a subclass of ttt_agents.Learner, and {thing!r:.60} is not.")
+    if missing := sorted(thing.__abstractmethods__):
+        raise InputError(f"The learner {thing.__name__} lacks the method {missing[0]}. See help(ttt_agents.Learner).")
+    return thing
+
+
+def reference_to(learner: type[Learner]) -> str:
+    """What a config calls this class."""
+    file = getattr(sys.modules.get(learner.__module__), "__file__", None)
+    # Running a script or a test again just to find its class would do all else that it does, too.
+    is_in_plain_file = file and learner.__module__ != "__main__" and "." not in learner.__module__
+    return f"{Path(str(file)).resolve() if is_in_plain_file else learner.__module__}:{learner.__name__}"
+
+
+def section_of(learner: type[Learner]) -> type[Section]:
+    """An outside learner's `Settings` as a config section, which converts text and refuses unknown keys."""
+    declared = learner.Settings
+    fields: dict[str, Any] = {}
+    if inspect.isclass(declared) and issubclass(declared, BaseModel):
+        fields = {name: (field.annotation, field) for name, field in declared.model_fields.items()}
+    elif declared is not None:
+        if not dataclasses.is_dataclass(declared):
+            raise InputError(f"{learner.__name__}.Settings must be a dataclass. Put @dataclass above it.")
+        hints = get_type_hints(declared, include_extras=True)
+        for field in dataclasses.fields(declared):
+            default = field.default if field.default_factory is dataclasses.MISSING else field.default_factory()
+            kind = Whole if hints[field.name] is int else hints[field.name]
+            fields[field.name] = kind, ... if default is dataclasses.MISSING else default
+    return create_model("Settings", __base__=Section, **fields)

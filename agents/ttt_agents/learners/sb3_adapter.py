@@ -1,0 +1,161 @@
+"""A Stable-Baselines3 algorithm as a `Learner`. All that we need of SB3's internals stands in this file."""
+
+from abc import abstractmethod
+from collections.abc import Iterable
+from typing import Any, ClassVar, NoReturn
+
+import numpy as np
+import torch
+from gymnasium import spaces
+from stable_baselines3 import DQN
+from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.buffers import ReplayBuffer
+from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.type_aliases import PyTorchObs
+from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
+from stable_baselines3.dqn.policies import DQNPolicy, QNetwork
+
+from ttt_agents.learners import torch_state
+from ttt_agents.learners.base import Learner
+from ttt_agents.learners.games import Games
+from ttt_agents.learners.settings import DQNSettings, PPOSettings
+from ttt_agents.policies.snapshot import Snapshot
+from ttt_agents.storage.tensors import Tensors, under_prefix, with_prefix
+from ttt_envs.envs.common import board_space
+from ttt_envs.game.rules import Array
+
+_TAKEN = -1e4  # finite, because a finished game's target multiplies it by zero
+_REPLAY_ARRAYS = ("observations", "next_observations", "actions", "rewards", "dones")
+
+
+class SB3Learner(Learner):
+    """One call of `learn` is one of SB3's rollouts, and the update after it."""
+
+    outputs: ClassVar[str]  # what the policy's layers give: "logits" or "values"
+    settings: PPOSettings | DQNSettings
+
+    def __init__(self, settings: PPOSettings | DQNSettings, games: Games, seed: int) -> None:
+        super().__init__(settings, games, seed)
+        self.model = self.make_model(
+            {
+                "net_arch": settings.hidden,
+                "activation_fn": torch_state.ACTIVATIONS[settings.activation],
+                "optimizer_kwargs": {"eps": 1e-5, "fused": True},
+            },
+            env=_GamesAsVecEnv(games),
+            learning_rate=lambda _: settings.learning_rate_at(games.steps),
+            batch_size=settings.batch_size,
+            gamma=settings.gamma,
+            max_grad_norm=settings.max_grad_norm,
+            seed=seed,
+            device="cpu",
+        )
+        self.model.set_logger(Logger(folder=None, output_formats=[]))
+        self.model._last_episode_starts = np.ones(games.size, dtype=bool)
+
+    @abstractmethod
+    def make_model(self, policy_kwargs: dict[str, Any], **shared: Any) -> BaseAlgorithm:
+        """The algorithm, given the arguments that all of them take."""
+
+    @abstractmethod
+    def policy_layers(self) -> Iterable[torch.nn.Module]:
+        """Those that lead from a board to a score for each cell."""
+
+    def learn(self) -> dict[str, float]:
+        model, never = self.model, None
+        model.num_timesteps, model._last_obs = self.games.steps, self.games.observations()
+        if isinstance(model, DQN):
+            model._n_calls = self.games.steps // self.games.size  # times the updates of the target network
+        model.learn(1, log_interval=never, reset_num_timesteps=False)  # type: ignore[arg-type]
+        return {name: float(figure) for name, figure in model.logger.name_to_value.items() if "n_updates" not in name}
+
+    def policy(self) -> Snapshot:
+        architecture = self.settings.architecture() | {"outputs": self.outputs, "symmetries": self.games.symmetries}
+        layers = torch_state.linear_layers(self.policy_layers())
+        return Snapshot(self.game, architecture, torch_state.copied_weights(layers))
+
+    def state(self) -> Tensors:
+        state = torch_state.training_state(self.model.policy, self.model.policy.optimizer)
+        if (replay := self._replay) is not None:
+            arrays = {name: getattr(replay, name)[: replay.size()] for name in _REPLAY_ARRAYS}
+            state |= with_prefix("replay", arrays | {"next_row": replay.pos})
+        return state
+
+    def restore(self, state: Tensors) -> None:
+        torch_state.restore_training(self.model.policy, self.model.policy.optimizer, state)
+        if (replay := self._replay) is not None:
+            saved = under_prefix("replay", state)
+            for name in _REPLAY_ARRAYS:
+                getattr(replay, name)[: len(saved[name])] = saved[name]
+            replay.pos, replay.full = int(saved["next_row"]), len(saved["actions"]) == replay.buffer_size
+
+    def start_from(self, policy: Snapshot, state: Tensors) -> None:
+        torch_state.load_what_fits(self.model.policy, under_prefix("network", state))  # for the value network
+        torch_state.load_what_fits(torch_state.linear_layers(self.policy_layers()), policy.tensors)
+        if isinstance(self.model, DQN):
+            self.model.q_net_target.load_state_dict(self.model.q_net.state_dict())
+
+    @property
+    def _replay(self) -> ReplayBuffer | None:
+        return getattr(self.model, "replay_buffer", None)
+
+
+class MaskedQNetwork(QNetwork):
+    """Masking here covers both the greedy move and the maximum in the target."""
+
+    def forward(self, obs: PyTorchObs) -> torch.Tensor:
+        assert isinstance(obs, torch.Tensor)
+        is_taken = (obs[..., 0] + obs[..., 1] != 0).flatten(1)
+        return super().forward(obs).masked_fill(is_taken, _TAKEN)
+
+
+class MaskedDQNPolicy(DQNPolicy):
+    def make_q_net(self) -> QNetwork:
+        return MaskedQNetwork(**self._update_features_extractor(self.net_args, features_extractor=None))
+
+
+class DQNWithOwnMoves(DQN):
+    """SB3 explores among all cells, and tosses one coin for a whole batch. Here `choose` does that job."""
+
+    choose: Any  # from the greedy moves to those that are played
+
+    def _sample_action(self, learning_starts: int, action_noise: Any = None, n_envs: int = 1) -> tuple[Array, Array]:
+        assert isinstance(self._last_obs, np.ndarray)
+        cells = self.choose(self.policy.predict(self._last_obs, deterministic=True)[0])
+        return cells, cells
+
+
+class _GamesAsVecEnv(VecEnv):
+    """Just what SB3's algorithms use. Its infos are empty, because no game is ever cut short."""
+
+    def __init__(self, games: Games) -> None:
+        self._games = games
+        self._infos: list[dict[str, Any]] = [{}] * games.size
+        super().__init__(games.size, board_space(games.game), spaces.Discrete(games.game.cells))
+
+    def reset(self) -> Array:
+        return self._games.observations()
+
+    def step_async(self, actions: Array) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> VecEnvStepReturn:
+        rewards, ended = self._games.step(self._actions)
+        return self._games.observations(), rewards, ended, self._infos
+
+    def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> list[Any]:
+        """MaskablePPO stacks and reshapes what it gets, so one array will do, and is far faster than a row a game."""
+        assert method_name == "action_masks"
+        return [self._games.masks()]
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        return [None] * self.num_envs
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> NoReturn:
+        raise AttributeError(attr_name)
+
+    def env_is_wrapped(self, wrapper_class: type[Any], indices: VecEnvIndices = None) -> list[bool]:
+        return [False] * self.num_envs
+
+    def close(self) -> None:
+        """The trainer owns the games."""

@@ -1,0 +1,153 @@
+"""From what a user wrote to a `Config`: overrides, defaults, paths, and whether its code may run."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from ttt_agents.learners.base import Learner
+from ttt_agents.learners.registry import LEARNERS, as_learner, find_learner, reference_to, section_of
+from ttt_agents.policies.user_code import code_reference, relocated
+from ttt_agents.settings.raw import Override, RawConfig
+from ttt_agents.settings.yaml_text import KeyPath
+from ttt_agents.training.config import (
+    ALIASES,
+    MOVING_OPPONENTS,
+    OUTSIDE_SECTION,
+    Config,
+    FullConfig,
+    OpponentSettings,
+    Subject,
+)
+from ttt_envs.errors import InputError, unknown
+from ttt_envs.game.game import Game
+from ttt_envs.policies.named import NAMES, default_opponent
+
+WITHIN_OPPONENTS = "opponents."
+
+
+def default_opponents(game: Game) -> list[dict[str, Any]]:
+    return [
+        {"name": "adversary", "weight": 8},
+        {"name": "self", "weight": 1, "noise": 0.2},
+        {"name": default_opponent(game), "weight": 1},
+    ]
+
+
+def read_config(
+    raw: RawConfig, overrides: Iterable[Override] = (), trust: bool = False, learner: type[Learner] | None = None
+) -> Config:
+    """Validate `raw` with `overrides` on top. The files that it names become absolute paths.
+
+    `learner` takes the place of `algo`. Any other code that it names needs `trust`, or the command line.
+    """
+    raw.use_aliases(ALIASES)
+    dotted = [key for key in raw.data if key.startswith(WITHIN_OPPONENTS)]
+    within_opponents = [(key, raw.data.pop(key), raw.origin((key,))) for key in dotted]
+    for override in overrides:
+        if override[0].startswith(WITHIN_OPPONENTS):
+            within_opponents.append(override)
+        else:
+            raw.set(*override)
+    if learner is not None:
+        raw.set("algo", reference_to(as_learner(learner)), "The argument learner")
+    elif (algo := _subject(raw).algo) not in LEARNERS:
+        raw.data["algo"] = _trusted_code(raw, ("algo",), algo, trust)
+        learner = find_learner(raw.data["algo"])
+    config = validated(raw, learner, within_opponents)
+    opponents = [_located(raw, index, opponent, trust) for index, opponent in enumerate(config.opponents)]
+    init = config.init and _existing(raw, ("init",), config.init, "Give a run folder.")
+    return config.model_copy(update={"opponents": opponents, "init": init})
+
+
+def validated(raw: RawConfig, outsider: type[Learner] | None, within_opponents: Iterable[Override] = ()) -> Config:
+    """The config as it is written, with its defaults. This runs no code and looks for no file."""
+    subject = _subject(raw)
+    built_in = LEARNERS.get(subject.algo)
+    both_seats = built_in.both_seats if built_in else bool(outsider and outsider.both_seats)
+    raw.data.setdefault("opponents", [] if both_seats else default_opponents(subject.game))
+    if both_seats:
+        raw.data.setdefault("exploring_starts", 0)
+    _spell_out_opponents(raw)
+    within_opponents = list(within_opponents)
+    if both_seats and (raw.data["opponents"] or within_opponents):
+        where = within_opponents[0][2] if within_opponents else raw.origin(("opponents",))
+        raise InputError(
+            f"{where}: {subject.algo} learns by playing both seats itself, so it takes no opponents. "
+            "Leave them out, or choose another algo."
+        )
+    for override in within_opponents:
+        raw.set(*override)
+        _spell_out_opponents(raw)
+    if not both_seats and not raw.data["opponents"]:
+        raise InputError(f"{raw.origin(('opponents',))}: opponents: {subject.algo} needs at least one.")
+    _convert_exploration_fraction(raw)
+    config = raw.validate(FullConfig)
+    if built_in or outsider is None:
+        return config
+    return config.with_outsider(outsider, dict(raw.part(OUTSIDE_SECTION).validate(section_of(outsider))))
+
+
+def _subject(raw: RawConfig) -> Subject:
+    return RawConfig({key: raw.data[key] for key in Subject.model_fields if key in raw.data}, raw.origins).validate(
+        Subject
+    )
+
+
+def _spell_out_opponents(raw: RawConfig) -> None:
+    """Lets a bare name stand for an opponent, and one opponent for a list."""
+    given = raw.data["opponents"]
+    listed = given if isinstance(given, list) else [given]
+    raw.data["opponents"] = [{"name": each} if isinstance(each, str) else each for each in listed]
+
+
+def _convert_exploration_fraction(raw: RawConfig) -> None:
+    """SB3 gives the length of exploration as a share of the budget. Ours is in steps, which outlast a new budget."""
+    section = raw.data.get("dqn")
+    if isinstance(section, dict) and "exploration_fraction" in section:
+        origin = raw.origin(("dqn", "exploration_fraction"))
+        fraction, steps = (
+            section.pop("exploration_fraction"),
+            raw.data.get("steps", Config.model_fields["steps"].default),
+        )
+        with suppress(TypeError, ValueError, OverflowError):
+            if 0 < float(fraction) <= 1:
+                raw.set("dqn.exploration_steps", max(1, round(float(fraction) * float(steps))), origin)
+                return
+        raise InputError(f"{origin}: dqn.exploration_fraction is a share of steps, above 0 and up to 1.")
+
+
+def _located(raw: RawConfig, index: int, opponent: OpponentSettings, trust: bool) -> OpponentSettings:
+    place, update = ("opponents", str(index)), {}
+    if not opponent.is_named and code_reference(opponent.name):
+        update["name"] = _trusted_code(raw, (*place, "name"), opponent.name, trust)
+    elif not opponent.is_named:
+        advice = unknown("opponent", opponent.name, (*NAMES, *MOVING_OPPONENTS)).partition(f"{opponent.name!r}. ")[2]
+        update["name"] = _existing(raw, (*place, "name"), opponent.name, f"{advice} Or give a run, a .zip or code.")
+    if opponent.layout and code_reference(opponent.layout):
+        update["layout"] = _trusted_code(raw, (*place, "layout"), opponent.layout, trust)
+    if opponent.normalize:
+        update["normalize"] = _existing(raw, (*place, "normalize"), opponent.normalize, "Check the path.")
+    return opponent.model_copy(update=update)
+
+
+def _trusted_code(raw: RawConfig, key: KeyPath, reference: str, trust: bool) -> str:
+    if not trust and not raw.is_from_command_line(key):
+        raise InputError(
+            f"{raw.origin(key)}: {reference} is code, which a config may run only if you trust its author. "
+            "If you do, add --trust (trust=True in Python)."
+        )
+    place, _, name = reference.rpartition(":")
+    if not place.endswith(".py") or relocated(Path(place)) != Path(place):
+        return reference
+    return f"{_existing(raw, key, place, 'Check the path before the colon.')}:{name}"
+
+
+def _existing(raw: RawConfig, key: KeyPath, name: str, advice: str) -> str:
+    """A file's paths start from its own folder, and the command line's from the current one. Either will do."""
+    folders = (Path(), raw.folder) if raw.is_from_command_line(key) else (raw.folder, Path())
+    for path in (folder / each for each in (name, f"{name}.zip") for folder in folders):
+        with suppress(OSError, ValueError):  # a name that no file could have
+            if name and path.exists():
+                return str(path.resolve())
+    raise InputError(f"{raw.origin(key)}: there is no {name!r:.200}. {advice}")

@@ -1,0 +1,79 @@
+import shutil
+from pathlib import Path
+
+import gymnasium as gym
+import pytest
+from helpers import ROOT, make, outcome_of
+from stable_baselines3 import PPO
+
+import ttt_agents
+
+WRITTEN = ROOT / "tests" / "agents_as_written.py"
+SMALL = {"algo": "tabular", "goal": "budget", "games": 32, "check_every": 320}
+
+
+def test_an_opponent_can_be_anything_that_evaluate_takes_and_the_run_still_resumes():
+    signed = gym.spaces.Box(-1, 1, (9,))
+    PPO("MlpPolicy", gym.wrappers.TransformObservation(make("normal"), None, signed), seed=0).save("model")
+    opponents = [
+        {"name": "model.zip", "layout": "signed", "sample": True},
+        {"name": f"{WRITTEN}:random_ties", "layout": "xo"},
+        {"name": f"{WRITTEN}:remembers", "layout": "moves", "noise": 0.2},
+        "helpers:lowest_cell",
+    ]
+    config = SMALL | {"opponents": opponents}
+    with pytest.raises(ValueError, match=r"random_ties is code.*trust=True"):
+        ttt_agents.train(config)
+    whole = ttt_agents.train(config | {"steps": 640}, trust=True)
+    ttt_agents.train(config | {"steps": 320}, "run", trust=True)
+    Path("model.zip").unlink()
+    Path("run/config.yaml").write_text(Path("run/config.yaml").read_text().replace("\nsteps: 320", "\nsteps: 640"))
+    assert outcome_of(ttt_agents.train(out="run", resume=True, trust=True).folder) == outcome_of(whole.folder)
+
+
+def test_code_on_the_command_line_needs_no_trust(ttt):
+    ttt(
+        "train",
+        "--algo",
+        "tabular",
+        "--set",
+        "steps=1",
+        "--set",
+        f"opponents={{name: {WRITTEN}:signed, layout: signed}}",
+    )
+
+
+@pytest.mark.parametrize("algo", ["ppo", "dqn", "tabular"])
+def test_init_starts_from_an_earlier_runs_policy_and_needs_it_no_longer(algo, ttt):
+    ttt_agents.train({"variant": "notakto", "algo": algo}, "earlier")
+    assert "after 0 steps" in ttt("train", "earlier", "--init", "earlier", "--out", "same").out
+    curriculum = {"variant": "misere", "algo": algo, "init": "earlier", "goal": "budget", "steps": 2048, "games": 128}
+    run = ttt_agents.train(curriculum, "later")
+    shutil.rmtree("earlier")
+    assert outcome_of(ttt_agents.train("later/config.yaml").folder) == outcome_of(run.folder)
+    assert outcome_of(ttt_agents.train(curriculum | {"init": None}).folder)[1] != outcome_of(run.folder)[1]
+
+
+def test_one_network_can_start_another_learner():
+    run = ttt_agents.train({"variant": "notakto", "algo": "dqn"})
+    assert ttt_agents.train({"variant": "notakto", "init": run, "ppo": {"hidden": [128, 128]}}).steps == 0
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"algo": "ppo"}, "kind = table, not mlp"),
+        ({"symmetries": False}, "Set symmetries to True"),
+        ({"cols": 4}, "whose board is not"),
+        ({"init": "nowhere"}, "there is no 'nowhere'"),
+    ],
+)
+def test_an_init_that_does_not_fit_is_refused_before_a_folder_is_made(misere_run, change, message):
+    with pytest.raises(ValueError, match=message):
+        ttt_agents.train({"algo": "tabular", "init": misere_run.folder} | change)
+    assert not Path("runs").exists()
+
+
+def test_a_runs_settings_into_another_folder_start_afresh_and_say_so(ttt, misere_run):
+    said = ttt("train", misere_run.folder, "--out", "other")
+    assert "starts afresh" in said.err and "--init" in said.err and "after 0 steps" not in said.out

@@ -1,0 +1,195 @@
+"""A user's own learner, copied out of the checkout, gets all that ours do."""
+
+import csv
+import importlib
+import shutil
+import signal
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pytest
+import reference
+import torch
+from helpers import ROOT, TTT, dask_cluster, outcome_of, posix_only, wait_for
+
+import ttt_agents
+import ttt_envs
+
+ALGO = "mine/td.py:AfterstateTD"
+
+
+@pytest.fixture(autouse=True)
+def _a_copy_of_the_example(_work_in_scratch_folder):
+    Path("mine").mkdir()
+    shutil.copy(ROOT / "examples" / "afterstate_td.py", "mine/td.py")
+
+
+@pytest.mark.parametrize("variant", reference.VARIANTS)
+def test_the_example_certifies_and_its_run_opens_without_its_code(variant, ttt):
+    assert "stopped at a certificate" in ttt("train", "--variant", variant, "--algo", ALGO, "--out", "run").out
+    shutil.rmtree("mine")
+    table = reference.table(ttt_agents.load("run"), variant)
+    worst_cases = [reference.against_best_reply(variant, table, player) for player in (1, 2)]
+    assert worst_cases == ([1, -1] if variant == "notakto" else [0, 0])
+    assert "1 of 1" in ttt("report", "run").out
+
+
+def test_a_config_that_names_code_needs_trust_and_has_a_section_of_its_own(ttt):
+    Path("mine/td.py").write_text("open('ran', 'w')\n" + Path("mine/td.py").read_text())
+    Path("mine/config.yaml").write_text("algo: td.py:AfterstateTD\nsteps: 1\nlearner: {epsilon: 1e-1}")
+    assert "--trust" in ttt("train", "mine/config.yaml", status=2).err
+    assert not Path("ran").exists() and not Path("runs").exists()
+    ttt("train", "mine/config.yaml", "--trust", "--out", "run")
+    assert "learner:\n  step_size: 0.5\n  epsilon: 0.1" in Path("run/config.yaml").read_text()
+    assert "--trust" in ttt("train", "--resume", "--out", "run", status=2).err
+    error = ttt("train", "mine/config.yaml", "--trust", "--set", "learner.epsilom=1", status=2).err
+    assert "Did you mean 'epsilon'" in error
+
+
+@posix_only
+def test_it_is_killed_and_resumed_into_the_very_same_run(ttt):
+    settings = {"goal": "budget", "steps": 40_000, "games": 256, "checkpoint_seconds": 0, "check_every": 1024}
+    arguments = ["--algo", ALGO, *(f"--set={key}={value}" for key, value in settings.items())]
+    ttt("train", "--out", "whole", *arguments)
+    log = Path("cut/progress.csv")
+    for number, rows in [(signal.SIGKILL, 4), (signal.SIGTERM, 12)]:
+        with subprocess.Popen(
+            [*TTT, "train", "--resume", "--out", "cut", *arguments], stderr=subprocess.PIPE
+        ) as process:
+            wait_for(lambda rows=rows: log.exists() and len(log.read_bytes().splitlines()) > rows)
+            process.send_signal(number)
+            said = process.communicate()[1].decode()
+    ttt(*said.partition("Go on with: ttt ")[2].split())
+    assert outcome_of("cut") == outcome_of("whole")
+    assert float(outcome_of("cut")[0][-1]["train/td_error"]) > 0
+
+
+@posix_only
+def test_it_is_swept_beside_ppo_here_and_on_workers_that_lack_its_code(ttt):
+    Path("mine/rate.py").write_text("STEP_SIZE = 0.5")
+    source = Path("mine/td.py").read_text()
+    Path("mine/td.py").write_text(
+        source.replace("= 0.5", "= STEP_SIZE").replace("import numpy", "from rate import *\nimport numpy")
+    )
+    Path("grid.yaml").write_text(
+        f"base: {{variant: notakto, learner: {{epsilon: 0.4}}}}\ngrid: {{algo: [ppo, {ALGO}]}}"
+    )
+    assert "--trust" in ttt("sweep", "grid.yaml", status=2).err
+    assert "2 finished, 0 failed" in ttt("sweep", "grid.yaml", "--trust", "--out", "here").out
+    ttt("report", "here")
+    with Path("here/report.csv").open() as sheet:
+        assert {row["setting"]: row["certified"] for row in csv.DictReader(sheet)} == {
+            "algo=ppo": "1",
+            f"algo={ALGO}": "1",
+        }
+
+    with dask_cluster("worker") as (client, (worker,), cleanup):
+        worker.send_signal(signal.SIGSTOP)
+        command = [*TTT, "sweep", "grid.yaml", "--trust", "--out", "far", "--scheduler", client.scheduler.address]
+        sweep = cleanup.enter_context(subprocess.Popen(command))
+        wait_for(lambda: len(client.run_on_scheduler(lambda dask_scheduler: list(dask_scheduler.tasks))) >= 2)
+        shutil.rmtree("mine")
+        worker.send_signal(signal.SIGCONT)
+        assert sweep.wait(200) == 0
+    here, far = ([outcome_of(run) for run in sorted(Path(place).glob("*/seed-0"))] for place in ("here", "far"))
+    assert here == far and len(here) == 2
+
+
+def test_a_class_needs_no_trust_and_init_restores_its_state():
+    sys.path.append("mine")
+    learner = importlib.import_module("td").AfterstateTD
+    run = ttt_agents.train({"variant": "notakto"}, learner=learner)
+    again = ttt_agents.train({"variant": "notakto", "init": run.folder}, learner=learner)
+    assert (run.stopped, again.stopped, again.steps) == ("certified", "certified", 0)
+    assert ttt_agents.train(out=run.folder, resume=True, learner=learner).steps == run.steps
+
+
+class SelfPlayQ(ttt_agents.Learner):
+    """A torch network that plays both seats, and draws from torch's global generator."""
+
+    both_seats = True
+
+    @dataclass
+    class Settings:
+        width: int = 64
+
+    def __init__(self, settings, games, seed):
+        super().__init__(settings, games, seed)
+        nn = torch.nn
+        self.network = nn.Sequential(
+            nn.Flatten(),
+            nn.Linear(2 * self.game.cells, settings.width),
+            nn.ReLU(),
+            nn.Linear(settings.width, self.game.cells),
+        )
+        self.optimiser = torch.optim.SGD(self.network.parameters(), 0.5)
+
+    def values(self):
+        return self.network(torch.tensor(self.games.observations()).float()), torch.tensor(self.games.masks() == 0)
+
+    def learn(self):
+        values, taken = self.values()
+        cells = torch.rand_like(values).masked_fill(taken, -1).argmax(1)
+        rewards, ended = self.games.step(cells.numpy())
+        replies, taken = self.values()
+        targets = torch.tensor(rewards) - replies.detach().masked_fill(taken, -9).amax(1) * torch.tensor(~ended)
+        self.optimiser.zero_grad()
+        (values[range(len(cells)), cells] - targets).square().mean().backward()
+        self.optimiser.step()
+
+    def policy(self):
+        return self.network
+
+    def state(self):
+        return self.network.state_dict()
+
+    def restore(self, state):
+        self.network.load_state_dict({name: torch.tensor(array) for name, array in state.items()})
+
+
+def test_a_learner_of_both_seats_has_no_opponents_and_resumes():
+    assert (
+        ttt_agents.train({"variant": "notakto", "learner": {"width": "1e2"}}, learner=SelfPlayQ).stopped == "certified"
+    )
+    config = {"goal": "budget", "games": 64, "check_every": 640}
+    ttt_agents.train(config | {"steps": 640}, "run", learner=SelfPlayQ)
+    ttt_agents.train(config | {"steps": 1280}, "run", learner=SelfPlayQ, resume=True)
+    assert outcome_of("run") == outcome_of(ttt_agents.train(config | {"steps": 1280}, learner=SelfPlayQ).folder)
+    with pytest.raises(ValueError, match="takes no opponents"):
+        ttt_agents.train({"opponents": "paper"}, learner=SelfPlayQ)
+
+
+def test_on_a_large_board_its_table_holds_the_positions_that_it_reaches(monkeypatch):
+    game, learners = ttt_envs.Game("misere", 2, 4), []
+    monkeypatch.setattr(ttt_envs.game.graph.full_graph(game.rules), "large", True)
+
+    class Watched(SelfPlayQ):
+        def learn(self):
+            self.games.step(self.games.masks().argmax(axis=1))
+            learners.append(self)
+
+    run = ttt_agents.train(
+        {"variant": "misere", "rows": 2, "cols": 4, "steps": 1, "symmetries": False, "goal": "budget"}, learner=Watched
+    )
+    for seat, score in run.scores.items():
+        live = ttt_envs.evaluate(ttt_envs.as_policy(learners[0].network, game, layout="planes"), game, seat=seat)
+        assert (score.expected_return, score.refutation) == (live.expected_return, live.refutation)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"learn": lambda self: None}, "must call self.games.step"),
+        ({"state": lambda self: {"table": {1: 2}}}, "arrays of numbers.*table"),
+        ({"policy": lambda self: lambda boards, masks: np.full(len(masks), 99)}, "no cell"),
+        ({"Settings": type("Settings", (), {})}, "@dataclass"),
+    ],
+)
+def test_mistakes_in_a_learner_are_named(change, message):
+    with pytest.raises(ValueError, match=message):
+        ttt_agents.train({"steps": 1}, learner=type("Faulty", (SelfPlayQ,), change))
+    with pytest.raises(ValueError, match="lacks the method learn"):
+        ttt_agents.train(learner=type("Empty", (ttt_agents.Learner,), {}))

@@ -1,0 +1,105 @@
+"""Exact checks of a policy while it learns."""
+
+from dataclasses import dataclass
+from statistics import fmean
+
+from ttt_envs.game.game import Game
+from ttt_envs.game.graph import full_graph
+from ttt_envs.game.seats import SEATS
+from ttt_envs.policies.protocol import GamePolicy
+from ttt_envs.scoring.confirmation import confirmed
+from ttt_envs.scoring.matches import Opponent, match
+from ttt_envs.scoring.passes import outcome
+from ttt_envs.scoring.score import Evaluation
+from ttt_envs.scoring.tables import PolicyTable
+
+GOALS = ("certified", "optimal")
+
+
+def steps_between_studies(positions: int) -> int:
+    """How long to train after asking a network about so many positions, to keep that a small share.
+
+    It goes by counts and not by the clock, so that a seed reproduces its run.
+    """
+    return 3 * positions // 2
+
+
+@dataclass(frozen=True)
+class Check:
+    """The exact figures at one moment of training. Those that name no seat are means over the judged seats.
+
+    :param steps: the learner's moves so far
+    :param certified: whether no judged seat can be refuted, leaving out one that is lost with best play
+    :param exploitability: as in `Score`
+    :param optimal_move_rate: as in `Score`; None on a large board, where it would mean asking about everything
+    :param expected_return: against the checker's opponent, by default the paper's player
+    :param return_first: the same in the first seat, if that is judged
+    :param return_second: the same in the second
+    :param exploitability_first: in the first seat, if that is judged
+    :param exploitability_second: the same in the second
+    """
+
+    steps: int
+    certified: bool
+    exploitability: float
+    optimal_move_rate: float | None
+    expected_return: float
+    return_first: float | None = None
+    return_second: float | None = None
+    exploitability_first: float | None = None
+    exploitability_second: float | None = None
+
+    def meets(self, goal: str | None) -> bool:
+        return {"certified": self.certified, "optimal": self.optimal_move_rate == 1}.get(goal or "", False)
+
+
+@dataclass
+class Checker:
+    """Knows when a check is due, makes it, and keeps the best. With `every` None, checks take a small share of time."""
+
+    game: Game
+    sides: tuple[int, ...]
+    opponent: GamePolicy
+    goal: str | None
+    every: int | None
+    due: int = 0
+    best: Check | None = None
+
+    @property
+    def reached_goal(self) -> bool:
+        return self.best is not None and self.best.meets(self.goal)
+
+    def check(self, policy: GamePolicy, steps: int) -> Check:
+        """Afterwards `best` is this very check, unless an earlier one was better."""
+        everywhere = self.goal == "optimal" or not full_graph(self.game.rules).large
+        tabulate = PolicyTable.everywhere if everywhere else PolicyTable.reachable
+        # Showing that a network rolls no dice takes seconds, and once is enough.
+        repeat = not (self.best and self.best.certified)
+        seats = {SEATS[side]: Evaluation(*confirmed(policy, side, tabulate, repeat=repeat)) for side in self.sides}
+        returns = {seat: self._expected_return(each.table) for seat, each in seats.items()}
+        provable = [each for each in seats.values() if each.table.value >= 0]
+        check = Check(
+            steps=steps,
+            certified=bool(provable) and all(not each.exploitability and each.certified for each in provable),
+            exploitability=fmean(each.exploitability for each in seats.values()),
+            optimal_move_rate=fmean(each.optimal_move_rate for each in seats.values()) if everywhere else None,
+            expected_return=fmean(returns.values()),
+            **{f"return_{seat}": figure for seat, figure in returns.items()},
+            **{f"exploitability_{seat}": each.exploitability for seat, each in seats.items()},
+        )
+        self.due = steps + (self.every or steps_between_studies(sum(len(each.table.nodes) for each in seats.values())))
+        if self.best is None or self._rank(check) >= self._rank(self.best):
+            self.best = check
+        return check
+
+    def _expected_return(self, table: PolicyTable) -> float:
+        if self.opponent.remembers or not (self.opponent.fixed or self.opponent.pure):
+            return match(table, Opponent.of(self.opponent, 1 - table.side)).expected_return
+        # It can be trusted, so it is asked only about the games that arise.
+        games = table.against(lambda block: self.opponent.probabilities(block.keys))
+        return outcome(table.graph, games, table.side).expected_return
+
+    def _rank(self, check: Check) -> tuple[float, ...]:
+        rate = check.optimal_move_rate or 0.0
+        rate_if_sought = rate if self.goal == "optimal" else 0.0
+        return check.certified, rate_if_sought, -check.exploitability, round(check.expected_return, 9), rate
