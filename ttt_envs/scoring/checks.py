@@ -37,6 +37,8 @@ class Check:
     :param return_second: the same in the second
     :param exploitability_first: in the first seat, if that is judged
     :param exploitability_second: the same in the second
+    :param losing_positions: in all judged seats together, the positions that the policy can reach and in which its
+        move gives up the seat's value. It is 0 exactly at a certificate, and None if no judged seat can have one
     """
 
     steps: int
@@ -48,6 +50,7 @@ class Check:
     return_second: float | None = None
     exploitability_first: float | None = None
     exploitability_second: float | None = None
+    losing_positions: int | None = None
 
     def meets(self, goal: str | None) -> bool:
         return {"certified": self.certified, "optimal": self.optimal_move_rate == 1}.get(goal or "", False)
@@ -80,10 +83,11 @@ class Checker:
         provable = [each for each in seats.values() if each.table.value >= 0]
         check = Check(
             steps=steps,
-            certified=bool(provable) and all(not each.exploitability and each.certified for each in provable),
+            certified=bool(provable) and all(not each.losing_positions for each in provable),
             exploitability=fmean(each.exploitability for each in seats.values()),
             optimal_move_rate=fmean(each.optimal_move_rate for each in seats.values()) if everywhere else None,
             expected_return=fmean(returns.values()),
+            losing_positions=sum(each.losing_positions for each in provable) if provable else None,
             **{f"return_{seat}": figure for seat, figure in returns.items()},
             **{f"exploitability_{seat}": each.exploitability for seat, each in seats.items()},
         )

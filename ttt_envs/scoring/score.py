@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ttt_envs.game.forfeits import FORFEIT_REWARD, forfeits
 from ttt_envs.game.game import Game
 from ttt_envs.game.graph import Graph, chunks, full_graph
 from ttt_envs.game.rules import Array
@@ -75,6 +76,20 @@ class Evaluation:
         batches = zip(chunks(turns), chunks(best_moves), strict=True)
         kept = sum(np.einsum("ij,ij->", table.at(some), rules.unpack(best)) for some, best in batches)
         return tidy(kept / len(turns)) if len(turns) else 1.0
+
+    @cached_property
+    def losing_positions(self) -> int:
+        """How many of the turns that it can reach begin with the seat's value in hand, and may end without it."""
+        table, rules, count = self.table, self.table.graph.rules, 0
+        for turns in chunks(table.reached):
+            turns = turns[solve(rules).values_of(table.keys(turns)) >= table.value]
+            rows, cells = np.nonzero(table.at(turns))
+            keys = table.keys(turns[rows])
+            legal = ~forfeits(rules, keys, cells)
+            values = np.full(len(keys), FORFEIT_REWARD)
+            values[legal] = -solve(rules).values_of(rules.play(keys[legal], cells[legal]))
+            count += len(np.unique(rows[values < table.value]))
+        return count
 
     def score(self, opponent: Opponent) -> Score:
         games = match(self.table, opponent)

@@ -15,7 +15,7 @@ Settings = Annotated[
 def train(
     config: Annotated[Path | None, Argument(help="A YAML config or a run folder; by default the normal game.")] = None,
     variant: options.Variant = None,
-    algo: Annotated[str | None, Option(help="ppo, dqn, tabular, or your own as file.py:Class.")] = None,
+    algo: Annotated[str | None, Option(help="ppo, dqn, tabular, alphazero, or your own as file.py:Class.")] = None,
     seed: Annotated[int | None, Option(help="The same seed gives the same run.")] = None,
     out: Annotated[Path | None, Option(help="The run folder; by default a new one under runs/.")] = None,
     init: Annotated[Path | None, Option(help="An earlier run whose weights to start from.")] = None,
@@ -56,8 +56,9 @@ def sweep(
 def report(
     folders: Annotated[list[Path], Argument(metavar="FOLDER...", help="Run or sweep folders.")],
     out: Annotated[Path | None, Option(help="The page; by default report.html in the first folder.")] = None,
+    plot: Annotated[Path | None, Option(help="Also write the learning curves as a .pdf, .svg or .png.")] = None,
 ) -> None:
     """Turn runs into one HTML page, with a CSV beside it."""
     from ttt_agents.reports.page import write_report
 
-    print(write_report(folders, out or folders[0] / "report.html"))
+    print(write_report(folders, out or folders[0] / "report.html", plot))

@@ -1,19 +1,16 @@
 """`ttt report`: one self-contained HTML page, and the same runs as a CSV."""
 
 import base64
-import math
 from collections.abc import Iterable, Sequence
 from html import escape
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
-import numpy as np
-from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter
-
 from ttt_agents.reports import statistics as stats
+from ttt_agents.reports.curves import curves_figure
 from ttt_agents.reports.plots import as_bytes
-from ttt_agents.reports.records import Record, find_records, group
+from ttt_agents.reports.records import Record, find_records, group, track_of_group
 from ttt_agents.runs.folder import PROGRESS
 from ttt_agents.runs.logs import csv_text
 from ttt_agents.storage.files import FORMAT, begins_with, write_atomically
@@ -26,55 +23,74 @@ body { font: 15px/1.45 system-ui, sans-serif; color: #222; max-width: 1280px; ma
 table { border-collapse: collapse; font-size: 14px } .scroll { overflow-x: auto }
 th, td { padding: .3em .7em; border-bottom: 1px solid #ddd; text-align: right }
 th:first-child, td:first-child { text-align: left } tr.short td { background: #fdf0e4 }
-.curves { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(100%, 520px), 1fr)); gap: 1em }
-figure { margin: 0 } figcaption { font-weight: 600; overflow-wrap: anywhere } img { width: 100% }
+img { width: 100%; max-width: 1100px }
 """
 _METHOD = """Every figure is computed over all possible games. Costs are to the first certificate: the median over
-seeds, with its 95% bootstrap interval in brackets. Steps count the learner's moves, and moves count both players'.
-A run without a certificate counts as not reached, and its row is shaded. Exploitability and optimal moves are those
-of each run's least exploitable check."""
+seeds, and in brackets its 95% bootstrap interval or, with fewer than five seeds, their range. Steps count the learner's
+moves, and moves count both players'. A run without a certificate counts as not reached, and its row is shaded. Losing
+positions, exploitability and optimal moves are those of each run's best check. A certificate can be lost again, so
+for runs that trained on, "afterwards" gives the share of later checks that were certified, and how many ended so. On
+the self-play track a learner had only the rules and itself. On the assisted track it had more, such as the solver for
+an opponent."""
+_CURVES = """A line is the median over a setting's seeds, and its band is their range or interval, as above. A run that
+has stopped keeps its last value, and a dot marks its first certificate."""
+_STANDING = ["losing positions", "exploitability", "optimal moves", "afterwards"]
 
 
-def write_report(folders: Sequence[Path], page: Path) -> str:
+def write_report(folders: Sequence[Path], page: Path, plot: Path | None = None) -> str:
     """Returns a summary for the terminal."""
     sheet = page.with_suffix(".csv")
     if page.suffix.lower() not in (".html", ".htm") or sheet.name.lower() == PROGRESS:
         raise InputError(f"--out names the page, such as report.html, with a CSV to go beside it; not {page}.")
     groups = group(find_records(folders))
-    rows = [_csv_row(name, record) for name, records in groups.items() for record in records]
     if sheet.exists() and not begins_with(sheet, "setting,folder,"):
         raise InputError(f"The page's CSV would replace {sheet}, which is no report. Choose another --out.")
-    write_atomically(page, _html(groups))
-    write_atomically(sheet, csv_text(rows, list(rows[0])))
-    summary = [
-        [name, _certified(runs), stats.spread_text(runs, "seconds"), _open_runs(runs)] for name, runs in groups.items()
-    ]
+    rows = [_csv_row(name, record) for name, records in groups.items() for record in records]
+    figure = curves_figure(groups)
+    files: dict[Path, str | bytes] = {
+        page: _html(groups, as_bytes(figure, ".png")),
+        sheet: csv_text(rows, list(dict.fromkeys(column for row in rows for column in row))),
+    }
+    if plot is not None:
+        files[plot] = as_bytes(figure, plot.suffix)
+    for path, content in files.items():
+        write_atomically(path, content)
     problems = [f"{run.status}: {run.problem}" for runs in groups.values() for run in runs if run.problem]
-    return "\n".join(
-        [*table(["setting", "certified", "seconds", "incomplete"], summary), *problems, f"Wrote {page} and {sheet}"]
+    return "\n".join([*_for_terminal(groups), *problems, f"Wrote {' and '.join(map(str, files))}"])
+
+
+def _for_terminal(groups: dict[str, list[Record]]) -> list[str]:
+    columns = {
+        "setting": list(groups),
+        "track": [track_of_group(runs) for runs in groups.values()],
+        "certified": [*map(_certified, groups.values())],
+        **{cost: [stats.spread_text(runs, cost) for runs in groups.values()] for cost in ("moves", "seconds")},
+        "afterwards": [*map(_afterwards, groups.values())],
+        "incomplete": [*map(_open_runs, groups.values())],
+    }
+    shown = {name: cells for name, cells in columns.items() if name in _COSTS or set(cells) != {"-"}}
+    lines = table(list(shown), zip(*shown.values(), strict=True), 2)
+    has_intervals = any(len(runs) >= stats.FEWEST_FOR_AN_INTERVAL for runs in groups.values())
+    return (
+        lines + ["Brackets give the median's 95% bootstrap interval, or where they say so the range."] * has_intervals
     )
 
 
-def _html(groups: dict[str, list[Record]]) -> str:
-    figures = ["exploitability", "optimal moves"]
+def _html(groups: dict[str, list[Record]], curves: bytes) -> str:
     summary = _table(
-        ["setting", "certified", *_COSTS, "worst seed", *figures, "incomplete"],
+        ["setting", "track", "certified", *_COSTS, "worst seed", *_STANDING, "incomplete"],
         ((_summary_row(name, runs), all(run.certificate for run in runs)) for name, runs in groups.items()),
     )
     details = _table(
-        ["run", "status", *_COSTS, *figures],
+        ["run", "track", "status", *_COSTS, *_STANDING],
         ((_run_row(run), run.certificate is not None) for runs in groups.values() for run in runs),
     )
-    curves = "".join(_curves(name, runs) for name, runs in groups.items() if any(run.points for run in runs))
     return f"""<!doctype html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <title>ttt-envs report</title><style>{_STYLE}</style></head><body>
 <h1>Training report</h1><p>{_METHOD}</p>{summary}
-<h2>Learning curves</h2>
-<p>Thin lines are seeds, dashed where a run is incomplete, and a dot marks a certificate. The thick line is their
-median, with its 95% bootstrap interval shaded; a run that has stopped keeps its last value. The dotted line is
-perfection.</p>
-<div class="curves">{curves}</div>
+<h2>Learning curves</h2><p>{_CURVES}</p>
+<img alt="The learning curves of every setting" src="data:image/png;base64,{base64.b64encode(curves).decode()}">
 <h2>Every run</h2>{details}</body></html>
 """
 
@@ -92,17 +108,19 @@ def _summary_row(name: str, runs: list[Record]) -> list[str]:
     worst = stats.worst_run(runs)
     moves = stats.cost_text(stats.cost(worst, "moves"), "moves") + " moves" * bool(worst.certificate)
     costs = (stats.spread_text(runs, column) for column in _COSTS)
-    return [name, _certified(runs), *costs, f"{_seed(worst)}: {moves}", *_standing(runs), _open_runs(runs)]
+    worst_seed = f"{_seed(worst)}: {moves}"
+    return [name, track_of_group(runs), _certified(runs), *costs, worst_seed, *_standing(runs), _open_runs(runs)]
 
 
 def _run_row(run: Record) -> list[str]:
     costs = (stats.cost_text(stats.cost(run, column), column) for column in _COSTS)
-    return [str(run.folder), f"{run.status}: {run.problem}" if run.problem else run.status, *costs, *_standing([run])]
+    status = f"{run.status}: {run.problem}" if run.problem else run.status
+    return [str(run.folder), run.track, status, *costs, *_standing([run])]
 
 
 def _csv_row(name: str, run: Record) -> dict[str, Any]:
     seed = str(run.settings.get("seed", ""))
-    return {
+    row = {
         "setting": name,
         "folder": str(run.folder),
         "seed": seed,
@@ -112,7 +130,13 @@ def _csv_row(name: str, run: Record) -> dict[str, Any]:
         **{column: run.best.get(column) for column in ("exploitability", "optimal_move_rate")},
         "problem": run.problem,
         "format": FORMAT,
+        "track": run.track if run.settings else "",
+        "losing_positions": _plain(run.best.get("losing_positions")),
+        "certified_at_end": run.ends_certified,
+        "later_checks": len(run.later_checks),
+        "later_checks_certified": fmean(run.later_checks) if run.later_checks else None,
     }
+    return row | {f"grid.{axis}" if axis in row else axis: choice for axis, choice in run.axes.items()}
 
 
 def _plain(figure: float | None) -> float | None:
@@ -133,41 +157,18 @@ def _open_runs(runs: list[Record]) -> str:
 
 
 def _standing(runs: list[Record]) -> list[str]:
-    exploitability = stats.median_of_best(runs, "exploitability")
-    rate = percent(stats.median_of_best(runs, "optimal_move_rate"))
-    return ["-" if exploitability is None else f"{exploitability:.3f}", rate]
+    losing, exploitability = (stats.median_of_best(runs, column) for column in ("losing_positions", "exploitability"))
+    return [
+        "-" if losing is None else f"{losing:,.10g}",
+        "-" if exploitability is None else f"{exploitability:.3f}",
+        percent(stats.median_of_best(runs, "optimal_move_rate")),
+        _afterwards(runs),
+    ]
 
 
-def _curves(name: str, runs: list[Record]) -> str:
-    figure = Figure((6.4, 2.4), layout="constrained")
-    for axes, column in zip(figure.subplots(1, 2), ("exploitability", "optimal_move_rate"), strict=True):
-        _draw_curves(axes, [run for run in runs if run.points and column in run.points[0]], column)
-    image = base64.b64encode(as_bytes(figure, ".png")).decode()
-    return (
-        f"<figure><figcaption>{escape(name)}</figcaption>"
-        f'<img alt="Learning curves of {escape(name)}" src="data:image/png;base64,{image}"></figure>\n'
-    )
-
-
-def _draw_curves(axes: Any, runs: list[Record], column: str) -> None:
-    axes.set(xlabel="moves by both players", ylabel=column.replace("_", " "))
-    if not runs:
-        axes.text(0.5, 0.5, "not logged", ha="center", transform=axes.transAxes)
-        return
-    grid, held = np.linspace(0, max(run.points[-1]["moves"] for run in runs), 200), []
-    for run in runs:
-        moves, figures = np.array([(point["moves"], point[column]) for point in run.points if column in point]).T
-        axes.plot(moves, figures, "-" if run.status == "finished" else "--", color="0.6", linewidth=0.8)
-        if run.certificate:
-            axes.plot(
-                run.certificate["moves"], run.certificate.get(column, math.nan), "o", color="C2", markersize=4, zorder=3
-            )
-        held.append(np.interp(grid, moves, figures))
-    spreads = [stats.spread(seeds, resamples=400) for seeds in np.transpose(held).tolist()]
-    axes.plot(grid, [each.median for each in spreads], color="C0", linewidth=2)
-    axes.fill_between(grid, [each.low for each in spreads], [each.high for each in spreads], alpha=0.2)
-    # Keep the goal in view, so that a curve that stalls does not seem to have arrived.
-    axes.plot(grid, np.full_like(grid, 0 if column == "exploitability" else 1), "C2:", linewidth=0.8)
-    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    axes.locator_params(axis="x", nbins=4)
-    axes.grid(alpha=0.3)
+def _afterwards(runs: list[Record]) -> str:
+    went_on = [run for run in runs if run.later_checks]
+    if not went_on:
+        return "-"
+    share = fmean(certified for run in went_on for certified in run.later_checks)
+    return f"{percent(share)} of checks; {sum(run.ends_certified for run in went_on)} of {len(went_on)} at the end"

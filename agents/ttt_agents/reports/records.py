@@ -4,20 +4,24 @@ import csv
 import io
 import math
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
 from ttt_agents.runs.folder import CONFIG, FAILURE, PROGRESS, SCORE, has_our_config, read_score
+from ttt_agents.runs.logs import after_first
+from ttt_agents.runs.tracks import track_of
 from ttt_agents.settings.raw import RawConfig
 from ttt_agents.settings.yaml_text import decode
 from ttt_agents.storage.files import FORMAT, check_format, read_bytes
+from ttt_agents.sweeps.grid import axis_names, choices_in
 from ttt_envs.errors import InputError
 
 Point = dict[str, float]
 _REQUIRED = ("moves", "exploitability")
-_OPTIONAL = ("steps", "seconds", "certified", "optimal_move_rate")
+_OPTIONAL = ("steps", "seconds", "certified", "optimal_move_rate", "losing_positions", "expected_return")
 _FLAGS = {"true": "1", "false": "0"}
 
 
@@ -28,16 +32,42 @@ class Record:
     points: list[Point]
     status: str  # finished, unfinished, failed or unreadable
     problem: str = ""
+    axes: dict[str, str] = field(default_factory=dict)  # in a sweep, its choice on each axis of the grid
 
     @property
+    def track(self) -> str:
+        return track_of(self.settings) if self.settings else "track not known"
+
+    @property
+    def is_on_the_papers_board(self) -> bool:
+        return all(str(self.settings.get(size, 3)) == "3" for size in ("rows", "cols", "line"))
+
+    @cached_property
     def certificate(self) -> Point | None:
         """The first check at which it was certified."""
-        return next((point for point in self.points if point.get("certified", not point["exploitability"])), None)
+        return next(filter(is_certified, self.points), None)
+
+    @cached_property
+    def later_checks(self) -> list[bool]:
+        return after_first([*map(is_certified, self.points)])
 
     @property
+    def ends_certified(self) -> bool:
+        return bool(self.points) and is_certified(self.points[-1])
+
+    @cached_property
     def best(self) -> Point:
-        """The check with the least exploitability; of equals, the last."""
-        return min(reversed(self.points), key=lambda point: point["exploitability"], default={})
+        """The check with the least exploitability, and then the fewest losing positions; of equals, the last."""
+        ranks = ("exploitability", "losing_positions")
+        return min(reversed(self.points), key=lambda point: [point.get(rank, 0) for rank in ranks], default={})
+
+
+def is_certified(point: Point) -> bool:
+    return bool(point.get("certified", not point["exploitability"]))
+
+
+def track_of_group(records: Sequence[Record]) -> str:
+    return records[0].track
 
 
 def find_records(folders: Iterable[Path]) -> list[Record]:
@@ -48,7 +78,11 @@ def find_records(folders: Iterable[Path]) -> list[Record]:
         if not runs:
             raise InputError(f"{folder} holds no {PROGRESS}. Give a run folder, or one that has runs inside it.")
         found |= {run.resolve(): run for run in runs}
-    records = [_read(run) for run in found.values()]
+    axes_of_sweep = cache(axis_names)
+    records = [
+        replace(record, axes=choices_in(str(record.settings.get("label")), axes_of_sweep(place.parent.parent)))
+        for place, record in ((place, _read(run)) for place, run in found.items())
+    ]
     if all(record.status == "unreadable" for record in records):
         raise InputError(records[0].problem)
     return records

@@ -34,5 +34,10 @@ def scorecard(runs: Sequence[Run]) -> str:
         for seat, score in run.scores.items():
             finding = Finding.of(score, run.policy.game, seat)
             lines.append(f"  {seat + ' seat':12} {seat_verdict(run.policy.game, finding)}")
+        if run.later_checks_certified is not None:
+            last = "the last was too" if run.certified_at_end else "the last was not, so an earlier policy is saved"
+            lines.append(f"  {'afterwards':12} {percent(run.later_checks_certified)} of checks were certified; {last}")
+        if run.track:
+            lines.append(f"  {'track':12} {run.track}")
         lines.append(f"  {'saved in':12} {run.folder}")
     return "\n".join(lines)

@@ -7,19 +7,31 @@ from dataclasses import dataclass
 import numpy as np
 
 from ttt_agents.reports.records import Record
+from ttt_envs.game.rules import Array
+
+FEWEST_FOR_AN_INTERVAL = 5  # with fewer seeds, a bootstrap interval of the median is just their least and greatest
 
 
 @dataclass(frozen=True)
 class Spread:
     median: float
-    low: float  # of the median's 95% bootstrap interval
+    low: float  # of the median's 95% bootstrap interval or, with few seeds, of their range
     high: float
 
 
-def spread(values: Sequence[float], resamples: int = 4000) -> Spread:
-    medians = np.median(np.random.default_rng(0).choice(values, (resamples, len(values))), axis=1)
-    low, high = np.quantile(medians, [0.025, 0.975], method="nearest")
-    return Spread(float(np.median(values)), float(low), float(high))
+def spreads(seeds: Array, resamples: int = 4000) -> tuple[Array, Array, Array]:
+    """A `Spread`'s three figures for each column of a row per seed."""
+    if len(seeds) < FEWEST_FOR_AN_INTERVAL:
+        return np.median(seeds, axis=0), seeds.min(axis=0), seeds.max(axis=0)
+    draws = np.random.default_rng(0).integers(len(seeds), size=(resamples, len(seeds)))
+    low, high = np.quantile(
+        [np.median(seeds[draw], axis=0) for draw in draws], [0.025, 0.975], axis=0, method="nearest"
+    )
+    return np.median(seeds, axis=0), low, high
+
+
+def spread(values: Sequence[float]) -> Spread:
+    return Spread(*map(float, spreads(np.array(values, dtype=float))))
 
 
 def cost(record: Record, column: str) -> float:
@@ -53,4 +65,5 @@ def spread_text(records: Sequence[Record], column: str) -> str:
     if figures is None:
         return "-"
     median, low, high = (cost_text(figure, column) for figure in (figures.median, figures.low, figures.high))
-    return median if len(records) == 1 or math.isinf(figures.low) else f"{median} ({low} to {high})"
+    kind = "range " if len(records) < FEWEST_FOR_AN_INTERVAL else ""
+    return median if len(records) == 1 or math.isinf(figures.low) else f"{median} ({kind}{low} to {high})"

@@ -4,7 +4,7 @@ import json
 import os
 import shlex
 import subprocess
-from dataclasses import asdict, dataclass, fields
+from dataclasses import MISSING, asdict, dataclass, fields
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -35,6 +35,10 @@ class Ending:
     moves: int
     seconds: float
     policy_steps: int  # when the saved policy was taken
+    track: str | None = None
+    # For a run that trained on after its first certificate:
+    certified_at_end: bool | None = None
+    later_checks_certified: float | None = None
 
 
 def has_our_config(folder: Path) -> bool:
@@ -81,4 +85,6 @@ def shell_word(path: Path) -> str:
 
 
 def _build(kind: Any, record: dict[str, Any]) -> Any:
-    return kind(**{field.name: record[field.name] for field in fields(kind)})
+    return kind(
+        **{field.name: record[field.name] for field in fields(kind) if field.name in record or field.default is MISSING}
+    )

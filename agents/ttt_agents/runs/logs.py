@@ -26,9 +26,16 @@ def write_logs(folder: Path, rows: Sequence[Row]) -> None:
         write_atomically(folder / f"{_EVENTS}{len(rows):08d}", _events(rows[logged:]))
 
 
+def after_first(certified: list[bool]) -> list[bool]:
+    """Whether each check after the first certificate was certified too. Certificates come and go."""
+    return certified[certified.index(True) + 1 :] if True in certified else []
+
+
 def csv_text(rows: Iterable[Mapping[str, Any]], columns: Sequence[str]) -> str:
     text = io.StringIO()
-    csv.writer(text).writerows([columns, *([_cell(row.get(column)) for column in columns] for row in rows)])
+    csv.writer(text).writerows(
+        [[*map(_cell, columns)], *([_cell(row.get(column)) for column in columns] for row in rows)]
+    )
     return text.getvalue()
 
 

@@ -6,7 +6,8 @@ import json
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,11 +16,13 @@ from pydantic import Field, field_validator
 
 from ttt_agents.settings.fields import Section, Whole
 from ttt_agents.settings.raw import Override, RawConfig
-from ttt_agents.storage.files import FORMAT
+from ttt_agents.storage.files import FORMAT, begins_with
 from ttt_agents.training.config import ALIASES, Config, Seed
 from ttt_agents.training.reading import WITHIN_OPPONENTS, read_config
 from ttt_envs.errors import InputError
 
+SWEEP = "sweep.yaml"
+SWEEP_HEADING = "# The settings of a ttt-envs sweep."
 MAX_RUNS = 10_000
 _LONGEST_NAME = 80
 
@@ -90,6 +93,20 @@ def expand(raw: RawConfig, trust: bool = False) -> dict[Path, Config]:
             update = {"seed": seed, "label": label[:500] or config.label}
             runs[Path(_folder_name(label), f"seed-{seed}")] = config.model_copy(update=update)
     return runs
+
+
+def axis_names(folder: Path) -> list[str]:
+    """Those of the sweep that is stored in a folder, if one is."""
+    with suppress(InputError):
+        if begins_with(folder / SWEEP, SWEEP_HEADING):
+            return list(RawConfig.of(folder / SWEEP).validate(SweepSettings).grid or {})
+    return []
+
+
+def choices_in(label: str, axes: Sequence[str]) -> dict[str, str]:
+    """The choice on each axis, from the label that `expand` gave a run."""
+    found = re.fullmatch(", ".join(f"{re.escape(name)}=(.*?)" for name in axes), label, re.DOTALL)
+    return dict(zip(axes, found.groups(), strict=True)) if found else {}
 
 
 def _axes(raw: RawConfig) -> list[list[_Choice]]:

@@ -11,7 +11,7 @@ from ttt_agents.runs.folder import FAILURE, SCORE, read_score, shell_word
 from ttt_agents.settings.raw import Override, RawConfig
 from ttt_agents.storage.files import FORMAT, DamagedFileError, begins_with, contents, sole_writer, write_atomically
 from ttt_agents.sweeps.cluster import run_on_cluster
-from ttt_agents.sweeps.grid import expand, read_sweep
+from ttt_agents.sweeps.grid import SWEEP, SWEEP_HEADING, expand, read_sweep
 from ttt_agents.sweeps.jobs import Job
 from ttt_agents.sweeps.local import run_locally
 from ttt_agents.training.advice import config_warnings
@@ -20,9 +20,6 @@ from ttt_agents.training.interrupts import Interrupts
 from ttt_agents.training.opening import store_plan
 from ttt_agents.training.plan import Plan
 from ttt_envs.errors import InputError
-
-_SWEEP = "sweep.yaml"
-_HEADING = "# The settings of a ttt-envs sweep."
 
 
 def run_sweep(
@@ -42,11 +39,11 @@ def run_sweep(
         for folder, config in {path.parent: each for path, each in configs.items()}.items()
     }
     runs = {folder: plans[folder.parent].with_seed(config.seed) for folder, config in configs.items()}
-    if contents(out) and not begins_with(out / _SWEEP, _HEADING):
+    if contents(out) and not begins_with(out / SWEEP, SWEEP_HEADING):
         raise InputError(f"{out} is in use for something else. Choose a new or empty folder as --out.")
     failed = []
     with sole_writer(out), Interrupts().caught("Run the same command again to go on."):
-        if not (out / _SWEEP).exists():
+        if not (out / SWEEP).exists():
             _store(raw, out)
         _warn(plan.config for plan in plans.values())
         unfinished = [Job.of(folder, plan) for folder, plan in runs.items() if _lay_out(folder, plan)]
@@ -66,7 +63,7 @@ def run_sweep(
 
 def _store(raw: RawConfig, out: Path) -> None:
     settings = {"format": FORMAT} | {key: value for key, value in raw.data.items() if key != "format"}
-    write_atomically(out / _SWEEP, f"{_HEADING}\n{yaml.safe_dump(settings, sort_keys=False, allow_unicode=True)}")
+    write_atomically(out / SWEEP, f"{SWEEP_HEADING}\n{yaml.safe_dump(settings, sort_keys=False, allow_unicode=True)}")
 
 
 def _warn(configs: Iterable[Config]) -> None:

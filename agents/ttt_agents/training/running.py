@@ -4,9 +4,10 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
+from statistics import fmean
 
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
@@ -14,6 +15,8 @@ from ttt_agents.learners.base import Learner
 from ttt_agents.learners.registry import LEARNERS
 from ttt_agents.policies.snapshot import Snapshot
 from ttt_agents.runs.folder import CONFIG, POLICY, SCORE, Ending, read_score, resume_command, shell_word, write_score
+from ttt_agents.runs.logs import after_first
+from ttt_agents.runs.tracks import track_of
 from ttt_agents.settings.raw import Override, RawConfig, Source
 from ttt_agents.storage.files import sole_writer
 from ttt_agents.training.advice import config_warnings
@@ -48,6 +51,9 @@ class Run:
     :param steps: the learner's moves
     :param seconds: the time spent training and checking
     :param scores: the policy's score in each seat, against the default opponent
+    :param track: "self-play" if the learner had only the rules and itself, and else "assisted"
+    :param certified_at_end: if it trained on after a certificate, whether its last check was certified too
+    :param later_checks_certified: and then, the share of all checks after the first certificate that were
     """
 
     folder: Path
@@ -57,6 +63,9 @@ class Run:
     steps: int
     seconds: float
     scores: dict[str, Score]
+    track: str | None = None
+    certified_at_end: bool | None = None
+    later_checks_certified: float | None = None
 
     def __fspath__(self) -> str:
         return str(self.folder)
@@ -138,7 +147,18 @@ def run_training(plan: Plan, out: Path | None, resume: bool, progress: bool) -> 
 def read_run(folder: Path) -> Run:
     ending, scores = read_score(folder)
     policy = Snapshot.read(folder / POLICY).policy(str(folder))
-    return Run(folder, policy, ending.goal, ending.stopped, ending.steps, ending.seconds, scores)
+    return Run(
+        folder,
+        policy,
+        ending.goal,
+        ending.stopped,
+        ending.steps,
+        ending.seconds,
+        scores,
+        ending.track,
+        ending.certified_at_end,
+        ending.later_checks_certified,
+    )
 
 
 def _learn(plan: Plan, folder: Path, interrupts: Interrupts, progress: bool) -> None:
@@ -157,7 +177,12 @@ def _learn(plan: Plan, folder: Path, interrupts: Interrupts, progress: bool) -> 
         ]
     assert best is not None
     stopped = config.goal if best.meets(config.goal) else "budget"
-    write_score(folder, Ending(config.goal, stopped, last["steps"], last["moves"], last["seconds"], best.steps), rows)
+    ending = Ending(
+        config.goal, stopped, last["steps"], last["moves"], last["seconds"], best.steps, track_of(config.resolved())
+    )
+    if later := after_first([bool(row["certified"]) for row in trainer.rows]):
+        ending = replace(ending, certified_at_end=later[-1], later_checks_certified=fmean(later))
+    write_score(folder, ending, rows)
 
 
 @contextmanager

@@ -99,7 +99,9 @@ class Trainer:
         diagnostics = {
             name if "/" in name else f"train/{name}": float(figure) for name, figure in self._diagnostics.items()
         }
-        self.rows.append({"steps": check.steps} | clock | asdict(check) | diagnostics | {"time": time.time()})
+        # A log that an earlier release began keeps its columns.
+        figures = {name: figure for name, figure in asdict(check).items() if not self.rows or name in self.rows[0]}
+        self.rows.append({"steps": check.steps} | clock | figures | diagnostics | {"time": time.time()})
         return check
 
     def _generators(self) -> dict[str, np.random.Generator]:
@@ -144,7 +146,7 @@ class Trainer:
             architecture = self._snapshot().architecture
             self.rows, self.checker.due = metadata["rows"], metadata["next_check"]
             best = next(row for row in self.rows if row["steps"] == metadata["best_steps"])
-            self.checker.best = Check(**{each.name: best[each.name] for each in fields(Check)})
+            self.checker.best = Check(**{each.name: best.get(each.name) for each in fields(Check)})
             self.best_snapshot = Snapshot(game, architecture, under_prefix("best", tensors))
             for index, steps in metadata["frozen_at"].items():
                 frozen = Snapshot(game, architecture, under_prefix(f"opponent/{index}", tensors))

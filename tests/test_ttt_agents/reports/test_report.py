@@ -79,3 +79,29 @@ def test_only_an_earlier_report_is_replaced(ttt, misere_run):
     assert Path("results.csv").read_text() == "mine"
     for _ in range(2):
         ttt("report", misere_run.folder, "--out", "other.html")
+
+
+def test_a_sweeps_report_compares(ttt):
+    grid = "symmetries: [true, false]\n  against: {'self, alone': {opponents: self, exploring_starts: 0}, usual: }"
+    Path("grid.yaml").write_text(f"base: {{algo: tabular, variant: notakto}}\ngrid:\n  {grid}\nseeds: 2")
+    ttt("sweep", "grid.yaml", "--out", "all", "--workers", 1)
+    text = ttt("report", "all", "--plot", "curves.pdf").out
+    assert re.search(r"track +certified +moves +seconds", text) and "(range " in text and "interval" not in text
+    assert {(row["symmetries"], row["against"], row["track"]) for row in sheet()} == {
+        (symmetries, *choice)
+        for symmetries in ("true", "false")
+        for choice in (("self, alone", "self-play"), ("usual", "assisted"))
+    }
+    assert Path("all/report.html").read_text(encoding="utf-8").count("<img") == 1
+    assert Path("curves.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_a_certificate_that_was_lost_again_is_reported(ttt):
+    own_run("all/seed-0", "moves,exploitability\n0,1\n10,0\n20,0\n30,0.5\n40,0\n50,0.5\n")
+    assert "50.0% of checks; 0 of 1 at the end" in ttt("report", "all").out
+    (row,) = sheet()
+    assert (row["certified"], row["certified_at_end"], row["later_checks_certified"]) == ("1", "0", "0.5")
+    said = ttt(
+        *["train", "--algo", "tabular", "--variant", "notakto", "--set", "goal=budget", "--set", "steps=2e4"]
+    ).out
+    assert re.search(r"afterwards +\S+% of checks were certified", said) and "assisted" in said

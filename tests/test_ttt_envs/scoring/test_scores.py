@@ -11,6 +11,7 @@ from ttt_envs import Game, evaluate, make_policy, refute
 from ttt_envs.game import graph as graph_module
 from ttt_envs.game.solver import solve
 from ttt_envs.scoring.best_response import BestResponsePolicy
+from ttt_envs.scoring.checks import Checker
 
 SEATS = ("first", "second")
 policies = st.builds(linear_policy, st.integers(0, 999), st.floats(0.1, 3), st.booleans(), st.booleans())
@@ -184,3 +185,20 @@ def test_best_response_serves_anyones_loop(variant, seat):
         observations, *_, info = games.step(rival(observations, info["action_mask"]).argmax(axis=1))
     with pytest.raises(ValueError, match="from 0 up"):
         ttt_envs.best_response(policy, variant, temperature=-1)
+
+
+@given(**settings)
+def test_losing_positions_are_counted_and_vanish_exactly_at_a_certificate(policy, variant, seat):
+    side, table = SEATS.index(seat), reference.table(policy, variant)
+    value = max(reference.move_values(variant, reference.EMPTY).values()) * (1 - 2 * side)
+    reached, losing = {reference.EMPTY}, 0
+    for board in reference.unfinished(variant):
+        if board in reached:
+            values, own_turn = reference.move_values(variant, board), reference.to_move(board) == side + 1
+            cells = table[board] if own_turn else values
+            reached |= {reference.play(variant, board, cell) for cell in cells if cell in values}
+            losing += own_turn and max(values.values()) >= value > min(values.get(cell, -1) for cell in cells)
+    checker = Checker(Game(variant), (side,), make_policy("paper", variant), None, None)
+    check = checker.check(ttt_envs.as_policy(policy, variant), 0)
+    assert check.losing_positions == (None if value < 0 else losing)
+    assert check.certified == bool(evaluate(policy, variant, seat=seat).certified) == (check.losing_positions == 0)
