@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from ttt_envs.game.rules import MAX_CELLS, Array, Rules
+from ttt_envs.game.rules import MAX_CELLS, Array, Rules, mover, occupied, pack
 
 
 class Symmetries:
@@ -27,6 +27,15 @@ class Symmetries:
         sources = self.sources.take(((own << MAX_CELLS) | other).argmin(axis=1), axis=0)
         flat_sources = sources + rules.cells * np.arange(len(planes))[:, None]
         return planes.reshape(-1, 2).take(flat_sources, axis=0).reshape(observations.shape), sources
+
+    def canonical_keys(self, keys: Array) -> tuple[Array, Array]:
+        """The same for keys, as their movers see them."""
+        first = self._rules.marks(keys, 0)
+        firsts, seconds = (self._moved.take(marks, axis=0) for marks in (first, occupied(keys) ^ first))
+        second_sees_own = (self._rules.marks(keys, mover(keys)) != first)[:, None]
+        own, other = np.where(second_sees_own, seconds, firsts), np.where(second_sees_own, firsts, seconds)
+        least, rows = ((own << MAX_CELLS) | other).argmin(axis=1), np.arange(len(keys))
+        return pack(firsts[rows, least], seconds[rows, least]), self.sources.take(least, axis=0)
 
 
 @cache

@@ -24,6 +24,7 @@ def evaluate(
         int | None, Option(min=1, help="Games per opponent and seat, for an agent that rolls dice.")
     ] = None,
     seed: options.Seed = 0,
+    search: options.Search = 0,
     normalize: options.Normalize = None,
     sample: options.Sample = False,
     mask: options.Mask = None,
@@ -49,7 +50,9 @@ def evaluate(
 
         plots.plot_format(plot.suffix)
     with options.stdout_to_stderr():
-        sources = options.open_policies([*policies, opponent], sample, mask, unbatched, trust, layout, normalize)
+        sources = options.open_policies(
+            [*policies, opponent], sample, mask, unbatched, trust, layout, normalize, search
+        )
         game = options.choose_game(variant, rows, cols, line, sources)
         players = [source.bind(game) for source in sources]
         request = Request.of(game, None if opponent is None else players.pop(), seat, noise, mistakes, games, seed)

@@ -46,6 +46,7 @@ Layouts = Annotated[
         "file.py:function or auto. Add -fixed or -grid as the manual says. Repeat it to give each agent its own.",
     ),
 ]
+Search = Annotated[int, Option(min=0, help="Play an AlphaZero run with this many simulations a move.")]
 Normalize = Annotated[Path | None, Option(help="The statistics that VecNormalize saved beside an SB3 .zip.")]
 
 
@@ -57,9 +58,10 @@ def open_policies(
     trust: bool,
     layouts: list[str] | None,
     normalize: Path | None,
+    search: int,
 ) -> list[PolicySource]:
     """One for each name that was given."""
-    from ttt_agents.policies.loading import PolicySource, read_layout, read_source
+    from ttt_agents.policies.loading import PolicySource, read_layout, read_source, with_search
     from ttt_envs.errors import InputError
 
     sources = [
@@ -67,6 +69,7 @@ def open_policies(
         for name in names
         if name is not None
     ]
+    sources = with_search(sources, search)
     choices = [read_layout(layout) for layout in layouts or ()]
     outsiders = sum(not source.is_ours for source in sources)
     if len(choices) > 1 and len(choices) != outsiders:

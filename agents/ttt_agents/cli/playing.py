@@ -23,6 +23,7 @@ def play(
     text: Annotated[bool, Option("--text", help="Play in the terminal.")] = False,
     seed: options.Seed = None,
     layout: options.Layouts = None,
+    search: options.Search = 0,
     normalize: options.Normalize = None,
     sample: options.Sample = False,
     mask: options.Mask = None,
@@ -41,7 +42,7 @@ def play(
     from ttt_envs.play.terminal import play_in_terminal
     from ttt_envs.policies.adapters import as_opponent
 
-    sources = options.open_policies([opponent], sample, mask, unbatched, trust, layout, normalize)
+    sources = options.open_policies([opponent], sample, mask, unbatched, trust, layout, normalize, search)
     game = options.choose_game(variant, rows, cols, line, sources)
     opponent_for = sources[0].announced if sources else partial(as_opponent, None)
     rng = np.random.default_rng(seed)
@@ -63,6 +64,7 @@ def watch(
     out: Annotated[Path | None, Option(help="Write a .gif, or a .png strip, and open no window.")] = None,
     seed: options.Seed = None,
     layout: options.Layouts = None,
+    search: options.Search = 0,
     normalize: options.Normalize = None,
     sample: options.Sample = False,
     mask: options.Mask = None,
@@ -82,7 +84,7 @@ def watch(
     from ttt_envs.render.match import Match, Player, Script
     from ttt_envs.render.recording import record
 
-    sources = options.open_policies([first, second], sample, mask, unbatched, trust, layout, normalize)
+    sources = options.open_policies([first, second], sample, mask, unbatched, trust, layout, normalize, search)
     game = options.choose_game(variant, rows, cols, line, sources)
     policies = [each.announced(game) for each in sources]
     if refutation and (len(policies) != 1 or moves is not None):

@@ -29,6 +29,7 @@ LEARNERS = {
     "ppo": BuiltIn("PPOLearner", settings.PPOSettings),
     "dqn": BuiltIn("DQNLearner", settings.DQNSettings),
     "tabular": BuiltIn("TabularLearner", settings.TabularSettings),
+    "alphazero": BuiltIn("AlphaZeroLearner", settings.AlphaZeroSettings, both_seats=True),
 }
 
 

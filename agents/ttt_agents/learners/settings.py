@@ -5,6 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BeforeValidator, Field
 
+from ttt_agents.policies.search import MOST_SIMULATIONS
 from ttt_agents.settings.fields import Chance, Rate, Section, Whole
 
 Layers = Annotated[list[Annotated[Whole, Field(ge=1, le=4096)]], Field(max_length=16)]
@@ -117,3 +118,17 @@ class DQNSettings(NetworkSettings, ExplorationSettings):
 class TabularSettings(ExplorationSettings):
     learning_rate: Rate = 0.5
     gamma: Chance = 1.0
+
+
+class AlphaZeroSettings(NetworkSettings):
+    hidden: Layers = Field([128, 128])
+    learning_rate: Rate = 5e-3
+    batch_size: BatchSize = 512
+    buffer_size: Whole = Field(50_000, ge=1, le=1 << 24)
+    gradient_steps: Whole = Field(8, ge=1, le=10_000)
+    simulations: Whole = Field(16, ge=1, le=MOST_SIMULATIONS)
+    inertia: Chance = 0.9
+    sharpness: float = Field(3.0, gt=0, le=1000)
+
+    def architecture(self) -> dict[str, Any]:
+        return super().architecture() | {"kind": "policy-value"}

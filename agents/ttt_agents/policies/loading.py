@@ -3,16 +3,16 @@
 import re
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
 from ttt_agents.policies.foreign_files import refuse_foreign
-from ttt_agents.policies.snapshot import Snapshot
+from ttt_agents.policies.snapshot import SavedPolicy, Snapshot
 from ttt_agents.policies.user_code import code_reference, import_callable
 from ttt_agents.runs.folder import policy_file
-from ttt_envs.errors import InputError, unknown
+from ttt_envs.errors import InputError, unknown, whole_number
 from ttt_envs.game.game import Game, as_game
 from ttt_envs.game.layouts import LayoutChoice
 from ttt_envs.policies.named import NAMES
@@ -66,6 +66,7 @@ def load(
     trust: bool = False,
     layout: LayoutChoice = None,
     normalize: Any = None,
+    search: int = 0,
 ) -> GamePolicy:
     """A policy from a file or a name.
 
@@ -77,11 +78,30 @@ def load(
     :param trust: whether a `.zip` with custom code may be unpickled, which can run anything
     :param layout: as in `ttt_envs.as_policy`, or `file.py:function`
     :param normalize: for a `.zip` that was trained behind `VecNormalize`, that wrapper or the file that it saved
+    :param search: for an AlphaZero run, the simulations for each move; with 0 its bare network plays
     """
     found = PolicySource(
         fspath(source), read_source(source, trust, normalize), deterministic, mask, batched, read_layout(layout)
     )
+    (found,) = with_search([found], search)
     return found.bind(as_game(game or found.game or "normal"), as_policy)
+
+
+def with_search(sources: list[PolicySource], simulations: int) -> list[PolicySource]:
+    """The same, but that each AlphaZero run among them plays with a search."""
+    if not whole_number("search", simulations, 0):
+        return sources
+    can_search = [isinstance(source.thing, SavedPolicy) and source.thing.snapshot.has_value for source in sources]
+    if not any(can_search):
+        raise InputError("--search (search=) needs a run of algo: alphazero, whose network also values positions.")
+    return [
+        _searching(source, simulations) if able else source for source, able in zip(sources, can_search, strict=True)
+    ]
+
+
+def _searching(source: PolicySource, simulations: int) -> PolicySource:
+    policy = source.thing.snapshot.searching(source.name, simulations)
+    return replace(source, name=policy.name, thing=policy)
 
 
 def read_layout(layout: LayoutChoice) -> LayoutChoice:

@@ -8,19 +8,23 @@ from typing import Any, Self
 
 import numpy as np
 
+from ttt_agents.policies.search import MOST_SIMULATIONS, as_network, search
 from ttt_agents.storage.files import interpreting
 from ttt_agents.storage.tensors import Tensors, pack_tensors, read_tensors
+from ttt_envs.errors import InputError
 from ttt_envs.game.game import Game
-from ttt_envs.game.graph import full_graph
+from ttt_envs.game.graph import chunks, full_graph
 from ttt_envs.game.rules import MAX_CELLS, Array, Rules
 from ttt_envs.game.symmetry import symmetries
 from ttt_envs.game.turns import Turns
 from ttt_envs.policies.protocol import GamePolicy, as_probabilities
-from ttt_envs.policies.scored import FLOAT32_ROUNDING, ModelPolicy
+from ttt_envs.policies.scored import FLOAT32_ROUNDING, ModelPolicy, Scores
 from ttt_envs.scoring.tables import PolicyTable
 
 Forward = Callable[[Array], Array]  # from observations to a score for each cell
 
+_NODES_AT_ONCE = 1 << 17
+_GRID = 1 << 12
 _ACTIVATIONS: dict[str, Forward] = {"relu": lambda signal: np.maximum(signal, 0, out=signal), "tanh": np.tanh}
 
 
@@ -69,34 +73,50 @@ class Snapshot:
     def to_bytes(self) -> bytes:
         return pack_tensors("policy", self.tensors, {"game": asdict(self.game), "architecture": self.architecture})
 
-    def policy(self, name: str = "agent") -> ModelPolicy:
-        policy = ModelPolicy(
-            self.game,
-            name,
-            self._scores_of,
-            deterministic=True,
-            masked=True,
-            # Values are no distribution, so even when sampled they give only their best move.
-            exploration=partial(float, 0) if self.architecture["outputs"] == "values" else None,
-            rounding=0 if self.architecture["kind"] == "table" else 4 * FLOAT32_ROUNDING,
-        )
-        policy.fixed = True
-        return policy
+    @property
+    def has_value(self) -> bool:
+        """Whether it is AlphaZero's kind of network, with which one can search."""
+        return bool(self.architecture["kind"] == "policy-value")
+
+    def policy(self, name: str = "agent") -> "SavedPolicy":
+        rounding = 0 if self.architecture["kind"] == "table" else 4 * FLOAT32_ROUNDING
+        return SavedPolicy(self, name, self._scores_of, self.architecture["outputs"], rounding)
+
+    def searching(self, name: str, simulations: int) -> "SavedPolicy":
+        if simulations > MOST_SIMULATIONS:
+            raise InputError(f"A search is limited to {MOST_SIMULATIONS:,} simulations, not {simulations:,}.")
+        name = f"{name} (search {simulations})"
+        return SavedPolicy(self, name, partial(self._scores_after_search, simulations), "values", 0)
 
     def scores(self, observations: Array) -> Array:
+        rules, use_symmetries = self.game.rules, self.architecture["symmetries"]
+        if self.has_value:
+            return as_network(rules, self._layers, use_symmetries)(rules.keys_of(observations))[0]
         forward = {"mlp": self._mlp, "table": self._table}[self.architecture["kind"]]
-        if self.architecture["symmetries"]:
-            return _with_symmetries(self.game.rules, forward, observations)
-        return forward(observations)
+        return _with_symmetries(rules, forward, observations) if use_symmetries else forward(observations)
 
     def _scores_of(self, turns: Turns) -> Array:
         return self.scores(turns.observations)
 
+    def _scores_after_search(self, simulations: int, turns: Turns) -> Array:
+        rules = self.game.rules
+        network = as_network(rules, self._layers_in_any_batch, self.architecture["symmetries"])
+        batches = chunks(turns.keys, max(1, _NODES_AT_ONCE // simulations))
+        return np.concatenate([search(rules, keys, network, simulations).ranking() for keys in batches])
+
+    def _layers_in_any_batch(self, inputs: Array) -> Array:
+        """One last bit can turn a search, so work in float64 and round off the bits that vary with the batch."""
+        outputs: Array = np.round(self._layers(inputs.astype(np.float64)) * _GRID) / _GRID
+        return outputs.astype(np.float32)
+
     def _mlp(self, observations: Array) -> Array:
+        return self._layers(observations.reshape(len(observations), 2 * self.game.cells).astype(np.float32))
+
+    def _layers(self, signal: Array) -> Array:
         activation = _ACTIVATIONS[self.architecture["activation"]]
-        signal = observations.reshape(len(observations), 2 * self.game.cells).astype(np.float32)
         for layer in range(len(self.architecture["hidden"]) + 1):
-            signal = (activation(signal) if layer else signal) @ self.tensors[f"{layer}.weight"].T
+            weights = self.tensors[f"{layer}.weight"].astype(signal.dtype, copy=False)
+            signal = (activation(signal) if layer else signal) @ weights.T
             signal += self.tensors[f"{layer}.bias"]
         return signal
 
@@ -105,6 +125,18 @@ class Snapshot:
         boards = board_numbers(self.game.rules, observations)
         rows = np.minimum(known.searchsorted(boards), len(known) - 1)
         return np.asarray(values[rows] * (known[rows] == boards)[:, None])
+
+
+class SavedPolicy(ModelPolicy):
+    fixed = True
+
+    def __init__(self, snapshot: Snapshot, name: str, scores: Scores, outputs: str, rounding: float) -> None:
+        # Values are no distribution, so even when sampled they give only their best move.
+        exploration = partial(float, 0) if outputs == "values" else None
+        super().__init__(
+            snapshot.game, name, scores, deterministic=True, masked=True, exploration=exploration, rounding=rounding
+        )
+        self.snapshot = snapshot
 
 
 def board_numbers(rules: Rules, observations: Array) -> Array:

@@ -34,7 +34,7 @@ ALIASES = {
 }
 Seed = Annotated[Whole, Field(ge=0, lt=1 << 32)]
 
-_ADAPTING = ("layout", "sample", "mask", "batched", "normalize")
+_ADAPTING = ("layout", "sample", "mask", "batched", "normalize", "search")
 
 
 def _word(kind: str, choices: Iterable[str]) -> AfterValidator:
@@ -53,6 +53,7 @@ class OpponentSettings(Section):
     mask: bool | None = None
     batched: bool | None = None
     normalize: str | None = None
+    search: Whole | None = Field(None, ge=0)
 
     @property
     def is_named(self) -> bool:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from ttt_agents.learners.registry import LEARNERS
-from ttt_agents.policies.loading import PolicySource, read_layout, read_source
+from ttt_agents.policies.loading import PolicySource, read_layout, read_source, with_search
 from ttt_agents.policies.snapshot import Snapshot
 from ttt_agents.policies.user_code import code_reference
 from ttt_agents.runs.folder import CHECKPOINT, policy_file
@@ -56,7 +56,7 @@ def class_name(algo: str) -> str:
 def _opponent(config: Config, settings: OpponentSettings, trust: bool) -> GamePolicy:
     thing = read_source(settings.name, trust, settings.normalize and Path(settings.normalize))
     options = not settings.sample, settings.mask, settings.batched, read_layout(settings.layout)
-    source = PolicySource(settings.name, thing, *options)
+    (source,) = with_search([PolicySource(settings.name, thing, *options)], settings.search or 0)
     if source.game not in (None, config.game):
         raise InputError(f"The opponent {settings.name} plays {source.game}, not {config.game}. Choose another.")
     return source.announced(config.game)

@@ -1,0 +1,97 @@
+"""AlphaZero: a network that learns to predict what its own search finds, in games against itself.
+
+It uses the rules and the rewards alone. docs/self-play.md lists its departures from the published algorithm.
+"""
+
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import nn
+
+from ttt_agents.learners import torch_state
+from ttt_agents.learners.base import Learner
+from ttt_agents.learners.games import Games
+from ttt_agents.learners.replay import Replay
+from ttt_agents.learners.settings import AlphaZeroSettings
+from ttt_agents.policies.search import as_network, network_inputs, search
+from ttt_agents.policies.snapshot import Snapshot
+from ttt_agents.storage.tensors import Tensors, under_prefix, with_prefix
+from ttt_envs.game.rules import Array, mover
+from ttt_envs.policies.protocol import sample
+
+_TAKEN = -1e4
+
+
+class AlphaZeroLearner(Learner):
+    both_seats = True
+    settings: AlphaZeroSettings
+
+    def __init__(self, settings: AlphaZeroSettings, games: Games, seed: int) -> None:
+        super().__init__(settings, games, seed)
+        widths = [3 * self.game.cells, *settings.hidden]
+        layers: list[nn.Module] = []
+        for inputs, outputs in pairwise(widths):
+            layers += [nn.Linear(inputs, outputs), torch_state.ACTIVATIONS[settings.activation]()]
+        # One output for each cell's logit, and a last one for the value.
+        self._network = nn.Sequential(*layers, nn.Linear(widths[-1], self.game.cells + 1))
+        self._optimiser = torch.optim.AdamW(self._network.parameters(), settings.learning_rate, fused=True)
+        self._replay = Replay(settings.buffer_size)
+        # In each game one side strays, as a refuter might, making this share of its moves at random.
+        self._straying_sides = self.rng.integers(2, size=games.size)
+        self._straying_shares = self.rng.random(games.size)
+
+    def learn(self) -> dict[str, float]:
+        """One searched move in every game, and then some steps of gradient descent."""
+        settings, rules = self.settings, self.game.rules
+        keys = rules.keys_of(self.games.observations())
+        found = search(rules, keys, as_network(rules, self._predict, self.games.symmetries), settings.simulations)
+        policies = found.improved_policy(settings.inertia, settings.sharpness)
+        self._replay.add(keys=keys, policies=policies, values=(policies * found.move_values).sum(axis=1))
+
+        _, ended = self.games.step(self._choose(keys, policies, found.legal))
+        self._straying_sides[ended] = self.rng.integers(2, size=ended.sum())
+        self._straying_shares[ended] = self.rng.random(ended.sum())
+
+        self._optimiser.param_groups[0]["lr"] = settings.learning_rate_at(self.games.steps)
+        policy_loss, value_loss = np.mean([self._update() for _ in range(settings.gradient_steps)], axis=0)
+        return {"policy_loss": policy_loss, "value_loss": value_loss}
+
+    def policy(self) -> Snapshot:
+        architecture = self.settings.architecture() | {"outputs": "logits", "symmetries": self.games.symmetries}
+        weights = torch_state.copied_weights(torch_state.linear_layers(self._network))
+        return Snapshot(self.game, architecture, weights)
+
+    def state(self) -> Tensors:
+        straying = {"straying_sides": self._straying_sides, "straying_shares": self._straying_shares}
+        state = torch_state.training_state(self._network, self._optimiser)
+        return state | straying | with_prefix("replay", self._replay.state())
+
+    def restore(self, state: Tensors) -> None:
+        torch_state.restore_training(self._network, self._optimiser, state)
+        self._replay.restore(under_prefix("replay", state))
+        self._straying_sides, self._straying_shares = state["straying_sides"], state["straying_shares"]
+
+    def start_from(self, policy: Snapshot, state: Tensors) -> None:
+        torch_state.load_what_fits(torch_state.linear_layers(self._network), policy.tensors)
+
+    def _predict(self, inputs: Array) -> Array:
+        with torch.no_grad():
+            return np.asarray(self._network(torch.from_numpy(inputs)).numpy())
+
+    def _choose(self, keys: Array, policies: Array, legal: Array) -> Array:
+        """One side plays its best. The straying side draws its move from the policy, or from all legal moves."""
+        moves_at_random = self.rng.random(len(keys)) < self._straying_shares
+        strayed = sample(np.where(moves_at_random[:, None], legal, policies), self.rng)
+        return np.where(mover(keys) == self._straying_sides, strayed, policies.argmax(axis=1))
+
+    def _update(self) -> tuple[float, float]:
+        rules, batch = self.game.rules, self._replay.sample(self.settings.batch_size, self.rng)
+        outputs = self._network(torch.from_numpy(network_inputs(rules, batch["keys"])))
+        logits = outputs[:, :-1].masked_fill(torch.from_numpy(rules.masks(batch["keys"]) == 0), _TAKEN)
+        policy_loss = nn.functional.cross_entropy(logits, torch.from_numpy(batch["policies"]))
+        value_loss = nn.functional.mse_loss(outputs[:, -1].tanh(), torch.from_numpy(batch["values"]))
+        self._optimiser.zero_grad()
+        (policy_loss + value_loss).backward()
+        self._optimiser.step()
+        return policy_loss.item(), value_loss.item()

@@ -1,0 +1,134 @@
+"""AlphaZero's tree search, for many games at once as arrays. It knows the rules, and what a network tells it.
+
+Each game has a tree of its own, and each simulation adds at most one node to every tree. A simulation walks down by the
+PUCT rule, asks the network about the position that it arrives at, and carries that value back up. There is no chance
+in it. All values are for the player to move.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ttt_envs.game.rules import Array, Rules, mover, ply
+from ttt_envs.game.symmetry import symmetries
+
+Network = Callable[[Array], tuple[Array, Array]]  # from keys to a logit for each cell, and a value
+
+MOST_SIMULATIONS = 10_000
+EXPLORATION = 3.0  # the constant in the PUCT rule
+DISCOUNT = 0.9  # for each move, so that a quick win is preferred, which leaves fewer positions to get right
+_NO_CHILD = -1
+_TAKEN = -1e4
+
+
+@dataclass(frozen=True)
+class SearchResult:
+    """For each game and cell. A move that was never tried has the network's value of the position."""
+
+    logits: Array
+    move_values: Array
+    tried: Array
+    legal: Array
+
+    def improved_policy(self, inertia: float, sharpness: float) -> Array:
+        """The network's own preferences, a little weakened, and shifted towards the moves that proved better."""
+        return softmax(np.where(self.legal, inertia * self.logits + sharpness * self.move_values, _TAKEN))
+
+    def ranking(self) -> Array:
+        """For play: the moves that were tried, by their values. The network's preference settles near ties."""
+        return np.where(self.tried, self.move_values + 0.05 * softmax(np.where(self.legal, self.logits, _TAKEN)), -2)
+
+
+def network_inputs(rules: Rules, keys: Array) -> Array:
+    """The two planes, flat, and then a flag for each number of moves made. A network counts marks poorly."""
+    planes = rules.observations(keys, mover(keys)).reshape(len(keys), -1)
+    return np.concatenate([planes, ply(keys)[:, None] == rules.every_cell], axis=1, dtype=np.float32)
+
+
+def as_network(rules: Rules, layers: Callable[[Array], Array], use_symmetries: bool) -> Network:
+    """`layers` lead from `network_inputs` to a logit for each cell, and last to the value before its tanh."""
+
+    def network(keys: Array) -> tuple[Array, Array]:
+        sources = np.broadcast_to(rules.every_cell, (len(keys), rules.cells))
+        if use_symmetries:
+            keys, sources = symmetries(rules).canonical_keys(keys)
+        outputs = layers(network_inputs(rules, keys))
+        logits = np.empty_like(outputs[:, :-1])
+        np.put_along_axis(logits, sources, outputs[:, :-1], axis=1)
+        return logits, np.tanh(outputs[:, -1])
+
+    return network
+
+
+def search(rules: Rules, keys: Array, network: Network, simulations: int) -> SearchResult:
+    trees = _Trees(rules, network, len(keys), simulations)
+    logits = trees.add(trees.roots, keys)
+    for simulation in range(1, simulations + 1):
+        path, nodes, cells = trees.descend()
+        new_nodes = simulation * len(keys) + nodes % len(keys)
+        trees.children[nodes, cells] = new_nodes
+        if len(nodes):
+            trees.add(new_nodes, rules.play(trees.keys[nodes], cells))
+        trees.back_up(path)
+    roots = trees.roots
+    return SearchResult(logits, trees.move_values[roots], trees.visits[roots] > 0, rules.masks(keys) != 0)
+
+
+def softmax(logits: Array) -> Array:
+    weights = np.exp(logits - logits.max(axis=1, keepdims=True))
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True))
+
+
+class _Trees:
+    """The node that simulation `s` adds to game `g` is number `s * games + g`."""
+
+    def __init__(self, rules: Rules, network: Network, games: int, simulations: int) -> None:
+        self._rules, self._network = rules, network
+        self.roots = np.arange(games)
+        nodes = games * (simulations + 1)
+        self.keys = np.zeros(nodes, dtype=np.int64)
+        self.values = np.zeros(nodes, dtype=np.float32)
+        # For each node and cell:
+        shape = nodes, rules.cells
+        self.children = np.full(shape, _NO_CHILD, dtype=np.int32)
+        self.priors, self.move_values, self.visits = (np.zeros(shape, dtype=np.float32) for _ in range(3))
+        self.ends_game = np.zeros(shape, dtype=bool)
+
+    def add(self, nodes: Array, keys: Array) -> Array:
+        """Returns the network's logits."""
+        rules = self._rules
+        logits, values = self._network(keys)
+        legal = rules.masks(keys) != 0
+        # The rules say which moves end the game, and with what reward, so those need no simulation.
+        makes_line = legal & (rules.unpack(rules.completing[rules.marks(keys, mover(keys))]) != 0)
+        ends_game = makes_line | (legal & (ply(keys) == rules.cells - 1)[:, None])
+        guesses = np.where(ends_game, makes_line * np.float32(rules.variant.line_reward), values[:, None])
+        self.keys[nodes], self.ends_game[nodes] = keys, ends_game
+        self.move_values[nodes] = move_values = np.where(legal, guesses, _TAKEN)
+        self.values[nodes] = move_values.max(axis=1)
+        self.priors[nodes] = softmax(np.where(legal, logits, _TAKEN))
+        return logits
+
+    def descend(self) -> tuple[list[tuple[Array, Array]], Array, Array]:
+        """The nodes and moves at each depth, and then those moves that lead out of their tree, to a new position."""
+        path, leaves, nodes = [], [], self.roots
+        while len(nodes):
+            visits = self.visits[nodes]
+            curiosity = self.priors[nodes] * np.sqrt(1 + visits.sum(axis=1, keepdims=True)) / (1 + visits)
+            cells = (self.move_values[nodes] + EXPLORATION * curiosity).argmax(axis=1)
+            path.append((nodes, cells))
+            children = self.children[nodes, cells]
+            is_leaf = (children == _NO_CHILD) & ~self.ends_game[nodes, cells]
+            leaves.append((nodes[is_leaf], cells[is_leaf]))
+            nodes = children[children != _NO_CHILD]
+        return path, np.concatenate([each for each, _ in leaves]), np.concatenate([each for _, each in leaves])
+
+    def back_up(self, path: list[tuple[Array, Array]]) -> None:
+        """A move is worth what it leaves the opponent, negated, and a node is worth its best move that was tried."""
+        for nodes, cells in reversed(path):
+            children = self.children[nodes, cells]
+            goes_on = children != _NO_CHILD
+            self.move_values[nodes[goes_on], cells[goes_on]] = -DISCOUNT * self.values[children[goes_on]]
+            self.visits[nodes, cells] += 1
+            self.values[nodes] = np.where(self.visits[nodes] > 0, self.move_values[nodes], -1).max(axis=1)

@@ -1,0 +1,10 @@
+# Notakto on 3x4 with lines of 3, on the self-play track: the learner has only the rules and itself.
+format: 1
+variant: notakto
+rows: 3
+cols: 4
+line: 3
+algo: alphazero
+games: 512
+steps: 2e6
+alphazero: {half_life: 4e5}

@@ -1,0 +1,10 @@
+# The normal game on 4x4 with lines of 4, on the self-play track: the learner has only the rules and itself.
+format: 1
+variant: normal
+rows: 4
+cols: 4
+line: 4
+algo: alphazero
+games: 512
+steps: 2e6
+alphazero: {half_life: 4e5}
