@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ttt_envs.errors import InputError
-from ttt_envs.game.graph import unfinished_layers
+from ttt_envs.game.graph import all_layers
 from ttt_envs.game.position import Position, key_of, position_at
 from ttt_envs.game.reading import read_board, read_observation
 from ttt_envs.game.rules import EMPTY_BOARD, MAX_CELLS, Rules
@@ -89,8 +89,8 @@ class Game:
 
     def positions(self) -> Iterator[Position]:
         """Every unfinished position, once, from the empty board to the fullest. They are found as you go."""
-        for layer in unfinished_layers(self.rules):
-            yield from (position_at(self, key) for key in layer)
+        for layer in all_layers(self.rules):
+            yield from (position_at(self, key) for key in layer[~self.rules.finished(layer)])
 
     def move_values(self, position: Position) -> dict[int, int]:
         """Each legal move's value for the mover under best play: +1, 0 or -1.

@@ -6,8 +6,9 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from ttt_envs.game.forfeits import FORFEIT_REWARD, forfeits
+from ttt_envs.game.forfeits import FORFEIT_REWARD
 from ttt_envs.game.progress import tracked
+from ttt_envs.game.ranking import ranking
 from ttt_envs.game.rules import EMPTY_BOARD, Array, Rules, ply
 
 CHUNK = 1 << 14  # positions worked on at once; small enough to stay in the processor's cache
@@ -46,9 +47,7 @@ class Graph:
 
     def __init__(self, rules: Rules, moves: MoveFilter | None = None, root: int = EMPTY_BOARD) -> None:
         self.rules = rules
-        layers = [np.array([root], dtype=np.int64)]
-        while len(layers[-1]):
-            layers.append(self._next_layer(layers[-1], moves))
+        layers = self._layers(moves, root)
         self.ids = np.concatenate(layers)
         self.keys = self._keys_of(self.ids)
         self._layer_starts = np.cumsum([0] * (ply(self.keys[0]) + 1) + [len(layer) for layer in layers])
@@ -92,10 +91,13 @@ class Graph:
         results = self.results[self.endings]
         return np.where(self.ending_lengths % 2 == side, results, -results)
 
-    def backward(self, decide: Callable[[Block, Array], Array], dtype: type = np.float64) -> Array:
-        """Every node's value for its mover. `decide` turns the values of a block's moves into its own."""
-        values: Array = self.results.astype(dtype)
-        for block in tracked(self._blocks(-1), "Working back", self._block_count, self.large):
+    def backward(self, decide: Callable[[Block, Array], Array], reach: Array | None = None) -> Array:
+        """Every node's value for its mover. `decide` turns the values of a block's moves into its own.
+
+        With `reach`, only the values of the nodes that it reaches are sure to be right.
+        """
+        values: Array = self.results.astype(np.float64)
+        for block in tracked(self._blocks(-1, reach), "Working back", self._block_count, self.large):
             # Gathered cell by cell in memory, which makes a reduction over each position's moves fast.
             values[block.nodes] = decide(block, -values.take(block.children.T).T)
         return values
@@ -124,6 +126,13 @@ class Graph:
 
     def legal(self, block: Block) -> Array:
         return block.children < len(self.keys)
+
+    def _layers(self, moves: MoveFilter | None, root: int) -> list[Array]:
+        """The sorted ids of each ply. The last list is empty."""
+        layers = [np.array([root], dtype=np.int64)]
+        while len(layers[-1]):
+            layers.append(self._next_layer(layers[-1], moves))
+        return layers
 
     def _keys_of(self, ids: Array) -> Array:
         return ids
@@ -162,13 +171,10 @@ class Graph:
     def _make_blocks(self, direction: int, reach: Array | None) -> Iterator[Block]:
         for depth, layer in list(enumerate(self._unfinished))[::direction]:
             earlier_turns = sum(map(len, self._unfinished[depth & 1 : depth : 2]))
-            for rows in chunks(np.arange(len(layer))):
-                if reach is not None:
-                    rows = rows[reach[layer[rows]] > 0]
-                if len(rows):
-                    nodes = layer[rows].astype(np.intp)
-                    ids, keys = self.ids[nodes], self.keys[nodes]
-                    yield Block(depth, nodes, ids, keys, earlier_turns + rows, self._children(depth, ids, keys))
+            for rows in chunks(np.arange(len(layer)) if reach is None else np.flatnonzero(reach.take(layer))):
+                nodes = layer[rows].astype(np.intp)
+                ids, keys = self.ids[nodes], self.keys[nodes]
+                yield Block(depth, nodes, ids, keys, earlier_turns + rows, self._children(depth, ids, keys))
 
     def _children(self, depth: int, ids: Array, keys: Array) -> Array:
         """A legal move that `moves` left out gets an arbitrary node; its weight is zero anyway."""
@@ -180,19 +186,28 @@ class Graph:
         return children.T
 
 
+class _FullGraph(Graph):
+    """The same as `Graph(rules)`, but read off the ranking, with no need to find each position from its parents."""
+
+    def _layers(self, moves: MoveFilter | None, root: int) -> list[Array]:
+        return [*all_layers(self.rules), np.zeros(0, dtype=np.int64)]
+
+
 @cache
 def full_graph(rules: Rules) -> Graph:
-    return Graph(rules)
+    return _FullGraph(rules)
 
 
-def unfinished_layers(rules: Rules) -> Iterator[Array]:
-    """The sorted keys of all unfinished positions, ply by ply. A ply is worked out only when it is asked for."""
-    layer = np.array([EMPTY_BOARD], dtype=np.int64)
-    while len(layer):
+def all_layers(rules: Rules) -> Iterator[Array]:
+    """The sorted keys of all positions, ply by ply. A ply is worked out only when it is asked for."""
+    places = ranking(rules)
+    for made, sets in enumerate(places.sets):
+        boards = (places.keys(made, some).ravel() for some in chunks(sets, CHUNK // len(places.patterns[made]) + 1))
+        layer = np.concatenate([keys[rules.can_arise(keys)] for keys in boards])
+        if not len(layer):
+            return
+        layer.sort()
         yield layer
-        children = [rules.play(layer[~forfeits(rules, layer, cell)], cell) for cell in range(rules.cells)]
-        layer = _sorted_set(np.concatenate(children))
-        layer = layer[~rules.finished(layer)]
 
 
 def chunks(array: Array, size: int | None = None) -> list[Array]:

@@ -54,8 +54,6 @@ def _why_impossible(rules: Rules, first: int, second: int) -> str | None:
             "O moves first, so it has as many marks as X or one more, "
             f"but O has {first.bit_count()} and X has {second.bit_count()}"
         )
-    last, earlier = (first, second) if lead else (second, first)
-    ended_sooner = rules.has_line[last] and all(rules.has_line[last ^ (1 << cell)] for cell in cells_in(last))
-    if rules.has_line[earlier] or ended_sooner:
+    if not rules.can_arise(pack(first, second)):
         return "play went on after a line had ended the game"
     return None

@@ -86,7 +86,7 @@ class Rules:
     def results(self, keys: int | Array) -> Array:
         """The reward of the side whose turn it would be: 0 in a draw or an unfinished game."""
         keys = np.asarray(keys)
-        last_mover_has_line: Array = self.has_line[self.marks(keys, 1 - mover(keys))]
+        last_mover_has_line: Array = self.has_line.take(self.marks(keys, 1 - mover(keys)))
         return last_mover_has_line * np.int8(-self.variant.line_reward)
 
     def finished(self, keys: int | Array) -> Array:
@@ -111,7 +111,7 @@ class Rules:
         keys: Array = pack(np.where(swap, other, own), np.where(swap, own, other))
         return keys
 
-    def unpack(self, bits: int | list[int] | Array) -> Array:
+    def unpack(self, bits: int | Array) -> Array:
         """Sets of cells, from bits to int8 rows."""
         return np.asarray(self._rows.take(bits, axis=0))
 
@@ -130,11 +130,24 @@ class Rules:
     def completing(self) -> Array:
         """For every set of marks, the cells that would give it a line, as bits."""
         sets = np.arange(1 << self.cells)
-        return np.asarray(self.bits(self.has_line[sets[:, None] | (1 << self.every_cell)]))
+        return np.asarray(sum(self.has_line[sets | (1 << cell)].astype(np.int64) << cell for cell in range(self.cells)))
+
+    @cached_property
+    def can_end_a_game(self) -> Array:
+        """For every set of marks, whether one of them can have been the last move: without it there is no line."""
+        sets = np.arange(1 << self.cells)
+        return np.asarray(~np.all([self.has_line[sets & ~(1 << cell)] for cell in range(self.cells)], axis=0))
+
+    def can_arise(self, keys: Array) -> Array:
+        """For boards with the right number of each player's marks: whether play stopped at the first line."""
+        side = mover(keys)
+        movers_line = False if self.variant.shared_marks else self.has_line.take(self.marks(keys, side))
+        return np.asarray(self.can_end_a_game.take(self.marks(keys, 1 - side)) & ~np.asarray(movers_line))
 
     @cached_property
     def _rows(self) -> Array:
-        return ((np.arange(1 << self.cells)[:, None] >> self.every_cell) & 1).astype(np.int8)
+        sets = np.arange(1 << self.cells, dtype="<u2")[:, None].view(np.uint8)
+        return np.unpackbits(sets, axis=1, count=self.cells, bitorder="little").view(np.int8)
 
     @cached_property
     def _planes(self) -> tuple[Array, Array]:

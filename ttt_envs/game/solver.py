@@ -1,36 +1,63 @@
-"""The value of every position under best play."""
+"""The value of every position under best play, worked back from full boards one ply at a time."""
 
 from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 
-from ttt_envs.game.graph import Block, Graph, full_graph
-from ttt_envs.game.rules import Array, Rules
+from ttt_envs.game.ranking import Ranking, ranking
+from ttt_envs.game.rules import MAX_CELLS, Array, Rules
+
+_POSITIONS_AT_ONCE = 1 << 15
+# A move is recorded as one bit: in the high half of a word if it wins, and in the low half if it draws.
+_FLAGS_BY_CHILDS_VALUE = np.array([1, 0, 1 << MAX_CELLS], dtype=np.uint32)  # for 0, +1 and -1
 
 
 @dataclass(frozen=True)
 class Solution:
-    graph: Graph
-    values: Array  # by node, for the mover
-    best_moves: Array  # by node, the legal moves that keep the value, as bits
+    ranking: Ranking
+    values: Array  # by place, for the mover
+    best_moves: Array  # by place, the legal moves that keep the value, as bits
 
     def values_of(self, keys: Array) -> Array:
-        return self.values[self.graph.nodes_of(keys)]
+        return self.values.take(self.ranking.places(keys))
 
     def best_moves_of(self, keys: Array) -> Array:
-        """The legal moves that keep each position's value, as bits."""
-        return self.best_moves[self.graph.nodes_of(keys)]
+        """The legal moves that keep each unfinished position's value, as bits."""
+        return self.best_moves.take(self.ranking.places(keys))
 
 
 @cache
 def solve(rules: Rules) -> Solution:
-    graph = full_graph(rules)
-    best_moves = np.zeros(len(graph.keys), dtype=np.uint16)
+    places = ranking(rules)
+    solution = Solution(places, np.zeros(places.size, dtype=np.int8), np.zeros(places.size, dtype=np.uint16))
+    for ply in reversed(range(rules.cells + 1)):
+        good_moves, sets = _good_moves(rules, solution, ply), places.sets[ply]
+        values, best_moves = places.matrix(solution.values, ply), places.matrix(solution.best_moves, ply)
+        rows_at_once = max(1, _POSITIONS_AT_ONCE // values.shape[1])
+        for start in range(0, len(sets), rows_at_once):
+            rows = slice(start, start + rows_at_once)
+            winning, drawing = (good_moves[rows] >> MAX_CELLS).astype(np.uint16), good_moves[rows].astype(np.uint16)
+            can_win, must_lose = winning != 0, good_moves[rows] == 0
+            any_move = rules.free(sets[rows, None]).astype(np.uint16)
+            best_moves[rows] = winning | (drawing * ~can_win) | (any_move * must_lose)
+            results = rules.results(places.keys(ply, sets[rows]))
+            plays_on = (results == 0) & (ply < rules.cells)
+            values[rows] = results + plays_on * (can_win.view(np.int8) - must_lose.view(np.int8))
+    return solution
 
-    def take_best(block: Block, move_values: Array) -> Array:
-        best: Array = move_values.max(axis=1)
-        best_moves[block.nodes] = rules.bits(move_values == best[:, None]) & rules.free(block.keys)
-        return best
 
-    return Solution(graph, graph.backward(take_best, np.int8), best_moves)
+def _good_moves(rules: Rules, solution: Solution, ply: int) -> Array:
+    """Each position's winning and drawing moves. A move is a gather of rows, and then a gather of columns."""
+    places, sets = solution.ranking, solution.ranking.sets[ply]
+    good_moves = np.zeros((len(sets), len(places.patterns[ply])), dtype=np.uint32)
+    if ply == rules.cells:
+        return good_moves
+    flags = _FLAGS_BY_CHILDS_VALUE[places.matrix(solution.values, ply + 1)]
+    for cell in range(rules.cells):
+        is_free, marks_below = (sets & (1 << cell)) == 0, np.bitwise_count(sets & ((1 << cell) - 1))
+        for count in np.unique(marks_below[is_free]).tolist():
+            rows = np.flatnonzero(is_free & (marks_below == count))
+            children = flags.take(places.ranks[sets[rows] | (1 << cell)], axis=0)
+            good_moves[rows] |= children.take(places.columns_after(ply, count), axis=1) << np.uint32(cell)
+    return good_moves

@@ -1,4 +1,4 @@
-"""Yardsticks for any board. Each flags the cells among which it chooses evenly."""
+"""Yardsticks for any board. Each offers the cells among which it chooses evenly, as bits."""
 
 import numpy as np
 
@@ -8,19 +8,20 @@ from ttt_envs.game.solver import solve
 
 
 def random(game: Game, keys: Array) -> Array:
-    return game.rules.masks(keys)
+    return game.rules.free(keys)
 
 
 def lookahead(game: Game, keys: Array) -> Array:
     """Win now; else do not lose now; else leave the opponent no immediate win."""
-    rules = game.rules
-    after = rules.play(keys[:, None], rules.every_cell)
-    reward = -rules.results(after)
-    opponent_can_complete = (rules.completing[rules.marks(after, mover(after))] & rules.free(after)) != 0
-    leaves_win = opponent_can_complete & (reward == 0) & (rules.variant.line_reward > 0)
-    rank = np.where(rules.masks(keys), 2 * reward - leaves_win, -np.inf)
-    return np.asarray(rank == rank.max(axis=1, keepdims=True))
+    rules, side = game.rules, mover(keys)
+    free = rules.free(keys)
+    own_lines = rules.completing.take(rules.marks(keys, side)) & free
+    if rules.variant.line_reward < 0:
+        return np.where(own_lines == free, free, free ^ own_lines)
+    threats = rules.completing.take(rules.marks(keys, 1 - side)) & free
+    # One threat can be blocked. Against two, every move is as bad as the next.
+    return np.where(own_lines, own_lines, np.where(np.bitwise_count(threats) == 1, threats, free))
 
 
 def perfect(game: Game, keys: Array) -> Array:
-    return game.rules.unpack(solve(game.rules).best_moves_of(keys))
+    return solve(game.rules).best_moves_of(keys)

@@ -58,8 +58,12 @@ class RulePolicy(KeyedPolicy):
         if rules.tabulated:
             chances = _table(self._rule, self.game).take(full_graph(rules).nodes_of(keys), axis=0)
         else:
-            chances = uniform(_offers(self._rule, self.game, keys))
+            chances = uniform(rules.unpack(self.offers(keys)))
         return with_noise(chances, rules.masks(keys), self.noise) if self.noise else chances
+
+    def offers(self, keys: Array) -> Array:
+        """The cells among which it chooses, noise apart, as bits."""
+        return _offers(self._rule, self.game, keys)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return make_policy, (self.name, self.game, self.noise)
@@ -96,7 +100,7 @@ def _table(rule: Strategy | Offers, game: Game) -> Array:
     graph = full_graph(game.rules)
     unfinished = np.flatnonzero(~graph.finished)
     table = np.zeros((len(graph.keys), game.cells))
-    table[unfinished] = uniform(_offers(rule, game, graph.keys[unfinished]))
+    table[unfinished] = uniform(game.rules.unpack(_offers(rule, game, graph.keys[unfinished])))
     return table
 
 
@@ -104,7 +108,7 @@ def _offers(rule: Strategy | Offers, game: Game, keys: Array) -> Array:
     if not isinstance(rule, Strategy):
         return rule(game, keys)
     offered = (rule.decide(position_at(game, key))[1] for key in keys.tolist())
-    return game.rules.unpack([sum(1 << cell for cell in cells) for cells in offered])
+    return np.array([sum(1 << cell for cell in cells) for cells in offered], dtype=np.int64)
 
 
 def _awaits_move(rules: Rules, keys: Array) -> Array:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Self
 
+from ttt_envs.game.game import seat_value
 from ttt_envs.game.graph import Block, Graph, Weights
 from ttt_envs.game.rules import Array
 from ttt_envs.game.tree import GameTree
@@ -65,4 +66,8 @@ def _best_return(opponent: Opponent) -> float:
 
 @lru_cache(256)
 def _remembered_best_return(policy: RulePolicy, side: int, noise: float) -> float:
+    if (
+        policy.name == "perfect" and not noise and not policy.noise
+    ):  # by definition, which spares a pass over everything
+        return float(seat_value(policy.game, 1 - side))
     return _best_return(Opponent.of(policy, side, noise))

@@ -30,7 +30,7 @@ def outcome(graph: Graph, weights: Weights, side: int) -> Outcome:
     return Outcome(*map(tidy, (win, draw, loss, forfeit, (reach * graph.ending_lengths).sum())))
 
 
-def best_response_values(graph: Graph, weights: Weights, side: int) -> Array:
+def best_response_values(graph: Graph, weights: Weights, side: int, reach: Array | None = None) -> Array:
     """Every node's value for its mover, when `side` plays by `weights` and the other side exploits it."""
 
     def decide(block: Block, move_values: Array) -> Array:
@@ -38,11 +38,12 @@ def best_response_values(graph: Graph, weights: Weights, side: int) -> Array:
             return np.asarray(np.einsum("ij,ij->i", weights(block), move_values))
         return np.asarray(move_values.max(axis=1))
 
-    return graph.backward(decide)
+    return graph.backward(decide, reach)
 
 
-def worst_case(graph: Graph, weights: Weights, side: int) -> float:
-    return tidy(best_response_values(graph, weights, side)[0] * (-1 if side else 1))
+def worst_case(graph: Graph, weights: Weights, side: int, reach: Array | None = None) -> float:
+    """`reach`, if it is at hand, flags the nodes to which some opponent can bring this side."""
+    return tidy(best_response_values(graph, weights, side, reach)[0] * (-1 if side else 1))
 
 
 def shortest_game_below(graph: Graph, weights: Weights, side: int, bar: int, reach: Array) -> list[int] | None:

@@ -58,7 +58,7 @@ class Evaluation:
 
     @cached_property
     def worst_case(self) -> float:
-        return worst_case(self.table.graph, self.table, self.table.side)
+        return worst_case(self.table.graph, self.table, self.table.side, self.table.games_through)
 
     @property
     def exploitability(self) -> float:

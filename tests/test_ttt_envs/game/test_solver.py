@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from ttt_envs import Game
-from ttt_envs.game.graph import full_graph
+from ttt_envs.game.graph import Graph, full_graph
+from ttt_envs.game.solver import solve
 from ttt_envs.scoring.passes import outcome
 
 
@@ -61,3 +62,34 @@ def test_moves_that_hold_the_value(variant, moves, best):
 def test_a_position_from_another_game_is_refused():
     with pytest.raises(ValueError, match="belongs to misere"):
         Game("normal").move_values(Game("misere").position())
+
+
+@pytest.mark.parametrize("variant", ["normal", "misere", "notakto"])
+@pytest.mark.parametrize(
+    "board", [(3, 3, 3), (3, 4, 3), (2, 5, 2), (1, 7, 3), (2, 5, 4), (1, 2, 2), (2, 6, 3)], ids=str
+)
+def test_the_dense_arrays_agree_with_a_plain_search_in_every_position(variant, board):
+    rules = Game(variant, *board).rules
+    plain, best_moves = Graph(rules), {}
+
+    def take_best(block, move_values):
+        best = move_values.max(axis=1)
+        keeping = rules.bits(move_values == best[:, None]) & rules.free(block.keys)
+        best_moves.update(zip(block.keys.tolist(), keeping.tolist(), strict=True))
+        return best
+
+    assert np.array_equal(full_graph(rules).keys, plain.keys)
+    assert np.array_equal(solve(rules).values_of(plain.keys), plain.backward(take_best)[: len(plain.keys)])
+    assert solve(rules).best_moves_of(np.array([*best_moves])).tolist() == [*best_moves.values()]
+
+
+@pytest.mark.parametrize("game", [Game("misere", 4, 4, 4), Game("normal", 4, 4, 3)], ids=str)
+def test_values_on_the_largest_boards_follow_from_their_children(game):
+    rules, solution = game.rules, solve(game.rules)
+    keys = np.random.default_rng(0).choice(full_graph(rules).keys, 50_000)
+    over = rules.finished(keys)
+    assert np.array_equal(solution.values_of(keys[over]), rules.results(keys[over]))
+    rows, cells = np.nonzero(rules.masks(keys[~over]))
+    best = np.full(np.count_nonzero(~over), -1)
+    np.maximum.at(best, rows, -solution.values_of(rules.play(keys[~over][rows], cells)))
+    assert np.array_equal(solution.values_of(keys[~over]), best)

@@ -9,7 +9,6 @@ from reference import VARIANTS
 import ttt_envs
 from ttt_envs import Game, evaluate, make_policy, refute
 from ttt_envs.game import graph as graph_module
-from ttt_envs.game.solver import solve
 from ttt_envs.scoring.best_response import BestResponsePolicy
 from ttt_envs.scoring.checks import Checker
 
@@ -149,7 +148,7 @@ def test_the_path_for_large_boards_gives_the_same_scores(monkeypatch):
     monkeypatch.setattr(graph_module, "CHUNK", 100)
     graph = graph_module.Graph(Game("misere").rules)
     monkeypatch.setattr("ttt_envs.scoring.tables.full_graph", lambda rules: graph)
-    assert graph.large and len(graph.keys) == len(solve(graph.rules).graph.keys)
+    assert graph.large and len(graph.keys) == 5478
     for name, figure in vars(evaluate(policy, "misere", opponent, noise=0.1)).items():
         assert figure == pytest.approx(getattr(expected, name)), name
 

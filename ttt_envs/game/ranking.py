@@ -1,0 +1,81 @@
+"""A place for every position in one dense array, found in constant time and with no search.
+
+The positions with n marks form a matrix. Its rows are the sets of n occupied cells, and its columns are the patterns
+that say which of those marks, counted from the lowest cell, are the first player's. Sets and patterns are both listed
+in increasing order. The matrices also hold boards that cannot arise, which does no harm.
+"""
+
+from functools import cache
+
+import numpy as np
+
+from ttt_envs.game.rules import Array, Rules, occupied, pack
+
+_BYTE = 8
+_LOW_BYTE = (1 << _BYTE) - 1
+
+
+class Ranking:
+    def __init__(self, rules: Rules) -> None:
+        self._rules = rules
+        every_set = np.arange(1 << rules.cells)
+        sizes = np.bitwise_count(every_set)
+        plies = range(rules.cells + 1)
+        self.sets = [np.flatnonzero(sizes == ply) for ply in plies]
+        first_players_marks = [ply if rules.variant.shared_marks else (ply + 1) // 2 for ply in plies]
+        self.patterns = [
+            self.sets[count][self.sets[count] < (1 << ply)] for ply, count in enumerate(first_players_marks)
+        ]
+        self.starts = np.cumsum([0] + [len(self.sets[ply]) * len(self.patterns[ply]) for ply in plies])
+        # A set's rank among those of its size. It serves for patterns too, because theirs are the lowest sets.
+        self.ranks = np.zeros(len(every_set), dtype=np.intp)
+        self._row_starts = np.zeros(len(every_set), dtype=np.intp)
+        for ply, sets in enumerate(self.sets):
+            self.ranks[sets] = np.arange(len(sets))
+            self._row_starts[sets] = self.starts[ply] + self.ranks[sets] * len(self.patterns[ply])
+
+    @property
+    def size(self) -> int:
+        return int(self.starts[-1])
+
+    def places(self, keys: Array) -> Array:
+        taken, first = occupied(keys), self._rules.marks(keys, 0)
+        low_cells = taken & _LOW_BYTE
+        low = _squeezed().take((low_cells << _BYTE) | (first & _LOW_BYTE))
+        high = _squeezed().take((taken ^ low_cells) | (first >> _BYTE))
+        pattern = low | (high << np.bitwise_count(low_cells))
+        return np.asarray(self._row_starts.take(taken) + self.ranks.take(pattern))
+
+    def matrix(self, array: Array, ply: int) -> Array:
+        """A view of one ply of a dense array."""
+        return array[self.starts[ply] : self.starts[ply + 1]].reshape(len(self.sets[ply]), -1)
+
+    def keys(self, ply: int, sets: Array) -> Array:
+        """The keys in some rows of a ply's matrix."""
+        cells = np.nonzero(self._rules.unpack(sets))[1].reshape(len(sets), ply)
+        is_first_players = self._rules.unpack(self.patterns[ply])[:, :ply]
+        # Sums of 16 powers of two are exact in float32, whose product is far faster than that of integers.
+        first = ((1 << cells).astype(np.float32) @ is_first_players.T.astype(np.float32)).astype(np.int64)
+        return pack(first, sets[:, None] ^ first)
+
+    def columns_after(self, ply: int, marks_below: int) -> Array:
+        """For each pattern, its column in the next ply once the mover has put a mark above so many of the others."""
+        patterns = self.patterns[ply]
+        below = patterns & ((1 << marks_below) - 1)
+        counts_as_first_players = self._rules.variant.shared_marks or ply % 2 == 0
+        return self.ranks.take(((patterns ^ below) << 1) | (int(counts_as_first_players) << marks_below) | below)
+
+
+@cache
+def ranking(rules: Rules) -> Ranking:
+    return Ranking(rules)
+
+
+@cache
+def _squeezed() -> Array:
+    """For a byte of occupied cells and then a byte of marks: those marks, leaving out the empty cells."""
+    taken, marks = np.divmod(np.arange(1 << (2 * _BYTE)), 1 << _BYTE)
+    pattern = np.zeros_like(taken)
+    for cell in reversed(range(_BYTE)):
+        pattern = np.where((taken >> cell) & 1, (pattern << 1) | ((marks >> cell) & 1), pattern)
+    return pattern.astype(np.uint16)
