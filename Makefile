@@ -20,8 +20,10 @@ benchmark: $(VENV)/.peers
 	$(BIN)/python scripts/benchmark.py
 
 $(VENV)/.base: pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(0 if (3, 11) <= sys.version_info < (3, 15) else "This needs Python 3.11 to 3.14. Name one, as in: make demo PYTHON=python3.13")'
 	$(PYTHON) -m venv $(VENV)
-	$(INSTALL) torch==2.13.0
+	@# The release that the docs' figures were measured with. Where it has no wheel, the next line takes any that is supported.
+	@$(INSTALL) torch==2.13.0 2>/dev/null || echo 'torch 2.13.0 is not available here, so another release will be used.'
 	$(INSTALL) --editable .
 	@touch $@
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 COMMANDS = (
-    "train --variant notakto",
+    "train configs/notakto.yaml",
     "evaluate runs/notakto agents:policy",
     "watch paper runs/notakto --out game.gif",
     "report runs",

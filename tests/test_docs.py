@@ -35,8 +35,7 @@ def text_of(page):
 
 @pytest.fixture
 def _a_readers_files():
-    for folder in ("configs", "examples"):
-        shutil.copytree(ROOT / folder, folder)
+    shutil.copytree(ROOT / "examples", "examples")
     Path("submissions").mkdir()
     for path in ("mine.py", "submissions/ann.py"):
         Path(path).write_text("def policy(observations, masks):\n    return masks.argmax(axis=1)\n")

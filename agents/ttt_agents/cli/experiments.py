@@ -13,7 +13,9 @@ Settings = Annotated[
 
 
 def train(
-    config: Annotated[Path | None, Argument(help="A YAML config or a run folder; by default the normal game.")] = None,
+    config: Annotated[
+        Path | None, Argument(help="A YAML file, a shipped config's name or a run folder; by default the normal game.")
+    ] = None,
     variant: options.Variant = None,
     algo: Annotated[str | None, Option(help="ppo, dqn, tabular, alphazero, or your own as file.py:Class.")] = None,
     seed: Annotated[int | None, Option(help="The same seed gives the same run.")] = None,

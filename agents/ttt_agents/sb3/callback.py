@@ -1,6 +1,7 @@
 """Exact scores during any Stable-Baselines3 training."""
 
 import io
+import os
 import warnings
 from dataclasses import asdict
 from os import PathLike
@@ -24,7 +25,7 @@ class ExactScoreCallback(BaseCallback):
     :param game: the game that the model is learning; by default that of its environment, or else "normal"
     :param every: steps between checks; by default enough to keep checking a small share of the time
     :param stop_at: "certified", "optimal", or None to train on
-    :param best_model_path: where to save the best model so far, as an SB3 `.zip`
+    :param best_model_path: where to save the best model so far, as an SB3 `.zip`; in a folder it is `best_model.zip`
     :param seat: "first", "second", or "both" (also "random"): the seats that are judged
     :param opponent: whom `expected_return` is against, as in `ttt_envs.evaluate`
     :param mask: as in `ttt_envs.as_policy`
@@ -51,7 +52,7 @@ class ExactScoreCallback(BaseCallback):
         self._game, self._every, self._mask = None if game is None else as_game(game), every, mask
         self._layout = None if layout is None else as_layout(layout)
         self._stop_at = None if stop_at is None else one_of("stop_at", stop_at, GOALS)
-        self._best_model_path = None if best_model_path is None else Path(best_model_path)
+        self._best_model_path = None if best_model_path is None else _zip_path(best_model_path)
         self._sides, self._opponent = sides_of(seat), opponent
         self._checker = None if self._game is None else self._checker_for(self._game)
         self.checks: list[Check] = []
@@ -78,10 +79,12 @@ class ExactScoreCallback(BaseCallback):
     def _on_rollout_start(self) -> None:
         """Between an update and the next rollout, the weights belong to exactly this step count."""
         assert self._checker is not None
-        if self.model.num_timesteps >= self._checker.due:
+        if self.parent is None and self.model.num_timesteps >= self._checker.due:
             self._check()
 
     def _on_step(self) -> bool:
+        if self.parent is not None:  # an event such as EveryNTimesteps, which calls only this, and only when it is time
+            self._check()
         return not self._stopping
 
     def _on_training_end(self) -> None:
@@ -94,11 +97,33 @@ class ExactScoreCallback(BaseCallback):
         check = self._checker.check(policy, self.model.num_timesteps)
         self.checks.append(check)
         if check is self.best and self._best_model_path is not None:
-            path, archive = self._best_model_path, io.BytesIO()
+            archive = io.BytesIO()
             self.model.save(archive)
-            write_atomically(path if path.suffix else path.with_suffix(".zip"), archive.getvalue())
+            write_atomically(self._best_model_path, archive.getvalue())
+        self._log(check)
+        self._stopping = check.meets(self._stop_at)
+
+    def _log(self, check: Check) -> None:
+        """In a row of its own. What the algorithm has recorded waits for the algorithm's next row."""
+        pending: tuple[dict[str, Any], ...] = (
+            self.logger.name_to_value,
+            self.logger.name_to_count,
+            self.logger.name_to_excluded,
+        )
+        kept = [dict(entries) for entries in pending]
+        for entries in pending:
+            entries.clear()
         for name, figure in asdict(check).items():
             if figure is not None and name != "steps":
                 self.logger.record(f"exact/{name}", float(figure))
+        self.logger.record("time/total_timesteps", check.steps, exclude="tensorboard")
         self.logger.dump(check.steps)
-        self._stopping = check.meets(self._stop_at)
+        for entries, earlier in zip(pending, kept, strict=True):
+            entries.update(earlier)
+
+
+def _zip_path(place: str | PathLike[str]) -> Path:
+    path = Path(place)
+    if path.is_dir() or os.fspath(place).endswith(("/", os.sep)):
+        return path / "best_model.zip"
+    return path if path.suffix else path.with_suffix(".zip")

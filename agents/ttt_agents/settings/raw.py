@@ -12,6 +12,7 @@ from typing import Any, Self, TypeVar
 from pydantic import ValidationError
 
 from ttt_agents.settings.fields import Section, UnknownKeyError
+from ttt_agents.settings.shipped import config_file
 from ttt_agents.settings.yaml_text import KeyPath, parse_yaml, read_yaml
 from ttt_agents.storage.files import FORMAT, check_format
 from ttt_envs.errors import InputError
@@ -32,7 +33,7 @@ class RawConfig:
         if source is None or isinstance(source, Mapping):
             raw = cls(_copy(dict(source or {})))
         elif isinstance(source, str | PathLike):
-            path = Path(source)
+            path = config_file(Path(source))
             data, lines = read_yaml(path)
             if not isinstance(data, dict):
                 raise InputError(f"{path} holds no settings. Write lines such as 'variant: misere', with the space.")

@@ -5,6 +5,7 @@ import pytest
 from helpers import make
 from sb3_contrib import MaskablePPO
 from stable_baselines3 import DQN
+from stable_baselines3.common.callbacks import EveryNTimesteps
 from stable_baselines3.common.logger import configure
 
 import ttt_agents
@@ -58,3 +59,21 @@ def test_it_takes_the_game_from_the_environment(make_env):
     )
     with pytest.warns(UserWarning, match="judges normal, but the model learns misere"):
         model.learn(1, ExactScoreCallback("normal"))
+
+
+def test_its_rows_have_a_step_count_and_leave_the_algorithms_figures_alone():
+    model = MaskablePPO("MlpPolicy", ttt_agents.make_vec_env(n_envs=8), n_steps=8, seed=0)
+    model.set_logger(configure("log", ["csv"]))
+    model.learn(192, ExactScoreCallback(every=64, best_model_path="./logs/"))
+    with Path("log/progress.csv").open() as log:
+        rows = list(csv.DictReader(log))
+    ours = [row for row in rows if row["exact/certified"]]
+    assert [(row["time/total_timesteps"], row["train/loss"]) for row in ours] == [(f"{64 * n}", "") for n in range(4)]
+    assert sum(bool(row["train/loss"]) for row in rows) == 2
+    assert [path.name for path in Path("logs").iterdir()] == ["best_model.zip"] and not Path("logs.zip").exists()
+
+
+def test_an_event_can_say_when_it_checks():
+    callback = ExactScoreCallback()
+    MaskablePPO("MlpPolicy", ttt_agents.make_vec_env(n_envs=8), n_steps=8).learn(128, EveryNTimesteps(40, callback))
+    assert [check.steps for check in callback.checks] == [40, 80, 120]

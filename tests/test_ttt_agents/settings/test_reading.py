@@ -160,3 +160,11 @@ def test_either_name_overrides_the_other_but_a_file_may_not_give_both():
     assert read("ppo: {ent_coef: 0.1}", "ppo={net_arch: {pi: [3]}, entropy: 0.3}").ppo.entropy == 0.3
     with pytest.raises(InputError, match=r"line 3: ppo\.ent_coef is another name for ppo\.entropy"):
         read("ppo:\n  entropy: 0.1\n  ent_coef: 0.2")
+
+
+@pytest.mark.parametrize("name", ["configs/ladder/3x4-misere.yaml", "ladder/3x4-misere"])
+def test_shipped_configs_open_by_name_unless_the_user_has_such_a_file(name):
+    assert read_config(RawConfig.of(name)).cols == 4
+    Path(name).parent.mkdir(parents=True)
+    Path(name).write_text("cols: 5")
+    assert read_config(RawConfig.of(name)).cols == 5
