@@ -25,7 +25,7 @@ ARGUMENTS = {
     "assess": "policy game opponent seat noise layout batched mistakes games seed",
     "estimate": "policy game opponent seat noise games seed layout batched",
     "best_response": "policy game temperature layout batched",
-    "env": "game render_mode illegal rows cols line",
+    "env": "game render_mode illegal rows cols line opponent seat noise layout dtype",
     "evaluate": "policy game opponent seat noise",
     "make_policy": "name game noise",
     "parallel_env": "game render_mode",
@@ -101,6 +101,7 @@ def test_a_wheel_holds_all_the_source_and_works_beside_a_users_agents_py():
         for package in (ROOT / "ttt_envs", ROOT / "agents" / "ttt_agents")
         for path in (*package.rglob("*.py"), package / "py.typed")
     }
+    expected |= {f"ttt_agents/{path.relative_to(ROOT).as_posix()}" for path in (ROOT / "configs").rglob("*.yaml")}
     assert {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info" not in name} == expected
 
     run(sys.executable, "-m", "venv", "--without-pip", "clean")

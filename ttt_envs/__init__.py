@@ -4,8 +4,9 @@ Importing this package registers its Gymnasium and PettingZoo ids. The names bel
 public interface.
 """
 
-from ttt_envs.envs.aec import TicTacToeAECEnv, env
-from ttt_envs.envs.parallel import TicTacToeParallelEnv, parallel_env
+from ttt_envs.envs.aec import TicTacToeAECEnv
+from ttt_envs.envs.parallel import TicTacToeParallelEnv
+from ttt_envs.envs.pettingzoo_envs import env, parallel_env
 from ttt_envs.envs.registration import register as _register
 from ttt_envs.envs.single import TicTacToeEnv
 from ttt_envs.envs.vector import TicTacToeVectorEnv

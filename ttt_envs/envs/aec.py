@@ -1,44 +1,70 @@
 """The PettingZoo turn-based environment. docs/environments.md is its manual."""
 
+import sys
 from collections.abc import Iterator
+from functools import lru_cache
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
-from ttt_envs.envs.common import METADATA, board_space, raises_on_illegal, start_history
+from ttt_envs.envs.common import METADATA, NO_GAME, raises_on_illegal, start_history
+from ttt_envs.envs.views import View
 from ttt_envs.errors import InputError, unknown
-from ttt_envs.game.game import Game, as_game
 from ttt_envs.game.history import History
-from ttt_envs.game.position import as_cell
+from ttt_envs.game.position import Position, as_cell
 from ttt_envs.game.rules import Array
 from ttt_envs.render.viewer import Viewer
 
 Observation = dict[str, Array]
 AGENTS = FIRST, SECOND = ("player_1", "player_2")
-_PLAYERS = {FIRST: 1, SECOND: 2}
+
+
+class _Node:
+    """A position with all that a turn reads from it, worked out once."""
+
+    __slots__ = ("boards", "children", "is_over", "mask", "position", "view")
+
+    def __init__(self, view: View, position: Position) -> None:
+        self.view, self.position, self.is_over, self.mask = view, position, position.result is not None, position.mask()
+        planes = np.array([position.observation(1), position.observation(2)])
+        self.boards = dict(zip(AGENTS, view.encode(planes, np.arange(2)), strict=True))
+        self.children: dict[int, _Node] = {}
+
+    def child(self, cell: int) -> "_Node":
+        node = _node(self.view, self.position.play(cell))
+        if self.view.game.rules.tabulated:  # on a larger board, links would keep millions of nodes alive
+            self.children[cell] = node
+        return node
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _node, (self.view, self.position)
+
+
+@lru_cache(1 << 14)
+def _node(view: View, position: Position) -> _Node:
+    return _Node(view, position)
 
 
 class TicTacToeAECEnv(AECEnv[str, Any, Any]):
     """Made by `env`. It checks its own input and order of calls: wrappers would cost more than the game does."""
 
-    def __init__(self, game: Game, render_mode: str | None, illegal: str) -> None:
-        self.game, self.render_mode = game, render_mode
+    def __init__(self, view: View, render_mode: str | None, illegal: str, agents: tuple[str, ...] = AGENTS) -> None:
+        self.game = game = view.game
+        self.render_mode = render_mode
         self.metadata = {**METADATA, "name": f"{game.variant}_v0", "is_parallelizable": False}
-        self.possible_agents = list(AGENTS)
-        self.agents = []
-        self.state_space = board_space(game)
-        self.action_spaces = {agent: spaces.Discrete(game.cells) for agent in AGENTS}
+        self.possible_agents, self.agents = list(agents), []
+        self.state_space = view.space()
+        self.action_spaces = {agent: spaces.Discrete(game.cells) for agent in agents}
         self.observation_spaces = {
-            agent: spaces.Dict(
-                {"observation": board_space(game), "action_mask": spaces.Box(0, 1, (game.cells,), np.int8)}
-            )
-            for agent in AGENTS
+            agent: spaces.Dict({"observation": view.space(), "action_mask": spaces.Box(0, 1, (game.cells,), np.int8)})
+            for agent in agents
         }
         self._raise_on_illegal = raises_on_illegal(illegal)
         self._viewer = Viewer(render_mode)
-        self._empty_board = self._position = game.position()
+        self._empty_board = self._node = _node(view, game.position())
         self._moves: list[int] = []
         self._playing = self._forfeited = False
         self._no_moves = np.zeros(game.cells, dtype=np.int8)
@@ -50,63 +76,60 @@ class TicTacToeAECEnv(AECEnv[str, Any, Any]):
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        """The game has no chance in it, so `seed` changes nothing."""
-        start = start_history(self.game, options) if options else None
-        self._position, self._moves = (start.position, list(start.moves)) if start else (self._empty_board, [])
-        self._playing, self._forfeited = True, False
-        self.agents = [FIRST, SECOND]
-        self.agent_selection = AGENTS[self._position.to_move - 1]
-        self.rewards = {FIRST: 0.0, SECOND: 0.0}
-        self._cumulative_rewards = {FIRST: 0.0, SECOND: 0.0}
-        self.terminations = {FIRST: False, SECOND: False}
-        self.truncations = {FIRST: False, SECOND: False}
-        self.infos = {FIRST: {"winner": 0}, SECOND: {"winner": 0}}
+        """With no opponent the game has no chance in it, so `seed` changes nothing."""
+        self._set_up(start_history(self.game, options) if options else None)
         if self.render_mode == "human":
             self.render()
 
     def step(self, action: Any) -> None:
-        if not self._playing:
+        if not self._playing or self.truncations[agent := self.agent_selection] or self.terminations[agent]:
             self._remove_finished_agent(action)
             return
-        position = self._position
-        cell = action if type(action) is int else as_cell(action, self.game.cells)
-        if cell in position.legal_moves or self._raise_on_illegal:
-            self._position = position = position.play(cell)
-            self._moves.append(cell)
+        # The usual case is a move that has been made here before. A float or a bool would find it too, hence `type`.
+        node = self._node.children.get(action) if type(action) is int else None
+        if node is None:
+            self._try(action)
         else:
-            self._forfeited = self._history().after(cell).forfeited
-        self.agent_selection = SECOND if self.agent_selection == FIRST else FIRST
-        if self._forfeited or position.result is not None:
+            self._node = node
+            self._moves.append(action)
+        self.agent_selection = SECOND if agent == FIRST else FIRST
+        if self._node.is_over or self._forfeited:
             self._finish()
         if self.render_mode == "human":
             self.render()
 
     def observe(self, agent: str) -> Observation:
-        if agent not in _PLAYERS:
+        if agent not in AGENTS:
             raise InputError(unknown("agent", agent, AGENTS))
-        position = self._position
-        on_turn = self._playing and agent == self.agent_selection
-        return {
-            "observation": position.observation(_PLAYERS[agent]),
-            "action_mask": position.mask() if on_turn else self._no_moves.copy(),
-        }
+        mask = self._node.mask if self._playing and agent == self.agent_selection else self._no_moves
+        return {"observation": self._node.boards[agent].copy(), "action_mask": mask.copy()}
 
     def last(self, observe: bool = True) -> tuple[Observation | None, float, bool, bool, dict[str, Any]]:
         if not self.agents:
-            raise InputError("No game is in progress. Call reset() first.")
-        agent = self.agent_selection
-        seen, reward = self.observe(agent) if observe else None, self._cumulative_rewards[agent]
-        return seen, reward, self.terminations[agent], self.truncations[agent], self.infos[agent]
+            raise InputError(NO_GAME)
+        agent, seen = self.agent_selection, None
+        if observe:  # as `observe` does, but without a further call and its checks
+            mask = self._node.mask if self._playing else self._no_moves
+            seen = {"observation": self._node.boards[agent].copy(), "action_mask": mask.copy()}
+        return (
+            seen,
+            self._cumulative_rewards[agent],
+            self.terminations[agent],
+            self.truncations[agent],
+            self.infos[agent],
+        )
 
     def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:  # type: ignore[override]
         if not hasattr(self, "agent_selection"):
             raise InputError("Call reset() before agent_iter().")
-        while self.agents and max_iter > 0:
-            max_iter -= 1
+        turns = repeat(None) if max_iter >= sys.maxsize else repeat(None, max_iter)  # counting down would be slower
+        for _ in turns:
+            if not self.agents:
+                return
             yield self.agent_selection
 
     def state(self) -> Array:
-        return self._position.observation(1)
+        return np.array(self._node.boards[FIRST])
 
     def render(self) -> Any:
         return self._viewer.render([self._history()])[0]
@@ -114,49 +137,60 @@ class TicTacToeAECEnv(AECEnv[str, Any, Any]):
     def close(self) -> None:
         self._viewer.close()
 
+    def _set_up(self, start: History | None) -> None:
+        if start is None:
+            self._node, self._moves, self.agent_selection = self._empty_board, [], FIRST
+        else:
+            self._node, self._moves = _node(self._empty_board.view, start.position), list(start.moves)
+            self.agent_selection = AGENTS[start.position.to_move - 1]
+        self._playing, self._forfeited = True, False
+        self.agents = [FIRST, SECOND]
+        self.rewards = {FIRST: 0.0, SECOND: 0.0}
+        self._cumulative_rewards = {FIRST: 0.0, SECOND: 0.0}
+        self.terminations = {FIRST: False, SECOND: False}
+        self.truncations = {FIRST: False, SECOND: False}
+        self.infos = {FIRST: {"winner": 0, "forfeited": False}, SECOND: {"winner": 0, "forfeited": False}}
+
+    def _try(self, action: Any) -> None:
+        cell = as_cell(action, self.game.cells)
+        if cell in self._node.position.legal_moves or self._raise_on_illegal:
+            self._node = self._node.children.get(cell) or self._node.child(cell)
+            self._moves.append(cell)
+        else:
+            self._forfeited = self._history().after(cell).forfeited
+
     def _history(self) -> History:
-        return History(self._position, tuple(self._moves), self._forfeited)
+        return History(self._node.position, tuple(self._moves), self._forfeited)
 
     def _finish(self) -> None:
-        history = self._history()
-        winner = history.winner
+        winner, first_reward, second_reward = _ending(self._node, self._forfeited)
         self._playing = False
-        self.rewards = {FIRST: float(history.reward(0)), SECOND: float(history.reward(1))}
-        self._cumulative_rewards = dict(self.rewards)
+        self.rewards = {FIRST: first_reward, SECOND: second_reward}
+        self._cumulative_rewards = {FIRST: first_reward, SECOND: second_reward}
         self.terminations = {FIRST: True, SECOND: True}
-        self.infos = {FIRST: {"winner": winner}, SECOND: {"winner": winner}}
+        self.infos = {
+            FIRST: {"winner": winner, "forfeited": self._forfeited and winner == 2},
+            SECOND: {"winner": winner, "forfeited": self._forfeited and winner == 1},
+        }
 
     def _remove_finished_agent(self, action: Any) -> None:
         if not self.agents:
-            raise InputError("No game is in progress. Call reset() first.")
+            raise InputError(NO_GAME)
         if action is not None:
             raise InputError(f"The game is over, so the only action is None, not {action!r}.")
         # PettingZoo's `_was_dead_step` allows for agents that play on, which makes it slower.
-        agent = self.agent_selection
+        agent, self._playing = self.agent_selection, False
         del self.rewards[agent], self._cumulative_rewards[agent]
         del self.terminations[agent], self.truncations[agent], self.infos[agent]
         self.agents.remove(agent)
         if self.agents:
             self.agent_selection = last = self.agents[0]
             self.rewards[last] = 0.0
+            self.truncations[last] = not self.terminations[last] or self.truncations[last]  # no one plays on alone
 
 
-def env(
-    game: Game | str = "normal",
-    render_mode: str | None = None,
-    *,
-    illegal: str = "forfeit",
-    rows: int | None = None,
-    cols: int | None = None,
-    line: int | None = None,
-) -> TicTacToeAECEnv:
-    """A PettingZoo AEC environment whose agents are `player_1` and `player_2`.
-
-    :param game: a `Game`, or a variant's name
-    :param render_mode: "human", "rgb_array", "ansi" or None
-    :param illegal: "forfeit" makes a taken cell lose the game, and "raise" makes it an error
-    :param rows: rows of the board, in place of the game's
-    :param cols: columns of the board, likewise
-    :param line: how many marks make a line, likewise
-    """
-    return TicTacToeAECEnv(as_game(game, rows, cols, line), render_mode, illegal)
+@lru_cache(1 << 14)
+def _ending(node: _Node, forfeited: bool) -> tuple[int, float, float]:
+    """The winner, and each player's reward."""
+    history = History(node.position, (), forfeited)
+    return history.winner, float(history.reward(0)), float(history.reward(1))

@@ -1,13 +1,12 @@
 """Many games against opponents, stepped as arrays. Every Gymnasium and SB3 interface is a view of it."""
 
 from collections.abc import Mapping
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ttt_envs.envs.common import raises_on_illegal, start_history
-from ttt_envs.envs.replies import Replier
+from ttt_envs.envs.common import NO_GAME, raises_on_illegal, start_history
+from ttt_envs.envs.replies import Replier, ReplyToOne
 from ttt_envs.envs.starts import Starts
 from ttt_envs.envs.states import BOTH_SIDES, states_of
 from ttt_envs.errors import InputError, chance
@@ -15,7 +14,7 @@ from ttt_envs.game.game import Game
 from ttt_envs.game.history import History
 from ttt_envs.game.position import as_cell, position_at
 from ttt_envs.game.rules import Array, mover, occupied
-from ttt_envs.game.turns import MoveLists, completed
+from ttt_envs.game.turns import MoveLists
 from ttt_envs.policies.adapters import as_opponent
 from ttt_envs.render.viewer import Viewer
 
@@ -49,7 +48,7 @@ class Batch:
         self.moves_played: int | None = None  # by both players; set it to 0 to have them counted
         self._noise = chance("noise", noise)
         self._raise_on_illegal = raises_on_illegal(illegal)
-        self._starts = Starts(self.read, seat, exploring_starts)
+        self.starts = Starts(self.read, seat, exploring_starts)
         self._states: Array | None = None
         self.move_lists: MoveLists = None if render_mode is None else [()] * self.size
         # Opponents by number, the one that each game faces, and the one that it will face after a reset.
@@ -62,18 +61,18 @@ class Batch:
     @property
     def states(self) -> Array:
         if self._states is None:
-            raise InputError("No game is in progress. Call reset() first.")
+            raise InputError(NO_GAME)
         return self._states
 
     def resume_at(self, keys: Array) -> None:
         """Go on from positions in each of which the learner is to move."""
-        self._states = self.read.at(keys, BOTH_SIDES if self._starts.seat == "both" else mover(keys))
+        self._states = self.read.at(keys, BOTH_SIDES if self.starts.seat == "both" else mover(keys))
 
     def set_opponent(
         self, opponent: Any, games: Any = slice(None), noise: float | None = None, at_once: bool = False
     ) -> None:
         """Replace the opponent of some games, from each one's next reset unless `at_once`."""
-        if self._starts.seat == "both":
+        if self.starts.seat == "both":
             raise InputError("With seat='both' the learner makes every move. Leave the opponent out.")
         replier = Replier(self.read, as_opponent(opponent, self.game), self._noise if noise is None else noise)
         if replier.policy.remembers and self.move_lists is None:
@@ -93,11 +92,11 @@ class Batch:
         places = np.arange(self.size) if games is None else np.flatnonzero(games)
         states = np.empty(self.size, dtype=np.int64) if games is None else self.states.copy()
         if start is None:
-            states[places] = self._starts.draw(len(places), rng)
+            states[places] = self.starts.draw(len(places), rng)
         else:
-            states[places] = self._starts.at(start.position)
+            states[places] = self.starts.at(start.position)
         move_lists = self._move_lists_after(states, states, places, start.moves if start else ())
-        replied = self._reply(states, rng, places, move_lists) if self._starts.opponent_may_open else states
+        replied = self._reply(states, rng, places, move_lists) if self.starts.opponent_may_open else states
         self._commit(states, replied, places, move_lists)
 
     def step(self, actions: Any, rng: np.random.Generator, restart: Array | None = None) -> None:
@@ -107,7 +106,7 @@ class Batch:
         if restart is None:
             moved = self.read.play(before, cells)
         else:
-            moved = self._starts.play_or_restart(before, cells, restart, rng)
+            moved = self.starts.play_or_restart(before, cells, restart, rng)
         if self._lone_replier is not None and self.moves_played is None:
             self._states = self._lone_replier.reply(moved, rng)
             return
@@ -118,16 +117,18 @@ class Batch:
         replied = self._reply(moved, rng, places, move_lists)
         self._commit(moved, replied, places, move_lists, self.size - len(places))
 
-    def histories(self) -> list[History]:
-        keys, forfeited = self.read.keys(self.states).tolist(), self.read.forfeited(self.states).tolist()
-        move_lists = self.move_lists or [()] * self.size
-        return [
-            History(position_at(self.game, key), moves, lost)
-            for key, moves, lost in zip(keys, move_lists, forfeited, strict=True)
-        ]
+    def quick_reply(self) -> ReplyToOne | None:
+        """The opponent's way to reply to a lone game in plain Python, if nothing else about a step needs the batch."""
+        if self._repliers or self.move_lists is not None or self._raise_on_illegal:
+            return None if self._lone_replier is None else self._lone_replier.reply_to_one
+        return _no_reply
 
     def render(self) -> list[Any]:
-        return self.viewer.render(self.histories()) if self.viewer.mode else [None] * self.size
+        return (
+            self.viewer.render(self._histories_of(self.states, self.move_lists))
+            if self.viewer.mode
+            else [None] * self.size
+        )
 
     def show_if_human(self) -> None:
         if self.viewer.mode == "human":
@@ -146,9 +147,13 @@ class Batch:
         given = zip(np.asarray(actions, dtype=object), skipped, strict=True)
         return np.array([0 if skip else as_cell(action, self._cells) for action, skip in given])
 
+    def _histories_of(self, states: Array, move_lists: MoveLists) -> list[History]:
+        columns = self.read.keys(states).tolist(), move_lists or [()] * self.size, self.read.forfeited(states).tolist()
+        return [History(position_at(self.game, key), moves, lost) for key, moves, lost in zip(*columns, strict=True)]
+
     def _reply(self, states: Array, rng: np.random.Generator, new_games: Array, move_lists: MoveLists) -> Array:
         if move_lists is not None and any(replier.policy.remembers for replier in self._repliers.values()):
-            move_lists = [*map(partial(completed, self.game.rules), self.read.keys(states).tolist(), move_lists)]
+            move_lists = [history.completed().moves for history in self._histories_of(states, move_lists)]
         if len(self._repliers) == 1:
             (replier,) = self._repliers.values()
             replied = replier.reply(states, rng, move_lists)
@@ -202,3 +207,7 @@ class Batch:
         }
         plain = len(self._repliers) == 1 and self.move_lists is None and not self._raise_on_illegal
         self._lone_replier = next(iter(self._repliers.values())) if plain else None
+
+
+def _no_reply(state: int, rng: np.random.Generator) -> int:
+    return state

@@ -1,22 +1,18 @@
-"""What all the environments agree on: spaces, options and metadata."""
+"""What all the environments agree on: options, errors and metadata."""
 
 import inspect
 from collections.abc import Callable, Mapping
 from typing import Any
 
-import numpy as np
-from gymnasium import spaces
-
 from ttt_envs.errors import InputError, one_of, unknown
 from ttt_envs.game.game import Game
 from ttt_envs.game.history import History
+from ttt_envs.game.position import Position
+from ttt_envs.game.seats import SEATS, sides_of
 from ttt_envs.render.viewer import RENDER_FPS, RENDER_MODES
 
+NO_GAME = "No game is in progress. Call reset() first."
 METADATA: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}
-
-
-def board_space(game: Game) -> spaces.Box:
-    return spaces.Box(0, 1, game.rules.observation_shape, np.int8)
 
 
 def raises_on_illegal(illegal: str) -> bool:
@@ -32,6 +28,17 @@ def start_history(game: Game, options: Mapping[str, Any] | None) -> History | No
     if position.result is not None:
         raise InputError(f"The game {position.board} is over. Start from an unfinished position.")
     return History(position, () if moves is None else tuple(map(int, moves)))
+
+
+def learners_side_at(start: Position, seat: str) -> int:
+    """A game that begins from a position must have the learner to move."""
+    side = start.to_move - 1
+    if side not in sides_of(seat):
+        raise InputError(
+            f"In {start.board} the {SEATS[side]} player is to move, but the learner's seat is {seat}. "
+            "Add or drop a move, or use seat='random'."
+        )
+    return side
 
 
 def refuse_mistyped(function: Callable[..., Any], mistyped: Mapping[str, object]) -> None:

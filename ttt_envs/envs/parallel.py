@@ -5,9 +5,10 @@ from typing import Any
 from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
-from ttt_envs.envs.aec import AGENTS, Observation, TicTacToeAECEnv, env
+from ttt_envs.envs.aec import AGENTS, Observation, TicTacToeAECEnv
+from ttt_envs.envs.common import NO_GAME
+from ttt_envs.envs.scripted import ScriptedSeatEnv
 from ttt_envs.errors import InputError
-from ttt_envs.game.game import Game
 from ttt_envs.game.rules import Array
 
 Infos = dict[str, dict[str, Any]]
@@ -37,7 +38,7 @@ class TicTacToeParallelEnv(ParallelEnv[str, Observation, Any]):
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[dict[str, Observation], Infos]:
         self._turns.reset(seed, options)
-        self.agents = list(AGENTS)
+        self.agents = list(self._turns.agents)
         return self._observations(), self._infos()
 
     def step(
@@ -45,13 +46,22 @@ class TicTacToeParallelEnv(ParallelEnv[str, Observation, Any]):
     ) -> tuple[dict[str, Observation], dict[str, float], dict[str, bool], dict[str, bool], Infos]:
         turns = self._turns
         if not self.agents:
-            raise InputError("No game is in progress. Call reset() first.")
+            raise InputError(NO_GAME)
         if turns.agent_selection not in actions:
             raise InputError(f"It is {turns.agent_selection}'s turn, but the actions have none for it.")
         turns.step(actions[turns.agent_selection])
-        self.agents = [agent for agent in AGENTS if not turns.terminations[agent]]
+        self.agents = [agent for agent in turns.agents if not turns.terminations[agent]]
         flags = dict(turns.terminations), dict(turns.truncations)
         return self._observations(), dict(turns.rewards), *flags, self._infos()
+
+    def set_opponent(self, policy: Any) -> None:
+        """Replace the opponent, if there is one, from the next reset.
+
+        :param policy: a name or a policy
+        """
+        if not isinstance(self._turns, ScriptedSeatEnv):
+            raise InputError("This environment has no opponent. Make it with opponent=.")
+        self._turns.set_opponent(policy)
 
     def state(self) -> Array:
         return self._turns.state()
@@ -63,29 +73,8 @@ class TicTacToeParallelEnv(ParallelEnv[str, Observation, Any]):
         self._turns.close()
 
     def _observations(self) -> dict[str, Observation]:
-        return {agent: self._turns.observe(agent) for agent in AGENTS}
+        return {agent: self._turns.observe(agent) for agent in self._turns.agents}
 
     def _infos(self) -> Infos:
         to_move = AGENTS.index(self._turns.agent_selection) + 1
-        return {agent: {**self._turns.infos[agent], "to_move": to_move} for agent in AGENTS}
-
-
-def parallel_env(
-    game: Game | str = "normal",
-    render_mode: str | None = None,
-    *,
-    illegal: str = "forfeit",
-    rows: int | None = None,
-    cols: int | None = None,
-    line: int | None = None,
-) -> TicTacToeParallelEnv:
-    """The parallel form of `env`.
-
-    :param game: a `Game`, or a variant's name
-    :param render_mode: "human", "rgb_array", "ansi" or None
-    :param illegal: "forfeit" makes a taken cell lose the game, and "raise" makes it an error
-    :param rows: rows of the board, in place of the game's
-    :param cols: columns of the board, likewise
-    :param line: how many marks make a line, likewise
-    """
-    return TicTacToeParallelEnv(env(game, render_mode, illegal=illegal, rows=rows, cols=cols, line=line))
+        return {agent: {**self._turns.infos[agent], "to_move": to_move} for agent in self._turns.agents}

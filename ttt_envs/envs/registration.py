@@ -13,6 +13,7 @@ def register() -> None:
             entry_point="ttt_envs.envs.single:TicTacToeEnv",
             vector_entry_point="ttt_envs.envs.vector:TicTacToeVectorEnv",
             kwargs={"game": variant},
+            disable_env_checker=True,  # the tests run the full checker, and its wrapper slows every step
         )
         name = f"ttt_envs/{variant}-v0"
         pettingzoo.register("aec", name, "ttt_envs:env", kwargs={"game": variant})

@@ -1,28 +1,42 @@
 """An opponent's moves across a batch of games."""
 
-from functools import lru_cache
+from collections.abc import Callable
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
 
-from ttt_envs.envs.states import States
-from ttt_envs.game.rules import Array
+from ttt_envs.envs.states import NumberedStates, States
+from ttt_envs.game.rules import Array, Rules
 from ttt_envs.game.turns import MoveLists
 from ttt_envs.policies.named import RulePolicy
 from ttt_envs.policies.protocol import GamePolicy, as_probabilities, sample, with_noise
 
 _FRACTION_BITS = 32
+_FRACTION_MASK = (1 << _FRACTION_BITS) - 1
+
+
+ReplyToOne = Callable[[int, np.random.Generator], int]
 
 
 class Replier:
-    """`reply(states, rng)` gives the states after the opponent has moved wherever it is its turn."""
+    """`reply(states, rng)` gives the states after the opponent has moved wherever it is its turn.
+
+    Where `reply_to_one` is set, it does the same for a lone game, and draws the same random numbers.
+    """
 
     def __init__(self, states: States, policy: GamePolicy, noise: float) -> None:
         self._states, self.policy, self.noise = states, policy, noise
         self.reply = self._ask
-        if policy.fixed and states.game.rules.tabulated:
-            make_table = _shared_table if isinstance(policy, RulePolicy) else _ReplyTable
-            self.reply = make_table(states, policy, noise).draw
+        self.reply_to_one: ReplyToOne | None = None
+        quick: _ReplyTable | _EvenChoice
+        if policy.fixed and isinstance(states, NumberedStates):
+            quick = (_shared_table if isinstance(policy, RulePolicy) else _ReplyTable)(states, policy, noise)
+        elif isinstance(policy, RulePolicy) and not (noise or policy.noise):
+            quick = _EvenChoice(states, policy)
+        else:
+            return
+        self.reply, self.reply_to_one = quick.draw, quick.draw_one
 
     def _ask(self, states: Array, rng: np.random.Generator, move_lists: MoveLists = None) -> Array:
         waiting = np.flatnonzero(self._states.awaits_opponent(states))
@@ -43,6 +57,38 @@ class Replier:
         return Replier, (self._states, self.policy, self.noise)
 
 
+class _EvenChoice:
+    """Draws evenly from the cells that a rule offers. It picks what `sample` would, with no rows of probabilities."""
+
+    def __init__(self, states: States, policy: RulePolicy) -> None:
+        self._states, self._policy = states, policy
+        self._cells = _cells_by_set(states.game.rules)
+        self._cells_of_one, self._offers_in = self._cells.data, policy.offers_in_one()
+
+    def draw(self, states: Array, rng: np.random.Generator, move_lists: MoveLists = None) -> Array:
+        waiting = np.flatnonzero(self._states.awaits_opponent(states))
+        before, replied = states.take(waiting), states.copy()
+        offers = self._policy.offers(self._states.keys(before)).astype(np.intp, copy=False)
+        picks = (rng.random(len(waiting)) * np.bitwise_count(offers)).astype(np.intp)
+        replied[waiting] = self._states.play_legal(before, self._cells.take(offers * self._cells.shape[1] + picks))
+        return replied
+
+    def draw_one(self, state: int, rng: np.random.Generator) -> int:
+        if not self._states.standing(state).awaits_opponent:
+            return state
+        offers = self._offers_in(self._states.key_of_one(state))
+        return self._states.play_one(state, self._cells_of_one[offers, int(rng.random() * offers.bit_count())])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _EvenChoice, (self._states, self._policy)
+
+
+@cache
+def _cells_by_set(rules: Rules) -> Array:
+    """For every set of cells, a row that lists them first, in order."""
+    return np.argsort(-rules.unpack(np.arange(1 << rules.cells)), axis=1, kind="stable").astype(np.int8)
+
+
 class _ReplyTable:
     """Draws every state's successor in constant time, by Walker's alias method.
 
@@ -50,9 +96,9 @@ class _ReplyTable:
     number: the state plus a random fraction, times the slots per state.
     """
 
-    def __init__(self, states: States, policy: GamePolicy, noise: float) -> None:
-        every_state, cells = states.every_state(), states.game.rules.every_cell
-        assert every_state is not None
+    def __init__(self, states: NumberedStates, policy: GamePolicy, noise: float) -> None:
+        self._made_from = states, policy, noise
+        every_state, cells = states.every_state, states.game.rules.every_cell
         waiting = every_state[states.awaits_opponent(every_state)]
         keys = states.keys(waiting)
         shares, aliases = _alias_slots(with_noise(policy.probabilities(keys), states.game.rules.masks(keys), noise))
@@ -65,6 +111,7 @@ class _ReplyTable:
         successors[waiting, :, 1] = states.play(waiting[:, None], cells)
         self._offsets, self._successors, self._slots = offsets.ravel(), successors.ravel(), np.array(len(cells))
         self._bits = np.array(_FRACTION_BITS)  # numpy would convert a plain number again at every step
+        self._for_one = self._offsets.data, self._successors.data, len(cells)
 
     def draw(self, states: Array, rng: np.random.Generator, move_lists: MoveLists = None) -> Array:
         points = states << self._bits
@@ -73,10 +120,20 @@ class _ReplyTable:
         else:
             points += rng.integers(1 << _FRACTION_BITS, size=len(states))
         points *= self._slots
-        points += self._offsets[points >> self._bits]
+        points += self._offsets.take(points >> self._bits, mode="wrap")
         points >>= self._bits
-        successors: Array = self._successors[points]
+        successors: Array = self._successors.take(points, mode="wrap")
         return successors
+
+    def draw_one(self, state: int, rng: np.random.Generator) -> int:
+        offsets, successors, slots = self._for_one
+        source = rng.bit_generator
+        bits = source.random_raw() if type(source) is np.random.PCG64 else int(rng.integers(1 << _FRACTION_BITS))
+        point = ((state << _FRACTION_BITS) | (bits & _FRACTION_MASK)) * slots
+        return successors[(point + offsets[point >> _FRACTION_BITS]) >> _FRACTION_BITS]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _ReplyTable, self._made_from
 
 
 _shared_table = lru_cache(16)(_ReplyTable)

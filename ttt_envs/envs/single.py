@@ -1,5 +1,7 @@
 """The Gymnasium environment: one game against an opponent. docs/environments.md is its manual."""
 
+from collections.abc import Callable
+from functools import cache
 from typing import Any, Never
 
 import gymnasium as gym
@@ -7,11 +9,38 @@ import numpy as np
 from gymnasium import spaces
 
 from ttt_envs.envs.batch import Batch
-from ttt_envs.envs.common import METADATA, board_space, refuse_mistyped
+from ttt_envs.envs.common import METADATA, NO_GAME, refuse_mistyped
+from ttt_envs.envs.replies import ReplyToOne
+from ttt_envs.envs.states import states_of
+from ttt_envs.envs.views import View
 from ttt_envs.errors import InputError
 from ttt_envs.game.game import Game, as_game
 from ttt_envs.game.position import as_cell
-from ttt_envs.game.rules import Array
+from ttt_envs.game.rules import MAX_CELLS, Array
+
+_WHOLE_NUMBERS = (np.int64, int)
+_CELLS = {cell: cell for cell in range(MAX_CELLS)}  # a look-up checks and converts a numpy integer in one go
+
+Report = tuple[Array, Array, float, bool, dict[str, Any]]
+
+
+@cache
+def _reports(view: View) -> Callable[[int], Report]:
+    """From a state to its board, mask, reward, whether it is finished, and its info. All are shared, so copy them."""
+    read = states_of(view.game)
+
+    def report(state: int) -> Report:
+        reward, finished, winner, observer, forfeited, _ = read.standing(state)
+        board, mask = read.arrays_of_one(view, state)
+        return (
+            board,
+            mask,
+            reward,
+            finished,
+            {"action_mask": None, "winner": winner, "to_move": observer, "forfeited": forfeited},
+        )
+
+    return cache(report) if view.game.rules.tabulated else report
 
 
 class TicTacToeEnv(gym.Env[Array, Any]):
@@ -27,6 +56,9 @@ class TicTacToeEnv(gym.Env[Array, Any]):
     :param rows: rows of the board, in place of the game's
     :param cols: columns of the board, likewise
     :param line: how many marks make a line, likewise
+    :param layout: how a board is shown: "planes", "channels", "signed", "digits" or "one-hot", perhaps with "-fixed"
+        or "-grid"
+    :param dtype: the boards' type, such as "float32"
     """
 
     metadata = METADATA
@@ -44,11 +76,15 @@ class TicTacToeEnv(gym.Env[Array, Any]):
         rows: int | None = None,
         cols: int | None = None,
         line: int | None = None,
+        layout: str = "planes",
+        dtype: Any = "int8",
         **mistyped: Never,
     ) -> None:
         refuse_mistyped(TicTacToeEnv, mistyped)
+        self.game, self.render_mode = as_game(game, rows, cols, line), render_mode
+        self._view = View.of(self.game, layout, dtype)
         self._batch = Batch(
-            as_game(game, rows, cols, line),
+            self.game,
             1,
             opponent=opponent,
             seat=seat,
@@ -57,33 +93,66 @@ class TicTacToeEnv(gym.Env[Array, Any]):
             illegal=illegal,
             render_mode=render_mode,
         )
-        self.game, self.render_mode = self._batch.game, render_mode
         self.metadata = dict(METADATA)
-        self.observation_space = board_space(self.game)
-        self.action_space = spaces.Discrete(self.game.cells)
+        self.observation_space, self.action_space = self._view.space(), spaces.Discrete(self.game.cells)
+        self._cells, self._read = self.game.cells, self._batch.read
+        self._report_of = _reports(self._view)
+        self._state: int | None = None
+        self._is_over = True
+        # While this is set, the game is stepped in plain Python and the batch stands idle. The games are the same.
+        self._quick_reply: ReplyToOne | None = None
+        self._opponent_changed = True
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
-        super().reset(seed=seed)
-        self._batch.reset(self.np_random, options=options)
-        return self._report()
+        if seed is not None:
+            super().reset(seed=seed)
+        batch = self._batch
+        if options or self._opponent_changed or self._quick_reply is None:
+            batch.reset(self.np_random, options=options)
+            batch.show_if_human()
+            state, self._quick_reply, self._opponent_changed = batch.states.item(), batch.quick_reply(), False
+        else:
+            starts, rng = batch.starts, self._np_random or self.np_random
+            state = starts.only if starts.only is not None else int(starts.draw(1, rng)[0])
+            if starts.opponent_may_open:
+                state = self._quick_reply(state, rng)
+        self._state = state
+        board, mask, _, self._is_over, info = self._report_of(state)
+        info = info.copy()
+        info["action_mask"] = mask.copy()
+        return board.copy(), info
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
-        batch = self._batch
-        cell = as_cell(action, self.game.cells)
-        if batch.read.finished(batch.states)[0]:
-            raise InputError("The game is over. Call reset() first.")
-        batch.step(np.array([cell]), self.np_random)
-        observation, info = self._report()
-        reward, finished = batch.read.rewards(batch.states).item(), batch.read.finished(batch.states).item()
-        return observation, reward, finished, False, info
+        cell = _CELLS.get(action) if type(action) in _WHOLE_NUMBERS else None
+        if cell is None or cell >= self._cells:
+            cell = as_cell(action, self._cells)
+        state, reply = self._state, self._quick_reply
+        if self._is_over or state is None:
+            raise InputError(NO_GAME if state is None else "The game is over. Call reset() first.")
+        if reply is None:
+            self._batch.step(np.array([cell]), self.np_random)
+            self._batch.show_if_human()
+            self._state = state = self._batch.states.item()
+        else:
+            self._state = state = reply(self._read.play_one(state, cell), self._np_random or self.np_random)
+        board, mask, reward, self._is_over, info = self._report_of(state)
+        info = info.copy()
+        info["action_mask"] = mask.copy()
+        return board.copy(), reward, self._is_over, False, info
 
     def action_masks(self) -> Array:
         """The legal moves, under the name that MaskablePPO looks for."""
-        return np.asarray(self._batch.read.masks(self._batch.states)[0])
+        if self._state is None:
+            raise InputError(NO_GAME)
+        return self._report_of(self._state)[1].copy()
 
     def set_opponent(self, policy: Any) -> None:
-        """Replace the opponent from the next reset."""
+        """Replace the opponent from the next reset.
+
+        :param policy: a name or a policy
+        """
         self._batch.set_opponent(policy)
+        self._opponent_changed = True
 
     def render(self) -> Any:
         return self._batch.render()[0]
@@ -91,11 +160,10 @@ class TicTacToeEnv(gym.Env[Array, Any]):
     def close(self) -> None:
         self._batch.viewer.close()
 
-    def _report(self) -> tuple[Array, dict[str, Any]]:
-        read, states = self._batch.read, self._batch.states
-        self._batch.show_if_human()
-        return read.observations(states)[0], {
-            "action_mask": self.action_masks(),
-            "winner": read.winners(states).item(),
-            "to_move": read.observers(states).item(),
-        }
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the shared tables, which a copy finds again."""
+        return vars(self) | {"_report_of": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._report_of = _reports(self._view)

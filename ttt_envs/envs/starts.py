@@ -4,12 +4,12 @@ from functools import cache
 
 import numpy as np
 
+from ttt_envs.envs.common import learners_side_at
 from ttt_envs.envs.states import BOTH_SIDES, States
-from ttt_envs.errors import InputError, chance, one_of
+from ttt_envs.errors import chance, one_of
 from ttt_envs.game.graph import full_graph
 from ttt_envs.game.position import Position, key_of
 from ttt_envs.game.rules import EMPTY_BOARD, Array, Rules
-from ttt_envs.game.seats import SEATS
 
 _SIDES = {"first": (0,), "second": (1,), "random": (0, 1), "both": (BOTH_SIDES,)}
 
@@ -23,12 +23,12 @@ class Starts:
         self._empty_boards = states.at(np.array([EMPTY_BOARD]), self._sides)
         self.opponent_may_open = 1 in _SIDES[seat]
         # The one state in which every game begins, if there is no chance in it.
-        self._only = int(self._empty_boards[0]) if len(self._sides) == 1 and not self._exploring else None
+        self.only = int(self._empty_boards[0]) if len(self._sides) == 1 and not self._exploring else None
 
     def draw(self, count: int, rng: np.random.Generator) -> Array:
         """First states, before any opening move by the opponent."""
-        if self._only is not None:
-            return np.full(count, self._only)
+        if self.only is not None:
+            return np.full(count, self.only)
         seats = rng.integers(len(self._sides), size=count)
         starts: Array = self._empty_boards[seats]
         if self._exploring:
@@ -41,20 +41,15 @@ class Starts:
 
     def play_or_restart(self, states: Array, cells: Array, finished: Array, rng: np.random.Generator) -> Array:
         """The states after the learner's moves, with first states in place of the `finished` games."""
-        if self._only is not None:
-            return self._states.play(states, cells, self._only)
+        if self.only is not None:
+            return self._states.play(states, cells, self.only)
         moved, places = self._states.play(states, cells), finished.nonzero()[0]
         if len(places):
             moved[places] = self.draw(len(places), rng)
         return moved
 
     def at(self, position: Position) -> int:
-        side = BOTH_SIDES if self.seat == "both" else position.to_move - 1
-        if side not in self._sides:
-            raise InputError(
-                f"In {position.board} the {SEATS[side]} player is to move, but the learner's seat is "
-                f"{self.seat}. Add or drop a move, or use seat='random'."
-            )
+        side = BOTH_SIDES if self.seat == "both" else learners_side_at(position, self.seat)
         return int(self._states.at(np.array([key_of(position)]), side)[0])
 
 

@@ -1,123 +1,222 @@
 """The states of a learner's game, and all that an environment reads from them.
 
-A state is a position, the learner's seat, and whether the mover has forfeited. Each reading is written
-once, as a function of packed states. On a small board it is applied to every state beforehand, and
-states are numbered densely, so that a step costs a few table look-ups.
+A state is a position, the learner's seat, and whether the mover has forfeited. `States` packs those into one integer,
+and serves any board. On a small board, `NumberedStates` applies that class to every state beforehand, so that a step
+costs a few table look-ups. Each also steps one game in plain Python, which for a lone game is far faster than numpy.
 """
 
 from collections.abc import Callable
-from functools import cache
-from typing import Any
+from functools import cache, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ttt_envs.envs.views import View
 from ttt_envs.game.forfeits import first_players_rewards, forfeits, winners
 from ttt_envs.game.game import Game
 from ttt_envs.game.graph import full_graph
-from ttt_envs.game.rules import Array, mover
+from ttt_envs.game.rules import PLY_SHIFT, Array, mover
 
 BOTH_SIDES = 2  # in place of the learner's side: it moves for both
-_LEARNER_SHIFT = 41
-_FORFEIT = 1 << 40
+
+# A packed state is a key with more bits above its ply. The ply and those bits are its "situation", and settle all
+# but what the board looks like.
+_LINE = 1 << (PLY_SHIFT + 5)  # the last move made a line
+_FORFEIT = _LINE << 1
+_LEARNER_SHIFT = PLY_SHIFT + 7
+_SITUATIONS = (BOTH_SIDES + 1) << (_LEARNER_SHIFT - PLY_SHIFT)
+
+_READINGS = (
+    "rewards",
+    "finished",
+    "winners",
+    "observers",
+    "learner_forfeited",
+    "awaits_opponent",
+    "keys",
+    "forfeited",
+    "masks",
+    "observations",
+)
+
 Reading = Callable[[Array], Array]
+
+
+class Standing(NamedTuple):
+    """All that one game's situation settles."""
+
+    reward: float
+    finished: bool
+    winner: int
+    observer: int  # 1 or 2
+    learner_forfeited: bool
+    awaits_opponent: bool
 
 
 class States:
     def __init__(self, game: Game) -> None:
         self.game, self._rules = game, game.rules
-        self._packed: Array | None = None
-        if self._rules.tabulated:
-            graph = full_graph(self._rules)
-            unfinished = graph.keys[~graph.finished[: len(graph.keys)]]
-            positions = np.concatenate([graph.keys, unfinished | _FORFEIT])
-            self._packed = np.concatenate([positions | (side << _LEARNER_SHIFT) for side in (0, 1, BOTH_SIDES)])
-            self._cells = np.array(game.cells)  # numpy would convert a plain number again at every step
-            self._next: dict[int | None, Array] = {}
-        self.keys = self._reading(_keys)
-        self.forfeited = self._reading(_forfeited)
-        self.finished = self._reading(self._finished)
-        self.rewards = self._reading(self._rewards)
-        self.winners = self._reading(self._winners)
-        self.observers = self._reading(lambda packed: _observer(packed) + 1)
-        self.observations = self._reading(self._observations)
-        self.masks = self._reading(self._masks)
-        self.awaits_opponent = self._reading(self._awaits_opponent)
-
-    def every_state(self) -> Array | None:
-        """All states, if the board is small enough to list them."""
-        return None if self._packed is None else np.arange(len(self._packed))
+        situations = np.arange(_SITUATIONS) << PLY_SHIFT
+        columns = self._standing_by_the_rules(situations)
+        self._standings = [Standing(*row) for row in zip(*(column.tolist() for column in columns), strict=True)]
+        self.rewards, self.finished, self.winners, self.observers, self.learner_forfeited, self.awaits_opponent = (
+            partial(_by_situation, column) for column in columns
+        )
+        self._is_finished, self._observing_side = columns[1], columns[3] - 1
+        # All ones after the end, so that a masked softmax stays finite.
+        self._cells_shown_as_free = self._is_finished * self._rules.free(0)
+        self._line_flags = self._rules.has_line * _LINE
+        self._line_flag_of = self._line_flags.data
+        # What the rules add to a key when each side plays each cell, and the bits that show that the cell is taken.
+        self._additions = [
+            [self._rules.play(key, cell) - key for cell in range(game.cells)] for key in (0, 1 << PLY_SHIFT)
+        ]
+        self._marks_in = [
+            (first | second) & self._rules.every_mark for first, second in zip(*self._additions, strict=True)
+        ]
+        self.keys = _keys
+        self.forfeited = _forfeited
+        self.masks = self._masks
+        self.observations = self._observations
 
     def at(self, keys: Array, learner_sides: int | Array) -> Array:
-        return self._number(keys | (learner_sides << _LEARNER_SHIFT))
+        """The states of unfinished positions."""
+        return keys | (learner_sides << _LEARNER_SHIFT)
 
     def play(self, states: Array, cells: Array, restart: int | None = None) -> Array:
         """The states after a move by whoever is to move. A finished game stays as it is, or goes to `restart`."""
-        if self._packed is None:
-            return self._play(states, cells, restart)
-        if restart not in self._next:
-            start = None if restart is None else self._packed[restart]
-            self._next[restart] = self._number(self._play(self._packed[:, None], self._rules.every_cell, start)).ravel()
-        after: Array = self._next[restart][states * self._cells + cells]
+        moved = np.where(forfeits(self._rules, states, cells), states | _FORFEIT, self.play_legal(states, cells))
+        return np.where(_by_situation(self._is_finished, states), states if restart is None else restart, moved)
+
+    def play_legal(self, states: Array, cells: Array) -> Array:
+        """The same for empty cells in unfinished games."""
+        after = self._rules.play(states, cells)
+        after |= self._line_flags.take(self._rules.marks(after, mover(states)))
         return after
+
+    def boards(self, view: View) -> Reading:
+        """Observations in an environment's layout and type."""
+        return self.observations if view.is_plain else partial(self._boards, view)
+
+    def play_one(self, state: int, cell: int) -> int:
+        """For a game that is not finished."""
+        if state & self._marks_in[cell]:
+            return int(States.play(self, np.array(state), np.array(cell)))
+        side = (state >> PLY_SHIFT) & 1
+        after = state + self._additions[side][cell]
+        return after | self._line_flag_of[self._rules.marks(after, side)]
+
+    def key_of_one(self, state: int) -> int:
+        return state & (_LINE - 1)
+
+    def standing(self, state: int) -> Standing:
+        return self._standings[state >> PLY_SHIFT]
+
+    def arrays_of_one(self, view: View, state: int) -> tuple[Array, Array]:
+        """Its board and mask. They may be parts of tables."""
+        standing = self._standings[state >> PLY_SHIFT]
+        board = self._rules.observation(state, standing.observer - 1)
+        if not view.is_plain:
+            (board,) = view.encode(board[None], np.array([standing.observer - 1]))
+        return board, self._rules.mask(0 if standing.finished else state)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return states_of, (self.game,)
 
-    def _number(self, packed: Array) -> Array:
-        return packed if self._packed is None else self._packed.searchsorted(packed)
-
-    def _reading(self, reading: Reading) -> Reading:
-        if self._packed is None:
-            return reading
-        table = reading(self._packed)
-        return table.__getitem__ if table.ndim == 1 else lambda states: table.take(states, 0)  # the faster way for each
-
-    def _play(self, packed: Array, cells: Array, restart: int | None) -> Array:
-        keys = _keys(packed)
-        played = (packed ^ keys) | self._rules.play(keys, cells)
-        moved = np.where(forfeits(self._rules, keys, cells), packed | _FORFEIT, played)
-        return np.where(self._finished(packed), packed if restart is None else restart, moved)
-
-    def _finished(self, packed: Array) -> Array:
-        return np.asarray(self._rules.finished(_keys(packed)) | _forfeited(packed))
-
-    def _rewards(self, packed: Array) -> Array:
+    def _standing_by_the_rules(self, situations: Array) -> tuple[Array, ...]:
+        """The fields of `Standing`. A full board stands for one with a line, and an empty board for any other."""
+        rules, learner, forfeited = self._rules, situations >> _LEARNER_SHIFT, _forfeited(situations)
+        keys = _keys(situations) | np.where(situations & _LINE, rules.every_mark, 0)
+        finished = rules.finished(keys) | forfeited
         # A learner who plays both sides is paid for the move just made, and observes for the next.
-        paid_side = _observer(packed) ^ (_learner(packed) == BOTH_SIDES)
-        rewards = first_players_rewards(self._rules, _keys(packed), _forfeited(packed))
-        return np.where(paid_side == 0, rewards, -rewards).astype(np.float64)
-
-    def _winners(self, packed: Array) -> Array:
-        return winners(self._rules, _keys(packed), _forfeited(packed))
+        observer = np.where(learner == BOTH_SIDES, mover(keys) ^ forfeited, learner)
+        paid_side = observer ^ (learner == BOTH_SIDES)
+        rewards = first_players_rewards(rules, keys, forfeited)
+        return (
+            np.where(paid_side == 0, rewards, -rewards).astype(np.float64),
+            finished,
+            winners(rules, keys, forfeited),
+            observer + 1,
+            forfeited & (paid_side == mover(keys)),
+            (learner == 1 - mover(keys)) & ~finished,
+        )
 
     def _observations(self, packed: Array) -> Array:
-        return self._rules.observations(_keys(packed), _observer(packed))
+        return self._rules.observations(packed, _by_situation(self._observing_side, packed))
+
+    def _boards(self, view: View, packed: Array) -> Array:
+        return view.encode(self._observations(packed), _by_situation(self._observing_side, packed))
 
     def _masks(self, packed: Array) -> Array:
-        # All ones after the end, so that a masked softmax stays finite.
-        return np.asarray(self._rules.masks(_keys(packed)) | self._finished(packed)[:, None])
+        return self._rules.unpack(self._rules.free(packed) | _by_situation(self._cells_shown_as_free, packed))
 
-    def _awaits_opponent(self, packed: Array) -> Array:
-        return np.asarray((_learner(packed) == 1 - mover(_keys(packed))) & ~self._finished(packed))
+
+class NumberedStates(States):
+    """A state is its index among all the packed ones."""
+
+    def __init__(self, game: Game) -> None:
+        self._plain, graph = States(game), full_graph(game.rules)
+        has_line = game.rules.results(graph.keys) != 0
+        unfinished = graph.keys[~graph.finished[: len(graph.keys)]]
+        positions = np.concatenate([graph.keys | (has_line * _LINE), unfinished | _FORFEIT])
+        self._packed = np.sort(np.concatenate([self._plain.at(positions, side) for side in (0, 1, BOTH_SIDES)]))
+        self.every_state = np.arange(len(self._packed))
+        self.game, self._rules = game, game.rules
+        self._cells = np.array(game.cells)  # numpy would convert a plain number again at every step
+        self._next: dict[int | None, Array] = {}
+        for name in _READINGS:
+            setattr(self, name, _looked_up(getattr(self._plain, name)(self._packed)))
+        self._next_of_one, self._width = self._transitions(None).data, game.cells
+
+    def at(self, keys: Array, learner_sides: int | Array) -> Array:
+        return self._packed.searchsorted(self._plain.at(keys, learner_sides))
+
+    def play(self, states: Array, cells: Array, restart: int | None = None) -> Array:
+        table = self._next[restart] if restart in self._next else self._transitions(restart)
+        after: Array = table.take(states * self._cells + cells, mode="wrap")
+        return after
+
+    def play_legal(self, states: Array, cells: Array) -> Array:
+        return self.play(states, cells)
+
+    def boards(self, view: View) -> Reading:
+        return self.observations if view.is_plain else _looked_up(self._plain.boards(view)(self._packed))
+
+    def play_one(self, state: int, cell: int) -> int:
+        return self._next_of_one[state * self._width + cell]
+
+    def key_of_one(self, state: int) -> int:
+        return self._plain.key_of_one(self._packed.item(state))
+
+    def standing(self, state: int) -> Standing:
+        return self._plain.standing(self._packed.item(state))
+
+    def arrays_of_one(self, view: View, state: int) -> tuple[Array, Array]:
+        return self._plain.arrays_of_one(view, self._packed.item(state))
+
+    def _transitions(self, restart: int | None) -> Array:
+        start = None if restart is None else int(self._packed[restart])
+        after = self._plain.play(self._packed[:, None], self._rules.every_cell, start)
+        self._next[restart] = self._packed.searchsorted(after).ravel()
+        return self._next[restart]
 
 
 @cache
 def states_of(game: Game) -> States:
-    return States(game)
+    return NumberedStates(game) if game.rules.tabulated else States(game)
+
+
+def _looked_up(table: Array) -> Reading:
+    return partial(table.take, axis=0, mode="wrap")  # a state is always in range, and this mode checks it fastest
+
+
+def _by_situation(table: Array, packed: Array) -> Array:
+    return table.take(packed >> PLY_SHIFT)
 
 
 def _keys(packed: Array) -> Array:
-    return packed & (_FORFEIT - 1)
+    return packed & (_LINE - 1)
 
 
 def _forfeited(packed: Array) -> Array:
     return np.asarray((packed & _FORFEIT) != 0)
-
-
-def _learner(packed: Array) -> Array:
-    return packed >> _LEARNER_SHIFT
-
-
-def _observer(packed: Array) -> Array:
-    learner = _learner(packed)
-    return np.where(learner == BOTH_SIDES, mover(_keys(packed)) ^ _forfeited(packed), learner)

@@ -9,7 +9,8 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from ttt_envs.envs.batch import Batch
-from ttt_envs.envs.common import METADATA, board_space, refuse_mistyped
+from ttt_envs.envs.common import METADATA, refuse_mistyped
+from ttt_envs.envs.views import View
 from ttt_envs.errors import InputError, one_of
 from ttt_envs.game.game import Game, as_game
 from ttt_envs.game.rules import Array
@@ -32,6 +33,9 @@ class TicTacToeVectorEnv(VectorEnv[Array, Any, Array]):
     :param rows: rows of the board, in place of the game's
     :param cols: columns of the board, likewise
     :param line: how many marks make a line, likewise
+    :param layout: how a board is shown: "planes", "channels", "signed", "digits" or "one-hot", perhaps with "-fixed"
+        or "-grid"
+    :param dtype: the boards' type, such as "float32"
     """
 
     def __init__(
@@ -49,6 +53,8 @@ class TicTacToeVectorEnv(VectorEnv[Array, Any, Array]):
         rows: int | None = None,
         cols: int | None = None,
         line: int | None = None,
+        layout: str = "planes",
+        dtype: Any = "int8",
         **mistyped: Never,
     ) -> None:
         refuse_mistyped(TicTacToeVectorEnv, mistyped)
@@ -68,7 +74,9 @@ class TicTacToeVectorEnv(VectorEnv[Array, Any, Array]):
         self.game, self.num_envs, self.render_mode = self._batch.game, self._batch.size, render_mode
         self.autoreset_mode = autoreset_mode
         self.metadata = {**METADATA, "autoreset_mode": autoreset_mode}
-        self.single_observation_space = board_space(self.game)
+        self._view = View.of(self.game, layout, dtype)
+        self._boards = self._batch.read.boards(self._view)
+        self.single_observation_space = self._view.space()
         self.single_action_space = spaces.Discrete(self.game.cells)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
@@ -95,7 +103,7 @@ class TicTacToeVectorEnv(VectorEnv[Array, Any, Array]):
         batch.reset(self.np_random, games, options)
         self._finished = batch.read.finished(batch.states)
         batch.show_if_human()
-        return batch.read.observations(batch.states), self._infos(batch.states, games)
+        return self._boards(batch.states), self._infos(batch.states, games)
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, Infos]:
         batch, read = self._batch, self._batch.read
@@ -115,13 +123,16 @@ class TicTacToeVectorEnv(VectorEnv[Array, Any, Array]):
             infos = self._infos(states) | endings
         else:
             infos = self._infos(states)
-        return read.observations(states), rewards, self._finished.copy(), self._nowhere.copy(), infos
+        return self._boards(states), rewards, self._finished.copy(), self._nowhere.copy(), infos
 
     def action_masks(self) -> Array:
         return self._batch.read.masks(self._batch.states)
 
     def set_opponent(self, policy: Any) -> None:
-        """Replace the opponent from each game's next reset."""
+        """Replace the opponent from each game's next reset.
+
+        :param policy: a name or a policy
+        """
         self._batch.set_opponent(policy)
 
     def render(self) -> tuple[Any, ...]:
@@ -134,7 +145,7 @@ class TicTacToeVectorEnv(VectorEnv[Array, Any, Array]):
     def _restart_now(self) -> Infos:
         batch, finished = self._batch, self._finished
         final_obs = np.full(self.num_envs, None, dtype=object)
-        final_obs[finished] = np.fromiter(batch.read.observations(batch.states[finished]), final_obs.dtype)
+        final_obs[finished] = np.fromiter(self._boards(batch.states[finished]), final_obs.dtype)
         endings = {
             "final_obs": final_obs,
             "_final_obs": finished.copy(),
@@ -148,10 +159,12 @@ class TicTacToeVectorEnv(VectorEnv[Array, Any, Array]):
         """Infos for the flagged games, with zeros for the rest as in Gymnasium's own vector environments."""
         read = self._batch.read
         masks, winners, to_move = read.masks(states), read.winners(states), read.observers(states)
+        forfeited = read.learner_forfeited(states)
         if games is None:
             games = self._everywhere
         else:
             masks, winners, to_move = masks * games[:, None], winners * games, to_move * games
+            forfeited &= games
         return {
             "action_mask": masks,
             "_action_mask": games.copy(),
@@ -159,4 +172,6 @@ class TicTacToeVectorEnv(VectorEnv[Array, Any, Array]):
             "_winner": games.copy(),
             "to_move": to_move,
             "_to_move": games.copy(),
+            "forfeited": forfeited,
+            "_forfeited": games.copy(),
         }

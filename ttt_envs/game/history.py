@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from ttt_envs.errors import InputError
 from ttt_envs.game.forfeits import forfeits, winners
 from ttt_envs.game.position import Position, key_of
-from ttt_envs.game.rules import holds
+from ttt_envs.game.rules import cells_in, holds, ply
 from ttt_envs.game.seats import SEATS
 
 if TYPE_CHECKING:
@@ -40,6 +40,20 @@ class History:
         if is_cell and not self.over and forfeits(position.game.rules, key_of(position), int(cell)):
             return History(position, self.moves, forfeited=True, taken_cell=cell)
         return History(position.play(cell), (*self.moves, cell))
+
+    def completed(self) -> History:
+        """With all its moves. In a game that began from a board, the marks on that count as played cell by cell."""
+        rules, key = self.position.game.rules, key_of(self.position)
+        unknown = ply(key) - len(self.moves)
+        if not unknown:
+            return self
+        first, second = (
+            [cell for cell in cells_in(rules.marks(key, side)) if cell not in self.moves] for side in (0, 1)
+        )
+        earlier = (
+            first if rules.variant.shared_marks else [(first, second)[made % 2][made // 2] for made in range(unknown)]
+        )
+        return replace(self, moves=(*earlier, *self.moves))
 
     @property
     def over(self) -> bool:

@@ -15,6 +15,9 @@ from ttt_envs.game.turns import Turns
 
 LayoutChoice: TypeAlias = str | Callable[[Position], Any] | None
 
+# An environment names its layout in this attribute of its space, which then travels with any model that learns there.
+LAYOUT_OF_SPACE = "ttt_envs_layout"
+
 _PLANE_KINDS = ("planes", "channels", "one-hot")
 _CELL_KINDS = {"signed": -1, "digits": 2}  # the number that stands for an opposing mark
 _LETTERS = "XO"

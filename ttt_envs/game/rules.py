@@ -19,8 +19,8 @@ Ints = TypeVar("Ints", int, Array)  # one integer or an array of them; the resul
 
 MAX_CELLS = 16
 EMPTY_BOARD = 0
-_PLY_SHIFT = 2 * MAX_CELLS
-_ONE_PLY = 1 << _PLY_SHIFT
+PLY_SHIFT = 2 * MAX_CELLS
+_ONE_PLY = 1 << PLY_SHIFT
 _MARKS = (1 << MAX_CELLS) - 1
 # Up to here, working out every position's answer beforehand takes only milliseconds.
 _MAX_TABULATED_CELLS = 9
@@ -28,11 +28,11 @@ _MAX_TABULATED_CELLS = 9
 
 def ply(keys: Ints) -> Ints:
     """The number of moves made."""
-    return keys >> _PLY_SHIFT
+    return keys >> PLY_SHIFT
 
 
 def mover(keys: Ints) -> Ints:
-    return ply(keys) & 1
+    return (keys >> PLY_SHIFT) & 1
 
 
 def occupied(keys: Ints) -> Ints:
@@ -42,7 +42,7 @@ def occupied(keys: Ints) -> Ints:
 
 def pack(first_marks: int | Array, second_marks: int | Array) -> Array:
     moves_made: Array = np.bitwise_count(first_marks | second_marks).astype(np.int64)
-    return first_marks | (second_marks << MAX_CELLS) | (moves_made << _PLY_SHIFT)
+    return first_marks | (second_marks << MAX_CELLS) | (moves_made << PLY_SHIFT)
 
 
 def holds(bits: int, cell: int) -> bool:
@@ -68,6 +68,7 @@ class Rules:
             if row + (line - 1) * down < rows and 0 <= col + (line - 1) * right < cols
         )
         self._all_cells = (1 << self.cells) - 1
+        self.every_mark = self._all_cells | (self._all_cells << MAX_CELLS)  # both players', in every cell
         self._side_shift = 0 if variant.shared_marks else MAX_CELLS
 
     def marks(self, keys: Ints, side: int | Ints) -> Ints:
@@ -75,7 +76,8 @@ class Rules:
         return (keys >> (side * self._side_shift)) & _MARKS
 
     def free(self, keys: Ints) -> Ints:
-        return self._all_cells & ~occupied(keys)
+        cells: Ints = self._all_cells & ~(keys | (keys >> MAX_CELLS))
+        return cells
 
     def play(self, keys: Ints, cells: int | Ints) -> Ints:
         """The position after a move. It means nothing if the cell was taken."""
@@ -101,6 +103,17 @@ class Rules:
         own = self.marks(keys, side)
         own_planes, other_planes = self._planes
         planes: Array = own_planes.take(own, axis=0) + other_planes.take(occupied(keys) ^ own, axis=0)
+        return planes
+
+    def mask(self, key: int) -> Array:
+        """As `masks`, but faster for one key. It is a row of a table, so copy it."""
+        row: Array = self._rows[self.free(key)]
+        return row
+
+    def observation(self, key: int, side: int) -> Array:
+        """As `observations`, but faster for one key."""
+        own = self.marks(key, side)
+        planes: Array = self._planes[0][own] + self._planes[1][occupied(key) ^ own]
         return planes
 
     def keys_of(self, observations: Array) -> Array:

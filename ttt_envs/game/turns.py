@@ -6,7 +6,7 @@ from typing import Self, TypeAlias
 
 from ttt_envs.game.game import Game
 from ttt_envs.game.position import position_at
-from ttt_envs.game.rules import Array, Rules, cells_in, mover, ply
+from ttt_envs.game.rules import Array, mover
 
 # For each position, the cells that were played to reach it. None where the order is not known.
 MoveLists: TypeAlias = Sequence[tuple[int, ...]] | None
@@ -38,13 +38,3 @@ class Turns:
         board = position_at(self.game, self.keys[row]).board
         moves = self.move_lists[row] if self.move_lists else ()
         return f"position {board}" + (f" (after {','.join(map(str, moves))})" if moves else "")
-
-
-def completed(rules: Rules, key: int, latest: tuple[int, ...]) -> tuple[int, ...]:
-    """All the moves to a position. In a game that began from a board, its marks count as played cell by cell."""
-    if len(latest) == ply(key):
-        return latest
-    first, second = ([cell for cell in cells_in(rules.marks(key, side)) if cell not in latest] for side in (0, 1))
-    if rules.variant.shared_marks:
-        return (*first, *latest)
-    return (*((first, second)[made % 2][made // 2] for made in range(ply(key) - len(latest))), *latest)

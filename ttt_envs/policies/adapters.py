@@ -98,6 +98,10 @@ def in_each_layout(
 
 
 def _adapt_model(model: Any, game: Game, deterministic: bool, mask: bool | None, layout: Layout | None) -> ModelPolicy:
+    if layout is None and _is_sb3(model):
+        from ttt_envs.policies.sb3_models import declared_layout
+
+        layout = declared_layout(model, game)
     try:
         policy = _adapter(model)(model, game, layout or PLANES, deterministic, mask)
     except LayoutMismatchError as mismatch:

@@ -65,6 +65,12 @@ class RulePolicy(KeyedPolicy):
         """The cells among which it chooses, noise apart, as bits."""
         return _offers(self._rule, self.game, keys)
 
+    def offers_in_one(self) -> Callable[[int], int]:
+        """The same for one key. Random play needs no numpy, which for one number is slow."""
+        if self._rule is baselines.random:
+            return self.game.rules.free
+        return lambda key: int(self.offers(np.array([key]))[0])
+
     def __reduce__(self) -> tuple[Any, ...]:
         return make_policy, (self.name, self.game, self.noise)
 

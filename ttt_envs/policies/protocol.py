@@ -48,8 +48,10 @@ class GamePolicy(ABC):
     def probabilities(self, keys: Array, move_lists: MoveLists = None) -> Array:
         return as_probabilities(self.answer(keys, move_lists), self.game.cells)
 
-    def move(self, history: History, rng: np.random.Generator) -> int:
-        """The cell that it plays next in one game."""
+    def move(self, history: History, rng: np.random.Generator, noise: float = 0.0) -> int:
+        """The cell that it plays next in one game or, with chance `noise`, a random one."""
+        if noise and rng.random() < noise:
+            return int(rng.choice(history.position.legal_moves))
         return int(sample(self.answer_singly(np.array([key_of(history.position)]), [history.moves]), rng)[0])
 
     def sampling(self) -> "GamePolicy":

@@ -1,6 +1,7 @@
 """Stable-Baselines3 models as policies. Imported only when one is handed over."""
 
 import math
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,7 +14,7 @@ from stable_baselines3.common.preprocessing import preprocess_obs
 
 from ttt_envs.errors import InputError
 from ttt_envs.game.game import Game
-from ttt_envs.game.layouts import PLANES, Layout, NumericLayout
+from ttt_envs.game.layouts import LAYOUT_OF_SPACE, NUMERIC_LAYOUTS, PLANES, Layout, NumericLayout
 from ttt_envs.game.rules import EMPTY_BOARD, Array, ply
 from ttt_envs.game.turns import Turns
 from ttt_envs.policies.model_inputs import (
@@ -62,6 +63,16 @@ def adapt_sb3(model: Any, game: Game, layout: Layout, deterministic: bool, mask:
     return policy
 
 
+def declared_layout(model: Any, game: Game) -> Layout | None:
+    """The layout of the environment of ours that the model learned in, if a wrapper has at most reshaped it."""
+    model = uncompiled(model)
+    for holder in (model, *_wrapped_envs(model)):
+        layout = NUMERIC_LAYOUTS.get(getattr(_board_space(holder), LAYOUT_OF_SPACE, ""))
+        if layout is not None and _encoder(model.observation_space, game, layout, model):
+            return layout
+    return None
+
+
 def within_bounds(model: Any, game: Game, layout: NumericLayout) -> bool:
     """Whether the numbers of `layout` are ones that the model's space allows."""
     space = _board_space(uncompiled(model))
@@ -74,7 +85,11 @@ def within_bounds(model: Any, game: Game, layout: NumericLayout) -> bool:
 
 def _board_space(model: Any) -> Any:
     space = model.observation_space
-    return next(space[key] for key in space.spaces if "mask" not in key) if isinstance(space, spaces.Dict) else space
+    return (
+        next((space[key] for key in space.spaces if "mask" not in key), None)
+        if isinstance(space, spaces.Dict)
+        else space
+    )
 
 
 @dataclass(frozen=True)
@@ -147,6 +162,12 @@ def _logits(choice: Any) -> Any:
 def _normaliser(model: Any) -> Callable[[Any], Any] | None:
     """The statistics of a live model's VecNormalize, or those that a zip was given."""
     wrapper = model.get_vec_normalize_env() if hasattr(model, "get_vec_normalize_env") else None
+    if wrapper and wrapper.norm_obs and np.issubdtype(_board_space(wrapper).dtype, np.integer):
+        warnings.warn(
+            "This model learns behind VecNormalize from boards of whole numbers. SB3 stores the normalised boards in "
+            "that type too, which rounds them and hurts learning. Make the environment with dtype='float32'.",
+            stacklevel=1,
+        )
     return getattr(wrapper or model, "normalize_obs", None)
 
 
@@ -165,9 +186,15 @@ def _encoder(space: spaces.Space[Any], game: Game, layout: Layout, model: Any) -
         return None
     if inputs := inputs_of_shape(layout, game, shape):
         return inputs
-    if model is not None and len(shape) == 1 and getattr(layout, "kind", "") == "planes" and shape[0] == 3 * game.cells:
+    # Nine cells and a mask are as many numbers as our planes, so only a layout that is known can be read that way.
+    may_hold_mask = model is not None and (layout == PLANES or any(map(_declares_a_layout, _wrapped_envs(model))))
+    if may_hold_mask and isinstance(layout, NumericLayout) and shape == (math.prod(layout.shape(game)) + game.cells,):
         return Inputs(layout, shape, mask=_place_of_mask(model, game))
     return None
+
+
+def _declares_a_layout(env: Any) -> bool:
+    return hasattr(_board_space(env), LAYOUT_OF_SPACE)
 
 
 def _with_masks(space: spaces.Dict, board_key: str, board: Encoder, turns: Turns) -> dict[str, Array]:
@@ -195,7 +222,8 @@ def _place_of_mask(model: Any, game: Game) -> str:
 
 def _wrapped_envs(model: Any) -> Iterator[Any]:
     """The first of a live model's environments, and each that it wraps. None from other processes."""
-    env = next(iter(getattr(getattr(getattr(model, "env", None), "unwrapped", None), "envs", ())), None)
+    games = getattr(getattr(model, "env", None), "unwrapped", None)
+    env = next(iter(getattr(games, "envs", [games])))
     while env is not None and hasattr(env, "observation_space"):
         yield env
         env = getattr(env, "env", None)

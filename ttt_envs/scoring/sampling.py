@@ -52,7 +52,7 @@ def sample_match(
     policy: GamePolicy, side: int, opponent: GamePolicy, noise: float, games: int, seed: int | None
 ) -> Estimate:
     """Its refutation is the shortest among these games alone."""
-    rival = partial(_noisy_move, opponent, noise)
+    rival = partial(opponent.move, noise=noise)
     played = list(_games(policy, side, rival, games, seed, f"{policy.name} against {opponent.name}"))
     results = Counter(history.reward(side) for history in played)
     wins, losses = results[1], results[-1]
@@ -124,12 +124,6 @@ class _Hunter:
         cell: int = min(rng.permutation(cells).tolist(), key=lambda cell: self._visits[position.play(cell)])
         self._visits[position.play(cell)] += 1
         return cell
-
-
-def _noisy_move(policy: GamePolicy, noise: float, history: History, rng: np.random.Generator) -> int:
-    if noise and rng.random() < noise:
-        return int(rng.choice(history.position.legal_moves))
-    return policy.move(history, rng)
 
 
 def _games(

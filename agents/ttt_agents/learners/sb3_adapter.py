@@ -21,7 +21,7 @@ from ttt_agents.learners.games import Games
 from ttt_agents.learners.settings import DQNSettings, PPOSettings
 from ttt_agents.policies.snapshot import Snapshot
 from ttt_agents.storage.tensors import Tensors, under_prefix, with_prefix
-from ttt_envs.envs.common import board_space
+from ttt_envs.envs.views import View
 from ttt_envs.game.rules import Array
 
 _TAKEN = -1e4  # finite, because a finished game's target multiplies it by zero
@@ -131,7 +131,7 @@ class _GamesAsVecEnv(VecEnv):
     def __init__(self, games: Games) -> None:
         self._games = games
         self._infos: list[dict[str, Any]] = [{}] * games.size
-        super().__init__(games.size, board_space(games.game), spaces.Discrete(games.game.cells))
+        super().__init__(games.size, View(games.game).space(), spaces.Discrete(games.game.cells))
 
     def reset(self) -> Array:
         return self._games.observations()

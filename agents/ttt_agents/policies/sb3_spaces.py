@@ -10,6 +10,7 @@ from gymnasium import spaces
 from ttt_agents.policies.inert_pickle import Record, as_array, as_dtype
 from ttt_agents.policies.parsing import MalformedError, UnsupportedError, expect, expect_sizes, parsing
 from ttt_agents.policies.sb3_data import inert_value, named_parts
+from ttt_envs.game.layouts import LAYOUT_OF_SPACE
 from ttt_envs.game.rules import Array
 
 _MAX_INPUTS = 1 << 16  # room for Discrete(3**9), one number for the whole board
@@ -73,7 +74,10 @@ def _simple(state: dict[str, Any]) -> spaces.Space[Any]:
     if "low" in state:
         low, high = (_numbers(state.get(bound), shape, dtype) for bound in ("low", "high"))
         with parsing():
-            return spaces.Box(low, high, shape, dtype.type)
+            box = spaces.Box(low, high, shape, dtype.type)
+        if isinstance(layout := state.get(LAYOUT_OF_SPACE), str):
+            setattr(box, LAYOUT_OF_SPACE, layout)
+        return box
     if "nvec" in state:
         if len(shape) != 1:
             raise UnsupportedError(f"has a MultiDiscrete of shape {shape}, which SB3 cannot use")

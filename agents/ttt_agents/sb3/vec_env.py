@@ -6,26 +6,29 @@ from typing import Any, Never
 
 import gymnasium as gym
 import numpy as np
+from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 from ttt_envs.envs.batch import Batch
-from ttt_envs.envs.common import METADATA, board_space, refuse_mistyped
+from ttt_envs.envs.common import METADATA, refuse_mistyped
+from ttt_envs.envs.views import View
 from ttt_envs.game.game import Game, as_game
 from ttt_envs.game.rules import Array
 
-_ATTRIBUTES = ("action_masks", "action_space", "game", "metadata", "observation_space", "render_mode")
+_ATTRIBUTES = ("action_masks", "action_space", "game", "metadata", "observation_space", "render_mode", "set_opponent")
 
 
 class TicTacToeVecEnv(VecEnv):
     """Made by `make_vec_env`. It reports finished episodes itself, so it needs no VecMonitor."""
 
-    def __init__(self, batch: Batch, seed: int | None = None) -> None:
+    def __init__(self, batch: Batch, view: View, seed: int | None = None) -> None:
         self.batch, self.game, self.render_mode = batch, batch.game, batch.viewer.mode
+        self._boards = batch.read.boards(view)
         self.rng = np.random.default_rng(seed)
         self._lengths = np.zeros(batch.size, dtype=np.int64)
         self._first_states = np.zeros(batch.size, dtype=np.int64)
         self._opened = time.time()
-        super().__init__(batch.size, board_space(batch.game), gym.spaces.Discrete(batch.game.cells))
+        super().__init__(batch.size, view.space(), gym.spaces.Discrete(batch.game.cells))
         self.metadata = dict(METADATA)
 
     @property
@@ -69,13 +72,16 @@ class TicTacToeVecEnv(VecEnv):
         return self.observations(), rewards.astype(np.float32), dones, infos
 
     def observations(self) -> Array:
-        return self.batch.read.observations(self.batch.states)
+        return self._boards(self.batch.states)
 
     def action_masks(self) -> Array:
         return self.batch.read.masks(self.batch.states)
 
     def set_opponent(self, policy: Any) -> None:
-        """Replace the opponent from each game's next reset."""
+        """Replace the opponent from each game's next reset.
+
+        :param policy: a name or a policy
+        """
         self.batch.set_opponent(policy)
 
     def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> list[Any]:
@@ -100,7 +106,8 @@ class TicTacToeVecEnv(VecEnv):
         raise AttributeError(f"{attr_name!r} cannot be set on a batch. To change opponent, call set_opponent.")
 
     def env_is_wrapped(self, wrapper_class: type[Any], indices: VecEnvIndices = None) -> list[bool]:
-        return [False] * len(self._games(indices))
+        """It does Monitor's job, so that `evaluate_policy` reads the true returns under VecNormalize."""
+        return [wrapper_class is Monitor] * len(self._games(indices))
 
     def get_images(self) -> Sequence[Array | None]:
         return self.batch.render()
@@ -113,14 +120,14 @@ class TicTacToeVecEnv(VecEnv):
 
     def _infos(self, states: Array) -> list[dict[str, Any]]:
         read = self.batch.read
-        columns = read.masks(states), read.winners(states).tolist(), read.observers(states).tolist()
+        columns = [reading(states).tolist() for reading in (read.winners, read.observers, read.learner_forfeited)]
         return [
-            {"action_mask": mask, "winner": winner, "to_move": to_move}
-            for mask, winner, to_move in zip(*columns, strict=True)
+            {"action_mask": mask, "winner": winner, "to_move": to_move, "forfeited": forfeited}
+            for mask, winner, to_move, forfeited in zip(read.masks(states), *columns, strict=True)
         ]
 
     def _describe_endings(self, infos: list[dict[str, Any]], rewards: Array, games: Array) -> None:
-        boards, elapsed = self.batch.read.observations(self.batch.states[games]), time.time() - self._opened
+        boards, elapsed = self._boards(self.batch.states[games]), time.time() - self._opened
         columns = games.tolist(), boards, rewards[games].tolist(), self._lengths[games].tolist()
         for game, board, reward, length in zip(*columns, strict=True):
             infos[game]["terminal_observation"] = board
@@ -141,6 +148,8 @@ def make_vec_env(
     rows: int | None = None,
     cols: int | None = None,
     line: int | None = None,
+    layout: str = "planes",
+    dtype: Any = "int8",
     **mistyped: Never,
 ) -> TicTacToeVecEnv:
     """Many games against one opponent, as one Stable-Baselines3 VecEnv.
@@ -157,18 +166,20 @@ def make_vec_env(
     :param rows: rows of the board, in place of the game's
     :param cols: columns of the board, likewise
     :param line: how many marks make a line, likewise
+    :param layout: how a board is shown: "planes", "channels", "signed", "digits" or "one-hot", perhaps with "-fixed"
+        or "-grid"
+    :param dtype: the boards' type, such as "float32"
     """
     refuse_mistyped(make_vec_env, mistyped)
-    return TicTacToeVecEnv(
-        Batch(
-            as_game(game, rows, cols, line),
-            n_envs,
-            opponent=opponent,
-            seat=seat,
-            noise=noise,
-            exploring_starts=exploring_starts,
-            illegal=illegal,
-            render_mode=render_mode,
-        ),
-        seed,
+    game = as_game(game, rows, cols, line)
+    batch = Batch(
+        game,
+        n_envs,
+        opponent=opponent,
+        seat=seat,
+        noise=noise,
+        exploring_starts=exploring_starts,
+        illegal=illegal,
+        render_mode=render_mode,
     )
+    return TicTacToeVecEnv(batch, View.of(game, layout, dtype), seed)

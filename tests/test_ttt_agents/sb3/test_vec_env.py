@@ -6,7 +6,7 @@ from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.evaluation import evaluate_policy
 from sb3_contrib.common.maskable.utils import get_action_masks
 from stable_baselines3 import A2C, DQN, PPO
-from stable_baselines3.common.vec_env import DummyVecEnv
+from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
 import ttt_envs
 from ttt_agents import make_vec_env
@@ -74,3 +74,24 @@ def test_sb3s_sampled_evaluation_agrees_with_the_exact_one():
     model = MaskablePPO("MlpPolicy", env, n_steps=2, batch_size=100, seed=0)
     mean, spread = evaluate_policy(model, env, 4000, warn=False)
     assert mean == pytest.approx(ttt_envs.evaluate(model, "normal", "random").expected_return, abs=4 * spread / 63)
+
+
+@pytest.mark.filterwarnings("error")
+def test_evaluate_policy_gets_true_returns_under_vec_normalize():
+    env = VecNormalize(make_vec_env("notakto", 8, dtype="float32"))
+    model = MaskablePPO("MlpPolicy", env, n_steps=8, seed=0).learn(256)
+    assert evaluate_policy(model, env, 16) == (-1, 0)
+    assert env.has_attr("set_opponent")
+    ttt_envs.evaluate(model, "notakto")
+
+
+def test_vec_normalize_learns_from_floats_and_is_warned_of_whole_numbers():
+    def rate(dtype):
+        games = make_vec_env("normal", 256, opponent="random", seat="random", exploring_starts=0.5, dtype=dtype)
+        options = {"n_steps": 8, "batch_size": 512, "n_epochs": 3, "learning_rate": 0.005, "seed": 0}
+        model = MaskablePPO("MlpPolicy", VecNormalize(games, norm_reward=False), **options).learn(50_000)
+        return ttt_envs.evaluate(model).optimal_move_rate
+
+    with pytest.warns(UserWarning, match="dtype='float32'"):
+        rounded = rate("int8")
+    assert rate("float32") > rounded + 0.15

@@ -41,7 +41,8 @@ def test_both_agents_are_visited_once_more_and_told_the_winner():
         observation, *rest = env.last()
         visits.append((agent, observation["action_mask"].sum(), *rest))
         env.step(None)
-    assert visits == [("player_2", 0, 1, True, False, {"winner": 2}), ("player_1", 0, -1, True, False, {"winner": 2})]
+    info = {"winner": 2, "forfeited": False}
+    assert visits == [("player_2", 0, 1, True, False, info), ("player_1", 0, -1, True, False, info)]
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
@@ -51,6 +52,7 @@ def test_a_taken_cell_forfeits(variant, moves, winner):
     assert env.rewards == {f"player_{winner}": 1, f"player_{3 - winner}": -1}
     assert all(env.terminations.values()) and not any(env.truncations.values())
     assert [info["winner"] for info in env.infos.values()] == [winner] * 2
+    assert [info["forfeited"] for info in env.infos.values()] == [winner == 2, winner == 1]
     with pytest.raises(ValueError, match="taken"):
         started(variant, moves, illegal="raise")
 
@@ -106,7 +108,7 @@ def test_observing_has_no_side_effects():
 
 def test_the_parallel_form_takes_the_movers_action_only():
     env = ttt_envs.parallel_env("notakto")
-    assert env.reset()[1]["player_2"] == {"winner": 0, "to_move": 1}
+    assert env.reset()[1]["player_2"] == {"winner": 0, "forfeited": False, "to_move": 1}
     env.step({"player_1": 0, "player_2": None})
     with pytest.raises(ValueError, match="player_2's turn"):
         env.step({"player_1": 1})
@@ -119,3 +121,15 @@ def test_the_parallel_form_takes_the_movers_action_only():
 def test_last_before_reset_is_explained():
     with pytest.raises(ValueError, match="reset"):
         ttt_envs.env().last()
+
+
+def test_a_wrapper_may_cut_a_game_short_as_in_tictactoe_v3():
+    visits = []
+    for env in (started(moves=[4]), pettingzoo.make("aec", "classic/tictactoe-v3")):
+        env.reset()
+        env.step(4)
+        env.unwrapped.truncations = dict.fromkeys(env.agents, True)
+        with pytest.raises(ValueError, match="None"):
+            env.step(0)
+        visits.append([(env.last()[1:4], env.step(None), agent) for agent in env.agent_iter()])
+    assert visits[0] == visits[1] and len(visits[0]) == 2

@@ -120,7 +120,7 @@ def test_a_flattened_dict_whose_mask_comes_last():
 
 
 def test_a_models_own_statistics_are_applied(ttt):
-    games = VecNormalize(ttt_agents.make_vec_env(n_envs=16, opponent="random"))
+    games = VecNormalize(ttt_agents.make_vec_env(n_envs=16, opponent="random", dtype="float32"))
     callback = ttt_agents.ExactScoreCallback(opponent="random", seat="second")
     model = MaskablePPO("MlpPolicy", games, n_steps=8, seed=0).learn(256, callback)
     expected = model.predict(games.normalize_obs(OBSERVATIONS), None, None, True, MASKS)[0]

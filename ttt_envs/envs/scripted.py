@@ -1,0 +1,72 @@
+"""The PettingZoo environment with an opponent in one seat, so that its only agent is the learner's."""
+
+from typing import Any
+
+import numpy as np
+
+from ttt_envs.envs.aec import AGENTS, TicTacToeAECEnv
+from ttt_envs.envs.common import learners_side_at, start_history
+from ttt_envs.envs.views import View
+from ttt_envs.errors import chance, one_of
+from ttt_envs.game.seats import SEATS, sides_of
+from ttt_envs.policies.adapters import as_opponent
+
+
+class ScriptedSeatEnv(TicTacToeAECEnv):
+    """A step is the learner's move and the reply."""
+
+    def __init__(
+        self, view: View, render_mode: str | None, illegal: str, opponent: Any, seat: str, noise: float
+    ) -> None:
+        self._seat, self._sides = seat, sides_of(one_of("seat", seat, (*SEATS, "random")))
+        super().__init__(view, render_mode, illegal, tuple(AGENTS[side] for side in self._sides))
+        self.metadata["is_parallelizable"] = True
+        self._noise, self._rng = chance("noise", noise), np.random.default_rng()
+        self._opponent = self._next_opponent = as_opponent(opponent, self.game)
+
+    def set_opponent(self, policy: Any) -> None:
+        """Replace the opponent from the next reset.
+
+        :param policy: a name or a policy
+        """
+        self._next_opponent = as_opponent(policy, self.game)
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        start = start_history(self.game, options)
+        if seed is not None:
+            self._rng = np.random.default_rng(seed)
+        side = (
+            learners_side_at(start.position, self._seat) if start else self._sides[self._rng.integers(len(self._sides))]
+        )
+        self._opponent = self._next_opponent
+        self._set_up(start)
+        if self.agent_selection != AGENTS[side]:
+            self._reply()
+        self._leave_only(AGENTS[side])
+
+    def step(self, action: Any) -> None:
+        agent = self.agent_selection if self.agents else None
+        if agent is None or self.terminations[agent] or self.truncations[agent]:
+            self._remove_finished_agent(action)
+            return
+        before = self._node, list(self._moves)
+        self._try(action)
+        if not (self._node.is_over or self._forfeited):
+            try:
+                self._reply()
+            except BaseException:  # a step that raises leaves the game as it was
+                self._node, self._moves = before
+                raise
+        if self._node.is_over or self._forfeited:
+            self._finish()
+        self._leave_only(agent)
+
+    def _reply(self) -> None:
+        self._try(self._opponent.move(self._history().completed(), self._rng, self._noise))
+
+    def _leave_only(self, agent: str) -> None:
+        self.agents, self.agent_selection = [agent], agent
+        for figures in (self.rewards, self._cumulative_rewards, self.terminations, self.truncations, self.infos):
+            figures.pop(AGENTS[1 - AGENTS.index(agent)], None)
+        if self.render_mode == "human":
+            self.render()

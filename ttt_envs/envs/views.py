@@ -1,0 +1,48 @@
+"""How an environment shows its boards: their layout, their type and their space."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from gymnasium import spaces
+
+from ttt_envs.errors import InputError, one_of
+from ttt_envs.game.game import Game
+from ttt_envs.game.layouts import LAYOUT_OF_SPACE, NUMERIC_LAYOUTS, PLANES, NumericLayout, as_layout
+from ttt_envs.game.rules import Array
+
+_TYPES = ("int8", "int16", "int32", "int64", "uint8", "float16", "float32", "float64")
+
+
+@dataclass(frozen=True)
+class View:
+    game: Game
+    layout: NumericLayout = PLANES
+    dtype: str = "int8"
+
+    @cached_property
+    def is_plain(self) -> bool:
+        return self.layout == PLANES and self.dtype == "int8"
+
+    @classmethod
+    def of(cls, game: Game, layout: str | None, dtype: Any) -> Self:
+        chosen = as_layout(layout or "planes")
+        if not isinstance(chosen, NumericLayout):
+            raise InputError(f"An environment takes a numeric layout, not {chosen.name}: {', '.join(NUMERIC_LAYOUTS)}.")
+        try:
+            name = np.dtype(dtype or "int8").name
+        except TypeError:
+            name = str(dtype)
+        if one_of("dtype", name, _TYPES) == "uint8" and chosen.bounds[0] < 0:
+            raise InputError(f"The layout {chosen.name} holds -1, which uint8 cannot. Use int8 or float32.")
+        return cls(game, chosen, name)
+
+    def space(self) -> spaces.Box:
+        space = spaces.Box(*self.layout.bounds, self.layout.shape(self.game), np.dtype(self.dtype).type)
+        if self.layout != PLANES:
+            setattr(space, LAYOUT_OF_SPACE, self.layout.name)
+        return space
+
+    def encode(self, observations: Array, sides: Array) -> Array:
+        return self.layout.encode(self.game, observations, sides).astype(self.dtype, copy=False)
