@@ -3,25 +3,25 @@
 import argparse
 from importlib.util import find_spec
 
-from benchmarks import certificates, large_boards, stepping
+import torch
+from benchmarks import certificates, large_boards, learning, stepping
 from docs_tables import machine, markdown, publish
 
 PEERS = {"pettingzoo": "pettingzoo", "pyspiel": "open_spiel", "pgx": "pgx", "jax": "jax"}
 
 
 def main() -> None:
-    # Imported here, so that the processes which measure memory do not load torch too.
-    import torch
-    from benchmarks import learning
-
     parts = {
         "turns": stepping.turns,
+        "single": stepping.single,
         "batches": stepping.batches,
         "memory": stepping.memory,
         "scoring": learning.scoring,
         "certificates": certificates.measure,
         "training": learning.training,
-        "large": large_boards.measure,
+        "learners": learning.learners,
+        "large_batches": large_boards.batches,
+        "large": large_boards.solving,
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))

@@ -10,24 +10,34 @@ import numpy as np
 import yaml
 from docs_tables import ROOT, machine, markdown, publish
 
+from ttt_agents import load, train
 from ttt_agents.learners.registry import LEARNERS
 from ttt_agents.reports.records import Record, find_records, group
 from ttt_agents.reports.statistics import cost, median_of_best, spread_text
 from ttt_agents.runs.folder import read_score
+from ttt_agents.runs.tracks import SELF_PLAY
 from ttt_agents.settings.raw import RawConfig
 from ttt_agents.storage.files import write_atomically
 from ttt_agents.sweeps.running import run_sweep
 from ttt_agents.training.reading import read_config
 from ttt_envs import Game, make_policy
+from ttt_envs.game.game import seat_value
+from ttt_envs.game.rules import Array
 from ttt_envs.game.seats import SEATS, sides_of
+from ttt_envs.game.solver import solve
 from ttt_envs.game.variants import VARIANTS
+from ttt_envs.policies.protocol import GamePolicy
 from ttt_envs.render.match import Match, Player
 from ttt_envs.render.recording import record
 from ttt_envs.render.words import counts_text, percent
 from ttt_envs.scoring.claims import check_claims
+from ttt_envs.scoring.score import Evaluation
+from ttt_envs.scoring.tables import PolicyTable
 from ttt_envs.scoring.verdicts import move_list
 
 RUNS = ROOT / "runs" / "docs"
+_ASSISTED = ["ppo", "dqn", "tabular"]
+_SEARCH = 64
 
 
 def claims_table() -> str:
@@ -64,23 +74,79 @@ def learners() -> None:
         choice = dict(part.split("=") for part in label.split(", "))
         rows[choice["algo"], choice["against"]][choice["variant"]] = _cell(runs)
     table = [[*row, *map(rows[row].get, VARIANTS)] for row in sorted(rows, key=lambda row: [*LEARNERS].index(row[0]))]
-    publish("learners.md", "results", f"{markdown(['learner', 'against', *VARIANTS], table)}\n\n{machine()}")
+    publish(
+        "learners.md",
+        "results",
+        f"{markdown(['learner, on the assisted track', 'against', *VARIANTS], table)}\n\n{machine()}",
+    )
 
 
 def ladder() -> None:
     rows = []
     for path in sorted((ROOT / "configs" / "ladder").glob("*.yaml")):
-        with tempfile.TemporaryDirectory() as scratch:
-            sweep = Path(scratch, "sweep.yaml")
-            sweep.write_text(
-                yaml.safe_dump({"base": RawConfig.of(path).data, "grid": {"algo": [*LEARNERS]}, "seeds": 3})
-            )
-            groups = _finished(sweep, RUNS / "ladder" / path.stem)
+        groups = _on_three_seeds(path, {"algo": _ASSISTED})
         runs = [run for members in groups.values() for run in members]
-        rung = f"[{path.stem}](../configs/ladder/{path.name})" + " **open**" * all(not run.certificate for run in runs)
-        budget = f"{read_config(RawConfig.of(path)).steps / 1e6:g}M"
-        rows.append([rung, budget, *(_cell(groups[f"algo={algo}"], with_rate=True) for algo in LEARNERS)])
-    publish("ladder.md", "results", f"{markdown(['rung', 'budget', *LEARNERS], rows)}\n\n{machine()}")
+        rows.append([*_rung(path, runs), *(_cell(groups[f"algo={algo}"], with_rate=True) for algo in _ASSISTED)])
+    publish("ladder.md", "assisted", f"{markdown(['assisted track', 'budget', *_ASSISTED], rows)}\n\n{machine()}")
+
+
+def self_play() -> None:
+    rows = []
+    for path in sorted((ROOT / "configs" / "self-play").glob("*.yaml")):
+        (runs,) = _on_three_seeds(path, {}).values()
+        searched = [sum(map(len, losing_positions(load(run.folder, search=_SEARCH)))) for run in runs]
+        left = f", {median(searched):,.0f} losing positions" if median(searched) else ""
+        rows.append([*_rung(path, runs), _cell(runs), f"{searched.count(0)}/{len(runs)}{left}"])
+        print(*rows[-1], flush=True)
+    header = ["self-play track", "budget", "bare network", f"the same networks, with a search of {_SEARCH}"]
+    publish("ladder.md", "self-play", f"{markdown(header, rows)}\n\n{machine()}")
+
+
+def search() -> None:
+    """What a search does to the errors of networks whose training was cut short."""
+    rows = []
+    for rung in ("3x4-misere", "4x4-line3-misere", "4x4-line4-notakto"):
+        config = RawConfig.of(ROOT / "configs" / "self-play" / f"{rung}.yaml").data
+        run = train(
+            config | {"goal": "budget", "steps": 60_000, "check_every": 60_000}, RUNS / "search" / rung, resume=True
+        )
+        bare = np.concatenate(losing_positions(load(run)))
+        rules, value = run.policy.game.rules, max(seat_value(run.policy.game, side) for side in (0, 1))
+        for simulations in (4, 16, 64, 256):
+            policy = load(run, search=simulations)
+            left = np.concatenate(losing_positions(policy))
+            mended = -solve(rules).values_of(rules.play(bare, policy.answer(bare))) >= value
+            hidden, new = ~mended & ~np.isin(bare, left), ~np.isin(left, bare)
+            counts = len(bare), simulations, mended.sum(), hidden.sum(), new.sum(), len(left)
+            rows.append([rung, *(f"{count:,}" for count in counts)])
+    header = [
+        "rung, on the self-play track",
+        "losing positions, bare",
+        "simulations",
+        "mended",
+        "hidden",
+        "new",
+        "with search",
+    ]
+    publish("self-play.md", "search", markdown(header, rows))
+
+
+def losing_positions(policy: GamePolicy) -> list[Array]:
+    """Their keys, in each seat that is not lost with best play."""
+    tables = [PolicyTable.reachable(policy, side) for side in (0, 1) if seat_value(policy.game, side) >= 0]
+    return [table.keys(Evaluation(table).losing_turns) for table in tables]
+
+
+def _on_three_seeds(config: Path, grid: dict[str, list[str]]) -> dict[str, list[Record]]:
+    with tempfile.TemporaryDirectory() as scratch:
+        sweep = Path(scratch, "sweep.yaml")
+        sweep.write_text(yaml.safe_dump({"base": RawConfig.of(config).data, "grid": grid, "seeds": 3}))
+        return _finished(sweep, RUNS / config.parent.name / config.stem)
+
+
+def _rung(config: Path, runs: list[Record]) -> list[str]:
+    link = f"[{config.stem}](../{config.relative_to(ROOT).as_posix()})"
+    return [link, f"{read_config(RawConfig.of(config)).steps / 1e6:g}M"]
 
 
 def _finished(sweep: Path, folder: Path) -> dict[str, list[Record]]:
@@ -97,6 +163,8 @@ def _cell(runs: list[Record], with_rate: bool = False) -> str:
     parts = [f"**{count}**"]
     if certified:
         parts.append(f"{median(cost(run, 'seconds') for run in certified):.1f} s")
+    if missed[0].track == SELF_PLAY:
+        return ", ".join([*parts, f"{median_of_best(missed, 'losing_positions'):g} losing positions"])
     parts.append(f"exploitability {median_of_best(missed, 'exploitability'):g}")
     if with_rate:
         parts.append(f"optimal moves {percent(median(map(_optimal_move_rate, missed)))}")
@@ -110,7 +178,7 @@ def _optimal_move_rate(run: Record) -> float:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (claims, picture, learners, ladder)}
+    parts = {part.__name__: part for part in (claims, picture, learners, ladder, self_play, search)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="+", choices=parts)
     for name in parser.parse_args().parts:

@@ -6,5 +6,5 @@ cols: 3
 line: 3
 algo: alphazero
 games: 512
-steps: 2e6
-alphazero: {half_life: 4e5}
+steps: 4e5
+alphazero: {half_life: 1e5}

@@ -6,5 +6,6 @@ cols: 4
 line: 3
 algo: alphazero
 games: 512
-steps: 2e6
-alphazero: {half_life: 4e5}
+steps: 1.5e6
+check_every: 2e4
+alphazero: {half_life: 3e5}

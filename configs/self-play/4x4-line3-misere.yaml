@@ -6,5 +6,6 @@ cols: 4
 line: 3
 algo: alphazero
 games: 512
-steps: 2e6
-alphazero: {half_life: 4e5}
+steps: 3e6
+check_every: 3e4
+alphazero: {half_life: 4e5, buffer_size: 2e5}

@@ -1,38 +1,58 @@
-"""Time and memory on the largest game, each job in a fresh process."""
+"""Speed and memory on 4x4 with lines of 4, beside the last release."""
 
-import multiprocessing
 import re
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import gymnasium as gym
+
 import ttt_envs
-from benchmarks.timing import Table, timed
+from benchmarks.released import RELEASE, side_by_side
+from benchmarks.stepping import vector_trial
+from benchmarks.timing import Table, race, rate, timed
 
 _GAME = ttt_envs.Game("normal", 4, 4, 4)
+_OPPONENTS = ("random", "lookahead", "perfect")
 
 
-def measure() -> Table:
+def solving() -> Table:
     rows = []
-    for name, prepare in (("solving it", _solving), ("solving it, and a full score of a network", _scoring)):
-        with multiprocessing.get_context("spawn").Pool(1) as pool:
-            rows.append([name, *pool.apply(_cost, (prepare,))])
-    return ["4x4 with lines of 4", "seconds", "peak MB of the process"], rows
+    for name, with_score in (("solving it", False), ("solving it, and a full score of a network", True)):
+        (seconds, peak), (old_seconds, old_peak) = side_by_side(cost, with_score)
+        rows.append(
+            [
+                name,
+                f"{seconds:.1f} s, {peak:.0f} MB",
+                f"{old_seconds:.1f} s, {old_peak:.0f} MB",
+                f"{old_seconds / seconds:.1f}",
+            ]
+        )
+    return ["4x4 with lines of 4", "today", f"commit {RELEASE}", "times faster"], rows
 
 
-def _solving() -> Callable[[], object]:
-    return partial(_GAME.move_values, _GAME.position())
+def batches() -> Table:
+    columns = zip(_OPPONENTS, *side_by_side(seconds_per_step), strict=True)
+    rows = [[name, rate(today), rate(released), f"{released / today:.1f}"] for name, today, released in columns]
+    return ["4,096 games on 4x4, against", "steps/s today", f"commit {RELEASE}", "times faster"], rows
 
 
-def _scoring() -> Callable[[], object]:
-    from torch import nn
+def seconds_per_step() -> list[float]:
+    envs = {
+        name: gym.make_vec("ttt_envs/Normal-v0", 4096, rows=4, cols=4, line=4, opponent=name) for name in _OPPONENTS
+    }
+    return list(race({name: vector_trial(env, 60)[0] for name, env in envs.items()}, rounds=7).values())
 
-    network = nn.Sequential(nn.Linear(32, 128), nn.ReLU(), nn.Linear(128, 128), nn.ReLU(), nn.Linear(128, 16))
-    return partial(ttt_envs.evaluate, network, _GAME)
 
+def cost(with_score: bool) -> list[float]:
+    """Seconds, and the peak megabytes of the whole process."""
+    if with_score:
+        from torch import nn
 
-def _cost(prepare: Callable[[], Callable[[], object]]) -> tuple[str, str]:
-    seconds, status = timed(prepare()), Path("/proc/self/status")
+        network = nn.Sequential(nn.Linear(32, 128), nn.ReLU(), nn.Linear(128, 128), nn.ReLU(), nn.Linear(128, 16))
+        seconds = timed(partial(ttt_envs.evaluate, network, _GAME))
+    else:
+        seconds = timed(partial(_GAME.move_values, _GAME.position()))
     # getrusage would report the parent's peak, which a new process inherits.
+    status = Path("/proc/self/status")
     peak = re.search(r"VmHWM:\s*(\d+)", status.read_text()) if status.exists() else None
-    return f"{seconds:.1f}", f"{int(peak[1]) * 1024 / 1e6:,.0f}" if peak else "-"
+    return [seconds, int(peak[1]) * 1024 / 1e6 if peak else float("nan")]

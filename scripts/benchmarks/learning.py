@@ -1,7 +1,9 @@
 """How fast agents are scored and trained, beside the usual way on tictactoe_v3."""
 
+import tempfile
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
@@ -12,7 +14,8 @@ from sb3_contrib import MaskablePPO
 
 import ttt_agents
 import ttt_envs
-from benchmarks.timing import Table, race, timed
+from benchmarks.timing import Table, race, rate, timed
+from ttt_agents.runs.folder import read_score
 
 
 def scoring() -> Table:
@@ -37,6 +40,16 @@ def training() -> Table:
         ["that agent's losses to the paper's first player", f"{ttt_envs.evaluate(peer).loss:.0%}"],
         ["the VecEnv's share of PPO's training time", f"{_vec_env_share():.1%}"],
     ]
+
+
+def learners() -> Table:
+    rows = []
+    for algo, steps in (("tabular", 2e6), ("ppo", 3e5), ("dqn", 1.5e5), ("alphazero", 6e4)):
+        with tempfile.TemporaryDirectory() as folder:
+            ttt_agents.train({"algo": algo, "goal": "budget", "steps": steps}, folder)
+            ending = read_score(Path(folder))[0]
+        rows.append([algo, ending.track or "", rate(ending.seconds / ending.moves)])
+    return ["learner", "track", "training moves/s"], rows
 
 
 def _tictactoe_v3() -> Any:

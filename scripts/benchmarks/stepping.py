@@ -36,10 +36,21 @@ def turns() -> Table:
     return ["loop", "moves/s", "its time over ours"], rows
 
 
+def single() -> Table:
+    envs = {
+        "CartPole-v1": gym.make("CartPole-v1"),
+        "3x3 against `paper`": gym.make(_ENV_ID),
+        "4x4 against `random`": gym.make(_ENV_ID, rows=4, cols=4, line=4, opponent="random"),
+    }
+    seconds = race({name: _single_trial(env) for name, env in envs.items()})
+    rows = [[name, rate(each), f"{seconds['CartPole-v1'] / each:.1f}"] for name, each in seconds.items()]
+    return ["`gym.make`", "steps/s", "times CartPole's"], rows
+
+
 def batches() -> Table:
     rows = []
     for size in (256, 4096, 65_536):
-        ours, share_played = _vector_trial(size)
+        ours, share_played = vector_trial(gym.make_vec(_ENV_ID, size), min(1000, _STEPS_PER_TRIAL // size))
         trials = {"ours": ours, "copy": _copy_trial(size)}
         seconds = race(trials | ({"pgx": _pgx_trial(size)} if find_spec("pgx") else {}), rounds=201)
         pgx = ["-"] * 3
@@ -98,6 +109,25 @@ def _open_spiel_loop(rules: Any, as_arrays: bool, games: list[list[int]]) -> Non
             state.is_terminal(), state.rewards()
 
 
+def _single_trial(env: Any, steps: int = 5000) -> Trial:
+    """Random legal actions, as numpy integers like those that SB3 passes. Resets are on the clock."""
+    info, actions = env.reset(seed=0)[1], []
+    for _ in range(steps):
+        actions.append(env.action_space.sample(info.get("action_mask")))
+        *_, terminated, truncated, info = env.step(actions[-1])
+        if terminated or truncated:
+            info = env.reset()[1]
+
+    def play() -> None:
+        env.reset(seed=0)
+        for action in actions:
+            _, _, terminated, truncated, _ = env.step(action)
+            if terminated or truncated:
+                env.reset()
+
+    return partial(timed, play, steps)
+
+
 def _legal_actions(env: Any, steps: int) -> tuple[list[Array], int]:
     """Random legal actions for the games that seed 0 gives, and how many of them are played, not ignored."""
     rng, actions, played = np.random.default_rng(0), [], 0
@@ -109,10 +139,9 @@ def _legal_actions(env: Any, steps: int) -> tuple[list[Array], int]:
     return actions, played
 
 
-def _vector_trial(size: int) -> tuple[Trial, float]:
+def vector_trial(env: Any, steps: int) -> tuple[Trial, float]:
     """The trial, and the share of its steps that do more than reset a game."""
-    env = gym.make_vec(_ENV_ID, size)
-    actions, played = _legal_actions(env, min(1000, _STEPS_PER_TRIAL // size))
+    actions, played = _legal_actions(env, steps)
 
     def play() -> None:
         for action in actions:
@@ -122,7 +151,7 @@ def _vector_trial(size: int) -> tuple[Trial, float]:
         env.reset(seed=0)
         return timed(play, played)
 
-    return trial, played / (size * len(actions))
+    return trial, played / (env.num_envs * len(actions))
 
 
 def _copy_trial(size: int) -> Trial:

@@ -83,11 +83,11 @@ class Checker:
         provable = [each for each in seats.values() if each.table.value >= 0]
         check = Check(
             steps=steps,
-            certified=bool(provable) and all(not each.losing_positions for each in provable),
+            certified=bool(provable) and all(not len(each.losing_turns) for each in provable),
             exploitability=fmean(each.exploitability for each in seats.values()),
             optimal_move_rate=fmean(each.optimal_move_rate for each in seats.values()) if everywhere else None,
             expected_return=fmean(returns.values()),
-            losing_positions=sum(each.losing_positions for each in provable) if provable else None,
+            losing_positions=sum(len(each.losing_turns) for each in provable) if provable else None,
             **{f"return_{seat}": figure for seat, figure in returns.items()},
             **{f"exploitability_{seat}": each.exploitability for seat, each in seats.items()},
         )

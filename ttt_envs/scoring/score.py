@@ -78,9 +78,9 @@ class Evaluation:
         return tidy(kept / len(turns)) if len(turns) else 1.0
 
     @cached_property
-    def losing_positions(self) -> int:
-        """How many of the turns that it can reach begin with the seat's value in hand, and may end without it."""
-        table, rules, count = self.table, self.table.graph.rules, 0
+    def losing_turns(self) -> Array:
+        """Those that it can reach, that begin with the seat's value in hand, and that may end without it."""
+        table, rules, found = self.table, self.table.graph.rules, []
         for turns in chunks(table.reached):
             turns = turns[solve(rules).values_of(table.keys(turns)) >= table.value]
             rows, cells = np.nonzero(table.at(turns))
@@ -88,8 +88,8 @@ class Evaluation:
             legal = ~forfeits(rules, keys, cells)
             values = np.full(len(keys), FORFEIT_REWARD)
             values[legal] = -solve(rules).values_of(rules.play(keys[legal], cells[legal]))
-            count += len(np.unique(rows[values < table.value]))
-        return count
+            found.append(turns[np.unique(rows[values < table.value])])
+        return np.concatenate(found)
 
     def score(self, opponent: Opponent) -> Score:
         games = match(self.table, opponent)

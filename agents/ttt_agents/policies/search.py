@@ -18,6 +18,7 @@ Network = Callable[[Array], tuple[Array, Array]]  # from keys to a logit for eac
 MOST_SIMULATIONS = 10_000
 EXPLORATION = 3.0  # the constant in the PUCT rule
 DISCOUNT = 0.9  # for each move, so that a quick win is preferred, which leaves fewer positions to get right
+_SAY_PER_SIMULATION = 0.2  # so that with 16 simulations it plays about as it does in training
 _NO_CHILD = -1
 _TAKEN = -1e4
 
@@ -35,9 +36,9 @@ class SearchResult:
         """The network's own preferences, a little weakened, and shifted towards the moves that proved better."""
         return softmax(np.where(self.legal, inertia * self.logits + sharpness * self.move_values, _TAKEN))
 
-    def ranking(self) -> Array:
-        """For play: the moves that were tried, by their values. The network's preference settles near ties."""
-        return np.where(self.tried, self.move_values + 0.05 * softmax(np.where(self.legal, self.logits, _TAKEN)), -2)
+    def ranking(self, simulations: int) -> Array:
+        """For play: the network's preferences among the tried moves, which a longer search overrules more easily."""
+        return np.where(self.tried, self.logits + _SAY_PER_SIMULATION * simulations * self.move_values, -np.inf)
 
 
 def network_inputs(rules: Rules, keys: Array) -> Array:

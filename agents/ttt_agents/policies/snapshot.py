@@ -102,7 +102,7 @@ class Snapshot:
         rules = self.game.rules
         network = as_network(rules, self._layers_in_any_batch, self.architecture["symmetries"])
         batches = chunks(turns.keys, max(1, _NODES_AT_ONCE // simulations))
-        return np.concatenate([search(rules, keys, network, simulations).ranking() for keys in batches])
+        return np.concatenate([search(rules, keys, network, simulations).ranking(simulations) for keys in batches])
 
     def _layers_in_any_batch(self, inputs: Array) -> Array:
         """One last bit can turn a search, so work in float64 and round off the bits that vary with the batch."""

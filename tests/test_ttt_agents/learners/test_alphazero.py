@@ -72,7 +72,7 @@ def test_a_search_with_no_knowledge_solves_endings(variant):
         return np.zeros((len(keys), 9), dtype=np.float32), np.zeros(len(keys), dtype=np.float32)
 
     found = search(game.rules, np.array([*map(key_of, positions)]), ignorant, 300)
-    for position, cell in zip(positions, found.ranking().argmax(axis=1), strict=True):
+    for position, cell in zip(positions, found.ranking(300).argmax(axis=1), strict=True):
         values = reference.move_values(variant, position.board)
         assert values[cell] == max(values.values()), position
 
