@@ -13,11 +13,12 @@ from ttt_agents.reports.plots import as_bytes
 from ttt_agents.reports.records import Record, find_records, group, track_of_group
 from ttt_agents.runs.folder import PROGRESS
 from ttt_agents.runs.logs import csv_text
-from ttt_agents.storage.files import FORMAT, begins_with, write_atomically
+from ttt_agents.storage.files import FORMAT, begins_with, read_bytes, write_atomically
 from ttt_envs.errors import InputError
 from ttt_envs.render.words import percent, table
 
 _COSTS = ("steps", "moves", "seconds")
+_TITLE = "<title>ttt-envs report</title>"
 _STYLE = """
 body { font: 15px/1.45 system-ui, sans-serif; color: #222; max-width: 1280px; margin: 2em auto; padding: 0 1em }
 table { border-collapse: collapse; font-size: 14px } .scroll { overflow-x: auto }
@@ -45,6 +46,8 @@ def write_report(folders: Sequence[Path], page: Path, plot: Path | None = None) 
     groups = group(find_records(folders))
     if sheet.exists() and not begins_with(sheet, "setting,folder,"):
         raise InputError(f"The page's CSV would replace {sheet}, which is no report. Choose another --out.")
+    if page.exists() and _TITLE.encode() not in read_bytes(page, 500):
+        raise InputError(f"{page} is there already, and is no report of ours. Choose another --out, such as runs.html.")
     rows = [_csv_row(name, record) for name, records in groups.items() for record in records]
     figure = curves_figure(groups)
     files: dict[Path, str | bytes] = {
@@ -55,7 +58,12 @@ def write_report(folders: Sequence[Path], page: Path, plot: Path | None = None) 
         files[plot] = as_bytes(figure, plot.suffix)
     for path, content in files.items():
         write_atomically(path, content)
-    problems = [f"{run.status}: {run.problem}" for runs in groups.values() for run in runs if run.problem]
+    problems = [
+        f"{'Warning' if run.status == 'finished' else run.status}: {run.problem}"
+        for runs in groups.values()
+        for run in runs
+        if run.problem
+    ]
     return "\n".join([*_for_terminal(groups), *problems, f"Wrote {' and '.join(map(str, files))}"])
 
 
@@ -87,7 +95,7 @@ def _html(groups: dict[str, list[Record]], curves: bytes) -> str:
     )
     return f"""<!doctype html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width">
-<title>ttt-envs report</title><style>{_STYLE}</style></head><body>
+{_TITLE}<style>{_STYLE}</style></head><body>
 <h1>Training report</h1><p>{_METHOD}</p>{summary}
 <h2>Learning curves</h2><p>{_CURVES}</p>
 <img alt="The learning curves of every setting" src="data:image/png;base64,{base64.b64encode(curves).decode()}">

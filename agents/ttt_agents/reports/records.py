@@ -1,7 +1,5 @@
 """Reading runs for a report: ours, and any folder in which a user's learner wrote a `progress.csv`."""
 
-import csv
-import io
 import math
 import re
 from collections.abc import Iterable, Sequence
@@ -10,19 +8,25 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-from ttt_agents.runs.folder import CONFIG, FAILURE, PROGRESS, SCORE, has_our_config, read_score
-from ttt_agents.runs.logs import after_first
+from ttt_agents.policies.snapshot import Snapshot
+from ttt_agents.reports.progress_file import Point, Progress, is_certified, read_progress
+from ttt_agents.runs.folder import (
+    CONFIG,
+    FAILURE,
+    PROGRESS,
+    SCORE,
+    has_our_config,
+    policy_file,
+    read_score,
+    resume_command,
+)
 from ttt_agents.runs.tracks import track_of
 from ttt_agents.settings.raw import RawConfig
 from ttt_agents.settings.yaml_text import decode
-from ttt_agents.storage.files import FORMAT, check_format, read_bytes
+from ttt_agents.storage.files import read_bytes
 from ttt_agents.sweeps.grid import axis_names, choices_in
 from ttt_envs.errors import InputError
-
-Point = dict[str, float]
-_REQUIRED = ("moves", "exploitability")
-_OPTIONAL = ("steps", "seconds", "certified", "optimal_move_rate", "losing_positions", "expected_return")
-_FLAGS = {"true": "1", "false": "0"}
+from ttt_envs.game.seats import SEATS, sides_of
 
 
 @dataclass(frozen=True)
@@ -43,27 +47,30 @@ class Record:
         return all(str(self.settings.get(size, 3)) == "3" for size in ("rows", "cols", "line"))
 
     @cached_property
+    def checks(self) -> list[Point]:
+        """The points that say whether it was certified."""
+        return [point for point in self.points if "exploitability" in point or "certified" in point]
+
+    @cached_property
     def certificate(self) -> Point | None:
         """The first check at which it was certified."""
         return next(filter(is_certified, self.points), None)
 
     @cached_property
     def later_checks(self) -> list[bool]:
-        return after_first([*map(is_certified, self.points)])
+        """For each check after the first certificate, whether it was certified too. Certificates come and go."""
+        flags = [is_certified(point) for point in self.checks]
+        return flags[flags.index(True) + 1 :] if True in flags else []
 
     @property
     def ends_certified(self) -> bool:
-        return bool(self.points) and is_certified(self.points[-1])
+        return bool(self.checks) and is_certified(self.checks[-1])
 
     @cached_property
     def best(self) -> Point:
         """The check with the least exploitability, and then the fewest losing positions; of equals, the last."""
         ranks = ("exploitability", "losing_positions")
-        return min(reversed(self.points), key=lambda point: [point.get(rank, 0) for rank in ranks], default={})
-
-
-def is_certified(point: Point) -> bool:
-    return bool(point.get("certified", not point["exploitability"]))
+        return min(reversed(self.checks), key=lambda point: [point.get(rank, math.inf) for rank in ranks], default={})
 
 
 def track_of_group(records: Sequence[Record]) -> str:
@@ -101,56 +108,34 @@ def group(records: Iterable[Record]) -> dict[str, list[Record]]:
     }
 
 
-def read_progress(path: Path) -> list[Point]:
-    text = decode(read_bytes(path))
-    delimiter = max(",;\t", key=text.partition("\n")[0].count)
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter)
-    try:
-        header = [name.strip().lower() for name in next(reader, [])]
-        if missing := [name for name in _REQUIRED if name not in header]:
-            raise InputError(f"{path} has no column {missing[0]!r}. It needs {' and '.join(_REQUIRED)}.")
-        points = []
-        for cells in reader:
-            row = {name: cell.strip() for name, cell in zip(header, cells, strict=False) if cell.strip()}
-            if row:
-                check_format(path, row.get("format", FORMAT))
-                names = [*_REQUIRED, *(name for name in _OPTIONAL if name in row)]
-                where = f"{path}, line {reader.line_num}"
-                points.append({name: _number(row.get(name, ""), f"{where}: {name}", delimiter) for name in names})
-        if points and len(cells) < len(header) and not text.endswith(("\n", "\r")):
-            raise InputError(f"{path} is cut off in line {reader.line_num}.")
-    except csv.Error as error:
-        raise InputError(f"{path}, line {reader.line_num}: this is not CSV ({error}).") from error
-    return sorted(points, key=lambda point: point["moves"])
-
-
 def _read(folder: Path) -> Record:
     settings: dict[str, Any] = {}
     try:
         ours = has_our_config(folder)
         settings = RawConfig.of(folder / CONFIG).data if ours else {}
-        points = read_progress(folder / PROGRESS) if (folder / PROGRESS).exists() else []
-        if ours and (folder / SCORE).exists():
-            if read_score(folder)[0].moves != (points[-1]["moves"] if points else None):
-                raise InputError(f"{folder / PROGRESS} is cut off: it ends before the run did.")
+        is_finished = (folder / SCORE).exists() if ours else True
+        progress = read_progress(folder / PROGRESS, not is_finished) if (folder / PROGRESS).exists() else Progress()
+        record = Record(folder, settings, progress.points, "finished", " ".join(progress.remarks[:3]))
+        if ours and is_finished:
+            _check_against_its_score(record)
         elif (folder / FAILURE).exists():
-            return Record(folder, settings, points, "failed", decode(read_bytes(folder / FAILURE)).strip())
-        elif ours or not points:
-            return Record(folder, settings, points, "unfinished")
-        return Record(folder, settings, points, "finished")
+            return replace(record, status="failed", problem=decode(read_bytes(folder / FAILURE)).strip())
+        return record if is_finished and record.points else replace(record, status="unfinished")
     except InputError as error:
         return Record(folder, settings, [], "unreadable", str(error))
 
 
-def _number(text: str, subject: str, delimiter: str) -> float:
-    try:
-        # Spreadsheets that separate cells by semicolons write decimal commas.
-        number = float(_FLAGS.get(text.lower(), text.replace(",", ".") if delimiter == ";" else text))
-    except ValueError:
-        number = math.nan
-    if not math.isfinite(number):
-        raise InputError(f"{subject} must be a number, not {text!r:.40}.")
-    return number
+def _check_against_its_score(record: Record) -> None:
+    """A spreadsheet may have saved the log again, so it is held to the score's facts, and not to a checksum."""
+    folder, (ending, scores) = record.folder, read_score(record.folder)
+    Snapshot.read(policy_file(folder))
+    seats = [SEATS[side] for side in sides_of(str(record.settings.get("seat", "random")))]
+    verdicts = {scores[seat].certified for seat in seats} - {None}
+    advice = f"Mend it with: {resume_command(folder)}"
+    if ending.moves != (record.points[-1]["moves"] if record.points else None):
+        raise InputError(f"{folder / PROGRESS} is cut off: it ends before the run did. {advice}")
+    if (record.certificate is not None) != (verdicts == {True}):
+        raise InputError(f"{folder / PROGRESS} and {SCORE} disagree about a certificate. {advice}")
 
 
 def _without_seed(folder: Path) -> Path:

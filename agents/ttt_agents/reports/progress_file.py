@@ -1,0 +1,233 @@
+"""Reading a `progress.csv` as people and spreadsheets save it. It gives the right numbers, or names the line."""
+
+import csv
+import io
+import math
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NoReturn
+
+from ttt_agents.reports.numbers import FLAGS, GAPS, cleaned, decimal_marks_shown, doubtful_mark, number, other_mark
+from ttt_agents.settings.yaml_text import decode
+from ttt_agents.storage.files import FORMAT, check_format, read_bytes
+from ttt_envs.errors import InputError
+
+Point = dict[str, float]
+
+_REQUIRED = ("moves", "exploitability")
+_COUNTS = ("moves", "steps", "losing_positions")
+_RANGES = {
+    **dict.fromkeys((*_COUNTS, "seconds"), (0, math.inf)),
+    "exploitability": (0, 2),
+    "certified": (0, 1),
+    "optimal_move_rate": (0, 1),
+    "expected_return": (-1, 1),
+}
+_DELIMITERS = ",;\t| "
+_ROUNDING = 1e-6
+_TOTALS = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt|mean|average|min|max)\b", re.IGNORECASE)
+
+
+@dataclass
+class Progress:
+    points: list[Point] = field(default_factory=list)  # by moves
+    remarks: list[str] = field(default_factory=list)  # on whatever was left out or may be wrong
+
+
+def is_certified(point: Point) -> bool:
+    return bool(point.get("certified", point.get("exploitability") == 0 and not point.get("losing_positions")))
+
+
+def read_progress(path: Path, still_written: bool = False) -> Progress:
+    """If it is `still_written`, a last line with no end is only not finished yet, and is left out."""
+    text = decode(read_bytes(path)).replace("\ufeff", "").rstrip("\x1a")
+    if still_written and "\n" in text:
+        text = text[: text.rindex("\n") + 1]
+    return _Reader(path, text).read()
+
+
+class _Reader:
+    def __init__(self, path: Path, text: str) -> None:
+        self._path, self._lines = path, io.StringIO(text, newline="").readlines()
+        self._progress = Progress()
+        self._header_line, self._delimiter, self._header = self._find_header()
+        self._open_line = 0  # the last line, if it has no end and a column that we read comes last in it
+
+    def read(self) -> Progress:
+        rows = self._rows()
+        columns = {name: [row[name] for row in rows.values() if name in row] for name in _RANGES}
+        marks = {name: decimal_marks_shown(cells) for name, cells in columns.items()}
+        marks_in_file = set().union(*marks.values())
+        has_plain_cells = {name: any(map(str.isdigit, cells)) for name, cells in columns.items()}
+        points: dict[int, Point] = {}
+        for line, row in rows.items():
+            points[line] = {
+                name: self._figure(line, name, cell, marks[name] or marks_in_file, has_plain_cells[name])
+                for name, cell in row.items()
+            }
+            self._check_agreement(line, points[line])
+        if self._open_line in points and is_certified(points[self._open_line]):
+            self._remark(self._open_line, "the last line has no end, so it may be cut off; it holds a certificate")
+        self._progress.points = self._in_order(points)
+        return self._progress
+
+    def _find_header(self) -> tuple[int, str, list[str]]:
+        """Titles, comments and a spreadsheet's `sep=` may come before it."""
+        found: set[str] = set()
+        for line, text in enumerate(self._lines, 1):
+            for delimiter in _DELIMITERS if "moves" in text.lower() else ():
+                names = [_column_name(cell) for cell in self._split([text.lstrip("# ")], delimiter, line)[0][1]]
+                # Words with spaces between them are a header only if numbers follow, and else a title.
+                is_prose = delimiter == " " and not re.match(r"\s*\d+ ", "".join(self._lines[line : line + 1]))
+                found |= set(names) if not is_prose else set()
+                if set(_REQUIRED) <= set(names) and not is_prose and not self._is_followed_by_a_header(line):
+                    for name in _RANGES:
+                        if names.count(name) > 1:
+                            self._refuse(line, f"there are two columns called {name}")
+                    return line, delimiter, names
+        missing = next((name for name in _REQUIRED if name not in found), _REQUIRED[0])
+        raise InputError(f"{self._path} has no column {missing!r}. It needs a header with {' and '.join(_REQUIRED)}.")
+
+    def _is_followed_by_a_header(self, line: int) -> bool:
+        """A comment may list the columns too."""
+        following = next(
+            (text.lower() for text in self._lines[line : line + 20] if text.strip() and not text.startswith("#")), ""
+        )
+        return all(name in following for name in _REQUIRED)
+
+    def _split(self, lines: list[str], delimiter: str, first_line: int) -> list[tuple[int, list[str]]]:
+        """Each row's last line and its cells."""
+        if delimiter == " ":
+            return [(line, text.split()) for line, text in enumerate(lines, first_line)]
+        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+        try:
+            return [(first_line + reader.line_num - 1, cells) for cells in reader] or [(first_line, [])]
+        except csv.Error as error:
+            self._refuse(first_line + reader.line_num - 1, f"this is not CSV ({error})")
+
+    def _rows(self) -> dict[int, dict[str, str]]:
+        """By line, the cells that hold one of our figures."""
+        header, rows = self._header, {}
+        body = [
+            "\n" if text.lstrip().startswith(("#", "//")) and not text.upper().startswith("#N") else text
+            for text in self._lines[self._header_line :]
+        ]
+        for line, cells in self._split(body, self._delimiter, self._header_line + 1):
+            if self._holds_no_figures(line, cells):
+                continue
+            if any(cell.strip() for cell in cells[len(header) :]):
+                self._refuse(
+                    line,
+                    f"it has {len(cells)} cells, but the header has {len(header)}. If a number has a comma in it, "
+                    "put it in quotes, or separate the cells by semicolons",
+                )
+            if any(re.search(r"\n\s*\d+[,;\t]", cell) for cell in cells):
+                self._refuse(line, "a quote that opens before this line takes in other rows. Close it")
+            if line == len(self._lines) and not self._lines[-1].endswith(("\n", "\r")):
+                self._check_last_line(line, cells)
+            named = dict(zip(header, cells, strict=False))
+            check_format(f"{self._path}, line {line},", named.get("format", "").strip().replace(",", ".") or FORMAT)
+            row = {name: text for name in _RANGES if (text := cleaned(named.get(name, ""))).lower() not in GAPS}
+            if row.keys() - {"moves", "steps", "seconds"}:  # else it logs other things
+                if "moves" not in row:
+                    self._refuse(line, "moves is empty, so these figures belong nowhere. Fill it in")
+                rows[line] = row
+        return rows
+
+    def _holds_no_figures(self, line: int, cells: list[str]) -> bool:
+        filled = [cell.strip() for cell in cells if cell.strip()]
+        if not filled or filled[0][0].isdigit():
+            return not filled
+        if all(re.fullmatch(r"[-=:+ ]+", cell) for cell in filled) or [*map(_column_name, cells)] == self._header:
+            return True
+        is_a_note = (
+            len(filled) == 1
+            and cells[0].strip()
+            and re.search(r"[^\W\d]{3}", filled[0])
+            and filled[0].lower() not in GAPS | set(FLAGS)
+        )
+        if is_a_note or _TOTALS.match(filled[0]):
+            self._remark(line, f"{' '.join(filled)!r:.40} is no check, and was left out")
+            return True
+        return False
+
+    def _check_last_line(self, line: int, cells: list[str]) -> None:
+        if len(cells) < len(self._header) or cells[-1].endswith((".", ",")):
+            raise InputError(f"{self._path} is cut off in line {line}. Finish that line or delete it.")
+        if self._header[-1] in _RANGES:
+            self._open_line = line
+
+    def _figure(self, line: int, name: str, text: str, marks: set[str], has_plain_cells: bool) -> float:
+        least, most = _RANGES[name]
+        if name == "certified" and text.lower() in FLAGS:
+            return FLAGS[text.lower()]
+        if mark := doubtful_mark(text):
+            value = number(text, self._decimal_mark(line, name, text, mark, marks, has_plain_cells))
+        else:
+            value = number(text, ".")
+            value = number(text, ",") if value is None else value
+        if value is None:
+            hint = " Is a comma splitting a number?" if re.fullmatch(r"0\d+", text) else ""
+            self._refuse(
+                line, f"{name} must be {'yes or no' if name == 'certified' else 'a number'}, not {text!r:.40}.{hint}"
+            )
+        if name == "certified" and value not in (0, 1):
+            self._refuse(line, f"certified must be yes or no, 1 or 0, not {text!r:.40}")
+        if not least - _ROUNDING <= value <= most + _ROUNDING:
+            bounds = f"from {least} to {most}" if most < math.inf else "never negative"
+            self._refuse(line, f"{name} cannot be {text!r:.40}: it is {bounds}")
+        if name in _COUNTS and not value.is_integer():
+            self._refuse(line, f"{name} is a count, and {text!r:.40} is not a whole number")
+        return min(max(value, least), most)
+
+    def _decimal_mark(self, line: int, name: str, text: str, mark: str, marks: set[str], has_plain_cells: bool) -> str:
+        """For a number such as 12.000, whose `mark` may or may not be decimal. `marks` are those seen elsewhere."""
+        if _RANGES[name][1] < 1000:
+            return mark
+        if not marks and (self._delimiter, mark) == (",", ".") and name not in _COUNTS:
+            return mark  # as every program writes it
+        if marks == {other_mark(mark)}:
+            return other_mark(mark)
+        # A count that is printed with three decimals has them in every row, and they are zeros.
+        is_grouped = has_plain_cells or not text.endswith("000") or mark == self._delimiter
+        if name in _COUNTS and not marks and is_grouped:
+            return other_mark(mark)
+        if marks == {mark} and not (name in _COUNTS and has_plain_cells):
+            return mark
+        self._refuse(
+            line,
+            f"{name} is {text!r}, which is ambiguous: {mark!r} may separate thousands or be the decimal mark. "
+            "Save the numbers with no separator of thousands",
+        )
+
+    def _check_agreement(self, line: int, point: Point) -> None:
+        for name in ("exploitability", "losing_positions"):
+            if point.get("certified") and point.get(name, 0) > _ROUNDING:
+                self._refuse(line, f"it says certified, but a certificate has {name} 0, not {point[name]:g}")
+
+    def _in_order(self, points: dict[int, Point]) -> list[Point]:
+        """Rows for the same number of moves are one check, if they agree."""
+        merged: dict[float, tuple[int, Point]] = {}
+        for line, point in points.items():
+            earlier_line, earlier = merged.setdefault(point["moves"], (line, point))
+            if earlier is not point:
+                for name in earlier.keys() & point.keys() - {"seconds"}:
+                    if earlier[name] != point[name]:
+                        self._refuse(
+                            line,
+                            f"line {earlier_line} has the same moves, but another {name}. Give each run its own file",
+                        )
+                earlier |= point
+                self._check_agreement(line, earlier)
+        return [point for _, (_, point) in sorted(merged.items())]
+
+    def _remark(self, line: int, remark: str) -> None:
+        self._progress.remarks.append(f"{self._path}, line {line}: {remark}.")
+
+    def _refuse(self, line: int, problem: str) -> NoReturn:
+        raise InputError(f"{self._path}, line {line}: {problem}{'' if problem.endswith(('.', '?')) else '.'}")
+
+
+def _column_name(cell: str) -> str:
+    return re.sub(r"[\s-]+", "_", cell.strip().strip("'\"").lower())
