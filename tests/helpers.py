@@ -130,6 +130,8 @@ def dask_cluster(*homes, program=("-m", "dask"), options=("--nthreads", "1", "--
             )
             process = cleanup.enter_context(subprocess.Popen(command, cwd=home, env=scratch))
             cleanup.callback(process.kill)
+            if "--nworkers" in arguments:  # it must be let to end its own processes
+                cleanup.callback(lambda: (process.terminate(), process.wait(60)))
             return process
 
         start("-m", "dask", "scheduler", "--port", "0", "--scheduler-file", "../scheduler.json", home="scheduler")

@@ -2,6 +2,8 @@
 
 from functools import singledispatch
 
+from ttt_envs.game.console import as_plain
+
 
 @singledispatch
 def as_text(thing: object) -> str:
@@ -11,4 +13,4 @@ def as_text(thing: object) -> str:
 
 class Displayed:
     def __str__(self) -> str:
-        return as_text(self)
+        return as_plain(as_text(self))

@@ -6,8 +6,8 @@ from functools import cache, cached_property
 
 import numpy as np
 
+from ttt_envs.game.console import tracked
 from ttt_envs.game.forfeits import FORFEIT_REWARD
-from ttt_envs.game.progress import tracked
 from ttt_envs.game.ranking import ranking
 from ttt_envs.game.rules import EMPTY_BOARD, Array, Rules, ply
 

@@ -1,5 +1,6 @@
 """Playing in the terminal."""
 
+from ttt_envs.game.console import say
 from ttt_envs.play.sessions import PlaySession
 from ttt_envs.render.text import board_lines, side_by_side
 
@@ -12,10 +13,10 @@ def play_in_terminal(session: PlaySession) -> None:
     while True:
         if session.match is not match:
             match = session.match
-            print(f"\n{match.history.rule}. {session.captions[0]}")
+            say(f"\n{match.history.rule}. {session.captions[0]}")
         while match.moves_by_itself:
             match.play_out()
-            print(match.caption)
+            say(match.caption)
         _show(session)
         if not _obey(session):
             print(session.captions[1])

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from ttt_envs.game.console import as_line
 from ttt_envs.game.game import Game
 from ttt_envs.game.history import History
 from ttt_envs.game.seats import SEATS
@@ -15,7 +16,7 @@ RESULT_WORDS = {1: "win", 0: "draw", -1: "loss"}
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]], text_columns: int = 1) -> list[str]:
     """Aligned columns: the first `text_columns` to the left, and the figures to the right."""
-    lines = [[str(cell) for cell in row] for row in (header, *rows)]
+    lines = [[as_line(str(cell)) for cell in row] for row in (header, *rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     aligns = [str.ljust if column < text_columns else str.rjust for column in range(len(widths))]
     return [

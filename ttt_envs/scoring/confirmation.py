@@ -14,9 +14,9 @@ from typing import Any
 import numpy as np
 
 from ttt_envs.errors import NotExactError
+from ttt_envs.game.console import tracked
 from ttt_envs.game.history import History
 from ttt_envs.game.position import key_of
-from ttt_envs.game.progress import tracked
 from ttt_envs.game.rules import Array, ply
 from ttt_envs.game.turns import MoveLists, Turns
 from ttt_envs.policies.borrowing import generator_states

@@ -8,10 +8,10 @@ from functools import partial
 
 import numpy as np
 
+from ttt_envs.game.console import tracked
 from ttt_envs.game.game import seat_value
 from ttt_envs.game.history import History
 from ttt_envs.game.position import Position
-from ttt_envs.game.progress import tracked
 from ttt_envs.policies.borrowing import seeded_globals
 from ttt_envs.policies.protocol import GamePolicy
 

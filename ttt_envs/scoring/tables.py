@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
+from ttt_envs.game.console import tracked
 from ttt_envs.game.game import seat_value
 from ttt_envs.game.graph import Block, Graph, Weights, chunks, full_graph
-from ttt_envs.game.progress import tracked
 from ttt_envs.game.rules import Array, mover
 from ttt_envs.game.tree import GameTree
 from ttt_envs.game.turns import MoveLists

@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 
 import typer
 
-from ttt_agents.cli import evaluating, experiments, playing, solving
+from ttt_agents.cli import evaluating, experiments, options, playing, solving
 
 app = typer.Typer(
     help="Train tic-tac-toe agents, score them exactly, and watch or play games.",
@@ -51,7 +51,7 @@ def _run(arguments: list[str]) -> int:
     except typer.Exit as request:
         return request.exit_code
     except KeyboardInterrupt as interruption:
-        print(f"\n{str(interruption) or 'Stopped.'}", file=sys.stderr)
+        options.say(f"\n{str(interruption) or 'Stopped.'}", file=sys.stderr)
         return 128 + int(getattr(interruption, "signal_number", signal.SIGINT))
     except BrokenPipeError:  # as under `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -61,9 +61,9 @@ def _run(arguments: list[str]) -> int:
 
         if hasattr(error, "format_message"):  # a usage error; its class depends on typer's version
             path = getattr(getattr(error, "ctx", None), "command_path", "ttt")
-            print(f"Error: {' '.join(error.format_message().split())}\nSee: {path} --help", file=sys.stderr)
+            options.say(f"Error: {' '.join(error.format_message().split())}\nSee: {path} --help", file=sys.stderr)
         elif isinstance(error, InputError | OSError):
-            print(f"Error: {error}", file=sys.stderr)
+            options.say(f"Error: {error}", file=sys.stderr)
         else:
             raise
         return 2
@@ -71,4 +71,4 @@ def _run(arguments: list[str]) -> int:
 
 
 def _show_warning(message: Warning | str, *details: Any, **more: Any) -> None:
-    print(f"Warning: {message}", file=sys.stderr)
+    options.say(f"Warning: {message}", file=sys.stderr)

@@ -61,12 +61,14 @@ def evaluate(
         crossed = cross_table(assessments) if len(assessments) > 1 else []
         if plot:
             write_atomically(plot, plots.as_bytes(plots.noise_plot(assessments), plot.suffix))
-            print(f"Wrote {plot}")
+            options.say(f"Wrote {plot}")
     if variant is None and not any(each.game for each in sources):
-        print("No --variant was given, so this assumes the normal game.\n", file=sys.stderr if json else sys.stdout)
+        options.say(
+            "No --variant was given, so this assumes the normal game.\n", file=sys.stderr if json else sys.stdout
+        )
     if json:
         for warning in (warning for each in assessments for warning in each.warnings):
             warnings.warn(warning, stacklevel=1)
         options.print_json(as_json(assessments, crossed))
     else:
-        print(assessments_text(assessments, crossed))
+        options.say(assessments_text(assessments, crossed))

@@ -36,7 +36,7 @@ def train(
     flags = {"variant": variant, "algo": algo, "seed": seed, "init": init, "rows": rows, "cols": cols, "line": line}
     overrides = [(key, value, f"--{key}") for key, value in flags.items() if value is not None]
     planned = make_plan(config, out, resume, [*overrides, *parse_overrides(settings or ())], trust)
-    print(scorecard([run_training(*planned, resume, progress=True)]))
+    options.say(scorecard([run_training(*planned, resume, progress=True)]))
 
 
 def sweep(
@@ -63,4 +63,4 @@ def report(
     """Turn runs into one HTML page, with a CSV beside it."""
     from ttt_agents.reports.page import write_report
 
-    print(write_report(folders, out or folders[0] / "report.html", plot))
+    options.say(write_report(folders, out or folders[0] / "report.html", plot))

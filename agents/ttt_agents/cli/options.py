@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TextIO
 
 from typer import Option
 
@@ -97,6 +97,13 @@ def parse_moves(text: str) -> list[int]:
     if not all(re.fullmatch(r"-?[0-9]{1,9}", word) for word in words):
         raise InputError(f"--moves takes cells separated by commas, such as 4,0,8, not {text!r}.")
     return [int(word) for word in words]
+
+
+def say(text: str, file: TextIO | None = None) -> None:
+    """Print, keeping users' text from steering the terminal."""
+    import ttt_envs.game.console as console  # not at the top, because that loads numpy, which --help can do without
+
+    console.say(text, file)
 
 
 def print_json(record: dict[str, Any]) -> None:

@@ -107,7 +107,7 @@ def watch(
         return
     session.match.play_out()
     write_atomically(out, record(session.match, out.suffix))
-    print(f"{session.match.history.status}. Wrote {out}")
+    options.say(f"{session.match.history.status}. Wrote {out}")
 
 
 def _stage_refutation(policy: GamePolicy, seat: str | None, seed: int | None) -> tuple[list[Player], Script] | None:
@@ -125,7 +125,7 @@ def _stage_refutation(policy: GamePolicy, seat: str | None, seed: int | None) ->
             players.insert(side, Player(policy.name, policy))
             return players, Script(moves, {losing_move(policy.game, side, moves): "the losing move"})
         lines.insert(0, f"{SEATS[side].capitalize()} seat: {seat_verdict(policy.game, finding)}. {finding.basis}")
-    print(f"{policy.name} has no refutation to show in {policy.game}.", *map(str.strip, lines), sep="\n")
+    options.say("\n".join([f"{policy.name} has no refutation to show in {policy.game}.", *map(str.strip, lines)]))
     return None
 
 

@@ -66,7 +66,12 @@ class SB3Learner(Learner):
         model.num_timesteps, model._last_obs = self.games.steps, self.games.observations()
         if isinstance(model, DQN):
             model._n_calls = self.games.steps // self.games.size  # times the updates of the target network
-        model.learn(1, log_interval=never, reset_num_timesteps=False)  # type: ignore[arg-type]
+        try:
+            model.learn(1, log_interval=never, reset_num_timesteps=False)  # type: ignore[arg-type]
+        except ValueError as error:
+            if "to satisfy the constraint" in str(error):  # torch's words for a distribution with NaN in it
+                raise FloatingPointError(f"the network gave NaN by step {self.games.steps:,}") from error
+            raise
         return {name: float(figure) for name, figure in model.logger.name_to_value.items() if "n_updates" not in name}
 
     def policy(self) -> Snapshot:

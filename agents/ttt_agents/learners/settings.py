@@ -1,6 +1,7 @@
 """The config sections of our own learners. They stand apart from the learners, so that reading one needs no torch."""
 
 import re
+from itertools import pairwise
 from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BeforeValidator, Field
@@ -14,6 +15,7 @@ BatchSize = Annotated[Whole, Field(ge=2, le=1 << 20)]
 Activation = Annotated[Literal["relu", "tanh"], BeforeValidator(lambda name: re.sub(r".*\.|'>", "", str(name)).lower())]
 Positive = Annotated[float, Field(gt=0, le=1e6)]
 
+_FLOAT_BYTES = 4
 _MOST_ROLLOUT_STEPS = 1 << 24
 
 
@@ -22,6 +24,10 @@ class LearnerSettings(Section):
 
     def check_against(self, games: int) -> None:
         """Raise ValueError if these settings cannot work with so many games per batch."""
+
+    def least_bytes(self, games: int, cells: int) -> int:
+        """A lower bound on the memory that training takes."""
+        return 0
 
     def architecture(self) -> dict[str, Any]:
         """What a saved policy must have in common with this learner for a run to start from it."""
@@ -53,6 +59,11 @@ class NetworkSettings(LearnerSettings):
     learning_rate: Rate
     half_life: Whole | None = Field(None, ge=1)  # of the learning rate, in steps and not as a share of the budget
     batch_size: BatchSize
+
+    def network_bytes(self, boards: int, cells: int) -> int:
+        """For each weight, also a gradient and two moments; for each board, every unit's output and a gradient."""
+        weights = sum(before * after for before, after in pairwise([2 * cells, *self.hidden, cells]))
+        return _FLOAT_BYTES * (4 * weights + boards * (sum(self.hidden) + max(self.hidden, default=0)))
 
     def learning_rate_at(self, steps: int) -> float:
         return float(self.learning_rate * 0.5 ** (steps / self.half_life if self.half_life else 0))
@@ -87,6 +98,10 @@ class PPOSettings(NetworkSettings):
     target_kl: Positive | None = None
     max_grad_norm: Positive = 0.5
 
+    def least_bytes(self, games: int, cells: int) -> int:
+        rollout = games * self.rollout_steps
+        return self.network_bytes(min(self.batch_size, rollout), cells) + rollout * cells * (2 + _FLOAT_BYTES)
+
     def check_against(self, games: int) -> None:
         if games * self.rollout_steps % self.batch_size == 1:
             raise ValueError("ppo.batch_size leaves a minibatch of one step, which cannot be normalised")
@@ -114,6 +129,9 @@ class DQNSettings(NetworkSettings, ExplorationSettings):
     tau: Rate = 1.0
     max_grad_norm: Positive = 10.0
 
+    def least_bytes(self, games: int, cells: int) -> int:
+        return self.network_bytes(self.batch_size, cells) + self.buffer_size * 4 * cells
+
 
 class TabularSettings(ExplorationSettings):
     learning_rate: Rate = 0.5
@@ -129,6 +147,10 @@ class AlphaZeroSettings(NetworkSettings):
     simulations: Whole = Field(16, ge=1, le=MOST_SIMULATIONS)
     inertia: Chance = 0.9
     sharpness: float = Field(3.0, gt=0, le=1000)
+
+    def least_bytes(self, games: int, cells: int) -> int:
+        floats = 4 * games * (self.simulations + 1) * cells + self.buffer_size * cells  # the trees, and the buffer
+        return self.network_bytes(self.batch_size, cells) + _FLOAT_BYTES * floats
 
     def architecture(self) -> dict[str, Any]:
         return super().architecture() | {"kind": "policy-value"}

@@ -3,14 +3,17 @@
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
 from ttt_agents.policies.search import MOST_SIMULATIONS, as_network, search
-from ttt_agents.storage.files import interpreting
-from ttt_agents.storage.tensors import Tensors, pack_tensors, read_tensors
+from ttt_agents.runs.checkpoint import read_checkpoint
+from ttt_agents.runs.folder import CHECKPOINT, POLICY, SCORE, resume_command
+from ttt_agents.storage.files import DamagedFileError, interpreting
+from ttt_agents.storage.tensors import Tensors, pack_tensors, read_tensors, under_prefix
 from ttt_envs.errors import InputError
 from ttt_envs.game.game import Game
 from ttt_envs.game.graph import chunks, full_graph
@@ -38,11 +41,19 @@ class Snapshot:
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        tensors, metadata = read_tensors(path, "policy")
-        with interpreting(path, "policy"):
-            snapshot = cls(Game(**metadata["game"]), metadata["architecture"], tensors)
-            if snapshot.scores(snapshot.game.position().observation()[None]).shape != (1, snapshot.game.cells):
-                raise ValueError("its weights do not fit its game")
+        try:
+            tensors, metadata = read_tensors(path, "policy")
+            with interpreting(path, "policy"):
+                snapshot = cls(Game(**metadata["game"]), metadata["architecture"], tensors)
+                _check_shapes(snapshot.architecture, tensors, snapshot.game.cells)
+            if "checksum" not in metadata and not _matches_its_checkpoint(path, tensors):
+                raise DamagedFileError(
+                    f"{path} or the {CHECKPOINT} beside it is damaged: they hold different policies."
+                )
+        except DamagedFileError as error:
+            if path.name == POLICY and path.with_name(CHECKPOINT).exists():
+                raise DamagedFileError(f"{error}\nMend it with: {resume_command(path.parent)}") from error
+            raise
         return snapshot
 
     @classmethod
@@ -137,6 +148,33 @@ class SavedPolicy(ModelPolicy):
             snapshot.game, name, scores, deterministic=True, masked=True, exploration=exploration, rounding=rounding
         )
         self.snapshot = snapshot
+
+
+def _check_shapes(architecture: dict[str, Any], tensors: Tensors, cells: int) -> None:
+    kind = architecture["kind"]
+    if kind == "table":
+        rows = max(1, len(tensors["boards"]))
+        shapes: dict[str, tuple[int, ...]] = {"boards": (rows,), "values": (rows, cells)}
+    else:
+        inputs, outputs = {"mlp": (2 * cells, cells), "policy-value": (3 * cells, cells + 1)}[kind]
+        shapes = {}
+        for layer, (before, after) in enumerate(pairwise([inputs, *architecture["hidden"], outputs])):
+            shapes |= {f"{layer}.weight": (after, before), f"{layer}.bias": (after,)}
+    is_known = kind == "table" or architecture["activation"] in _ACTIVATIONS
+    is_known &= architecture["outputs"] in ("logits", "values") and isinstance(architecture["symmetries"], bool)
+    if not is_known or any(tensors[name].shape != shape for name, shape in shapes.items()):
+        raise ValueError("its weights do not fit its game")
+
+
+def _matches_its_checkpoint(path: Path, tensors: Tensors) -> bool:
+    """For a finished run of the first release, whose files have no checksums, that is the only witness."""
+    if path.name != POLICY or not (path.with_name(CHECKPOINT).exists() and path.with_name(SCORE).exists()):
+        return True
+    try:
+        best = under_prefix("best", read_checkpoint(path.parent)[0])
+    except DamagedFileError:
+        return True
+    return best.keys() == tensors.keys() and all(np.array_equal(best[name], tensors[name]) for name in best)
 
 
 def board_numbers(rules: Rules, observations: Array) -> Array:

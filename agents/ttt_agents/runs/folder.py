@@ -9,14 +9,26 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from ttt_agents.storage.files import FORMAT, begins_with, check_format, interpreting, read_bytes, write_atomically
+from ttt_agents.storage.files import (
+    FORMAT,
+    DamagedFileError,
+    begins_with,
+    check_format,
+    checksum_of_file,
+    checksum_of_record,
+    interpreting,
+    read_bytes,
+    write_atomically,
+)
 from ttt_envs.errors import InputError
+from ttt_envs.game.seats import SEATS
 from ttt_envs.scoring.score import Score
 
 CONFIG = "config.yaml"
 CHECKPOINT = "checkpoint.safetensors"
 POLICY = "policy.safetensors"
 PROGRESS = "progress.csv"
+JOURNAL = "checks.jsonl"  # belongs to the checkpoint, and holds its log
 SCORE = "score.json"  # written last, so it marks a finished run
 FAILURE = "failure.txt"
 
@@ -51,27 +63,40 @@ def policy_file(path: Path) -> Path:
         return path
     if (path / POLICY).exists():
         return path / POLICY
-    if has_our_config(path):
-        raise InputError(f"{path} has no {POLICY} yet. Go on with: {resume_command(path)}")
+    if has_our_config(path) or (path / CHECKPOINT).exists():
+        raise InputError(f"{path} has no {POLICY}. To get it, finish the run: {resume_command(path)}")
     raise InputError(f"{path} is not a run folder: it has no {POLICY}. Give one run's own folder.")
 
 
 def write_score(folder: Path, ending: Ending, rows: list[dict[str, Any]]) -> None:
     versions = {package: version(package) for package in _PACKAGES}
-    record = {"format": FORMAT, "run": asdict(ending), "scores": rows, "versions": versions}
-    write_atomically(folder / SCORE, json.dumps(record, indent=2) + "\n")
+    files = {name: checksum_of_file(folder / name) for name in (POLICY, PROGRESS)}
+    record = {"format": FORMAT, "run": asdict(ending), "scores": rows, "versions": versions, "files": files}
+    write_atomically(folder / SCORE, json.dumps(record | {"checksum": checksum_of_record(record)}, indent=2) + "\n")
 
 
 def read_score(folder: Path) -> tuple[Ending, dict[str, Score]]:
     """How the run ended, and its score in each seat."""
-    path = folder / SCORE
+    record = _score_record(folder / SCORE)
+    with interpreting(folder / SCORE, "score"):
+        scores = {row["seat"]: _build(Score, row) for row in record["scores"]}
+        return _build(Ending, record["run"]), {seat: scores[seat] for seat in SEATS}
+
+
+def stored_checksums(folder: Path) -> dict[str, str]:
+    """Of the files that a finished run's score speaks of. The first release stored none."""
+    return dict(_score_record(folder / SCORE).get("files", {}))
+
+
+def _score_record(path: Path) -> dict[str, Any]:
     content = read_bytes(path)
     with interpreting(path, "score"):
-        record = json.loads(content)
-        stored_format = record["format"]
+        record: dict[str, Any] = json.loads(content)
+        stored_format, checksum = record["format"], record.pop("checksum", None)
     check_format(path, stored_format)
-    with interpreting(path, "score"):
-        return _build(Ending, record["run"]), {row["seat"]: _build(Score, row) for row in record["scores"]}
+    if checksum not in (None, checksum_of_record(record)):
+        raise DamagedFileError(f"{path} is damaged: its contents do not match its checksum.")
+    return record
 
 
 def resume_command(folder: Path) -> str:

@@ -1,41 +1,144 @@
-"""A run's checks, as `progress.csv` and as TensorBoard events."""
+"""A run's checks. A journal holds them, and `progress.csv` and the TensorBoard events follow from that."""
 
 import csv
 import io
-from collections.abc import Iterable, Mapping, Sequence
+import json
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from ttt_agents.runs.folder import PROGRESS
-from ttt_agents.storage.files import FORMAT, write_atomically
+from ttt_agents.runs.folder import JOURNAL, PROGRESS
+from ttt_agents.storage.appending import GrowingFile
+from ttt_agents.storage.files import FORMAT, set_aside
 
 Row = dict[str, Any]
 
 _EVENTS = "events.out.tfevents."
 _CLOCK = ("steps", "moves", "seconds", "time")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_ROWS_AT_ONCE = 10_000
 
 
-def write_logs(folder: Path, rows: Sequence[Row]) -> None:
-    columns = dict.fromkeys(name for row in rows for name in row)
-    write_atomically(folder / PROGRESS, csv_text([row | {"format": FORMAT} for row in rows], [*columns, "format"]))
-    # A running TensorBoard notices new files but not replaced ones, so each file holds only the new rows.
-    counts = [path.name.removeprefix(_EVENTS) for path in folder.glob(f"{_EVENTS}*")]
-    logged = max((int(count) for count in counts if count.isdecimal()), default=0)
-    if logged < len(rows):
-        write_atomically(folder / f"{_EVENTS}{len(rows):08d}", _events(rows[logged:]))
+@dataclass
+class Summary:
+    """All that a run needs to know of its earlier rows."""
+
+    columns: list[str] = field(default_factory=list)
+    last: Row = field(default_factory=dict)
+    was_certified: bool = False
+    later_checks: int = 0  # after the first certificate
+    later_certificates: int = 0
+
+    def add(self, row: Row) -> None:
+        self.columns += [name for name in row if name not in self.columns]
+        self.later_checks += self.was_certified
+        self.later_certificates += self.was_certified and bool(row["certified"])
+        self.was_certified, self.last = self.was_certified or bool(row["certified"]), row
 
 
-def after_first(certified: list[bool]) -> list[bool]:
-    """Whether each check after the first certificate was certified too. Certificates come and go."""
-    return certified[certified.index(True) + 1 :] if True in certified else []
+class Log:
+    """Rows wait in memory until `flush` appends them. No step of a save reads or writes the earlier ones."""
+
+    def __init__(self, folder: Path) -> None:
+        self.summary = Summary()
+        self._journal, self._sheet, self._events = (
+            GrowingFile(folder / name) for name in (JOURNAL, PROGRESS, f"{_EVENTS}checks")
+        )
+        self._waiting: list[Row] = []
+        self._sheets_columns: list[str] = []  # empty if it must be written anew
+        self._has_events = False
+
+    def add(self, row: Row) -> None:
+        self.summary.add(row)
+        self._waiting.append(row)
+
+    def flush(self, must_succeed: bool) -> None:
+        rows, self._waiting = self._waiting, []
+        lines = "".join(f"{json.dumps(row)}\n" for row in rows).encode()
+        if self._journal.size:
+            self._journal.append(lines)
+        else:
+            self._journal.replace([f"{json.dumps({'format': FORMAT})}\n".encode(), lines])
+        if self._has_events and self._events.has_its_size():
+            self._events.append(_events(rows))
+        else:
+            self._rewrite_events()
+        try:
+            self._write_sheet(rows)
+        except PermissionError:  # on Windows, while a spreadsheet has it open; the next save catches up
+            if must_succeed:
+                raise
+
+    def bookmark(self) -> dict[str, Any]:
+        """For a checkpoint, after `flush`."""
+        files = {file.path.name: [file.size, file.checksum] for file in (self._journal, self._sheet, self._events)}
+        return {"summary": asdict(self.summary), "files": files, "sheets_columns": self._sheets_columns}
+
+    def return_to(self, bookmark: dict[str, Any]) -> None:
+        """Drop what was logged after a checkpoint. What is damaged is written anew by the next `flush`."""
+        self.summary, intact = Summary(**bookmark["summary"]), []
+        for file in (self._journal, self._sheet, self._events):
+            file.size, file.checksum = bookmark["files"][file.path.name]
+            if file.begins_as_written():
+                file.cut_back()
+                intact.append(file)
+        self._sheets_columns = bookmark["sheets_columns"] if self._sheet in intact else []
+        self._has_events = self._events in intact
+        if self._journal not in intact:
+            self._recover_journal()
+
+    def _recover_journal(self) -> None:
+        set_aside(self._journal.path)
+        self._journal.size = 0
+        if self._sheets_columns:
+            with self._sheet.path.open(newline="", encoding="utf-8") as sheet:
+                self._waiting = [
+                    {
+                        name: json.loads(cell.replace("nan", "NaN").replace("inf", "Infinity") or "null")
+                        for name, cell in row.items()
+                        if name != "format"
+                    }
+                    for row in csv.DictReader(sheet)
+                ]
+        else:
+            warnings.warn(
+                f"{self._journal.path} and {PROGRESS} are lost or damaged, so the log begins anew.", stacklevel=1
+            )
+            set_aside(self._sheet.path)
+            self._waiting = [self.summary.last]
+        self._sheets_columns, self._has_events = [], False
+
+    def _write_sheet(self, new_rows: list[Row]) -> None:
+        columns, written_columns, self._sheets_columns = [*self.summary.columns, "format"], self._sheets_columns, []
+
+        def lines(rows: list[Row]) -> bytes:
+            return csv_text([row | {"format": FORMAT} for row in rows], columns, with_header=False).encode()
+
+        if columns == written_columns and self._sheet.has_its_size():
+            self._sheet.append(lines(new_rows))
+        else:
+            self._sheet.replace(chain([csv_text([], columns).encode()], map(lines, self._all_rows())))
+        self._sheets_columns = columns
+
+    def _rewrite_events(self) -> None:
+        self._events.replace(chain([_events([], with_header=True)], map(_events, self._all_rows())))
+        for path in self._events.path.parent.glob(f"{_EVENTS}{'[0-9]' * 8}"):  # format 1 had a file for each save
+            path.unlink()
+        self._has_events = True
+
+    def _all_rows(self) -> Iterator[list[Row]]:
+        with self._journal.path.open("rb") as journal:
+            rows = map(json.loads, islice(journal, 1, None))
+            while some := list(islice(rows, _ROWS_AT_ONCE)):
+                yield some
 
 
-def csv_text(rows: Iterable[Mapping[str, Any]], columns: Sequence[str]) -> str:
-    text = io.StringIO()
-    csv.writer(text).writerows(
-        [[*map(_cell, columns)], *([_cell(row.get(column)) for column in columns] for row in rows)]
-    )
+def csv_text(rows: Iterable[Mapping[str, Any]], columns: Sequence[str], with_header: bool = True) -> str:
+    text, header = io.StringIO(), [[*map(_cell, columns)]] * with_header
+    csv.writer(text).writerows([*header, *([_cell(row.get(column)) for column in columns] for row in rows)])
     return text.getvalue()
 
 
@@ -45,13 +148,14 @@ def _cell(value: Any) -> Any:
     return int(value) if isinstance(value, bool) else value
 
 
-def _events(rows: Sequence[Row]) -> bytes:
+def _events(rows: Sequence[Row], with_header: bool = False) -> bytes:
     from tensorboard.compat.proto.event_pb2 import Event  # type: ignore[attr-defined]  # made at import
     from tensorboard.summary.writer.record_writer import RecordWriter
 
     content = io.BytesIO()
     writer = RecordWriter(content)
-    writer.write(Event(wall_time=rows[0]["time"], file_version="brain.Event:2").SerializeToString())
+    if with_header:
+        writer.write(Event(file_version="brain.Event:2").SerializeToString())
     for row in rows:
         event = Event(wall_time=row["time"], step=row["steps"])
         for name, figure in row.items():

@@ -1,20 +1,28 @@
 """Reading and writing files so that nothing is lost, and every failure names its file."""
 
 import codecs
+import errno
+import hashlib
+import itertools
+import json
 import os
+import re
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import Any, NoReturn
 
 from filelock import FileLock, Timeout
 
 from ttt_envs.errors import InputError
 
-FORMAT = 1  # of everything that is stored or printed as JSON
+FORMAT = 1  # of everything that is stored or printed as JSON, but for checkpoints
+CHECKPOINT_FORMAT = 2
 
 _LOCK = ".lock"
 _PARTIAL = ".ttt-partial"
+_NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP, errno.ENOTSUP)
 _LITTER = (_LOCK, ".DS_Store", "Thumbs.db")
 
 
@@ -22,19 +30,23 @@ class DamagedFileError(InputError):
     pass
 
 
-def check_format(source: object, version: object) -> None:
-    text = str(version).strip().removesuffix(".0")
+def check_format(source: object, version: object, newest: int = FORMAT) -> None:
+    text = re.sub(r"\.0*$", "", str(version).strip())
     if not (text.isascii() and text.isdecimal() and len(text) < 10 and int(text) >= 1):
-        raise InputError(f"{source} has the format {version!r:.40}, which is no version. This release writes {FORMAT}.")
-    if int(text) > FORMAT:
-        raise InputError(f"{source} has format {text}, but this release reads up to {FORMAT}. Upgrade ttt-envs.")
+        raise DamagedFileError(
+            f"{source} has the format {version!r:.40}, which is no version. This release writes {newest}."
+        )
+    if int(text) > newest:
+        raise InputError(f"{source} has format {text}, but this release reads up to {newest}. Upgrade ttt-envs.")
 
 
 @contextmanager
 def interpreting(path: Path, kind: str) -> Iterator[None]:
-    """Whatever goes wrong while making sense of a file is that file's fault."""
+    """Whatever goes wrong inside is the file's fault. So put only parsing inside, and no other code."""
     try:
         yield
+    except MemoryError:
+        raise
     except Exception as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else " ".join(str(error).split())
         raise DamagedFileError(f"{path} is cut off, damaged or not a ttt-envs {kind} ({cause:.100}).") from error
@@ -50,19 +62,41 @@ def read_bytes(path: Path, limit: int = -1) -> bytes:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
 
 
+def checksum_of_file(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def checksum_of_record(record: object, *arrays: Any) -> str:
+    """Of plain data, and of the bytes of any arrays."""
+    digest = hashlib.sha256(json.dumps(record).encode())
+    for array in arrays:
+        digest.update(array.tobytes())
+    return digest.hexdigest()
+
+
+def set_aside(path: Path) -> None:
+    """Make way for a file that will be written again, keeping whatever stood there."""
+    if path.exists():
+        names = (path.with_name(f"{path.name}.damaged{number or ''}") for number in itertools.count())
+        with writing(path):
+            path.rename(next(name for name in names if not name.exists()))
+
+
 def begins_with(path: Path, text: str) -> bool:
     """How a file of ours is told from a user's that has the same name."""
     return path.is_file() and text.encode() in read_bytes(path, len(codecs.BOM_UTF8) + len(text))
 
 
-def write_atomically(path: Path, content: bytes | str) -> None:
+def write_atomically(path: Path, content: bytes | str | Iterable[bytes]) -> None:
     """A reader, or a crash, finds the whole earlier file or the whole new one."""
     partial = path.parent / f".{secrets.token_hex(6)}{_PARTIAL}"
     try:
-        with _writing(path):
+        with writing(path):
             _make_folder(path.parent)
             with partial.open("xb") as file:
-                file.write(content.encode(errors="backslashreplace") if isinstance(content, str) else content)
+                content = content.encode(errors="backslashreplace") if isinstance(content, str) else content
+                file.writelines([content] if isinstance(content, bytes) else content)
                 file.flush()
                 os.fsync(file.fileno())
             partial.replace(path)
@@ -79,7 +113,7 @@ def contents(folder: Path) -> list[Path]:
 
 def claim_folder(folder: Path) -> bool:
     """Make the folder, unless someone else already has."""
-    with _writing(folder):
+    with writing(folder):
         _make_folder(folder.parent)
         with suppress(FileExistsError):
             folder.mkdir()
@@ -91,15 +125,26 @@ def claim_folder(folder: Path) -> bool:
 def sole_writer(folder: Path) -> Iterator[None]:
     """The operating system holds the lock, so it ends with the process, however that dies."""
     with ExitStack() as held:
-        with _writing(folder):
+        with writing(folder):
             _make_folder(folder)
             try:
                 held.enter_context(FileLock(folder / _LOCK, timeout=0))
-            except Timeout:
-                raise InputError(f"Another process is writing {folder}. Wait, or choose another --out.") from None
+            except (Timeout, NotImplementedError, OSError) as error:
+                _refuse_lock(folder, error)
             for leftover in folder.glob(f".*{_PARTIAL}"):
                 leftover.unlink()
         yield
+
+
+def _refuse_lock(folder: Path, error: Exception) -> NoReturn:
+    if isinstance(error, NotImplementedError) or getattr(error, "errno", None) in _NO_LOCKS:
+        raise InputError(
+            f"The file system of {folder} has no locks, which keep two runs from writing one folder. "
+            "Choose an --out on a local disk."
+        ) from error
+    if isinstance(error, Timeout):
+        raise InputError(f"Another process is writing {folder}. Wait, or choose another --out.") from None
+    raise error
 
 
 def _make_folder(folder: Path) -> None:
@@ -110,11 +155,12 @@ def _make_folder(folder: Path) -> None:
 
 
 @contextmanager
-def _writing(path: Path) -> Iterator[None]:
+def writing(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        kind, advice = OSError, "Free some space, or choose another place."
+        is_full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        kind, advice = OSError, "Free some space, or choose another place." if is_full else "Choose another place."
         if isinstance(error, PermissionError):
             kind, advice = PermissionError, "Close any program that has it open, or choose a place that you may write."
         cause = error.strerror or error

@@ -8,7 +8,15 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
-from ttt_agents.storage.files import FORMAT, check_format, interpreting, read_bytes
+from ttt_agents.storage.files import (
+    CHECKPOINT_FORMAT,
+    FORMAT,
+    DamagedFileError,
+    check_format,
+    checksum_of_record,
+    interpreting,
+    read_bytes,
+)
 from ttt_envs.errors import InputError
 from ttt_envs.game.rules import Array
 
@@ -20,7 +28,8 @@ _LENGTH_BYTES = 8
 
 def pack_tensors(kind: str, tensors: Tensors, metadata: Mapping[str, Any]) -> bytes:
     dense = {name: np.require(tensor, requirements="C") for name, tensor in tensors.items()}
-    return safetensors.numpy.save(dense, {_METADATA: json.dumps({"format": FORMAT, "kind": kind, **metadata})})
+    record = {"format": _format_of(kind), "kind": kind, **metadata}
+    return safetensors.numpy.save(dense, {_METADATA: json.dumps(record | {"checksum": _checksum(dense, record)})})
 
 
 def read_tensors(path: Path, kind: str) -> tuple[Tensors, dict[str, Any]]:
@@ -30,12 +39,25 @@ def read_tensors(path: Path, kind: str) -> tuple[Tensors, dict[str, Any]]:
         # The library gives metadata only from a mapped file, which Windows could not replace meanwhile.
         header = content[_LENGTH_BYTES : _LENGTH_BYTES + int.from_bytes(content[:_LENGTH_BYTES], "little")]
         metadata = json.loads(json.loads(header).get("__metadata__", {})[_METADATA])
-        version = metadata["format"]
-    check_format(path, version)
-    with interpreting(path, kind):
-        if metadata["kind"] != kind:
-            raise ValueError(f"it is a {metadata['kind']}")
+        version, found_kind = metadata["format"], metadata["kind"]
+    if found_kind != kind:
+        raise DamagedFileError(f"{path} is not a ttt-envs {kind}, but a {found_kind!r:.30}.")
+    check_format(path, version, _format_of(kind))
+    # The first release wrote no checksums.
+    record = {key: value for key, value in metadata.items() if key != "checksum"}
+    if ("checksum" in metadata or version != 1) and metadata.get("checksum") != _checksum(tensors, record):
+        raise DamagedFileError(f"{path} is damaged: its contents do not match its checksum.")
     return tensors, metadata
+
+
+def _format_of(kind: str) -> int:
+    return CHECKPOINT_FORMAT if kind == "checkpoint" else FORMAT
+
+
+def _checksum(tensors: Tensors, record: Mapping[str, Any]) -> str:
+    names = sorted(tensors)
+    layout = [[name, tensors[name].dtype.name, tensors[name].shape] for name in names]
+    return checksum_of_record([record, layout], *(tensors[name] for name in names))
 
 
 def with_prefix(prefix: str, tensors: Mapping[str, Any]) -> Tensors:

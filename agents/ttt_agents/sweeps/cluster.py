@@ -1,15 +1,22 @@
 """A sweep's runs on a Dask cluster."""
 
-from collections.abc import Generator, Sequence
+import secrets
+import time
+import warnings
+from collections.abc import Callable, Generator, Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from ttt_agents.policies.user_code import code_files
 from ttt_agents.storage.files import sole_writer
-from ttt_agents.sweeps.jobs import Job, pack, train_from_files, unpack
+from ttt_agents.sweeps.jobs import Job, pack, unpack
+from ttt_agents.sweeps.remote import release, stop_runs
 from ttt_envs.errors import InputError
-from ttt_envs.game.progress import error_console
+from ttt_envs.game.console import error_console
 
 _CONNECT_SECONDS = 10
+_STOP_SECONDS = 60  # for the workers to save and send back what they have
 
 
 def run_on_cluster(jobs: Sequence[Job], address: str) -> Generator[tuple[Path, str | None], None, None]:
@@ -17,7 +24,7 @@ def run_on_cluster(jobs: Sequence[Job], address: str) -> Generator[tuple[Path, s
     try:
         from distributed import Client, as_completed
     except ImportError:
-        raise InputError("--scheduler needs Dask. In the project's folder, run: pip install '.[cluster]'") from None
+        raise InputError("--scheduler needs Dask. Install it with: pip install distributed") from None
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
@@ -25,19 +32,73 @@ def run_on_cluster(jobs: Sequence[Job], address: str) -> Generator[tuple[Path, s
             f"No Dask scheduler answers at {address}. Start one with 'dask scheduler', and give its address."
         ) from error
     with client:
-        if not client.nthreads():
-            error_console().print(f"Waiting for workers. Start them with: dask worker {address} --nthreads 1")
-        runs = {
-            client.submit(train_from_files, pack(job.folder), code_files(job.code), job.trust, pure=False): job.folder
-            for job in jobs
-        }
-        for future in as_completed(list(runs), loop=client.loop):
-            folder = runs.pop(future)
-            try:
-                files, failure = future.result()
-                with sole_writer(folder):
-                    unpack(files, folder)
-            except Exception as error:
-                failure = f"{type(error).__name__}: {' '.join(str(error).split())}"
-            future.release()
-            yield folder, failure
+        on_worker, sweep = _worker_entry(release()), secrets.token_hex(8)
+        _check_workers(client, address, on_worker)
+        runs: dict[Any, Path] = {}
+        try:
+            for job in jobs:
+                files, code = pack(job.folder), code_files(job.code)
+                runs[client.submit(on_worker, sweep, files, code, job.trust, pure=False)] = job.folder
+            for future in as_completed(list(runs), loop=client.loop):
+                failure = _bring_home(future, runs[future])
+                yield runs.pop(future), failure
+        finally:
+            if runs:
+                _stop(client, sweep, runs)
+
+
+def _worker_entry(expected: str) -> Callable[..., Any]:
+    """A nested function travels as code, so it can report from a worker that cannot import this package."""
+
+    def on_worker(*job: Any) -> tuple[dict[str, bytes], str | None]:
+        try:
+            from ttt_agents.sweeps import remote
+        except ImportError as error:
+            return {}, f"The worker cannot import this release of ttt-envs ({error})."
+        if remote.release() != expected:
+            return {}, f"The worker has ttt-envs {remote.release()}, and this machine has {expected}."
+        return remote.train_from_files(*job) if job else ({}, None)
+
+    return on_worker
+
+
+def _check_workers(client: Any, address: str, on_worker: Callable[..., Any]) -> None:
+    if not client.nthreads():
+        error_console().print(f"Waiting for workers. Start them with: dask worker {address} --nworkers -1 --nthreads 1")
+        while not client.nthreads():
+            time.sleep(0.2)
+    for worker, (_, problem) in client.run(on_worker).items():
+        if problem:
+            raise InputError(
+                f"{worker}: {problem}\nInstall the same release there and start it again, or stop that worker."
+            )
+    if max(client.nthreads().values(), default=1) > 1:
+        warnings.warn(
+            "A worker has several threads, but a process trains one run at a time. To use every core, start workers "
+            "with: --nworkers -1 --nthreads 1",
+            stacklevel=1,
+        )
+
+
+def _bring_home(future: Any, folder: Path, timeout: float | None = None) -> str | None:
+    failure: str | None
+    try:
+        files, failure = future.result(timeout)
+        with sole_writer(folder):
+            unpack(files, folder)
+    except Exception as error:
+        failure = f"{type(error).__name__}: {' '.join(str(error).split())}"
+    future.release()
+    return failure
+
+
+def _stop(client: Any, sweep: str, runs: dict[Any, Path]) -> None:
+    """Dask cannot cancel a running task, so the runs are asked to save and return, for the next sweep."""
+    with suppress(OSError):  # the scheduler may be gone
+        replies = client.run(stop_runs, sweep, on_error="ignore")
+        running = {key for keys in replies.values() for key in keys}
+        begun = [future for future in runs if future.key in running or future.done()]
+        client.cancel(list(runs.keys() - begun))
+        deadline = time.monotonic() + _STOP_SECONDS
+        for future in begun:
+            _bring_home(future, runs[future], max(0.1, deadline - time.monotonic()))

@@ -17,9 +17,10 @@ from ttt_agents.sweeps.local import run_locally
 from ttt_agents.training.advice import config_warnings
 from ttt_agents.training.config import Config
 from ttt_agents.training.interrupts import Interrupts
-from ttt_agents.training.opening import store_plan
+from ttt_agents.training.opening import begin_again, store_plan
 from ttt_agents.training.plan import Plan
 from ttt_envs.errors import InputError
+from ttt_envs.game.console import say
 
 
 def run_sweep(
@@ -48,16 +49,18 @@ def run_sweep(
         _warn(plan.config for plan in plans.values())
         unfinished = [Job.of(folder, plan) for folder, plan in runs.items() if _lay_out(folder, plan)]
         _store(raw, out)  # only now is it known to fit the runs that were there
-        print(f"{len(runs)} runs in {out}, of which {len(runs) - len(unfinished)} are already finished.", flush=True)
-        results = run_on_cluster(unfinished, scheduler) if scheduler else run_locally(unfinished, workers)
+        say(f"{len(runs)} runs in {out}, of which {len(runs) - len(unfinished)} are already finished.")
+        results = (
+            run_on_cluster(unfinished, scheduler) if scheduler and unfinished else run_locally(unfinished, workers)
+        )
         with closing(results):
             for count, (folder, failure) in enumerate(results, 1):
                 if failure:
                     failed.append(folder)
                     write_atomically(folder / FAILURE, f"{failure}\n")
                 news = f"FAILED. {failure}" if failure else _summary(folder)
-                print(f"[{count}/{len(unfinished)}] {folder.relative_to(out)}: {news}", flush=True)
-    print(f"{len(runs) - len(failed)} finished, {len(failed)} failed. Next: ttt report {shell_word(out)}")
+                say(f"[{count}/{len(unfinished)}] {folder.relative_to(out)}: {news}")
+    say(f"{len(runs) - len(failed)} finished, {len(failed)} failed. Next: ttt report {shell_word(out)}")
     return failed
 
 
@@ -83,8 +86,9 @@ def _lay_out(folder: Path, plan: Plan) -> bool:
         (folder / FAILURE).unlink(missing_ok=True)
         try:
             store_plan(folder, plan)
-        except DamagedFileError:
-            return True  # it will fail alone, and say why
+        except DamagedFileError as error:
+            warnings.warn(f"{str(error).splitlines()[0]} So that run begins again.", stacklevel=1)
+            begin_again(folder, plan)
     return not (folder / SCORE).exists()
 
 

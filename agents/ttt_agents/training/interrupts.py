@@ -2,7 +2,7 @@
 
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import FrameType
 
@@ -16,9 +16,15 @@ class Interrupted(KeyboardInterrupt):
 
 
 class Interrupts:
-    def __init__(self) -> None:
+    def __init__(self, should_stop: Callable[[], bool] = bool) -> None:
+        self._should_stop = should_stop
         self.pending: int | None = None
         self._holding = self._waited = False
+
+    def wants_stop(self) -> bool:
+        if self.pending is None and self._should_stop():
+            self.pending = signal.SIGTERM
+        return self.pending is not None
 
     @contextmanager
     def caught(self, advice: str) -> Iterator[None]:

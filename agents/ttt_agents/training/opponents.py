@@ -25,6 +25,9 @@ class OpponentMix:
         for index, policy in plan.opponents.items():
             self._seat(index, policy)
 
+    def is_due(self, steps: int) -> bool:
+        return any(steps >= due for due in self._due.values())
+
     def refresh(self, steps: int, snapshot: Callable[[], Snapshot]) -> None:
         for index, due in self._due.items():
             if steps >= due:

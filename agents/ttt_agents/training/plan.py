@@ -8,9 +8,10 @@ from ttt_agents.learners.registry import LEARNERS
 from ttt_agents.policies.loading import PolicySource, read_layout, read_source, with_search
 from ttt_agents.policies.snapshot import Snapshot
 from ttt_agents.policies.user_code import code_reference
+from ttt_agents.runs.checkpoint import read_checkpoint
 from ttt_agents.runs.folder import CHECKPOINT, policy_file
 from ttt_agents.storage.files import read_bytes
-from ttt_agents.storage.tensors import Tensors, read_tensors, under_prefix, with_prefix
+from ttt_agents.storage.tensors import Tensors, under_prefix, with_prefix
 from ttt_agents.training.config import MOVING_OPPONENTS, Config, OpponentSettings
 from ttt_envs.errors import InputError
 from ttt_envs.policies.protocol import GamePolicy
@@ -99,7 +100,7 @@ def _state(config: Config, path: Path) -> Tensors:
     """The earlier learner's state, if it was the same learner."""
     if not (path / CHECKPOINT).is_file():
         return {}
-    tensors, metadata = read_tensors(path / CHECKPOINT, "checkpoint")
+    tensors, metadata = read_checkpoint(path)
     if class_name(metadata["config"]["algo"]) != class_name(config.algo):
         return {}
     left_behind = _LEFT_BEHIND if config.algo in LEARNERS else ()

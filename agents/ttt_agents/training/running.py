@@ -7,28 +7,37 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
-from statistics import fmean
 
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 from ttt_agents.learners.base import Learner
 from ttt_agents.learners.registry import LEARNERS
 from ttt_agents.policies.snapshot import Snapshot
-from ttt_agents.runs.folder import CONFIG, POLICY, SCORE, Ending, read_score, resume_command, shell_word, write_score
-from ttt_agents.runs.logs import after_first
+from ttt_agents.runs.folder import (
+    CHECKPOINT,
+    CONFIG,
+    POLICY,
+    SCORE,
+    Ending,
+    read_score,
+    resume_command,
+    shell_word,
+    write_score,
+)
 from ttt_agents.runs.tracks import track_of
 from ttt_agents.settings.raw import Override, RawConfig, Source
 from ttt_agents.storage.files import sole_writer
 from ttt_agents.training.advice import config_warnings
 from ttt_agents.training.config import OUTSIDE_SECTION, Config
+from ttt_agents.training.failures import explained, refuse_if_too_large
 from ttt_agents.training.generators import isolated
 from ttt_agents.training.interrupts import Interrupts
-from ttt_agents.training.opening import fresh_folder, refuse_if_taken, store_plan
+from ttt_agents.training.opening import fresh_folder, refuse_if_taken, store_plan, stored_settings
 from ttt_agents.training.plan import Plan, class_name
 from ttt_agents.training.reading import read_config
 from ttt_agents.training.trainer import Trainer
 from ttt_envs.errors import InputError
-from ttt_envs.game.progress import error_console
+from ttt_envs.game.console import error_console
 from ttt_envs.game.seats import SEATS
 from ttt_envs.policies.named import default_opponent
 from ttt_envs.policies.protocol import GamePolicy
@@ -37,7 +46,7 @@ from ttt_envs.scoring.judging import evaluate
 from ttt_envs.scoring.score import Score, score_row
 
 # Learners draw from global generators, so two runs in one process would disturb each other.
-_ONE_AT_A_TIME = threading.RLock()
+ONE_AT_A_TIME = threading.RLock()
 
 
 @dataclass(frozen=True)
@@ -103,16 +112,17 @@ def make_plan(
 ) -> tuple[Plan, Path | None]:
     """The plan and the folder that the arguments mean."""
     earlier_run = Path(source) if isinstance(source, str | PathLike) and Path(source).is_dir() else None
-    if earlier_run is not None:
-        source, out = earlier_run / CONFIG, out or (earlier_run if resume else None)
+    if earlier_run is not None and resume:
+        out = out or earlier_run
     if resume and out is None:
         raise InputError("Say which run to resume: ttt train --resume --out FOLDER.")
-    if resume and out is not None and source is None:
-        if (out / CONFIG).exists():
-            source = out / CONFIG
-        elif not overrides:
-            raise InputError(f"{out} holds no run to resume. Check the name, or leave out --resume.")
-    raw = RawConfig.of(source)
+    stored_in = earlier_run or (out if resume and source is None else None)
+    raw = RawConfig.of(source) if stored_in is None else stored_settings(stored_in)
+    if raw is None and earlier_run is not None:
+        raise InputError(f"{earlier_run} is a folder that holds no run. Give a config's file, or a run's own folder.")
+    if raw is None and not overrides:
+        raise InputError(f"{out} holds no run to resume. Check the name, or leave out --resume.")
+    raw = raw or RawConfig()
     if {"base", "grid", "seeds"} & set(raw.data):
         raise InputError(f"{raw.origin(())} describes a sweep. Run it with ttt sweep.")
     config = read_config(raw, overrides, trust, learner)
@@ -128,15 +138,19 @@ def make_plan(
     return Plan.of(config, trust), out
 
 
-def run_training(plan: Plan, out: Path | None, resume: bool, progress: bool) -> Run:
-    folder, interrupts = out or fresh_folder(plan.config), Interrupts()
+def run_training(
+    plan: Plan, out: Path | None, resume: bool, progress: bool, should_stop: Callable[[], bool] = bool
+) -> Run:
+    """`should_stop` does for a thread what a signal does for a process."""
+    refuse_if_too_large(plan.config)
+    folder, interrupts = out or fresh_folder(plan.config), Interrupts(should_stop)
     refuse_if_taken(folder, plan, resume)
     advice = f"Go on with: {resume_command(folder)}{' --trust' * plan.trust}"
     if plan.config.algo.startswith("__main__:"):
         advice = f"Go on with: train(out={str(folder)!r}, resume=True, learner={class_name(plan.config.algo)})"
-    with _ONE_AT_A_TIME, sole_writer(folder), interrupts.caught(advice):
+    with ONE_AT_A_TIME, sole_writer(folder), interrupts.caught(advice):
         refuse_if_taken(folder, plan, resume)
-        if resume and not (folder / CONFIG).exists():
+        if resume and not any((folder / name).exists() for name in (CONFIG, CHECKPOINT)):
             warnings.warn(f"{folder} holds no run to resume, so a new one begins.", stacklevel=3)
         store_plan(folder, plan)
         if not (folder / SCORE).exists():
@@ -166,12 +180,12 @@ def _learn(plan: Plan, folder: Path, interrupts: Interrupts, progress: bool) -> 
     for warning in config_warnings(config):
         warnings.warn(warning, stacklevel=4)
     learner = config.learner_class  # if it needs torch, that must be loaded before it can be seeded
-    with isolated(config.seed, config.threads):
+    with isolated(config.seed, config.threads), explained(folder):
         with _progress_bar(config, progress) as on_check:
             trainer = Trainer(plan, learner, folder)
             with interrupts.held():
-                trainer.run(lambda: interrupts.pending is not None, on_check)
-        policy, best, last = trainer.best_snapshot.policy(), trainer.checker.best, trainer.rows[-1]
+                trainer.run(interrupts.wants_stop, on_check)
+        policy, best, last = trainer.best_snapshot.policy(), trainer.checker.best, trainer.log.summary.last
         rows = [
             score_row(evaluate(policy, game, seat=seat), POLICY, game, default_opponent(game), seat) for seat in SEATS
         ]
@@ -180,8 +194,9 @@ def _learn(plan: Plan, folder: Path, interrupts: Interrupts, progress: bool) -> 
     ending = Ending(
         config.goal, stopped, last["steps"], last["moves"], last["seconds"], best.steps, track_of(config.resolved())
     )
-    if later := after_first([bool(row["certified"]) for row in trainer.rows]):
-        ending = replace(ending, certified_at_end=later[-1], later_checks_certified=fmean(later))
+    if (summary := trainer.log.summary).later_checks:
+        share = summary.later_certificates / summary.later_checks
+        ending = replace(ending, certified_at_end=bool(last["certified"]), later_checks_certified=share)
     write_score(folder, ending, rows)
 
 

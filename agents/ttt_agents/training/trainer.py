@@ -1,7 +1,8 @@
 """The training loop: one learner, its games and opponents, its checks and its checkpoints."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
@@ -11,10 +12,11 @@ import numpy as np
 from ttt_agents.learners.base import Learner
 from ttt_agents.learners.games import TrainersGames
 from ttt_agents.policies.snapshot import Snapshot
+from ttt_agents.runs.checkpoint import read_checkpoint
 from ttt_agents.runs.folder import CHECKPOINT, POLICY
-from ttt_agents.runs.logs import Row, write_logs
-from ttt_agents.storage.files import interpreting, write_atomically
-from ttt_agents.storage.tensors import pack_tensors, read_tensors, under_prefix, with_prefix
+from ttt_agents.runs.logs import Log
+from ttt_agents.storage.files import write_atomically
+from ttt_agents.storage.tensors import Tensors, pack_tensors, under_prefix, with_prefix
 from ttt_agents.training.generators import generators_now, restore_generators
 from ttt_agents.training.opponents import OpponentMix
 from ttt_agents.training.plan import Plan
@@ -48,7 +50,8 @@ class Trainer:
         self.checker = Checker(
             config.game, config.sides, as_opponent(None, config.game), config.goal, config.check_every
         )
-        self.rows: list[Row] = []
+        self.log = Log(folder)
+        self._saved_policy: Snapshot | None = None
         self._diagnostics: Mapping[str, float] = {}
         self._latest: Snapshot | None = None
         self._began = self._last_save = time.perf_counter()
@@ -64,21 +67,35 @@ class Trainer:
         """Until the goal or the budget is reached, or `should_stop` says so. It saves before it returns."""
         games, checker = self._games, self.checker
         while True:
-            out_of_steps = games.steps >= self._config.steps
-            is_unchecked = not self.rows or self.rows[-1]["steps"] != games.steps
-            if not checker.reached_goal and is_unchecked and (games.steps >= checker.due or out_of_steps):
+            if not checker.reached_goal and games.steps >= checker.due:
                 on_check(self._check())
-            if checker.reached_goal or out_of_steps or should_stop():
+            if checker.reached_goal or games.steps >= self._config.steps or should_stop():
                 break
-            self._mix.refresh(games.steps, self._snapshot)
+            if self._mix.is_due(games.steps):
+                with self._watching_for_overflow():
+                    self._mix.refresh(games.steps, self._snapshot)
             if time.perf_counter() - self._last_save >= self._config.checkpoint_seconds:
                 self._save(last=False)
             self._learn()
         self._save(last=True)
+        if (
+            games.steps >= self._config.steps
+            and not checker.reached_goal
+            and self.log.summary.last["steps"] != games.steps
+        ):
+            # This check is owed to the budget alone. It stays out of the checkpoint, so that a run that goes on with
+            # a larger budget is the one that this budget would have given from the start.
+            on_check(self._check())
+            self.log.flush(must_succeed=True)
+            self._save_policy()
 
     def _learn(self) -> None:
         steps, self._latest = self._games.steps, None
-        self._diagnostics = self._learner.learn() or {}
+        try:
+            self._diagnostics = {name: float(figure) for name, figure in (self._learner.learn() or {}).items()}
+        except Exception:
+            self._require_numbers(with_prefix("learner", self._learner.state()))  # the likeliest cause of all
+            raise
         if self._games.steps == steps:
             raise InputError(f"{type(self._learner).__name__}.learn must call self.games.step at least once.")
 
@@ -87,21 +104,34 @@ class Trainer:
         if self._latest is None:
             policy = self._learner.policy()
             if not isinstance(policy, Snapshot):
+                self._require_numbers(with_prefix("learner", self._learner.state()))
                 policy = Snapshot.of_moves(adapt(policy, self._config.game), self._config.symmetries)
+            self._require_numbers(policy.tensors)
             self._latest = policy
         return self._latest
 
+    @contextmanager
+    def _watching_for_overflow(self) -> Iterator[None]:
+        """Weights can be finite and still too large to compute with."""
+        self._snapshot()  # a user's own code runs here, under its own rules
+        with np.errstate(over="raise", invalid="raise"):
+            yield
+
+    def _require_numbers(self, tensors: Tensors) -> None:
+        if any(np.isnan(tensor).any() for tensor in tensors.values() if tensor.dtype.kind == "f"):
+            raise FloatingPointError(f"the learner holds NaN by step {self._games.steps:,}")
+
     def _check(self) -> Check:
-        check = self.checker.check(self._snapshot().policy(), self._games.steps)
+        with self._watching_for_overflow():
+            check = self.checker.check(self._snapshot().policy(), self._games.steps)
         if check is self.checker.best:
             self.best_snapshot = self._snapshot()
         clock = {"moves": self._games.moves, "seconds": round(time.perf_counter() - self._began, 3)}
-        diagnostics = {
-            name if "/" in name else f"train/{name}": float(figure) for name, figure in self._diagnostics.items()
-        }
+        diagnostics = {name if "/" in name else f"train/{name}": figure for name, figure in self._diagnostics.items()}
+        columns = self.log.summary.columns
         # A log that an earlier release began keeps its columns.
-        figures = {name: figure for name, figure in asdict(check).items() if not self.rows or name in self.rows[0]}
-        self.rows.append({"steps": check.steps} | clock | figures | diagnostics | {"time": time.time()})
+        figures = {name: figure for name, figure in asdict(check).items() if not columns or name in columns}
+        self.log.add({"steps": check.steps} | clock | figures | diagnostics | {"time": time.time()})
         return check
 
     def _generators(self) -> dict[str, np.random.Generator]:
@@ -113,6 +143,8 @@ class Trainer:
         tensors, numpy_state = generators_now(self._config.seed, bool(self._config.code))
         tensors |= self._games.state()
         tensors |= with_prefix("learner", self._learner.state()) | with_prefix("best", self.best_snapshot.tensors)
+        self._require_numbers(tensors)
+        self.log.flush(must_succeed=last)
         for index, (_, snapshot) in self._mix.frozen.items():
             tensors |= with_prefix(f"opponent/{index}", snapshot.tensors)
         metadata: dict[str, Any] = {
@@ -120,38 +152,40 @@ class Trainer:
             "steps": self._games.steps,
             "moves": self._games.moves,
             "seconds": time.perf_counter() - self._began,
-            "rows": self.rows,
-            "best_steps": self.checker.best.steps,
+            "log": self.log.bookmark(),
+            "best": asdict(self.checker.best),
+            "diagnostics": self._diagnostics,
             "next_check": self.checker.due,
-            "frozen_at": {index: steps for index, (steps, _) in self._mix.frozen.items()},
+            "frozen_at": {str(index): steps for index, (steps, _) in self._mix.frozen.items()},
             "numpy_generator": numpy_state,
             **{name: generator.bit_generator.state for name, generator in self._generators().items()},
         }
         write_atomically(self._folder / CHECKPOINT, pack_tensors("checkpoint", tensors, metadata))
-        # These follow from the checkpoint. Resuming writes them again, so a crash here is harmless.
-        write_atomically(self._folder / POLICY, self.best_snapshot.to_bytes())
-        try:
-            write_logs(self._folder, self.rows)
-        except PermissionError:  # on Windows, while a spreadsheet has the log open; the next save catches up
-            if last:
-                raise
+        self._save_policy()  # it follows from the checkpoint, and resuming writes it again, so a crash here is harmless
         self._last_save = time.perf_counter()
 
+    def _save_policy(self) -> None:
+        if self._saved_policy is not self.best_snapshot:
+            write_atomically(self._folder / POLICY, self.best_snapshot.to_bytes())
+            self._saved_policy = self.best_snapshot
+
     def _restore(self) -> None:
-        path, game = self._folder / CHECKPOINT, self._config.game
-        tensors, metadata = read_tensors(path, "checkpoint")
-        with interpreting(path, "checkpoint of this run"):
-            self._games.restore(tensors, metadata["steps"], metadata["moves"])
-            self._learner.restore(under_prefix("learner", tensors))
-            architecture = self._snapshot().architecture
-            self.rows, self.checker.due = metadata["rows"], metadata["next_check"]
-            best = next(row for row in self.rows if row["steps"] == metadata["best_steps"])
-            self.checker.best = Check(**{each.name: best.get(each.name) for each in fields(Check)})
-            self.best_snapshot = Snapshot(game, architecture, under_prefix("best", tensors))
-            for index, steps in metadata["frozen_at"].items():
-                frozen = Snapshot(game, architecture, under_prefix(f"opponent/{index}", tensors))
-                self._mix.follow(int(index), steps, frozen)
-            restore_generators(tensors, metadata["numpy_generator"])
-            for name, generator in self._generators().items():
-                generator.bit_generator.state = metadata.get(name, generator.bit_generator.state)
-            self._began = time.perf_counter() - metadata["seconds"]
+        tensors, metadata = read_checkpoint(self._folder)
+        self._games.restore(tensors, metadata["steps"], metadata["moves"])
+        self._learner.restore(under_prefix("learner", tensors))
+        game, architecture = self._config.game, self._snapshot().architecture
+        self.checker.due, self._diagnostics = metadata["next_check"], metadata["diagnostics"]
+        self.checker.best = Check(**{each.name: metadata["best"].get(each.name) for each in fields(Check)})
+        self.best_snapshot = Snapshot(game, architecture, under_prefix("best", tensors))
+        for index, steps in metadata["frozen_at"].items():
+            self._mix.follow(
+                int(index), steps, Snapshot(game, architecture, under_prefix(f"opponent/{index}", tensors))
+            )
+        restore_generators(tensors, metadata["numpy_generator"])
+        for name, generator in self._generators().items():
+            generator.bit_generator.state = metadata.get(name, generator.bit_generator.state)
+        if "log" in metadata:
+            self.log.return_to(metadata["log"])
+        for row in metadata.get("rows", ()):
+            self.log.add(row)
+        self._began = time.perf_counter() - metadata["seconds"]

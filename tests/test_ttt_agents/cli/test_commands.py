@@ -27,7 +27,7 @@ def keys_in(record):
     if not isinstance(record, dict):
         return set()
     return set(record) | keys_in(
-        [value for key, value in record.items() if key not in ("counts", "move_values", "versions")]
+        [value for key, value in record.items() if key not in ("counts", "move_values", "versions", "files")]
     )
 
 

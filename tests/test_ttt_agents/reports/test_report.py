@@ -8,6 +8,7 @@ import pytest
 
 import ttt_agents
 from ttt_agents.reports.statistics import spread
+from ttt_envs.game.console import error_console
 
 
 def own_run(folder, text, encoding="utf-8"):
@@ -105,3 +106,27 @@ def test_a_certificate_that_was_lost_again_is_reported(ttt):
         *["train", "--algo", "tabular", "--variant", "notakto", "--set", "goal=budget", "--set", "steps=2e4"]
     ).out
     assert re.search(r"afterwards +\S+% of checks were certified", said) and "assisted" in said
+
+
+def test_a_users_own_page_is_kept(ttt):
+    own_run("all", "moves,exploitability\n0,1\n")
+    Path("all/report.html").write_text("mine")
+    ttt("report", "all", *ttt("report", "all", status=2).err.replace("such as", "--out").rstrip(".\n").split()[-2:])
+    assert Path("all/report.html").read_text() == "mine" and Path("runs.html").exists()
+
+
+def test_a_run_whose_log_invents_a_certificate_is_refused(ttt):
+    log = ttt_agents.train({"algo": "tabular", "steps": 1}, "all").folder / "progress.csv"
+    log.write_text("moves,exploitability\n" + log.read_text().splitlines()[-1].split(",")[1] + ",0\n")
+    assert "disagree about a certificate" in ttt("report", "all", status=2).err
+
+
+def test_users_text_stays_text_in_the_terminal(ttt, monkeypatch):
+    monkeypatch.setattr(type(error_console()), "is_terminal", True)
+    label = "red\x1b[31m\x9b\a"
+    ttt_agents.train({"algo": "tabular", "steps": 1, "label": label}, "all")
+    assert "red\\x1b[31m\\x9b\\x07" in ttt("report", "all").out
+    assert "\x1b[31m" not in ttt("evaluate", f"{label}.zip", status=2).err
+    Path("a[/b]").mkdir(parents=True)
+    Path("a[/b]/p.py").write_text("play = lambda board: board.index(' ')")
+    assert "a[/b]/p.py:play can be beaten" in ttt("evaluate", "a[/b]/p.py:play", "--layout", "xo").out

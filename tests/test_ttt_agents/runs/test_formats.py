@@ -1,17 +1,24 @@
 import csv
 import json
 import pickle
+import re
+import shlex
 import shutil
+import zlib
 from pathlib import Path
 
 import numpy as np
 import pytest
 import safetensors.numpy
-from helpers import ROOT
+from helpers import ROOT, outcome_of
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import ttt_agents
 import ttt_envs
+from ttt_agents.learners.tabular import TabularLearner
+from ttt_agents.runs.checkpoint import read_checkpoint
+from ttt_agents.runs.logs import Log
+from ttt_agents.storage.tensors import pack_tensors
 
 # Written by the release that introduced each format. Never regenerate them: users hold files like these.
 STORED = ROOT / "tests" / "stored"
@@ -27,7 +34,8 @@ def test_stored_runs_load_score_resume_and_report(folder, ttt):
     log = Path("run/progress.csv").read_text().splitlines()
     ttt("train", "--resume", "--out", "run", "--set", f"steps={2 * record['run']['steps']}")
     longer = Path("run/progress.csv").read_text().splitlines()
-    assert longer[: len(log)] == log and len(longer) > len(log)
+    kept = len(log) - (folder.parents[1].name != "format-1")  # since then, a closing check makes way for the run
+    assert longer[:kept] == log[:kept] and len(longer) > len(log)
     assert "unreadable" not in ttt("report", "run").out
 
 
@@ -58,34 +66,131 @@ def test_tensorboard_reads_the_same_checks_as_the_csv():
 
 
 def newer(content):
-    for old in (b'format\\": 1', b'"format": 1', b"format: 1"):
-        content = content.replace(old, old[:-1] + b"9")
-    return content
+    return re.sub(rb'(format\\?"?: )[12]', rb"\g<1>9", content)
+
+
+def half_zeroed(content):
+    return content[: len(content) // 2] + bytes(len(content) - len(content) // 2)
 
 
 DAMAGE = {
-    "empty": (lambda content: b"", ""),
-    "cut off": (lambda content: content[:-20] if b"opponents:" not in content else content[:14], ""),
-    "foreign": (lambda content: safetensors.numpy.save({"weight": np.zeros(3)}), ""),
-    "newer": (newer, "format 9, but this release reads up to 1"),
+    "empty": lambda content: b"",
+    "cut off": lambda content: content[:-20],
+    "half zeroed": half_zeroed,
+    "one digit": lambda content: re.sub(rb"(?s)(.*)[1-8]", rb"\g<1>9", content),
+    "foreign": lambda content: safetensors.numpy.save({"weight": np.zeros(3)}),
+    "deleted": None,
 }
 
 
+def spoil(path, damage):
+    if DAMAGE[damage] is None:
+        return path.unlink()
+    path.write_bytes(spoiled := DAMAGE[damage](path.read_bytes()))
+    return spoiled
+
+
+def follow_advice(ttt, message):
+    return ttt(*shlex.split(message.splitlines()[-1].rpartition(": ttt ")[2]))
+
+
+@pytest.fixture(scope="module")
+def budget_run(tmp_path_factory):
+    """It ends between two checks, so its last check is not in its checkpoint."""
+    config = {"algo": "tabular", "goal": "budget", "steps": 10_000, "games": 100}
+    return ttt_agents.train(config, tmp_path_factory.mktemp("runs") / "budget").folder
+
+
 @pytest.mark.parametrize("damage", DAMAGE)
-@pytest.mark.parametrize("name", ["policy.safetensors", "checkpoint.safetensors", "score.json", "config.yaml"])
-def test_a_bad_file_is_refused_by_name_and_left_alone(misere_run, ttt, name, damage):
-    path, (spoil, reason) = Path(shutil.copytree(misere_run, "run"), name), DAMAGE[damage]
-    path.write_bytes(spoiled := spoil(path.read_bytes()))
-    if "checkpoint" in name:
-        Path("run/score.json").unlink()
-    error = ttt("train", "--resume", "--out", "run", status=2).err
-    assert name in error and reason in error
-    assert path.read_bytes() == spoiled
+@pytest.mark.parametrize("name", ["policy.safetensors", "score.json", "progress.csv"])
+def test_resuming_restores_what_follows_from_the_checkpoint(budget_run, ttt, name, damage):
+    spoiled = spoil(Path(shutil.copytree(budget_run, "run"), name), damage)
+    if "policy" in name and damage != "foreign":
+        follow_advice(ttt, ttt("evaluate", "run", status=2).err)
+    else:
+        ttt("train", "--resume", "--out", "run")
+    assert outcome_of("run") == outcome_of(budget_run)
+    assert spoiled is None or Path(f"run/{name}.damaged").read_bytes() == spoiled
+    assert "unreadable" not in ttt("report", "run").out
 
 
-def test_a_run_whose_checkpoint_was_deleted_is_not_begun_again(misere_run, ttt):
-    Path(shutil.copytree(misere_run, "run"), "checkpoint.safetensors").unlink()
+@pytest.mark.parametrize("damage", ["empty", "half zeroed", "deleted"])
+def test_a_lost_config_comes_back_from_the_checkpoint(budget_run, ttt, damage):
+    path = Path(shutil.copytree(budget_run, "run"), "config.yaml")
+    if spoil(path, damage) is not None:
+        assert "delete that file" in ttt("train", "--resume", "--out", "run", status=2).err
+        path.unlink()
+    ttt("train", "--resume", "--out", "run")
+    assert path.read_bytes() == (budget_run / "config.yaml").read_bytes()
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_a_damaged_checkpoint_is_refused_and_left_alone_with_advice_that_works(budget_run, ttt, damage):
+    spoil(Path(shutil.copytree(budget_run, "run"), "checkpoint.safetensors"), damage)
     before = {path: path.read_bytes() for path in Path("run").iterdir()}
-    assert "checkpoint.safetensors" in ttt("train", "--resume", "--out", "run", "--set", "steps=9e6", status=2).err
-    assert {path: path.read_bytes() for path in Path("run").iterdir()} == before
+    error = ttt("train", "--resume", "--out", "run", "--set", "steps=2e4", status=2).err
+    assert "checkpoint.safetensors" in error and {path: path.read_bytes() for path in Path("run").iterdir()} == before
+    follow_advice(ttt, error)
+    assert outcome_of("runs/normal") == outcome_of(budget_run)
+
+
+@pytest.mark.parametrize("name", ["policy.safetensors", "checkpoint.safetensors", "score.json", "config.yaml"])
+def test_a_newer_file_is_refused_by_name_and_left_alone(misere_run, ttt, name):
+    path = Path(shutil.copytree(misere_run, "run"), name)
+    path.write_bytes(content := newer(path.read_bytes()))
+    error = ttt("train", "--resume", "--out", "run", status=2).err
+    assert name in error and "format 9, but this release reads up to" in error and path.read_bytes() == content
+
+
+@pytest.mark.parametrize("also", [[], ["progress.csv"]])
+def test_a_run_goes_on_without_its_journal(budget_run, ttt, also):
+    shutil.copytree(budget_run, "run")
+    for name in ("checks.jsonl", *also):
+        Path("run", name).unlink()
+    said = ttt("train", "--resume", "--out", "run", "--set", "steps=2e4").err
+    whole = outcome_of(ttt_agents.train({"algo": "tabular", "goal": "budget", "steps": 20_000, "games": 100}).folder)
+    assert outcome_of("run")[1:] == whole[1:] and ("log begins anew" in said) == bool(also)
+    assert also or outcome_of("run") == whole
+
+
+def test_damage_to_a_run_of_the_first_release_is_seen_and_mended(ttt):
+    path = Path(shutil.copytree(STORED / "format-1/runs/ppo", "run"), "policy.safetensors")
+    whole, tensors = path.read_bytes(), safetensors.numpy.load_file(path)
+    path.write_bytes(whole[:-40] + bytes(40))
+    assert "unreadable" in ttt("report", "run", STORED / "format-1/runs/dqn", "--out", "report.html").out
+    follow_advice(ttt, ttt("evaluate", "run", status=2).err)
+    np.testing.assert_equal(safetensors.numpy.load_file(path), tensors)
+    assert len(list(Path("run").glob("events*"))) == 1
+
+
+def test_a_run_whose_checkpoint_was_deleted_stays_finished(misere_run, ttt):
+    Path(shutil.copytree(misere_run, "run"), "checkpoint.safetensors").unlink()
     assert "certified" in ttt("train", "--resume", "--out", "run").out
+
+
+def test_a_bug_in_a_learner_is_not_called_damage(budget_run, monkeypatch):
+    shutil.copytree(budget_run, "run")
+    Path("run/score.json").unlink()
+    monkeypatch.setattr(TabularLearner, "restore", lambda learner, state: state["a bug"])
+    with pytest.raises(KeyError, match="a bug"):
+        ttt_agents.train(None, "run", resume=True)
+
+
+def test_a_save_writes_only_the_new_rows_and_a_million_checks_resume(budget_run, monkeypatch):
+    """The million are put straight into the files, since making them would take hours."""
+    shutil.copytree(budget_run, "run")
+    Path("run/score.json").unlink()
+    tensors, metadata = read_checkpoint(Path("run"))
+    for name, (size, _) in metadata["log"]["files"].items():
+        content = Path("run", name).read_bytes()[:size]
+        content += content.splitlines(True)[-1] * (10**6 if name in ("checks.jsonl", "progress.csv") else 0)
+        Path("run", name).write_bytes(content)
+        metadata["log"]["files"][name] = [len(content), zlib.crc32(content)]
+    del metadata["checksum"]
+    Path("run/checkpoint.safetensors").write_bytes(pack_tensors("checkpoint", tensors, metadata))
+    monkeypatch.setattr(Log, "_all_rows", None)
+    config = {"algo": "tabular", "goal": "budget", "steps": 30_000, "games": 100, "checkpoint_seconds": 0}
+    assert ttt_agents.train(config, "run", resume=True).steps == 30_000
+    assert Path("run/checkpoint.safetensors").stat().st_size < 200_000 and len(list(Path("run").iterdir())) <= 8
+    assert Path("run/progress.csv").read_bytes().count(b"\n") > 10**6
+    shutil.rmtree("run")

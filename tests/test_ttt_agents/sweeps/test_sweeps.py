@@ -1,3 +1,4 @@
+import re
 import signal
 import subprocess
 import threading
@@ -5,8 +6,10 @@ from multiprocessing import active_children
 from pathlib import Path
 
 import pytest
-from helpers import TTT, dask_cluster, outcome_of, posix_only, wait_for
+from dask.system import CPU_COUNT
+from helpers import ROOT, TTT, dask_cluster, outcome_of, posix_only, wait_for
 
+from ttt_agents.runs.checkpoint import read_checkpoint
 from ttt_agents.sweeps.grid import expand, read_sweep
 from ttt_envs.errors import InputError
 
@@ -58,10 +61,59 @@ def test_a_failing_run_is_reported_and_the_rest_go_on(ttt):
     stored = Path("out/sweep.yaml").read_text()
     assert "was begun with games = 64" in ttt("sweep", "grid.yaml", "--out", "out", status=2).err
     assert Path("out/sweep.yaml").read_text() == stored
-    Path("out/base/seed-3/checkpoint.safetensors").write_bytes(b"junk")
-    text = ttt("sweep", "out/sweep.yaml", "--out", "out", "--set", "seeds=[3,4]", "--workers", 1, status=1).out
-    assert "FAILED" in text and "checkpoint.safetensors is cut off" in text and "1 finished, 1 failed" in text
+    ttt("sweep", "out/sweep.yaml", "--out", "out", "--set", "seeds=[3,4]", "--workers", 1)
     assert "noise: 0.5" in Path("out/base/seed-4/config.yaml").read_text()
+    Path("broken.py").write_text("def play(boards, masks):\n    return 1 / 0")
+    written("base: {algo: tabular, steps: 1}\ngrid: {opponents: ['broken.py:play', random]}")
+    text = ttt("sweep", "grid.yaml", "--trust", "--workers", 1, status=1).out
+    assert "FAILED" in text and "ZeroDivisionError" in text and "1 finished, 1 failed" in text
+
+
+def test_damaged_runs_are_finished_again(ttt):
+    written("base: {algo: tabular, variant: notakto}\nseeds: 5")
+    ttt("sweep", "grid.yaml", "--out", "out", "--workers", 1)
+    runs = sorted(Path("out/base").iterdir())
+    expected = [*map(outcome_of, runs)]
+    (runs[0] / "score.json").write_bytes(b"")
+    (runs[1] / "policy.safetensors").unlink()
+    (runs[2] / "checkpoint.safetensors").write_bytes(b"junk")
+    for name in ("checkpoint.safetensors", "policy.safetensors"):
+        (runs[3] / name).unlink()
+    assert "of which 1 are already finished" in ttt("sweep", "grid.yaml", "--out", "out", "--workers", 1).out
+    assert [*map(outcome_of, runs)] == expected
+
+
+@posix_only
+def test_a_cluster_sweep_uses_every_core_and_its_runs_stop_when_it_does(ttt):
+    (documented,) = re.findall(r"^dask worker \S+ (.*?) +#", (ROOT / "docs/sweeps.md").read_text(), re.MULTILINE)
+    written("base: {algo: tabular, goal: budget, steps: 1e12, checkpoint_seconds: 0.2}\nseeds: 1")
+    with dask_cluster("worker", options=documented.split()) as (client, _, cleanup):
+        wait_for(lambda: list(client.nthreads().values()) == [1] * CPU_COUNT)
+        command = ["sweep", "grid.yaml", "--out", "far", "--scheduler", client.scheduler.address]
+        for number in (signal.SIGKILL, signal.SIGINT):
+            sweep = cleanup.enter_context(subprocess.Popen([*TTT, *command], stderr=subprocess.PIPE, text=True))
+            cleanup.callback(sweep.kill)
+            wait_for(lambda: list(Path("worker").glob("ttt-*/run/policy.safetensors")))
+            sweep.send_signal(number)
+            said = sweep.communicate()[1]
+            wait_for(lambda: not list(Path("worker").glob("ttt-*")))
+        assert "same command again" in said and "Traceback" not in said
+        steps = read_checkpoint(Path("far/base/seed-0"))[1]["steps"]
+        assert steps > 0 and not Path("far/base/seed-0/failure.txt").exists()
+        assert f"budget used at {steps:,} steps" in ttt(*command, "--set", "steps=1").out
+
+
+@pytest.mark.parametrize(
+    ("sabotage", "message"),
+    [
+        ("import sys; sys.modules['ttt_agents'] = None", "cannot import"),
+        ("import ttt_agents.sweeps.remote as remote; remote.release = lambda: '0.0.1'", "has ttt-envs 0.0.1"),
+    ],
+)
+def test_a_worker_without_this_release_is_named_at_the_start(ttt, sabotage, message):
+    written("base: {algo: tabular}")
+    with dask_cluster("worker", program=("-c", f"{sabotage}; from dask.__main__ import main; main()")) as (client, *_):
+        assert message in ttt("sweep", "grid.yaml", "--scheduler", client.scheduler.address, status=2).err
 
 
 def test_a_sweep_spares_a_users_folder_and_flags_an_idle_axis(ttt):

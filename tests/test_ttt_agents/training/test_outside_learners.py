@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 import reference
 import torch
+from distributed import Event
 from helpers import ROOT, TTT, dask_cluster, outcome_of, posix_only, wait_for
 
 import ttt_agents
@@ -67,7 +68,6 @@ def test_it_is_killed_and_resumed_into_the_very_same_run(ttt):
     assert float(outcome_of("cut")[0][-1]["train/td_error"]) > 0
 
 
-@posix_only
 def test_it_is_swept_beside_ppo_here_and_on_workers_that_lack_its_code(ttt):
     Path("mine/rate.py").write_text("STEP_SIZE = 0.5")
     source = Path("mine/td.py").read_text()
@@ -86,14 +86,16 @@ def test_it_is_swept_beside_ppo_here_and_on_workers_that_lack_its_code(ttt):
             f"algo={ALGO}": "1",
         }
 
-    with dask_cluster("worker") as (client, (worker,), cleanup):
-        worker.send_signal(signal.SIGSTOP)
+    with dask_cluster("worker") as (client, _, cleanup):
+        gate = Event("gate", client)
+        busy = client.submit(gate.wait)  # holds the worker until the runs have been sent
         command = [*TTT, "sweep", "grid.yaml", "--trust", "--out", "far", "--scheduler", client.scheduler.address]
         sweep = cleanup.enter_context(subprocess.Popen(command))
-        wait_for(lambda: len(client.run_on_scheduler(lambda dask_scheduler: list(dask_scheduler.tasks))) >= 2)
+        cleanup.callback(sweep.kill)
+        wait_for(lambda: client.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.tasks)) == 3)
         shutil.rmtree("mine")
-        worker.send_signal(signal.SIGCONT)
-        assert sweep.wait(200) == 0
+        gate.set()
+        assert sweep.wait(200) == 0 and busy.result()
     here, far = ([outcome_of(run) for run in sorted(Path(place).glob("*/seed-0"))] for place in ("here", "far"))
     assert here == far and len(here) == 2
 

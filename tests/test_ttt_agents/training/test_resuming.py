@@ -4,10 +4,15 @@ import signal
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
+import safetensors.numpy
+import torch
 from helpers import TTT, outcome_of, posix_only, wait_for
 
 import ttt_agents
+from ttt_agents.learners.ppo import PPOLearner
+from ttt_agents.learners.settings import NetworkSettings
 from ttt_agents.storage.files import sole_writer
 
 SMALL = {
@@ -30,7 +35,8 @@ def fail_at(monkeypatch, count, error):
 
     def fsync(descriptor):
         if next(calls, None) is None:
-            os.ftruncate(descriptor, 7)
+            size = os.fstat(descriptor).st_size
+            os.ftruncate(descriptor, max(size - 7, 0))
             raise error
 
     monkeypatch.setattr(os, "fsync", fsync)
@@ -74,7 +80,7 @@ def test_a_full_disk_is_explained_and_leaves_the_checkpoint_good(ttt, monkeypatc
     with monkeypatch.context() as patch:
         fail_at(patch, 9, OSError(errno.ENOSPC, "No space left on device"))
         error = ttt("train", "whole/config.yaml", "--out", "run", status=2).err
-    assert "checkpoint.safetensors: No space left on device" in error
+    assert "No space left on device" in error and "Free some space" in error
     ttt("train", "--resume", "--out", "run")
     assert outcome_of("run") == expected
 
@@ -103,9 +109,11 @@ def test_out_never_overwrites(ttt):
 
 
 def test_a_finished_run_goes_on_with_a_larger_budget(ttt):
-    ttt_agents.train(SMALL | {"steps": 2048}, "run")
-    ttt("train", "--resume", "--out", "run", "--set", "steps=4096")
-    assert outcome_of("run") == outcome_of(ttt_agents.train(SMALL | {"steps": 4096}, "whole").folder)
+    for check_every in (1024, None):
+        config = SMALL | {"check_every": check_every}
+        ttt_agents.train(config | {"steps": 10_000}, f"run-{check_every}")
+        ttt("train", "--resume", "--out", f"run-{check_every}", "--set", "steps=20000")
+        assert outcome_of(f"run-{check_every}") == outcome_of(ttt_agents.train(config | {"steps": 20_000}).folder)
 
 
 def test_a_users_own_config_yaml_does_not_make_a_folder_a_run(ttt):
@@ -156,3 +164,41 @@ def test_a_log_that_another_program_holds_open_does_not_stop_training(monkeypatc
     monkeypatch.setattr(Path, "replace", replace_unless_open)
     assert outcome_of(ttt_agents.train(SMALL | {"steps": 4096}, "run").folder) == expected
     assert not refusals
+
+
+@pytest.mark.parametrize("number", [errno.ENOLCK, errno.EOPNOTSUPP])
+@posix_only
+def test_a_file_system_without_locks_is_named_as_the_cause(ttt, monkeypatch, number):
+    def flock(descriptor, operation):
+        raise OSError(number, os.strerror(number))
+
+    monkeypatch.setattr("fcntl.flock", flock)
+    error = ttt("train", "--out", "run", status=2).err
+    assert "has no locks" in error and "space" not in error
+
+
+def test_settings_that_cannot_fit_in_memory_are_refused_beforehand(ttt, monkeypatch):
+    monkeypatch.setattr("ttt_agents.training.failures._memory", lambda: 24e9)
+    error = ttt(*["train", "--algo", "dqn", "--set", "dqn.hidden=[4096]", "--set", "dqn.batch_size=1e6"], status=2).err
+    assert "GB of memory" in error and not Path("runs").exists()
+
+
+def test_running_out_of_memory_later_keeps_the_checkpoint(ttt, monkeypatch):
+    ttt_agents.train(SMALL | {"steps": 1024}, "run")
+    monkeypatch.setattr(PPOLearner, "learn", lambda learner: torch.empty(1 << 60, dtype=torch.uint8))
+    assert "out of memory" in ttt("train", "--resume", "--out", "run", "--set", "steps=9999", status=2).err
+    assert ttt_agents.load("run").game.variant == "normal"
+
+
+@pytest.mark.parametrize("algo", ["ppo", "dqn", "alphazero"])
+def test_training_that_diverges_ends_in_a_message_and_keeps_its_last_checkpoint(ttt, algo, monkeypatch):
+    settings = ["checkpoint_seconds=0", "games=128", "steps=1e4"]
+    if algo == "ppo":
+        settings += ["ppo.learning_rate=1", f"ppo.hidden={[256] * 16}"]
+    else:  # these are hard to upset with any rate that a config allows
+        monkeypatch.setattr(NetworkSettings, "learning_rate_at", lambda settings, steps: 1e30)
+    error = ttt("train", "--algo", algo, "--out", "run", *(f"--set={each}" for each in settings), status=2).err
+    assert "diverged" in error and "checkpoint in run is kept" in error
+    assert all(
+        np.isfinite(tensor).all() for tensor in safetensors.numpy.load_file("run/checkpoint.safetensors").values()
+    )

@@ -1,0 +1,61 @@
+"""What happens on a Dask worker."""
+
+import hashlib
+import tempfile
+from collections import defaultdict
+from contextlib import suppress
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+
+from ttt_agents.policies.user_code import using_copies
+from ttt_agents.sweeps.jobs import Files, Job, pack, train_in_place, unpack
+from ttt_agents.training.running import ONE_AT_A_TIME
+from ttt_envs import errors
+
+_stopped: set[str] = set()  # sweeps
+_begun: defaultdict[str, set[str]] = defaultdict(set)  # by sweep, the keys of the tasks that this worker took up
+
+
+@cache
+def release() -> str:
+    """The version and a digest of the source, because releases from git share a version number."""
+    packages = Path(errors.__file__).parent, Path(__file__).parents[1]
+    sources = (
+        path.read_text(encoding="utf-8")
+        for package in packages
+        for path in sorted(package.rglob("*.py"), key=Path.as_posix)
+    )
+    return f"{version('ttt-envs')} ({hashlib.sha256(''.join(sources).encode()).hexdigest()[:8]})"
+
+
+def train_from_files(sweep: str, files: Files, code: Files, trust: bool) -> tuple[Files, str | None]:
+    """The folder and the user's code come and go by value, so that a worker needs no shared disk."""
+    from distributed import get_worker
+
+    worker = get_worker()
+    key = worker.get_current_task()
+    _begun[sweep].add(str(key))
+
+    def should_stop() -> bool:
+        """Dask marks a task as cancelled when its sweep has gone without a word, as after a kill."""
+        return sweep in _stopped or getattr(worker.state.tasks.get(key), "state", "cancelled") == "cancelled"
+
+    with (
+        ONE_AT_A_TIME,
+        tempfile.TemporaryDirectory(prefix="ttt-") as scratch,
+        using_copies(code, Path(scratch, "code")),
+    ):
+        if should_stop():
+            return {}, None
+        folder, failure = Path(scratch, "run"), None
+        unpack(files, folder)
+        with suppress(KeyboardInterrupt):  # it has saved
+            failure = train_in_place(Job(folder, trust, []), should_stop)
+        return pack(folder), failure
+
+
+def stop_runs(sweep: str) -> list[str]:
+    """Returns the keys of the tasks that will have something to send back."""
+    _stopped.add(sweep)
+    return list(_begun[sweep])
