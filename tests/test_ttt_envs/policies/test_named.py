@@ -144,6 +144,33 @@ def test_baselines_in_every_position(variant):
         assert set(table("paper", variant)[board]) <= set(empty)
 
 
+OTHER_LABELS = {
+    "the largest count on one open line": lambda lines: max(
+        (line.count("O") for line in lines if "X" not in line), default=0
+    ),
+    "open lines": lambda lines: sum("X" not in line for line in lines),
+    "open lines with a mark": lambda lines: sum("X" not in line and "O" in line for line in lines),
+    "marks on all lines": lambda lines: sum(line.count("O") for line in lines),
+}
+
+
+@pytest.mark.parametrize("label", OTHER_LABELS.values(), ids=OTHER_LABELS)
+def test_the_docs_other_readings_of_the_labelled_graph_lose_too(label):
+    def smallest(board):
+        empty = reference.empty_cells(board)
+        safe = [cell for cell in empty if reference.result("misere", reference.play("misere", board, cell)) != 1]
+        labels = {
+            cell: label([[board[each] for each in line] for line in reference.LINES if cell in line])
+            for cell in safe or empty
+        }
+        return {cell: 1 for cell in labels if labels[cell] == min(labels.values())}
+
+    second = {board: smallest(board) for board in reference.unfinished("misere", 2)}
+    for opening in (0, 1):
+        first_player_wins, _, _ = tally("misere", anyone("misere"), second, [opening])
+        assert first_player_wins
+
+
 def test_noise_spreads_over_the_legal_moves():
     (row,) = reference.ask(make_policy("paper", "misere", noise=0.7), "misere", ["X...O...."])
     assert row == pytest.approx([0, 0.1, 0.1, 0.1, 0, 0.1, 0.1, 0.1, 0.4])
