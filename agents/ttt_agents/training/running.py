@@ -2,13 +2,10 @@
 
 import threading
 import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
-
-from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 from ttt_agents.learners.base import Learner
 from ttt_agents.learners.registry import LEARNERS
@@ -28,20 +25,19 @@ from ttt_agents.runs.tracks import track_of
 from ttt_agents.settings.raw import Override, RawConfig, Source
 from ttt_agents.storage.files import sole_writer
 from ttt_agents.training.advice import config_warnings
-from ttt_agents.training.config import OUTSIDE_SECTION, Config
+from ttt_agents.training.config import OUTSIDE_SECTION
 from ttt_agents.training.failures import explained, refuse_if_too_large
 from ttt_agents.training.generators import isolated
 from ttt_agents.training.interrupts import Interrupts
 from ttt_agents.training.opening import fresh_folder, refuse_if_taken, store_plan, stored_settings
 from ttt_agents.training.plan import Plan, class_name
+from ttt_agents.training.progress_bar import progress_bar
 from ttt_agents.training.reading import read_config
 from ttt_agents.training.trainer import Trainer
 from ttt_envs.errors import InputError
-from ttt_envs.game.console import error_console
 from ttt_envs.game.seats import SEATS
 from ttt_envs.policies.named import default_opponent
 from ttt_envs.policies.protocol import GamePolicy
-from ttt_envs.scoring.checks import Check
 from ttt_envs.scoring.judging import evaluate
 from ttt_envs.scoring.score import Score, score_row
 
@@ -181,7 +177,7 @@ def _learn(plan: Plan, folder: Path, interrupts: Interrupts, progress: bool) -> 
         warnings.warn(warning, stacklevel=4)
     learner = config.learner_class  # if it needs torch, that must be loaded before it can be seeded
     with isolated(config.seed, config.threads), explained(folder):
-        with _progress_bar(config, progress) as on_check:
+        with progress_bar(config, progress) as on_check:
             trainer = Trainer(plan, learner, folder)
             with interrupts.held():
                 trainer.run(interrupts.wants_stop, on_check)
@@ -198,17 +194,3 @@ def _learn(plan: Plan, folder: Path, interrupts: Interrupts, progress: bool) -> 
         share = summary.later_certificates / summary.later_checks
         ending = replace(ending, certified_at_end=bool(last["certified"]), later_checks_certified=share)
     write_score(folder, ending, rows)
-
-
-@contextmanager
-def _progress_bar(config: Config, shown: bool) -> Iterator[Callable[[Check], None]]:
-    if not shown:
-        yield lambda check: None
-        return
-    text = TextColumn("{task.completed:,.0f} of at most {task.total:,.0f} steps{task.fields[standing]}")
-    columns = TextColumn(str(config.game)), BarColumn(16), text, TimeElapsedColumn()
-    with Progress(*columns, console=error_console()) as bar:
-        task = bar.add_task("", total=config.steps, standing="")
-        yield lambda check: bar.update(
-            task, completed=check.steps, standing=f", exploitability {check.exploitability:.2f}"
-        )

@@ -1,0 +1,40 @@
+"""A bar that shows how near a run is to its goal."""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from ttt_agents.training.config import Config
+from ttt_envs.game.console import error_console
+from ttt_envs.scoring.checks import Check
+
+
+@contextmanager
+def progress_bar(config: Config, shown: bool) -> Iterator[Callable[[Check], None]]:
+    if not shown:
+        yield lambda check: None
+        return
+    console = error_console()
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+    most_losing = 1
+
+    def show(check: Check) -> None:
+        nonlocal most_losing
+        share, standing = check.steps / config.steps, f"a budget of {config.steps:,}"
+        if config.goal == "optimal" and check.optimal_move_rate is not None:
+            share, standing = (
+                check.optimal_move_rate,
+                f"{math.floor(1000 * check.optimal_move_rate) / 10}% optimal moves",
+            )
+        elif config.goal == "certified" and (losing := check.losing_positions) is not None:
+            # The count falls by about the same factor in equal times, so its logarithm moves evenly.
+            most_losing = max(most_losing, losing)
+            share = 1 - math.log1p(losing) / math.log1p(most_losing)
+            standing = f"{losing:,} losing position{'s' * (losing > 1)} left" if losing else "proved"
+        bar.update(task, completed=share, standing=f"{check.steps:,} steps, {standing}")
+
+    columns = TextColumn(str(config.game)), BarColumn(16), TextColumn("{task.fields[standing]}"), TimeElapsedColumn()
+    with Progress(*columns, console=console) as bar:
+        task = bar.add_task("", total=1, standing="starting")
+        yield show
