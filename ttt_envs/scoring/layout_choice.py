@@ -1,6 +1,7 @@
 """Finding out which layout a model was trained on, by how well it plays in each."""
 
 import warnings
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
@@ -12,8 +13,7 @@ import numpy as np
 from ttt_envs.errors import InputError, NotExactError
 from ttt_envs.game.game import Game, as_game
 from ttt_envs.game.layouts import LAYOUTS, LIST_OF_LAYOUTS, LayoutChoice, as_layout
-from ttt_envs.game.rules import EMPTY_BOARD, Array
-from ttt_envs.game.solver import solve
+from ttt_envs.game.rules import Array
 from ttt_envs.game.turns import Turns
 from ttt_envs.policies.adapters import adapt, distinct_layouts, in_each_layout, is_model, opponent_or_default
 from ttt_envs.policies.borrowing import prints_to_stderr
@@ -24,12 +24,12 @@ from ttt_envs.policies.protocol import GamePolicy, row_sums
 from ttt_envs.policies.scored import ModelPolicy
 from ttt_envs.scoring.matches import Opponent, match
 from ttt_envs.scoring.passes import Outcome
+from ttt_envs.scoring.probing import probes, rate_in_endings
 from ttt_envs.scoring.sampling import Estimate, sample_match
 from ttt_envs.scoring.tables import PolicyTable
 
 AUTO = "auto"
 _TRIAL_GAMES = 50
-_PROBES = 64
 
 
 def as_policy(
@@ -97,21 +97,26 @@ def _in_best_layout(
         readings = readings or [adapt(thing, game, deterministic, mask)]  # which says why none fits
     else:
         readings = [adapt(thing, game, deterministic, mask, batched, layout) for layout in LAYOUTS.values()]
-    returns, failures = {}, []
+    # A function may be slow, so it gets a few endings, where a model plays all its games.
+    measure, words, style, poor = (
+        (_mean_return, "its return against random play is", "+.3f", 0.2)  # random play gets 0
+        if is_model(thing)
+        else (rate_in_endings, "its share of right moves in some endings is", ".0%", 0.6)
+    )
+    merits, failures = {}, []
     for reading in readings:
         try:
-            returns[reading] = fmean(_against_random(reading, side).expected_return for side in (0, 1))
-        except PolicyError as failure:
-            failures.append(str(failure).partition("\n")[0])
-    if not returns:
-        raise InputError(f"It works in no layout. {failures[0]}\n{LIST_OF_LAYOUTS}")
-    best, *others = sorted(returns, key=lambda reading: -round(returns[reading], 9))
-    rest = ", ".join(f"{other.layout} {returns[other]:+.3f}" for other in others[:7])
-    # Random play gets 0 against itself, over both seats.
-    caution = " It plays poorly in all, so this is only a guess." * (returns[best] < 0.2 and bool(others))
+            merits[reading] = measure(reading)
+        except (PolicyError, TimeoutError) as failure:
+            failures.append(str(failure).partition(" It was given the layout")[0])
+    if not merits:
+        raise InputError(f"It works in no layout. {Counter(failures).most_common(1)[0][0]}\n{LIST_OF_LAYOUTS}")
+    best, *others = sorted(merits, key=lambda reading: -round(merits[reading], 9))
+    rest = ", ".join(f"{other.layout} {merits[other]:{style}}" for other in others[:7])
+    caution = " It plays poorly in all, so this is only a guess." * (merits[best] < poor and bool(others))
     news = (
-        f"It was read in the layout {best.layout}, in which it plays best: its return against random play is "
-        f"{returns[best]:+.3f} ({rest or 'no other fits'}).{caution} --layout (layout= in Python) names one."
+        f"It was read in the layout {best.layout}, in which it plays best: {words} {merits[best]:{style}} "
+        f"({rest or 'no other fits'}).{caution} --layout (layout= in Python) names one."
     )
     best.notes += (news,)
     return best, news
@@ -144,6 +149,10 @@ def warn_if_misread(*policies: GamePolicy) -> None:
         warnings.warn(doubt, stacklevel=3)
 
 
+def _mean_return(policy: GamePolicy) -> float:
+    return fmean(_against_random(policy, side).expected_return for side in (0, 1))
+
+
 def _against_random(policy: GamePolicy, side: int) -> Outcome | Estimate:
     random_play = make_policy("random", policy.game)
     if isinstance(policy, ModelPolicy):
@@ -156,7 +165,7 @@ def _may_be_misread(policy: ModelPolicy) -> bool:
     """Most models are in the right layout, or are poor in all. One small batch tells that cheaply."""
     if policy.scores_when_fed is None:
         return True
-    turns, keeps_value = _probes(policy.game)
+    turns, keeps_value = probes(policy.game)
     fed, flat_boards = _probes_in_each_layout(policy.game, policy.input_size)
     if not len(fed):
         return False
@@ -177,23 +186,7 @@ def _may_be_misread(policy: ModelPolicy) -> bool:
 @cache
 def _probes_in_each_layout(game: Game, size: int) -> tuple[Turns, Array]:
     """The probes as flat boards of `size` numbers, in one layout after another, leaving out ours."""
-    turns = _probes(game)[0]
+    turns = probes(game)[0]
     forms = [form for layout in distinct_layouts(game)[1:] for form in usual_inputs(layout, game)]
     boards = [form(turns) for form in forms if form.shape == (size,)]
     return turns[np.tile(np.arange(len(turns)), len(boards))], np.reshape(boards, (-1, size))
-
-
-@cache
-def _probes(game: Game) -> tuple[Turns, Array]:
-    """Positions from random games in which some move loses value, and flags for the moves that keep it."""
-    rules, rng = game.rules, np.random.default_rng(0)
-    orders = rng.random((8 * _PROBES, game.cells)).argsort(axis=1)
-    lengths = rng.integers(game.cells - 1, size=len(orders))
-    keys = np.full(len(orders), EMPTY_BOARD, dtype=np.int64)
-    for made in range(game.cells):
-        playing = (made < lengths) & ~rules.finished(keys)
-        keys[playing] = rules.play(keys[playing], orders[playing, made])
-    rows = np.flatnonzero(~rules.finished(keys))
-    best_moves = solve(rules).best_moves_of(keys[rows])
-    telling = np.flatnonzero(best_moves != rules.free(keys[rows]))[:_PROBES]
-    return Turns.at(game, keys[rows[telling]]), rules.unpack(best_moves[telling])

@@ -1,0 +1,67 @@
+"""A quick look at how well a policy plays, from a few positions."""
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from types import FrameType
+from typing import Any
+
+import numpy as np
+
+from ttt_envs.game.game import Game
+from ttt_envs.game.rules import EMPTY_BOARD, Array
+from ttt_envs.game.solver import solve
+from ttt_envs.game.turns import Turns
+from ttt_envs.policies.protocol import GamePolicy, row_sums
+
+_PROBES = 64
+_EMPTY_CELLS_LATE = 5  # so few that even a plain minimax answers at once
+PATIENCE = 3.0  # seconds
+
+
+@cache
+def probes(game: Game, late: bool = False) -> tuple[Turns, Array]:
+    """Positions from random games in which some move loses value, and flags for the moves that keep it."""
+    rules, rng = game.rules, np.random.default_rng(0)
+    orders = rng.random(((64 if late else 8) * _PROBES, game.cells)).argsort(axis=1)
+    lengths = rng.integers(max(0, game.cells - _EMPTY_CELLS_LATE) if late else 0, game.cells - 1, size=len(orders))
+    keys = np.full(len(orders), EMPTY_BOARD, dtype=np.int64)
+    for made in range(game.cells):
+        playing = (made < lengths) & ~rules.finished(keys)
+        keys[playing] = rules.play(keys[playing], orders[playing, made])
+    rows = np.flatnonzero(~rules.finished(keys))
+    best_moves = solve(rules).best_moves_of(keys[rows])
+    telling = np.flatnonzero(best_moves != rules.free(keys[rows]))[:_PROBES]
+    move_lists = [tuple(orders[row, : lengths[row]].tolist()) for row in rows[telling]]
+    return Turns.at(game, keys[rows[telling]], move_lists), rules.unpack(best_moves[telling])
+
+
+def rate_in_endings(policy: GamePolicy) -> float:
+    """Its share of value-keeping moves in some late positions. A function that hangs there raises PolicyError."""
+    turns, keeps_value = probes(policy.game, late=True)
+    if not len(turns):
+        turns, keeps_value = probes(policy.game)
+    chances = [np.zeros((0, policy.game.cells))]
+    for row in range(len(turns)):
+        with _patience():
+            chances.append(policy.probabilities(turns.keys[row : row + 1], turns[row : row + 1].move_lists))
+    return float(row_sums(np.concatenate(chances) * keeps_value).sum() / max(1, len(turns)))
+
+
+@contextmanager
+def _patience() -> Iterator[None]:
+    """A loop that looks for an empty cell never ends on a board of the wrong kind. Tracing stops it, in any thread."""
+    deadline, earlier = time.perf_counter() + PATIENCE, sys.gettrace()
+
+    def trace(frame: FrameType, event: str, argument: Any) -> Any:
+        if time.perf_counter() > deadline:
+            raise TimeoutError(f"it gave no answer in {PATIENCE:g} s")
+        return trace
+
+    sys.settrace(trace)
+    try:
+        yield
+    finally:
+        sys.settrace(earlier)
