@@ -22,7 +22,7 @@ ARGUMENTS = {
     "Game": "variant rows cols line",
     "act": "policy observation rng",
     "as_policy": "thing game deterministic mask batched",
-    "assess": "policy game opponent seat noise layout batched mistakes games seed",
+    "assess": "policy game opponent seat noise layout batched mistakes games seed full",
     "estimate": "policy game opponent seat noise games seed layout batched",
     "best_response": "policy game temperature layout batched",
     "env": "game render_mode illegal rows cols line opponent seat noise layout dtype",

@@ -16,7 +16,7 @@ from ttt_envs.game.position import Position
 from ttt_envs.policies.adapters import act
 from ttt_envs.policies.named import make_policy
 from ttt_envs.policies.protocol import Policy
-from ttt_envs.render import assessment_text as _assessment_text  # noqa: F401 (it makes results printable)
+from ttt_envs.render import notebooks as _notebooks  # noqa: F401 (it registers how results are shown)
 from ttt_envs.scoring.assessment import Assessment, assess
 from ttt_envs.scoring.best_response import best_response
 from ttt_envs.scoring.judging import estimate, evaluate, refute

@@ -1,6 +1,7 @@
 """Lets results print themselves, although the code that draws them is in a later layer."""
 
 from functools import singledispatch
+from html import escape
 
 from ttt_envs.game.console import as_plain
 
@@ -11,6 +12,15 @@ def as_text(thing: object) -> str:
     return repr(thing)
 
 
+@singledispatch
+def as_html(thing: object) -> str:
+    return f"<pre>{escape(as_text(thing))}</pre>"
+
+
 class Displayed:
     def __str__(self) -> str:
         return as_plain(as_text(self))
+
+    def _repr_html_(self) -> str:
+        """What a notebook shows."""
+        return as_html(self)

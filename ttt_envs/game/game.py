@@ -12,7 +12,8 @@ import numpy as np
 
 from ttt_envs.errors import InputError
 from ttt_envs.game.graph import all_layers
-from ttt_envs.game.position import Position, key_of, position_at
+from ttt_envs.game.history import History
+from ttt_envs.game.position import Position, as_cell, key_of, position_at
 from ttt_envs.game.reading import read_board, read_observation
 from ttt_envs.game.rules import EMPTY_BOARD, MAX_CELLS, Rules
 from ttt_envs.game.solver import solve
@@ -91,6 +92,16 @@ class Game:
         """Every unfinished position, once, from the empty board to the fullest. They are found as you go."""
         for layer in all_layers(self.rules):
             yield from (position_at(self, key) for key in layer[~self.rules.finished(layer)])
+
+    def replay(self, moves: Iterable[int]) -> History:
+        """A game that prints, and displays in a notebook, as a strip of boards with its losing move marked.
+
+        :param moves: the cells played, such as a refutation. The last may be a taken cell, which forfeits
+        """
+        if isinstance(moves, str) or not isinstance(moves, Iterable):
+            hint = " A refutation is None if there is none." if moves is None else ""
+            raise InputError(f"moves is a list of cells such as [4, 0], not {moves!r}.{hint}")
+        return History.replay(self, [as_cell(cell, self.cells) for cell in moves])[-1]
 
     def move_values(self, position: Position) -> dict[int, int]:
         """Each legal move's value for the mover under best play: +1, 0 or -1.

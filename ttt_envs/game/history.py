@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from ttt_envs.errors import InputError
+from ttt_envs.game.display import Displayed
 from ttt_envs.game.forfeits import forfeits, winners
 from ttt_envs.game.position import Position, key_of
 from ttt_envs.game.rules import cells_in, holds, ply
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class History:
+class History(Displayed):
     position: Position
     moves: tuple[int, ...] = ()  # the latest legal moves; all of them, unless play began from a board
     forfeited: bool = False  # the player to move chose a taken cell
@@ -99,11 +100,14 @@ class History:
     @property
     def status(self) -> str:
         """Whose move it is, or the result, in words."""
+        return self.status_with(self.player_name)
+
+    def status_with(self, name_of: Callable[[int], str]) -> str:
         if not self.over:
-            return f"{self.player_name(self.position.to_move)} to move"
+            return f"{name_of(self.position.to_move)} to move"
         if not self.winner:
             return "Draw"
-        return f"{self.player_name(self.winner)} wins{' by forfeit' if self.forfeited else ''}"
+        return f"{name_of(self.winner)} wins{' by forfeit' if self.forfeited else ''}"
 
 
 @lru_cache(1 << 13)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ttt_envs.errors import InputError
+from ttt_envs.game.display import Displayed
 from ttt_envs.game.rules import Array, cells_in, holds, mover
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ def as_cell(value: Any, cells: int) -> int:
 
 
 @dataclass(frozen=True, repr=False)
-class Position:
+class Position(Displayed):
     """An immutable, hashable position. Get one from `Game.position`."""
 
     game: Game

@@ -4,7 +4,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from ttt_envs.play.sessions import Session
-from ttt_envs.render.canvas import INK, PAPER, Canvas, Colour, pygame, text_height
+from ttt_envs.render.canvas import Canvas, pygame, text_height
+from ttt_envs.render.colours import INK, PAPER, Colour
 from ttt_envs.render.overlays import OVERLAYS
 
 _BACKGROUND: Colour = (237, 236, 230)
@@ -75,11 +76,11 @@ def _rows(session: Session, lit: Collection[str]) -> list[_Row]:
     rows = [_Row(title, scale=1.6, gap=0), _Row(f"{rule[0].upper()}{rule[1:]}.")]
     rows += [_Row(fact, gap=0.3 if index else 0.9) for index, fact in enumerate(session.captions)]
     if session.match.game.rules.variant.shared_marks:
-        rows.append(_Row("The first player's X is solid, and the second's hollow.", scale=0.88, colour=_MUTED))
+        rows.append(_Row("Red's X is solid, and Blue's is hollow.", scale=0.88, colour=_MUTED))
     if session.takes_moves:
         typing = ", type its number," * session.takes_digits
         rows.append(_Row(f"Click a cell{typing} or use the arrows and Enter.", scale=0.88, colour=_MUTED))
-    keys = [(command.key, command.label) for command in session.commands] + [("q", "quit")]
+    keys = [(command.key, command.label) for command in session.commands] + [("f", "fullscreen"), ("q", "quit")]
     rows += [_Row(label, key, gap=0.25 if index else 0.9) for index, (key, label) in enumerate(keys)]
     legends = [(overlay, legend) for overlay in OVERLAYS if (legend := overlay.legend(session.match.game))]
     for index, (overlay, legend) in enumerate(legends):

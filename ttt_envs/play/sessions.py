@@ -13,6 +13,7 @@ from ttt_envs.game.seats import SEATS
 from ttt_envs.game.variants import VARIANTS
 from ttt_envs.policies.adapters import as_opponent
 from ttt_envs.policies.protocol import GamePolicy
+from ttt_envs.render.colours import COLOUR_NAMES
 from ttt_envs.render.match import Match, Player
 
 
@@ -42,6 +43,14 @@ class Session(ABC):
         """Whose probabilities the overlay shows."""
 
     @property
+    def status(self) -> str:
+        return self.match.status
+
+    @property
+    def awaits_person(self) -> bool:
+        return self.takes_moves and not (self.match.history.over or self.match.moves_by_itself)
+
+    @property
     def takes_digits(self) -> bool:
         """Not on a board with a cell 10, where typing it would play cell 1."""
         return self.match.game.cells <= 10
@@ -55,10 +64,8 @@ class Session(ABC):
 
     def offer(self, cell: int) -> None:
         """A person's move. Nothing happens unless it is legal and theirs to make."""
-        match = self.match
-        awaited = self.takes_moves and not (match.history.over or match.moves_by_itself)
-        if awaited and cell in match.history.position.legal_moves:
-            match.play(cell)
+        if self.awaits_person and cell in self.match.history.position.legal_moves:
+            self.match.play(cell)
 
 
 class PlaySession(Session):
@@ -85,10 +92,23 @@ class PlaySession(Session):
     @property
     def captions(self) -> list[str]:
         tally = self._earlier_results + self._result()
+        colour = COLOUR_NAMES[self._side + 1].lower()
         return [
-            f"You play {SEATS[self._side]} against {self._opponent.name}.{self._notice}",
+            f"You play {SEATS[self._side]}, in {colour}, against {self._opponent.name}.{self._notice}",
             f"Won {tally['won']}, drawn {tally['drawn']}, lost {tally['lost']}",
         ]
+
+    @property
+    def status(self) -> str:
+        history, opponent = self.match.history, self._opponent.name
+        if not history.over:
+            return "Your move" if self.awaits_person else f"{opponent} is thinking..."
+        if not history.winner:
+            return "Draw: the board is full"
+        result = "You win" if history.winner == self._side + 1 else "You lose"
+        if history.forfeited:
+            return f"{result}: {opponent} chose a taken cell"
+        return f"{result}: {opponent if history.position.to_move == self._side + 1 else 'you'} completed a line"
 
     @property
     def shown_policy(self) -> GamePolicy:
@@ -111,8 +131,7 @@ class PlaySession(Session):
         self._begin()
 
     def next_variant(self) -> None:
-        names, game = list(VARIANTS), self.match.game
-        game = replace(game, variant=names[(names.index(game.variant) + 1) % len(names)])
+        game = _next_variant(self.match.game)
         try:
             self._opponent, self._notice = self._opponent_for(game), ""
         except InputError:
@@ -127,6 +146,35 @@ class PlaySession(Session):
     def _result(self) -> Counter[str]:
         history = self.match.history
         return Counter([{0: "drawn", self._side + 1: "won"}.get(history.winner, "lost")] * history.over)
+
+
+class PeopleSession(Session):
+    """Two people at one board, or one who explores both sides."""
+
+    pace = 0.0
+    takes_moves = True
+
+    def __init__(self, game: Game) -> None:
+        self._begin(game)
+
+    @property
+    def commands(self) -> list[Command]:
+        return [
+            Command("u", "undo", self.match.take_back),
+            Command("n", "new game", lambda: self._begin(self.match.game)),
+            Command("v", "next variant", lambda: self._begin(_next_variant(self.match.game))),
+        ]
+
+    @property
+    def captions(self) -> list[str]:
+        return ["You play both sides.", "Red moves first."]
+
+    @property
+    def shown_policy(self) -> GamePolicy:
+        return as_opponent(None, self.match.game)
+
+    def _begin(self, game: Game) -> None:
+        self.match = Match(game, [*map(Player, COLOUR_NAMES.values())], np.random.default_rng())
 
 
 class WatchSession(Session):
@@ -146,7 +194,9 @@ class WatchSession(Session):
 
     @property
     def captions(self) -> list[str]:
-        seats = [f"{seat.capitalize()}: {player.name}" for seat, player in zip(SEATS, self.match.players, strict=True)]
+        seats = [
+            f"{colour}: {player.name}" for colour, player in zip(COLOUR_NAMES.values(), self.match.players, strict=True)
+        ]
         return [*seats, f"Move {len(self.match.frames) - 1}{', paused' if self._paused else ''}"]
 
     @property
@@ -175,3 +225,8 @@ class WatchSession(Session):
     def _set_paused(self, paused: bool) -> None:
         self._paused, self._stepping = paused, False
         self.pace = 0.0 if paused else 1.0
+
+
+def _next_variant(game: Game) -> Game:
+    names = list(VARIANTS)
+    return replace(game, variant=names[(names.index(game.variant) + 1) % len(names)])

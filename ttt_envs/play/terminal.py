@@ -1,11 +1,11 @@
 """Playing in the terminal."""
 
 from ttt_envs.game.console import say
-from ttt_envs.play.sessions import PlaySession
+from ttt_envs.play.sessions import Session
 from ttt_envs.render.text import board_lines, side_by_side
 
 
-def play_in_terminal(session: PlaySession) -> None:
+def play_in_terminal(session: Session) -> None:
     """Until the person quits or the input ends."""
     keys = ", ".join(f"{command.key} {command.label}" for command in session.commands)
     print(f"Type a cell's number. Commands: {keys}, q quit.")
@@ -23,22 +23,22 @@ def play_in_terminal(session: PlaySession) -> None:
             return
 
 
-def _show(session: PlaySession) -> None:
+def _show(session: Session) -> None:
     history = session.match.history
     numbers = {cell: str(cell) if mark == "." else "" for cell, mark in enumerate(history.position.board)}
     boards = [board_lines(history.position)] + [board_lines(history.position, numbers)] * (not history.over)
     print("", *side_by_side([[line + "    " for line in board] for board in boards]), "", sep="\n")
     if history.over:
-        print(f"{history.status}. {session.captions[1]}")
+        say(". ".join(dict.fromkeys([history.status, session.status, session.captions[1]])))
 
 
-def _obey(session: PlaySession) -> bool:
+def _obey(session: Session) -> bool:
     """Carry out one valid instruction. False means quit."""
     history, commands = session.match.history, {command.key: command.run for command in session.commands}
     cells = [] if history.over else [str(cell) for cell in history.position.legal_moves]
     while True:
         try:
-            typed = input("n for a new game, or q: " if history.over else "Your move: ").strip().lower()
+            typed = input("n for a new game, or q: " if history.over else f"{session.status}: ").strip().lower()
         except EOFError:
             print()
             return False

@@ -13,10 +13,12 @@ from ttt_envs.play.sessions import Session
 from ttt_envs.render import display
 from ttt_envs.render.board import draw_game
 from ttt_envs.render.canvas import Canvas, pygame
+from ttt_envs.render.colours import INK, PAPER
 from ttt_envs.render.overlays import OVERLAYS, Notes, annotate
 
 SIZE = (1040, 700)
 _BUSY_WAIT, _IDLE_WAIT = 0.015, 0.25  # seconds; the idle one bounds how long Ctrl-C takes
+_AGAIN = "play again"  # a button with no key of its own
 _ARROWS = {"left": (0, -1), "right": (0, 1), "up": (-1, 0), "down": (1, 0)}
 _REDRAWS = (pygame.VIDEORESIZE, pygame.WINDOWSIZECHANGED, pygame.WINDOWEXPOSED)
 
@@ -24,14 +26,16 @@ _REDRAWS = (pygame.VIDEORESIZE, pygame.WINDOWSIZECHANGED, pygame.WINDOWEXPOSED)
 class Window:
     """Slow work, such as a policy's move or solving a large board, runs on a thread, one job at a time."""
 
-    def __init__(self, session: Session, size: tuple[int, int] = SIZE) -> None:
+    def __init__(self, session: Session, size: tuple[int, int] = SIZE, fullscreen: bool = False) -> None:
         self.session, self.open = session, True
         self._lit: set[str] = set()
         self._cursor: int | None = None
+        self._hovered: int | None = None
+        self._windowed_size, self.fullscreen = size, fullscreen
         self._job: tuple[Future[Any], Callable[[Any], None]] | None = None
         self._notes: Notes | None = None
         self._shown, self._shown_since = session.match.history, time.monotonic()
-        display.open_window(size)
+        display.open_window(size, fullscreen)
         self._draw()
 
     def run(self) -> None:
@@ -89,6 +93,9 @@ class Window:
             self._press(pygame.key.name(event.key).strip("[]"))  # the keypad's 4 is "[4]"
         elif event.type == pygame.MOUSEBUTTONDOWN and event.button == pygame.BUTTON_LEFT:
             self._click(event.pos)
+        elif event.type in (pygame.MOUSEMOTION, pygame.WINDOWLEAVE):
+            earlier, self._hovered = self._hovered, self.layout.cell_at(getattr(event, "pos", (-1, -1)))
+            return self._hovered != earlier
         else:
             return event.type in _REDRAWS
         return True
@@ -104,7 +111,11 @@ class Window:
     def _press(self, key: str) -> None:
         session, game = self.session, self.session.match.game
         commands = {command.key: command.run for command in session.commands}
-        if key in ("q", "escape"):
+        if key in ("f", "f11") or (key == "escape" and self.fullscreen):
+            self._toggle_fullscreen()
+        elif key == _AGAIN or (key in ("return", "enter") and session.match.history.over):
+            commands["n"]()
+        elif key in ("q", "escape"):
             self.open = False
         elif key in commands:
             commands[key]()
@@ -119,13 +130,45 @@ class Window:
             row, col = (game.rows // 2, game.cols // 2) if self._cursor is None else divmod(self._cursor, game.cols)
             self._cursor = (row + down) % game.rows * game.cols + (col + right) % game.cols
 
+    def _toggle_fullscreen(self) -> None:
+        if not self.fullscreen:
+            self._windowed_size = display.window_size() or SIZE
+        self.fullscreen = not self.fullscreen
+        display.open_window(self._windowed_size, self.fullscreen)
+
     def _draw(self) -> None:
-        match, self.canvas = self.session.match, Canvas(display.window_size() or SIZE)
+        session, match, self.canvas = self.session, self.session.match, Canvas(display.window_size() or SIZE)
         board, panel = split_window(self.canvas.rect)
+        offers_another = session.takes_moves and match.history.over
         caption = match.caption if len(match.frames) > 1 else ""  # the panel already states the rule
-        self.layout = draw_game(self.canvas, board, match.history, caption, self._notes, True, self._cursor)
-        self.buttons = draw_panel(self.canvas, panel, self.session, self._lit)
+        self.layout = draw_game(
+            self.canvas,
+            board,
+            match.history,
+            "" if offers_another else caption,
+            self._notes,
+            numbered=not match.history.over,
+            cursor=self._cursor,
+            status=session.status,
+            preview=self._hovered if session.awaits_person else None,
+            last_move_loses=match.last_move_loses,
+        )
+        self.buttons = draw_panel(self.canvas, panel, session, self._lit)
+        if offers_another:
+            self.buttons[_AGAIN] = self._draw_offer(caption)
         display.show(self.canvas)
+
+    def _draw_offer(self, caption: str) -> pygame.Rect:
+        """The last move's caption makes room for a button."""
+        words, size = self.layout.caption.copy(), self.layout.unit * 0.034
+        words.width = words.width * 3 // 5
+        button = pygame.Rect(words.topright, (self.layout.caption.width - words.width, words.height)).scale_by(
+            0.9, 0.66
+        )
+        pygame.draw.rect(self.canvas.surface, INK, button, border_radius=button.height // 4)
+        self.canvas.text("Play again (Enter)", button, size, PAPER)
+        self.canvas.text(caption, words, size)
+        return button
 
 
 def _in_background(work: Callable[[], Any]) -> Future[Any]:

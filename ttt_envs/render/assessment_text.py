@@ -1,13 +1,12 @@
 """`ttt evaluate` for a reader."""
 
-import re
-import textwrap
 from collections.abc import Sequence
 from itertools import chain
 
 from ttt_envs.game.display import as_text
 from ttt_envs.game.game import Game
-from ttt_envs.render.words import RESULT_WORDS, best_return, percent, refutation_boards, signed, table
+from ttt_envs.render.text import strip_lines, wrapped
+from ttt_envs.render.words import RESULT_WORDS, best_return, percent, signed, table
 from ttt_envs.scoring.assessment import Assessment, SeatAssessment
 from ttt_envs.scoring.passes import Outcome
 from ttt_envs.scoring.sampling import Estimate
@@ -17,25 +16,29 @@ from ttt_envs.scoring.verdicts import move_list, seat_verdict
 CrossTable = list[list[Outcome | Estimate]]
 
 _LISTED_MISTAKES = 20
+_SCREEN_LINES = 20  # of 24, which leaves room for the command and the next prompt
 
 
 def assessments_text(assessments: Sequence[Assessment], crossed: CrossTable) -> str:
-    """One policy gets the whole story; several get their scores and the cross-table."""
-    paragraphs = []
+    """One policy gets a verdict on one screen, or if asked the whole story. Several get their cross-table."""
+    paragraphs, is_alone = [], len(assessments) == 1
     for each in assessments:
-        paragraphs += [_heading(each), _results(each, Score), _results(each, Estimate)]
-        paragraphs += _verdicts(each, with_boards=len(assessments) == 1)
-        if len(assessments) == 1:
+        is_full = each.request.full
+        paragraphs.append([line for text in assumptions(each) for line in wrapped(text)])
+        for kind in (Score, Estimate):
+            header, rows = result_rows(each, kind, only_lead=not is_full)
+            paragraphs.append(table(header, rows, 2) if rows else [])
+        paragraphs += _verdicts(each, is_alone) if is_full else _brief_verdicts(each, is_alone)
+        if is_alone and is_full:
             paragraphs += [_noise_table(each), _agreement(each)]
-        if each.request.mistakes_against is not None:
-            paragraphs += [_mistakes(each, seat, result) for seat, result in each.seats.items()]
+        paragraphs += _all_mistakes(each)
     if crossed:
         paragraphs.append(_cross_table(assessments, crossed))
-    paragraphs.append(
-        [line for each in assessments for warning in each.warnings for line in _wrapped(f"Warning: {warning}")]
-    )
-    paragraphs.append([each.verdict for each in assessments])
-    return "\n\n".join("\n".join(lines) for lines in paragraphs if lines)
+    paragraphs.append([line for each in assessments for text in each.warnings for line in wrapped(f"Warning: {text}")])
+    paragraphs.append([line for each in assessments for line in wrapped(each.verdict)])
+    text = "\n\n".join("\n".join(lines) for lines in paragraphs if lines)
+    must_fit = is_alone and not assessments[0].request.full and assessments[0].request.mistakes_against is None
+    return text.replace("\n\n", "\n") if must_fit and text.count("\n") >= _SCREEN_LINES else text
 
 
 @as_text.register
@@ -43,23 +46,25 @@ def _one_assessment(assessment: Assessment) -> str:
     return assessments_text([assessment], [])
 
 
-def _wrapped(text: str) -> list[str]:
-    """A flag stays on one line with its value, so that it can be copied."""
-    glued = re.sub(r"(--\w+) (?=\w)", "\\1\N{NO-BREAK SPACE}", text)
-    lines = textwrap.wrap(glued, 80, break_long_words=False, break_on_hyphens=False)
-    return [line.replace("\N{NO-BREAK SPACE}", " ") for line in lines]
-
-
-def _heading(each: Assessment) -> list[str]:
+def assumptions(each: Assessment) -> list[str]:
+    """How the policy was read, in sentences."""
     policy = each.policy
     layout = f"sees the layout {policy.layout}; " if policy.layout else ""
     manner = {None: "", False: "plays its likeliest move; ", True: "plays as it samples; "}[policy.samples]
     illegal = "illegal moves are masked" if policy.masked else "not masked, so an illegal move forfeits"
     notes = [*each.notes, *(f"{rival.name}: {note}" for rival in each.request.opponents for note in rival.notes)]
-    return [f"{policy.name} in {policy.game}: {layout}{manner}{illegal}.", *chain(*map(_wrapped, notes))]
+    return [f"{policy.name} in {policy.game}: {layout}{manner}{illegal}.", *notes]
 
 
-def _results(each: Assessment, kind: type[Score | Estimate]) -> list[str]:
+def details(each: Assessment) -> list[list[str]]:
+    """The paragraphs that a notebook keeps folded away."""
+    standing = [
+        [f"{seat.capitalize()} seat:", *lines] for seat, result in each.seats.items() if (lines := _standing(result))
+    ]
+    return [*standing, _noise_table(each), _agreement(each), *_all_mistakes(each)]
+
+
+def result_rows(each: Assessment, kind: type[Score | Estimate], only_lead: bool) -> tuple[list[str], list[list[str]]]:
     noise = f" (noise {each.request.noise:g})" if each.request.noise else ""
     rows = [
         [
@@ -71,10 +76,10 @@ def _results(each: Assessment, kind: type[Score | Estimate]) -> list[str]:
         ]
         for seat, result in each.seats.items()
         for opponent, figures in result.results.items()
-        if isinstance(figures, kind)
+        if isinstance(figures, kind) and (opponent == result.lead_opponent or not only_lead)
     ]
     last = ["best possible", "moves"] if kind is Score else ["95% interval", "games"]
-    return table(["seat", "against", "win", "draw", "loss", "forfeit", "return", *last], rows, 2) if rows else []
+    return ["seat", "against", "win", "draw", "loss", "forfeit", "return", *last], rows
 
 
 def _last_columns(figures: Score | Estimate) -> list[str]:
@@ -83,25 +88,45 @@ def _last_columns(figures: Score | Estimate) -> list[str]:
     return [" to ".join(map(signed, figures.interval)), f"{figures.games:,}"]
 
 
+def _seat_lines(each: Assessment, seat: str) -> list[str]:
+    finding = each.seats[seat].finding
+    verdict = f"{seat.capitalize()} seat: {seat_verdict(each.policy.game, finding)}."
+    return [*wrapped(verdict), *wrapped(finding.basis, "  ")]
+
+
+def _brief_verdicts(each: Assessment, with_boards: bool) -> list[list[str]]:
+    refutation = next((result.finding.refutation for result in each.seats.values() if result.finding.refutation), None)
+    boards = strip_lines(each.policy.game.replay(refutation), one_row=True) if refutation and with_boards else []
+    return [[line for seat in each.seats for line in _seat_lines(each, seat)], boards]
+
+
 def _verdicts(each: Assessment, with_boards: bool) -> list[list[str]]:
-    game, paragraphs = each.policy.game, []
+    paragraphs = []
     for seat, result in each.seats.items():
-        finding, exact = result.finding, result.evaluation
-        lines = [f"{seat.capitalize()} seat: {seat_verdict(game, finding)}.", *_wrapped(finding.basis)]
-        if exact is not None:
-            lines.append(
-                f"Worst case {signed(exact.worst_case)}, exploitability {exact.exploitability:.3f}, "
-                f"optimal moves {percent(exact.optimal_move_rate)}."
-            )
-        if result.longest_defence is not None:
-            lines.append(
-                f"Against {result.lead_opponent} it survives {result.lead.mean_length:.2f} moves on average; "
-                f"the longest defence lasts {result.longest_defence}."
-            )
-        if finding.refutation and with_boards:
-            lines += ["", *refutation_boards(game, seat, finding.refutation)]
-        paragraphs.append(lines)
+        paragraphs.append([*_seat_lines(each, seat), *_standing(result)])
+        if result.finding.refutation and with_boards:
+            paragraphs.append(strip_lines(each.policy.game.replay(result.finding.refutation)))
     return paragraphs
+
+
+def _standing(result: SeatAssessment) -> list[str]:
+    exact, lines = result.evaluation, []
+    if exact is not None:
+        lines.append(
+            f"Worst case {signed(exact.worst_case)}, exploitability {exact.exploitability:.3f}, "
+            f"optimal moves {percent(exact.optimal_move_rate)}."
+        )
+    if result.longest_defence is not None:
+        lines.append(
+            f"Against {result.lead_opponent} it survives {result.lead.mean_length:.2f} moves on average; "
+            f"the longest defence lasts {result.longest_defence}."
+        )
+    return lines
+
+
+def _all_mistakes(each: Assessment) -> list[list[str]]:
+    seats = each.seats.items() if each.request.mistakes_against is not None else ()
+    return [_mistakes(each, seat, result) for seat, result in seats]
 
 
 def _noise_table(each: Assessment) -> list[str]:

@@ -2,10 +2,10 @@
 
 from ttt_envs.game.game import Game
 from ttt_envs.game.history import History
-from ttt_envs.render.canvas import FAINT, INK, PAPER, PLAYER_COLOURS, Canvas, Colour, pygame
+from ttt_envs.render.canvas import Canvas, pygame
+from ttt_envs.render.colours import FAINT, INK, LAST_MOVE, LOSING_MOVE, PAPER, PLAYER_COLOURS, Colour
 from ttt_envs.render.overlays import CellNotes, Notes
 
-_LAST_MOVE: Colour = (255, 240, 178)
 _FOUR_COLOURS: list[Colour] = [(206, 226, 250), (208, 238, 204), (231, 213, 244), (253, 222, 190)]
 _STRIPES: dict[int, Colour] = {1: (242, 190, 186), 2: (178, 202, 240)}
 _VALUES: dict[int, tuple[str, Colour]] = {1: ("win", (16, 116, 56)), 0: ("draw", INK), -1: ("loss", (164, 72, 0))}
@@ -41,21 +41,31 @@ def draw_game(
     notes: Notes | None = None,
     numbered: bool = False,
     cursor: int | None = None,
+    *,
+    status: str | None = None,
+    preview: int | None = None,
+    last_move_loses: bool = False,
 ) -> Layout:
+    """`preview` is a cell that shows a pale mark of the mover's."""
     layout = Layout(history.position.game, area)
     for cell, box in enumerate(layout.cells):
         note = notes[cell] if notes else CellNotes()
-        _draw_background(canvas, box, note, is_last=history.moves[-1:] == (cell,))
+        is_last = history.attempts[-1:] == (cell,)
+        _draw_background(canvas, box, note, is_last, LOSING_MOVE if last_move_loses else LAST_MOVE)
+        if is_last and last_move_loses:
+            canvas.text("losing move", _part(box, 0.06, 0.78, 0.88, 0.17), box.width * 0.15)
         if history.position.board[cell] != ".":
             _draw_mark(canvas, _part(box, 0.24, 0.24, 0.52, 0.52), history, history.owner(cell))
+        elif cell == preview:
+            _draw_mark(canvas, _part(box, 0.24, 0.24, 0.52, 0.52), history, history.position.to_move, pale=True)
         elif note.prohibited:
             canvas.shape("prohibition", _part(box, 0.33, 0.33, 0.34, 0.34), INK)
         elif note.shaded_for:
             for index, player in enumerate(note.shaded_for):
                 left = 0.52 - 0.12 * len(note.shaded_for) + 0.24 * index
                 _draw_mark(canvas, _part(box, left, 0.4, 0.2, 0.2), history, player)
-        elif numbered and not history.over:
-            canvas.text(str(cell), _part(box, 0.35, 0.38, 0.3, 0.24), box.width * 0.13, FAINT)
+        elif numbered:
+            canvas.text(str(cell), _part(box, 0.35, 0.38, 0.3, 0.24), box.width * 0.15, FAINT)
         _draw_figures(canvas, box, note)
     _draw_grid(canvas, layout)
     if cursor is not None:
@@ -65,15 +75,15 @@ def draw_game(
         overshoot = (end - start) / (len(line) - 1) * 0.33
         canvas.stroke((*(start - overshoot),), (*(end + overshoot),), max(2, layout.side * 0.045), INK)
     speaker = history.winner if history.over else history.position.to_move
-    canvas.text(history.status, layout.status, layout.unit * 0.05, PLAYER_COLOURS.get(speaker, INK))
+    canvas.text(status or history.status, layout.status, layout.unit * 0.05, PLAYER_COLOURS.get(speaker, INK))
     canvas.text(caption, layout.caption, layout.unit * 0.036)
     return layout
 
 
-def picture(history: History, side: int, caption: str | None = None) -> Canvas:
-    """A square frame. Without a caption it states the variant's rule."""
+def picture(history: History, side: int) -> Canvas:
+    """A square frame, which states the variant's rule."""
     canvas = Canvas((side, side))
-    draw_game(canvas, canvas.rect, history, history.rule if caption is None else caption)
+    draw_game(canvas, canvas.rect, history, history.rule)
     return canvas
 
 
@@ -81,8 +91,8 @@ def _part(box: pygame.Rect, left: float, top: float, width: float, height: float
     return pygame.Rect(box.left + left * box.width, box.top + top * box.width, width * box.width, height * box.width)
 
 
-def _draw_background(canvas: Canvas, box: pygame.Rect, note: CellNotes, is_last: bool) -> None:
-    fill = _FOUR_COLOURS[note.colour] if note.colour is not None else _LAST_MOVE if is_last else PAPER
+def _draw_background(canvas: Canvas, box: pygame.Rect, note: CellNotes, is_last: bool, tint: Colour) -> None:
+    fill = _FOUR_COLOURS[note.colour] if note.colour is not None else tint if is_last else PAPER
     canvas.surface.fill(fill, box)
     if note.shaded_for:
         canvas.shape("hatching", box, _STRIPES[note.shaded_for[0]])
@@ -90,16 +100,20 @@ def _draw_background(canvas: Canvas, box: pygame.Rect, note: CellNotes, is_last:
         pygame.draw.rect(canvas.surface, INK, _part(box, 0.045, 0.045, 0.915, 0.915), max(1, box.width // 90))
 
 
-def _draw_mark(canvas: Canvas, box: pygame.Rect, history: History, player: int | None) -> None:
+def _draw_mark(canvas: Canvas, box: pygame.Rect, history: History, player: int | None, pale: bool = False) -> None:
     shared = history.position.game.rules.variant.shared_marks
     shape = ("hollow X" if player == 2 else "X") if shared else "O" if player == 1 else "X"
-    canvas.shape(shape, box, PLAYER_COLOURS.get(player or 0, FAINT))
+    colour = pygame.Color(PLAYER_COLOURS.get(player or 0, FAINT)).lerp(PAPER, 0.72 if pale else 0)
+    canvas.shape(shape, box, (colour.r, colour.g, colour.b))
 
 
 def _draw_figures(canvas: Canvas, box: pygame.Rect, note: CellNotes) -> None:
     size = box.width * 0.135
     if note.label:
-        canvas.text(note.label, _part(box, 0.06, 0.06, 0.18, 0.19), size * 1.1)
+        # White on a dark badge, so that no one takes it for the cell's number.
+        badge = _part(box, 0.07, 0.07, 0.2, 0.2)
+        pygame.draw.rect(canvas.surface, INK, badge, border_radius=badge.width // 4)
+        canvas.text(note.label, badge, size * 1.1, PAPER)
     if note.value is not None:
         word, colour = _VALUES[note.value]
         canvas.text(word, _part(box, 0.52, 0.06, 0.42, 0.19), size, colour)

@@ -10,16 +10,12 @@ import numpy as np
 import pygame
 
 from ttt_envs.game.rules import Array
+from ttt_envs.render.colours import INK, PAPER, Colour
 
-__all__ = ["Canvas", "Colour", "pygame"]
+__all__ = ["Canvas", "pygame"]
 
-Colour = tuple[int, int, int]
 Point = tuple[float, float]
 
-PAPER: Colour = (252, 251, 247)
-INK: Colour = (38, 40, 46)
-FAINT: Colour = (150, 150, 155)
-PLAYER_COLOURS: dict[int, Colour] = {1: (208, 44, 44), 2: (28, 92, 200)}
 _OVERSAMPLING = 3
 _SMALLEST_FONT = 5
 

@@ -20,9 +20,12 @@ def has_display() -> bool:
     return chosen or pygame.display.get_driver() not in _UNSEEN_DRIVERS
 
 
-def open_window(size: tuple[int, int]) -> None:
+def open_window(size: tuple[int, int], fullscreen: bool = False) -> None:
     pygame.display.set_caption("ttt-envs")
-    pygame.display.set_mode(size, pygame.RESIZABLE)
+    if fullscreen:
+        pygame.display.set_mode(pygame.display.get_desktop_sizes()[0], pygame.FULLSCREEN)
+    else:
+        pygame.display.set_mode(size, pygame.RESIZABLE)
 
 
 def window_size() -> tuple[int, int] | None:

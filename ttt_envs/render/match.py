@@ -1,14 +1,18 @@
 """One game between people, policies or a script, with a caption for every move."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from ttt_envs.game.game import Game
 from ttt_envs.game.history import History
 from ttt_envs.policies.named import RulePolicy
+from ttt_envs.policies.paper import emergency, module_name
 from ttt_envs.policies.protocol import GamePolicy
+from ttt_envs.render.colours import COLOUR_NAMES
+from ttt_envs.render.strips import losing_move_in
 
 
 @dataclass(frozen=True)
@@ -22,8 +26,16 @@ class Player:
 @dataclass(frozen=True)
 class Script:
     moves: Sequence[int]
-    remarks: Mapping[int, str] = field(default_factory=dict)  # by the move's index
     play_on: bool = False  # whether the policies finish the game
+
+
+def name_in_pictures(history: History, player: int) -> str:
+    """Where both play X, only their colours tell the players apart."""
+    return COLOUR_NAMES[player] if history.position.game.rules.variant.shared_marks else history.player_name(player)
+
+
+def status_in_pictures(history: History) -> str:
+    return history.status_with(partial(name_in_pictures, history))
 
 
 class Match:
@@ -32,7 +44,8 @@ class Match:
     ) -> None:
         self.game, self.players, self._rng = game, players, rng
         self._script = script or Script((), play_on=True)
-        History.replay(game, self._script.moves)  # refuses an impossible script before anything is shown
+        # This also refuses an impossible script before anything is shown.
+        self._losing_move = losing_move_in(History.replay(game, self._script.moves)[-1])
         start = History(game.position())
         self.frames = [(start, start.rule)]
 
@@ -43,6 +56,15 @@ class Match:
     @property
     def caption(self) -> str:
         return self.frames[-1][1]
+
+    @property
+    def status(self) -> str:
+        return status_in_pictures(self.history)
+
+    @property
+    def last_move_loses(self) -> bool:
+        """Known only of a game that was given beforehand."""
+        return len(self.history.attempts) - 1 == self._losing_move
 
     @property
     def mover(self) -> Player:
@@ -62,7 +84,7 @@ class Match:
         return policy.move(history, self._rng)
 
     def play(self, cell: int) -> None:
-        after, remark = self.history.after(cell), self._script.remarks.get(len(self.history.moves), "")
+        after, remark = self.history.after(cell), "the losing move" * (len(self.history.moves) == self._losing_move)
         reasons = ["it is taken" if after.forfeited else self._module(cell), remark]
         why = "; ".join(filter(None, reasons))
         self.frames.append((after, f"{self.mover.name} played {cell}{f': {why}' if why else ''}"))
@@ -79,4 +101,6 @@ class Match:
         if not isinstance(policy, RulePolicy) or policy.strategy is None:
             return ""
         module, offered = policy.strategy.decide(self.history.position)
+        if cell in offered and module == module_name(emergency):  # the paper's one word for two opposite things
+            return f"{module}, {'to complete its own line' if self.history.after(cell).winner else 'to block a line'}"
         return module if cell in offered else ""

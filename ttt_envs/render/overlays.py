@@ -60,8 +60,8 @@ def _labels_legend(game: Game) -> str | None:
     if not game.is_classic or _has_colours(game):
         return None
     if _lines_win(game):
-        return "Top left: the mover's marks on its open lines through the cell. Clever choice takes the largest."
-    return "Top left: the opponent's marks on its open lines through the cell. The paper takes the smallest."
+        return "Dark badge: the mover's marks on its open lines through the cell. Clever choice takes the largest."
+    return "Dark badge: the opponent's marks on its open lines through the cell. The paper takes the smallest."
 
 
 def _labels(notes: Notes, history: History, policy: GamePolicy | None) -> None:

@@ -5,8 +5,10 @@ import io
 from PIL import Image
 
 from ttt_envs.errors import InputError
-from ttt_envs.render.board import picture
-from ttt_envs.render.match import Match
+from ttt_envs.render.board import draw_game
+from ttt_envs.render.canvas import Canvas
+from ttt_envs.render.match import Match, status_in_pictures
+from ttt_envs.render.strips import losing_move_in
 from ttt_envs.render.viewer import FRAME_SIDE
 
 _STRIP_SIDE = 320
@@ -19,7 +21,13 @@ def record(match: Match, suffix: str) -> bytes:
         raise InputError(f"A recording is a .gif, or a .png strip of the moves, not {suffix or 'a bare name'}.")
     animated, content = suffix.lower() == ".gif", io.BytesIO()
     side = FRAME_SIDE if animated else _STRIP_SIDE
-    frames = [Image.fromarray(picture(history, side, caption).pixels()) for history, caption in match.frames]
+    losing_move, frames = losing_move_in(match.history), []
+    for made, (history, caption) in enumerate(match.frames):
+        canvas, status = Canvas((side, side)), status_in_pictures(history)
+        draw_game(
+            canvas, canvas.rect, history, caption, numbered=True, status=status, last_move_loses=made - 1 == losing_move
+        )
+        frames.append(Image.fromarray(canvas.pixels()))
     if animated:
         durations = [_MOVE_MS] * (len(frames) - 1) + [_LAST_MS]
         frames[0].save(content, "GIF", save_all=True, append_images=frames[1:], duration=durations, loop=0)

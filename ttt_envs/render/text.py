@@ -1,9 +1,16 @@
 """Boards as plain ASCII."""
 
+import re
+import textwrap
 from collections.abc import Mapping, Sequence
 
+from ttt_envs.game.console import as_line
+from ttt_envs.game.display import as_text
 from ttt_envs.game.history import History
 from ttt_envs.game.position import Position
+from ttt_envs.render.strips import lesson, panels
+
+WIDTH = 80
 
 
 def board_lines(position: Position, labels: Mapping[int, str] | None = None) -> list[str]:
@@ -17,12 +24,51 @@ def history_text(history: History) -> str:
     return "\n".join([*board_lines(history.position), history.status]) + "\n"
 
 
-def side_by_side(panels: Sequence[Sequence[str]], width: int = 78) -> list[str]:
-    """Equally tall panels of text in a row, wrapped to `width`."""
-    panel_width = max(len(line) for panel in panels for line in panel) + 2
-    per_row = max(1, width // panel_width)
+def side_by_side(blocks: Sequence[Sequence[str]]) -> list[str]:
+    """Equally tall blocks of text in a row, wrapped to the width of a terminal."""
+    panel_width = max(len(line) for block in blocks for line in block) + 2
+    per_row = max(1, WIDTH // panel_width)
     lines: list[str] = []
-    for start in range(0, len(panels), per_row):
-        rows = zip(*panels[start : start + per_row], strict=True)
+    for start in range(0, len(blocks), per_row):
+        rows = zip(*blocks[start : start + per_row], strict=True)
         lines += ["", *("".join(part.ljust(panel_width) for part in row).rstrip() for row in rows)]
     return lines[1:]
+
+
+def strip_lines(history: History, one_row: bool = False) -> list[str]:
+    """The cells' numbers, then a board for each move, which is in brackets or, if it is the losing one, between stars.
+
+    With `one_row`, moves that do not fit are left out, and the losing move and the last are always kept.
+    """
+    position = history.position
+    numbers = {cell: str(cell) for cell in range(position.game.cells)}
+    shown = panels(history)
+    room = max(2, WIDTH // (3 * max(3, position.game.cols) + 2) - 1)
+    if one_row and len(shown) > room:
+        kept = sorted(shown, key=lambda panel: (panel.is_losing, panel.number))[-room:]
+        shown = [panel for panel in shown if panel in kept]
+    drawn = [[*board_lines(position, numbers), " cells"]]
+    for panel in shown:
+        mark = panel.after.position.board[panel.cell]
+        label = {panel.cell: f"*{mark}*" if panel.is_losing else f"[{mark}]"}
+        drawn.append(
+            [*board_lines(panel.after.position, label), " losing" if panel.is_losing else f" move {panel.number}"]
+        )
+    return [*side_by_side(drawn), *wrapped(lesson(history))]
+
+
+def wrapped(text: str, indent: str = "") -> list[str]:
+    """A flag stays on one line with its value, so that it can be copied."""
+    glued = re.sub(r"(--\w+) (?=\w)", "\\1\N{NO-BREAK SPACE}", as_line(text))
+    lines = textwrap.wrap(glued, WIDTH, initial_indent=indent, subsequent_indent=indent, break_on_hyphens=False)
+    return [line.replace("\N{NO-BREAK SPACE}", " ") for line in lines]
+
+
+@as_text.register
+def _position(position: Position) -> str:
+    return "\n".join(line[1:].rstrip() for line in board_lines(position))
+
+
+@as_text.register
+def _history(history: History) -> str:
+    return "\n".join([*strip_lines(history), f"{history.status}."])

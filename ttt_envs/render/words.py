@@ -3,13 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from ttt_envs.game.console import as_line
-from ttt_envs.game.game import Game
-from ttt_envs.game.history import History
-from ttt_envs.game.seats import SEATS
-from ttt_envs.render.text import board_lines, side_by_side
-from ttt_envs.scoring.explain import losing_move
 from ttt_envs.scoring.score import Score
-from ttt_envs.scoring.verdicts import move_list
 
 RESULT_WORDS = {1: "win", 0: "draw", -1: "loss"}
 
@@ -40,20 +34,6 @@ def signed(number: float) -> str:
 
 def best_return(score: Score) -> float:
     return round(score.expected_return + score.regret, 12)
-
-
-def refutation_boards(game: Game, seat: str, moves: Sequence[int]) -> list[str]:
-    """The game as small boards, with each move in brackets and the losing one between stars."""
-    culprit, histories, panels = losing_move(game, SEATS.index(seat), moves), History.replay(game, moves), []
-    for index, (cell, history) in enumerate(zip(moves, histories[1:], strict=True)):
-        mark = history.position.board[cell]
-        label = {cell: f"*{mark}*" if index == culprit else f"[{mark}]"}
-        panels.append([*board_lines(history.position, label), f" {index + 1}: {cell}{' ??' * (index == culprit)}"])
-    before = histories[culprit].position
-    values = game.move_values(before)
-    right = move_list(cell for cell, value in values.items() if value == max(values.values()))
-    fault = "is the losing move" if moves[culprit] in values else "is on a taken cell"
-    return [*side_by_side(panels), f"Move {culprit + 1} (cell {moves[culprit]}, starred) {fault}. Right: {right}."]
 
 
 def counts_text(counts: Mapping[str, float]) -> str:

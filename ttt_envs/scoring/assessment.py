@@ -41,6 +41,7 @@ class Request:
     mistakes_against: GamePolicy | None
     games: int | None  # for estimates; None to go by the policy's speed
     seed: int | None
+    full: bool = False  # whether it prints every table, and not one screen
 
     @classmethod
     def of(
@@ -216,6 +217,7 @@ def assess(
     mistakes: bool = False,
     games: int | None = None,
     seed: int | None = 0,
+    full: bool = False,
 ) -> Assessment:
     """All that `ttt evaluate` shows. Like the command, it finds a model's layout and falls back to estimates.
 
@@ -229,12 +231,13 @@ def assess(
     :param mistakes: whether to list the positions where it throws value away
     :param games: games per opponent and seat if it needs an estimate; by default 1,000, or fewer if it is slow
     :param seed: as in `estimate`
+    :param full: whether it prints every table, as `--full` does, and not one screen. It holds them all either way
     """
     game = as_game(game)
     policy = seated(policy, game, batched=batched, layout=layout)
     if opponent is not None:
         opponent = seated(opponent_or_default(opponent, game), game, batched=batched, layout=layout)
-    return Assessment(policy, Request.of(game, opponent, seat, noise, mistakes, games, seed))
+    return Assessment(policy, replace(Request.of(game, opponent, seat, noise, mistakes, games, seed), full=full))
 
 
 def finding_in_seat(policy: GamePolicy, side: int, seed: int | None) -> Finding:

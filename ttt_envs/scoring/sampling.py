@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 
 from ttt_envs.game.console import tracked
+from ttt_envs.game.display import Displayed
 from ttt_envs.game.game import seat_value
 from ttt_envs.game.history import History
 from ttt_envs.game.position import Position
@@ -23,7 +24,7 @@ _Z = 1.959964  # 95% of a normal distribution lies within this many deviations o
 
 
 @dataclass(frozen=True)
-class Estimate:
+class Estimate(Displayed):
     """A policy's figures from its own seat, over real games. It never certifies.
 
     :param games: how many games were played against the opponent

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ttt_envs.game.display import Displayed
 from ttt_envs.game.forfeits import FORFEIT_REWARD, forfeits
 from ttt_envs.game.game import Game
 from ttt_envs.game.graph import Graph, chunks, full_graph
@@ -19,7 +20,7 @@ from ttt_envs.scoring.tables import PolicyTable
 
 
 @dataclass(frozen=True)
-class Score:
+class Score(Displayed):
     """A policy's exact figures from its own seat. A seat's value is its result when both play their best.
 
     :param win: the chance of a win against this opponent

@@ -8,7 +8,7 @@ from helpers import lowest_cell, owners_after, seen_owners
 from reference import VARIANTS
 
 from ttt_envs import Game, as_policy, make_policy
-from ttt_envs.play.sessions import PlaySession, WatchSession
+from ttt_envs.play.sessions import PeopleSession, PlaySession, WatchSession
 from ttt_envs.play.window import SIZE, Window
 from ttt_envs.render import display
 from ttt_envs.render.canvas import pygame
@@ -72,7 +72,66 @@ def test_whole_games_by_mouse(variant, side, opponent, cols):
         assert moves(window)[len(history.moves)] == cell
         assert_screen_shows_the_game(window)
     tally = [history.winner == side + 1, history.winner == 0, history.winner == 2 - side]
-    assert history.status in words(window) and "Won {:d}, drawn {:d}, lost {:d}".format(*tally) in words(window)
+    result = ["You win: ", "Draw: ", "You lose: "][tally.index(True)]
+    assert result in words(window) and "Won {:d}, drawn {:d}, lost {:d}".format(*tally) in words(window)
+
+
+@pytest.mark.parametrize(
+    ("variant", "cells", "ending"),
+    [
+        ("normal", "345", "You win: you completed a line"),
+        ("normal", "348", "You lose: lowest_cell completed a line"),
+        ("misere", "345", "You lose: you completed a line"),
+        ("misere", "348", "You win: lowest_cell completed a line"),
+        ("notakto", "48", "You lose: you completed a line"),
+    ],
+)
+def test_it_says_whose_move_it_is_and_why_a_game_ended_and_offers_the_next(variant, cells, ending):
+    window = playing(variant, lowest_cell, side=0)
+    assert "Your move" in words(window) and "Play again" not in words(window)
+    press(window, *cells)
+    assert ending in words(window)
+    click(window, window.buttons["play again"].center)
+    assert moves(window) == [] and "Your move" in words(window)
+
+
+def test_two_people_are_named_by_colour_in_notakto():
+    window = Window(PeopleSession(Game("notakto")))
+    press(window, "0")
+    assert "Blue to move" in words(window) and moves(window) == [0]
+    press(window, "m", "1", "2", "u", "2")
+    assert "Blue wins" in words(window)
+    press(window, "return")
+    assert moves(window) == [] and "Red to move" in words(window)
+
+
+def test_hovering_previews_only_a_move_that_can_be_made():
+    window = playing()
+
+    def hover(point):
+        pygame.event.post(pygame.event.Event(pygame.MOUSEMOTION, pos=point))
+        return pygame.image.tobytes(settle(window).canvas.surface, "RGB")
+
+    plain = hover((1, 1))
+    assert hover(window.layout.cells[0].center) != plain and moves(window) == [4]
+    assert hover(window.layout.cells[4].center) == plain
+
+
+def test_escape_leaves_fullscreen_before_it_quits():
+    window = playing()
+    press(window, "f")
+    assert pygame.display.is_fullscreen()
+    press(window, "escape")
+    assert window.open and not pygame.display.is_fullscreen() and window.canvas.rect.size == SIZE
+
+
+def test_an_emergency_says_whether_it_wins_or_blocks():
+    for cells, purpose in (([0, 3, 1, 4], "to complete its own line"), ([0, 4, 8, 1], "to block a line")):
+        match = Match(Game(), [Player("paper", make_policy("paper")), Player("You")], np.random.default_rng(0))
+        for cell in cells:
+            match.play(cell)
+        match.play_out()
+        assert match.caption.endswith(f"emergency, {purpose}")
 
 
 def test_clicks_on_a_taken_cell_or_off_the_board_do_nothing():
@@ -162,7 +221,7 @@ def test_closing_is_clean_whoever_is_to_move(opponent_is_thinking):
     session.pace = 0
     window = Window(session)
     window.tick()
-    assert window.busy == opponent_is_thinking
+    assert window.busy == opponent_is_thinking == ("is thinking" in words(window))
     pygame.event.post(pygame.event.Event(pygame.QUIT))
     window.run()
     release.set()

@@ -13,7 +13,8 @@ import ttt_envs
 from ttt_envs import Game
 from ttt_envs.game.history import History
 from ttt_envs.render.board import Layout, picture
-from ttt_envs.render.canvas import INK, pygame
+from ttt_envs.render.canvas import pygame
+from ttt_envs.render.colours import INK
 from ttt_envs.render.match import Match, Player, Script
 from ttt_envs.render.overlays import OVERLAYS, annotate
 from ttt_envs.render.recording import record

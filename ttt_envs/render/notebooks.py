@@ -1,0 +1,72 @@
+"""Positions, games and results as HTML, for notebooks."""
+
+from collections.abc import Iterable, Sequence
+from html import escape
+
+from ttt_envs.game.display import as_html
+from ttt_envs.game.history import History
+from ttt_envs.game.position import Position
+from ttt_envs.render import assessment_text
+from ttt_envs.render.results import figures
+from ttt_envs.render.strips import lesson, panels
+from ttt_envs.render.svg import board_svg
+from ttt_envs.scoring.assessment import Assessment
+from ttt_envs.scoring.sampling import Estimate
+from ttt_envs.scoring.score import Score
+from ttt_envs.scoring.verdicts import seat_verdict
+
+
+@as_html.register
+def _position(position: Position) -> str:
+    history = History(position)
+    return f"<div>{board_svg(history, 40)}<br>{history.status}</div>"
+
+
+@as_html.register
+def _history(history: History) -> str:
+    boards = [
+        '<div style="display:inline-block;margin:0 8px 6px 0;text-align:center;font-size:85%">'
+        f"{board_svg(panel.after, 30, panel.cell, panel.is_losing)}<br>"
+        f"{'<b>losing move</b>' if panel.is_losing else f'move {panel.number}'}</div>"
+        for panel in panels(history)
+    ]
+    return f"<div>{''.join(boards) or board_svg(history, 30)}{_paragraph(f'{history.status}. {lesson(history)}')}</div>"
+
+
+@as_html.register
+def _result(result: Score | Estimate) -> str:
+    return _table([], figures(result).items())
+
+
+@as_html.register
+def _assessment(assessment: Assessment) -> str:
+    game = assessment.policy.game
+    parts = [f"<p><b>{_text(assessment.verdict)}</b></p>"]
+    parts += map(_paragraph, [*assessment_text.assumptions(assessment), *assessment.warnings])
+    for kind in (Score, Estimate):
+        header, rows = assessment_text.result_rows(assessment, kind, only_lead=False)
+        parts += [_table(header, rows)] * bool(rows)
+    for seat, each in assessment.seats.items():
+        parts.append(_paragraph(f"{seat.capitalize()} seat: {seat_verdict(game, each.finding)}. {each.finding.basis}"))
+        if each.finding.refutation:
+            parts.append(as_html(game.replay(each.finding.refutation)))
+    details = "\n\n".join("\n".join(lines) for lines in assessment_text.details(assessment) if lines)
+    parts += [f"<details><summary>More</summary><pre>{escape(details)}</pre></details>"] * bool(details)
+    return f"<div>{''.join(parts)}</div>"
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    def row(tag: str, cells: Sequence[str]) -> str:
+        return "".join(f'<{tag} style="text-align:left;padding:2px 8px">{_text(cell)}</{tag}>' for cell in cells)
+
+    lines = [row("th", header)] * bool(header) + [row("td", cells) for cells in rows]
+    return f"<table>{''.join(f'<tr>{line}</tr>' for line in lines)}</table>"
+
+
+def _paragraph(text: str) -> str:
+    return f"<p>{_text(text.strip())}</p>"
+
+
+def _text(text: str) -> str:
+    """In a span of its own, a dollar sign cannot begin a notebook's mathematics."""
+    return escape(text).replace("$", "<span>$</span>")

@@ -1,0 +1,41 @@
+"""A game as a row of small boards, whatever they are drawn with."""
+
+from dataclasses import dataclass
+
+from ttt_envs.game.game import seat_value
+from ttt_envs.game.history import History
+from ttt_envs.scoring.explain import losing_move
+
+
+@dataclass(frozen=True)
+class Panel:
+    number: int  # of the move, from 1
+    cell: int
+    after: History
+    is_losing: bool
+
+
+def panels(history: History) -> list[Panel]:
+    game, moves, culprit = history.position.game, history.attempts, losing_move_in(history)
+    steps = zip(moves, History.replay(game, moves)[1:], strict=True)
+    return [Panel(index + 1, cell, after, index == culprit) for index, (cell, after) in enumerate(steps)]
+
+
+def losing_move_in(history: History) -> int | None:
+    """In a finished game that left a player with less than their seat is worth: the move that gave it away."""
+    game = history.position.game
+    short = [side for side in (0, 1) if history.over and history.reward(side) < seat_value(game, side)]
+    return losing_move(game, short[0], history.attempts) if short else None
+
+
+def lesson(history: History) -> str:
+    """A sentence on the losing move, if there is one."""
+    index = losing_move_in(history)
+    if index is None:
+        return ""
+    game, moves = history.position.game, history.attempts
+    values = game.move_values(game.position(moves[:index]))
+    right = [str(cell) for cell, value in values.items() if value == max(values.values())]
+    fault = "is the losing move" if moves[index] in values else "is on a taken cell"
+    better = f"The right move was {right[0]}" if len(right) == 1 else f"Right moves: {','.join(right)}"
+    return f"Move {index + 1}, cell {moves[index]}, {fault}. {better}."
