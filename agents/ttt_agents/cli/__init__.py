@@ -5,12 +5,14 @@ import os
 import signal
 import sys
 import warnings
-from collections.abc import Sequence
-from typing import Any, NoReturn
+from collections.abc import Callable, Sequence
+from importlib.metadata import version
+from typing import Annotated, Any, NoReturn
 
 import typer
 
 from ttt_agents.cli import evaluating, experiments, options, playing, solving
+from ttt_agents.cli.help import Command, examples
 
 app = typer.Typer(
     help="Train tic-tac-toe agents, score them exactly, and watch or play games.",
@@ -19,17 +21,35 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _command in (
-    experiments.train,
-    evaluating.evaluate,
-    playing.play,
-    playing.watch,
-    solving.solve,
-    solving.paper,
-    experiments.sweep,
-    experiments.report,
-):
-    app.command()(_command)
+_EXAMPLES: dict[Callable[..., None], list[str]] = {
+    experiments.train: ["misere", "--variant notakto --algo tabular --steps 1e5 --out runs/mine"],
+    evaluating.evaluate: ["runs/misere", "agent.py:move --layout xo", "model.zip paper --full"],
+    playing.play: ["--variant misere", "--opponent runs/misere --seat first", "human"],
+    playing.watch: ["paper random", "lookahead --refutation --out strip.png"],
+    solving.solve: ["--variant notakto --moves 4,1"],
+    solving.paper: ["--full"],
+    experiments.sweep: ["grid.yaml --out runs/grid"],
+    experiments.report: ["runs/grid --plot curves.pdf"],
+}
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"ttt-envs {version('ttt-envs')}")
+        raise typer.Exit
+
+
+@app.callback(epilog=examples(["train misere", "evaluate runs/misere", "play runs/misere"]))
+def _common_options(
+    _: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
+    ] = False,
+) -> None:
+    pass
+
+
+for _command, _lines in _EXAMPLES.items():
+    app.command(cls=Command, epilog=examples([f"{_command.__name__} {line}" for line in _lines]))(_command)
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:

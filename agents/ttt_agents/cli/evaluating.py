@@ -16,6 +16,7 @@ def evaluate(
     opponent: Annotated[str | None, Option(help="One opponent, in place of paper, random and perfect.")] = None,
     noise: Annotated[float, Option(help="The chance that an opponent's move is random.")] = 0.0,
     seat: Annotated[str, Option(help="The policy's seat: first, second or both.")] = "both",
+    full: options.Full = False,
     json: options.Json = False,
     mistakes: Annotated[bool, Option("--mistakes", help="List where it throws value away.")] = False,
     plot: Annotated[Path | None, Option(help="Plot its return against noise: a .png, .svg or .pdf.")] = None,
@@ -34,7 +35,7 @@ def evaluate(
     cols: options.Cols = None,
     line: options.Line = None,
 ) -> None:
-    """Score policies exactly, and prove or refute each."""
+    """Score an agent exactly, and prove it unbeatable or show the game that beats it."""
     from dataclasses import replace
 
     from ttt_agents.reports.assessment_json import as_json
@@ -56,16 +57,14 @@ def evaluate(
         game = options.choose_game(variant, rows, cols, line, sources)
         players = [source.bind(game) for source in sources]
         request = Request.of(game, None if opponent is None else players.pop(), seat, noise, mistakes, games, seed)
-        request = replace(request, with_noise_curve=True) if plot else request
+        request = replace(request, with_noise_curve=request.with_noise_curve or bool(plot), full=full)
         assessments = [Assessment(player, request) for player in players]
         crossed = cross_table(assessments) if len(assessments) > 1 else []
         if plot:
             write_atomically(plot, plots.as_bytes(plots.noise_plot(assessments), plot.suffix))
             options.say(f"Wrote {plot}")
     if variant is None and not any(each.game for each in sources):
-        options.say(
-            "No --variant was given, so this assumes the normal game.\n", file=sys.stderr if json else sys.stdout
-        )
+        options.say("No --variant was given, so this assumes the normal game.", file=sys.stderr if json else sys.stdout)
     if json:
         for warning in (warning for each in assessments for warning in each.warnings):
             warnings.warn(warning, stacklevel=1)

@@ -14,11 +14,13 @@ Settings = Annotated[
 
 def train(
     config: Annotated[
-        Path | None, Argument(help="A YAML file, a shipped config's name or a run folder; by default the normal game.")
+        Path | None,
+        Argument(help="A variant, a YAML file, a shipped config's name or a run folder; by default the normal game."),
     ] = None,
     variant: options.Variant = None,
     algo: Annotated[str | None, Option(help="ppo, dqn, tabular, alphazero, or your own as file.py:Class.")] = None,
     seed: Annotated[int | None, Option(help="The same seed gives the same run.")] = None,
+    steps: Annotated[str | None, Option(metavar="N", help="The budget, in the learner's moves, such as 1e6.")] = None,
     out: Annotated[Path | None, Option(help="The run folder; by default a new one under runs/.")] = None,
     init: Annotated[Path | None, Option(help="An earlier run whose weights to start from.")] = None,
     resume: Annotated[bool, Option("--resume", help="Go on from the run folder's last checkpoint.")] = False,
@@ -33,7 +35,18 @@ def train(
     from ttt_agents.settings.raw import parse_overrides
     from ttt_agents.training.running import make_plan, run_training
 
-    flags = {"variant": variant, "algo": algo, "seed": seed, "init": init, "rows": rows, "cols": cols, "line": line}
+    if config is not None and variant is None and options.is_a_variant(config):
+        config, variant = None, str(config)
+    flags = {
+        "variant": variant,
+        "steps": steps,
+        "algo": algo,
+        "seed": seed,
+        "init": init,
+        "rows": rows,
+        "cols": cols,
+        "line": line,
+    }
     overrides = [(key, value, f"--{key}") for key, value in flags.items() if value is not None]
     planned = make_plan(config, out, resume, [*overrides, *parse_overrides(settings or ())], trust)
     options.say(scorecard([run_training(*planned, resume, progress=True)]))
@@ -41,7 +54,9 @@ def train(
 
 def sweep(
     config: Annotated[Path, Argument(help="A YAML file with base, grid and seeds.")],
-    out: Annotated[Path | None, Option(help="The sweep's folder; by default runs/<the config's name>.")] = None,
+    out: Annotated[
+        Path | None, Option(help="The sweep's folder; by default under runs/, named after the config.")
+    ] = None,
     scheduler: Annotated[str | None, Option(help="A Dask scheduler's address, such as tcp://host:8786.")] = None,
     workers: Annotated[int | None, Option(min=1, help="Local processes; by default one per core.")] = None,
     settings: Settings = None,

@@ -27,6 +27,8 @@ Rows = Annotated[int | None, Option(help="Rows of the board; 3 unless given. At 
 Cols = Annotated[int | None, Option(help="Columns of the board; 3 unless given.")]
 Line = Annotated[int | None, Option(help="Marks that make a line; 3 unless given.")]
 Seed = Annotated[int | None, Option(min=0, help="Makes the policies' random choices repeatable.")]
+Fullscreen = Annotated[bool, Option("--fullscreen", help="Fill the screen, as for a projector.")]
+Full = Annotated[bool, Option("--full", help="Show every detail.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
 Moves = Annotated[str | None, Option(help="Cells in the order played, such as 4,0,8.")]
 Trust = Annotated[bool, Option("--trust", help="Allow a config or an SB3 .zip to run the code that it names.")]
@@ -88,6 +90,18 @@ def choose_game(
 
     known = next((policy.game for policy in policies if policy.game), Game())
     return as_game(Game(variant or known.variant, known.rows, known.cols, known.line), rows, cols, line)
+
+
+def is_a_variant(word: str | Path) -> bool:
+    """People type `ttt train misere`. A file or a run of that name comes first."""
+    from ttt_agents.runs.folder import has_our_config
+    from ttt_envs.errors import InputError
+    from ttt_envs.game.variants import variant_name
+
+    try:
+        return bool(variant_name(word)) and not (Path(word).is_file() or has_our_config(Path(word)))
+    except InputError:
+        return False
 
 
 def parse_moves(text: str) -> list[int]:

@@ -17,10 +17,14 @@ if TYPE_CHECKING:
 
 
 def play(
-    opponent: Annotated[str | None, Argument(help=f"{options.POLICY_HELP} By default the paper's strategy.")] = None,
+    opponent: Annotated[str | None, Argument(help=f"{options.POLICY_HELP} Or human, to play both sides.")] = None,
+    named_opponent: Annotated[
+        str | None, Option("--opponent", help="The same; by default the paper's strategy.")
+    ] = None,
     variant: options.Variant = None,
     seat: Annotated[str, Option(help="Your seat: first, second or random.")] = "second",
     text: Annotated[bool, Option("--text", help="Play in the terminal.")] = False,
+    fullscreen: options.Fullscreen = False,
     seed: options.Seed = None,
     layout: options.Layouts = None,
     search: options.Search = 0,
@@ -36,22 +40,30 @@ def play(
     """Play against the paper's strategy, or any policy."""
     import numpy as np
 
-    from ttt_envs.errors import one_of
+    from ttt_envs.errors import InputError, one_of
     from ttt_envs.game.seats import SEATS, side_of
-    from ttt_envs.play.sessions import PlaySession
+    from ttt_envs.play.sessions import PeopleSession, PlaySession
     from ttt_envs.play.terminal import play_in_terminal
     from ttt_envs.policies.adapters import as_opponent
 
-    sources = options.open_policies([opponent], sample, mask, unbatched, trust, layout, normalize, search)
+    if opponent is not None and variant is None and options.is_a_variant(opponent):
+        opponent, variant = None, opponent
+    if opponent is not None and named_opponent is not None:
+        raise InputError("Name the opponent once: with --opponent, or without it.")
+    opponent = named_opponent if opponent is None else opponent
+    is_human = opponent == "human" and not Path(opponent).exists()
+    sources = options.open_policies(
+        [None if is_human else opponent], sample, mask, unbatched, trust, layout, normalize, search
+    )
     game = options.choose_game(variant, rows, cols, line, sources)
     opponent_for = sources[0].announced if sources else partial(as_opponent, None)
     rng = np.random.default_rng(seed)
     side = int(rng.integers(2)) if one_of("seat", seat, (*SEATS, "random")) == "random" else side_of(seat)
-    session = PlaySession(game, opponent_for, side, rng)
+    session = PeopleSession(game) if is_human else PlaySession(game, opponent_for, side, rng)
     if text:
         play_in_terminal(session)
     else:
-        _open_window(session, "Add --text to play in the terminal.")
+        _open_window(session, fullscreen, "Add --text to play in the terminal.")
 
 
 def watch(
@@ -62,6 +74,7 @@ def watch(
     refutation: Annotated[bool, Option("--refutation", help="Show the game that beats the one policy given.")] = False,
     seat: Annotated[str | None, Option(help="The seat to refute it in; by default whichever can be.")] = None,
     out: Annotated[Path | None, Option(help="Write a .gif, or a .png strip, and open no window.")] = None,
+    fullscreen: options.Fullscreen = False,
     seed: options.Seed = None,
     layout: options.Layouts = None,
     search: options.Search = 0,
@@ -96,25 +109,24 @@ def watch(
             return
         players, script = staged
     elif moves is not None and not policies:
-        players, script = ([Player("Player 1"), Player("Player 2")], Script(options.parse_moves(moves)))
+        players, script = ([Player("Red"), Player("Blue")], Script(options.parse_moves(moves)))
     else:
         policies += [as_opponent(None, game) for _ in range(2 - len(policies))]
         players = [Player(policy.name, policy) for policy in policies]
         script = Script(options.parse_moves(moves or ""), play_on=True)
     session = WatchSession(partial(Match, game, players, np.random.default_rng(seed), script))
     if out is None:
-        _open_window(session, "Add --out game.gif to write a recording.")
+        _open_window(session, fullscreen, "Add --out game.gif to write a recording.")
         return
     session.match.play_out()
     write_atomically(out, record(session.match, out.suffix))
-    options.say(f"{session.match.history.status}. Wrote {out}")
+    options.say(f"{session.match.status}. Wrote {out}")
 
 
 def _stage_refutation(policy: GamePolicy, seat: str | None, seed: int | None) -> tuple[list[Player], Script] | None:
     from ttt_envs.game.seats import SEATS, sides_of
     from ttt_envs.render.match import Player, Script
     from ttt_envs.scoring.assessment import finding_in_seat
-    from ttt_envs.scoring.explain import losing_move
     from ttt_envs.scoring.verdicts import seat_verdict
 
     lines: list[str] = []
@@ -123,17 +135,17 @@ def _stage_refutation(policy: GamePolicy, seat: str | None, seed: int | None) ->
         if moves := finding.refutation:
             players = [Player("The refuter")]
             players.insert(side, Player(policy.name, policy))
-            return players, Script(moves, {losing_move(policy.game, side, moves): "the losing move"})
+            return players, Script(moves)
         lines.insert(0, f"{SEATS[side].capitalize()} seat: {seat_verdict(policy.game, finding)}. {finding.basis}")
     options.say("\n".join([f"{policy.name} has no refutation to show in {policy.game}.", *map(str.strip, lines)]))
     return None
 
 
-def _open_window(session: Session, alternative: str) -> None:
+def _open_window(session: Session, fullscreen: bool, alternative: str) -> None:
     from ttt_envs.errors import InputError
     from ttt_envs.play.window import Window
     from ttt_envs.render.display import has_display
 
     if not has_display():
         raise InputError(f"There is no display to open a window on. {alternative}")
-    Window(session).run()
+    Window(session, fullscreen=fullscreen).run()

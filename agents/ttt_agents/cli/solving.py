@@ -1,6 +1,5 @@
 """`ttt solve` and `ttt paper`."""
 
-import textwrap
 from dataclasses import asdict
 from typing import Annotated
 
@@ -33,17 +32,18 @@ def solve(
             asdict(game) | standing | {"value": max(values.values(), default=None), "move_values": values}
         )
         return
-    labels = {cell: f"{value:+d}" if value else "0" for cell, value in values.items()}
-    print(f"{history.rule}. {history.status}.", "", *board_lines(position, labels), sep="\n")
+    labels = {cell: f"{value:+d}" if value else "=" for cell, value in values.items()}
+    print(f"{history.rule}.", f"{history.status}.", "", *board_lines(position, labels), sep="\n")
     if values:
         print("\nThe mover's result with best play:")
     for value, word in RESULT_WORDS.items():
         if cells := [cell for cell in values if values[cell] == value]:
-            print(f"  {word:4} ({labels[cells[0]]:>2})  cell{'s' * (len(cells) > 1)} {move_list(cells)}")
+            print(f"  {word:4} {f'({labels[cells[0]]})':4}  cell{'s' * (len(cells) > 1)} {move_list(cells)}")
 
 
-def paper(json: options.Json = False) -> None:
+def paper(full: options.Full = False, json: options.Json = False) -> None:
     """Check each claim of Pan's paper over all games."""
+    from ttt_envs.render.text import wrapped
     from ttt_envs.render.words import counts_text
     from ttt_envs.scoring.claims import check_claims
     from ttt_envs.scoring.verdicts import move_list
@@ -53,13 +53,11 @@ def paper(json: options.Json = False) -> None:
         options.print_json({"claims": [asdict(claim) for claim in claims]})
         return
     for claim in claims:
-        lines = [claim.claim, counts_text(claim.counts)]
-        if claim.counterexample:
-            lines.append(f"Counterexample: {move_list(claim.counterexample)}")
-        print(f"{'holds' if claim.holds else 'FAILS'}  {claim.variant}, section {claim.section}")
-        print(
-            *(textwrap.fill(line, 100, initial_indent=" " * 7, subsequent_indent=" " * 7) for line in lines),
-            "",
-            sep="\n",
-        )
-    print(f"{sum(claim.holds for claim in claims)} of {len(claims)} claims hold under our reading (see docs/paper.md).")
+        print(f"{'holds' if claim.holds else 'FAILS'}  {claim.variant:7}  {claim.summary}")
+        details = [f"Section {claim.section}: {claim.claim}", counts_text(claim.counts)]
+        details += [f"Counterexample: {move_list(claim.counterexample)}"] if claim.counterexample else []
+        for text in details if full or not claim.holds else ():
+            print(*wrapped(text, " " * 7), sep="\n")
+    print(
+        f"\n{sum(claim.holds for claim in claims)} of {len(claims)} claims hold under our reading (see docs/paper.md)."
+    )
