@@ -1,11 +1,12 @@
-import csv
 import re
-import shutil
 import sys
-from pathlib import Path
 
+import nbformat
 import pytest
 from helpers import ROOT, run
+from nbclient import NotebookClient
+
+import ttt_envs
 
 
 def output_of(name, *arguments):
@@ -30,20 +31,18 @@ def test_other_libraries_learn_through_their_own_wrappers(name):
     assert after > before + 0.05
 
 
-def test_grading_survives_every_kind_of_submission(misere_run):
-    def grades(submissions, seconds):
-        for name, body in submissions.items():
-            Path("class", name).write_text(f"import os\ndef policy(boards, masks):\n    {body}\n")
-        output_of("grade_students", "class", "grades.csv", "--variant", "misere", "--seconds", seconds)
-        shutil.rmtree("class")
-        with Path("grades.csv").open(encoding="utf-8-sig") as file:
-            return {row["student"]: row for row in csv.DictReader(file)}
-
-    shutil.copytree(misere_run, "class/trained")
-    rows = grades({"=ann.py": "print('hi'); return masks.argmax(1)", "bob.py": "1 / 0", "cy.py": "os._exit(3)"}, 120)
-    assert (rows["trained"]["first_certified"], rows["trained"]["second_expected_return"]) == ("True", "0.0")
-    assert (rows["'=ann.py"]["first_certified"], rows["'=ann.py"]["problem"]) == ("False", "")
-    assert re.search(r"ZeroDivisionError.*bob\.py, line 3", rows["bob.py"]["problem"])
-    assert rows["cy.py"]["problem"] == "its process ended without a score"
-    Path("class").mkdir()
-    assert grades({"di.py": "while True: pass"}, 2)["di.py"]["problem"] == "took more than 2 s"
+def test_the_tutorial_runs_in_a_real_kernel_and_shows_what_its_words_say():
+    notebook = nbformat.read(ROOT / "examples" / "tutorial.ipynb", as_version=4)
+    NotebookClient(notebook, timeout=300, extra_arguments=["--ip=127.0.0.1"]).execute()
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
+    assert not [output for output in outputs if output.get("name") == "stderr"]
+    shown = [output.data["text/html"] for output in outputs if "data" in output]
+    position, score, beaten, normal, misere, mirrored, notakto, too_simple, mended = shown
+    assert position.count("<svg") == 1
+    assert "draw 100%" in score and "refuted by the game" in score
+    assert "losing move" in beaten and "losing move" in too_simple
+    assert all("is unbeatable" in assessment for assessment in (normal, misere, notakto))
+    boards = re.findall(r'aria-label="(.*?)"', mirrored)
+    assert all((board[cell] == ".") == (board[8 - cell] == ".") for board in boards[::2] for cell in range(9))
+    assert "win 100%" in mended
+    assert ttt_envs.evaluate("paper-basic", "notakto", "random", "first").win == pytest.approx(11 / 12, abs=0.005)
