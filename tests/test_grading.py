@@ -52,7 +52,7 @@ def test_folders_data_files_layouts_and_dice():
             "bob/agent.py": "import json\norder = json.load(open('order.json'))\n"
             "def play(board):\n    return next(cell for cell in order if board[cell] == 0)",
             "cy.py": f"import random{MINIMAX}\ndef get_move(board):\n"
-            "    text = ''.join(mark or ' ' for row in board for mark in row)\n"
+            "    text = ''.join(board[row][col] or ' ' for row in range(3) for col in range(3))\n"
             "    return divmod(random.choice(best_cells(text)), 3)",
             "di.py": "LAYOUT = 'xo'\ndef move(board):\n    return 4",
         }

@@ -31,6 +31,10 @@ def keys_in(record):
     )
 
 
+def unwrapped(text):
+    return " ".join(text.split())
+
+
 def test_help_loads_nothing_heavy():
     code = "import sys\nfrom ttt_agents.cli import main\ntry: main(['--help'])\nfinally: print(*sys.modules)"
     words = set(python(code).split())
@@ -43,20 +47,21 @@ def test_train_leads_with_the_result_against_the_paper_and_evaluate_reads_the_ru
     assert lines[0] == "As second player against the paper's first player, exactly:"
     assert lines[3].split()[:6] == ["notakto", "0%", "0%", "100%", "-1.000", "-1.000"]
     assert "certified: it wins every game" in lines[6] and "lost with best play" in lines[7]
-    verdict = ttt("evaluate", "runs/notakto").out.splitlines()[-1]
+    verdict = unwrapped(ttt("evaluate", "runs/notakto").out)
     assert "is unbeatable as first player (the second seat is lost with best play)" in verdict
 
 
-def test_a_bare_evaluate_tells_the_whole_story(ttt):
+def test_a_full_evaluate_tells_the_whole_story(ttt):
     PPO("MlpPolicy", ttt_agents.make_vec_env(n_envs=1), seed=0).save("model")
-    text = ttt("evaluate", "model.zip").out
-    assert "assumes the normal game" in text and "not masked, so an illegal move forfeits" in text
+    text = ttt("evaluate", "model.zip", "--full").out
+    for told in (unwrapped(text), unwrapped(ttt("evaluate", "model.zip").out)):
+        assert "assumes the normal game" in told and "not masked, so an illegal move forfeits" in told
     rows = re.findall(r"^(first|second) +(paper|random|perfect) ", text, re.MULTILINE)
     assert len(set(rows)) == 6
     assert re.search(r"\*[OX]\*", text) and "random play" in text and "clever choice" in text
     assert text.splitlines()[-1] == "In normal, model.zip can be beaten in both seats."
-    assert "illegal moves are masked" in ttt("evaluate", "model.zip", "--mask").out
-    assert "plays as it samples" in ttt("evaluate", "model.zip", "--sample").out
+    assert "illegal moves are masked" in unwrapped(ttt("evaluate", "model.zip", "--mask").out)
+    assert "plays as it samples" in unwrapped(ttt("evaluate", "model.zip", "--sample").out)
 
 
 def test_json_parses_alone_whatever_the_policy_prints():
@@ -110,7 +115,7 @@ def test_the_cross_table_noise_and_mistakes(ttt):
 
 
 def test_survival_in_notakto(ttt):
-    assert "the longest defence lasts 6" in ttt("evaluate", "lookahead", "--variant", "notakto").out
+    assert "the longest defence lasts 6" in ttt("evaluate", "lookahead", "--variant", "notakto", "--full").out
 
 
 def test_solve(ttt):

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import reference
 from stable_baselines3 import PPO
+from stable_baselines3.common.utils import set_random_seed
 
 import ttt_envs
 
@@ -49,8 +50,11 @@ def test_supersuits_route_to_sb3_learns_and_is_scored_in_its_layout():
     games = supersuit.concat_vec_envs_v1(
         supersuit.pettingzoo_env_to_vec_env_v1(env), 16, base_class="stable_baselines3"
     )
+    # SuperSuit's wrapper has no seed(), which PPO(seed=...) would call.
+    set_random_seed(0)
     model = PPO("MultiInputPolicy", games, n_steps=32, batch_size=128, learning_rate=0.003)
     before = ttt_envs.evaluate(ttt_envs.as_policy(model, deterministic=False))
     policy = ttt_envs.as_policy(model.learn(8000), deterministic=False)
-    assert policy.layout == "signed" and not policy.masked and ttt_envs.evaluate(policy).forfeit < before.forfeit - 0.1
+    assert policy.layout == "signed" and not policy.masked
+    assert ttt_envs.evaluate(policy).expected_return > before.expected_return + 0.1
     assert reference.ask(policy, "normal", [reference.EMPTY]).shape == (1, 9)
