@@ -112,10 +112,14 @@ class Evaluation:
 
 def _choices(graph: Graph, side: int) -> tuple[Array, Array]:
     """The side's turns at which some legal move loses value, and the moves that keep it there, as bits."""
-    keys = graph.keys[graph.turns(side)]
-    best_moves = solve(graph.rules).best_moves_of(keys)
-    turns = np.flatnonzero(best_moves != graph.rules.free(keys))
-    return turns, best_moves[turns]
+    nodes = graph.turns(side)
+    best_moves, has_choice = np.empty(len(nodes), dtype=np.uint16), np.empty(len(nodes), dtype=bool)
+    # In chunks, because finding the places of millions of keys at once takes hundreds of megabytes.
+    for rows in chunks(np.arange(len(nodes))):
+        keys = graph.keys[nodes[rows]]
+        best_moves[rows] = solve(graph.rules).best_moves_of(keys)
+        has_choice[rows] = best_moves[rows] != graph.rules.free(keys)
+    return np.flatnonzero(has_choice), best_moves[has_choice]
 
 
 _shared_choices = cache(_choices)
