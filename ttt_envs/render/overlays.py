@@ -90,7 +90,7 @@ def _colours(notes: Notes, history: History, policy: GamePolicy | None) -> None:
 def _winning_legend(game: Game) -> str:
     if _lines_win(game):
         return "Striped: the player whose small mark is shown would complete a line there."
-    return "Striped: the mover can force a win by playing there."
+    return "Striped, with a small mark: the mover can force a win by playing there."
 
 
 def _winning(notes: Notes, history: History, policy: GamePolicy | None) -> None:
