@@ -153,6 +153,12 @@ def as_text(cell: object) -> object:
     return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
 
 
+def printable(text: str) -> str:
+    """Keep a terminal from obeying control characters in a student's text, or failing on its letters."""
+    shown = "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+    return shown.encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding)
+
+
 def write_feedback(folder: Path, row: dict[str, object]) -> None:
     name = escape(str(row["student"]))
     body = row.get("feedback") or f"<p>This could not be scored: {escape(str(row['problem']))}</p>"
@@ -189,7 +195,7 @@ def main() -> None:
             row = {"student": submission.name} | grade(submission, arguments.variant, arguments.seconds)
             sheet.writerow({column: as_text(row.get(column)) for column in COLUMNS})
             write_feedback(pages, row)
-            print(f"{submission.name!a}: {row.get('problem') or row['flag'] or 'graded'!a}")
+            print(printable(f"{submission.name}: {row.get('problem') or row['flag'] or 'graded'}"))
     print(f"Wrote {arguments.grades} and {pages}")
 
 

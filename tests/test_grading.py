@@ -108,3 +108,10 @@ def test_no_submission_spoils_another_or_the_sheet(misere_run):
 def test_the_time_limit():
     rows = grades({"di.py": "while True: pass\ndef move(board): pass"}, "--seconds", "2")
     assert rows["di.py"]["problem"] == "took more than 2 s"
+
+
+def test_the_terminal_shows_a_students_text_and_does_not_obey_it():
+    Path("class").mkdir()
+    Path("class/ann.py").write_text("def move(board):\n    raise ValueError('\\x1b[2J')")
+    printed = run(sys.executable, ROOT / "examples" / "grade_students.py", "class", "grades.csv").stdout
+    assert printed.startswith("ann.py: ") and "\\x1b[2J" in printed and "\x1b" not in printed
