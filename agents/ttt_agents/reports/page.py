@@ -21,10 +21,10 @@ _COSTS = ("steps", "moves", "seconds")
 _TITLE = "<title>ttt-envs report</title>"
 _STYLE = """
 body { font: 15px/1.45 system-ui, sans-serif; color: #222; max-width: 1280px; margin: 2em auto; padding: 0 1em }
-table { border-collapse: collapse; font-size: 14px } .scroll { overflow-x: auto }
-th, td { padding: .3em .7em; border-bottom: 1px solid #ddd; text-align: right }
+table { border-collapse: collapse; font-size: 13px } .scroll { overflow-x: auto }
+th, td { padding: .3em .5em; border-bottom: 1px solid #ddd; text-align: right }
 th:first-child, td:first-child { text-align: left } tr.short td { background: #fdf0e4 }
-img { width: 100%; max-width: 1100px }
+small { display: block; min-width: 8em; color: #555 } img { width: 100%; max-width: 1100px }
 """
 _METHOD = """Every figure is computed over all possible games. Costs are to the first certificate: the median over
 seeds, and in brackets its 95% bootstrap interval or, with fewer than five seeds, their range. Steps count the learner's
@@ -34,7 +34,8 @@ for runs that trained on, "afterwards" gives the share of later checks that were
 the self-play track a learner had only the rules and itself. On the assisted track it had more, such as the solver for
 an opponent."""
 _CURVES = """A line is the median over a setting's seeds, and its band is their range or interval, as above. A run that
-has stopped keeps its last value, and a dot marks its first certificate."""
+has stopped keeps its last value, and a dot marks its first certificate. Figures cover all the seats that a run was
+judged in: positions are summed over them, and the rest are their mean."""
 _STANDING = ["losing positions", "exploitability", "optimal moves", "afterwards"]
 
 
@@ -106,10 +107,15 @@ def _html(groups: dict[str, list[Record]], curves: bytes) -> str:
 def _table(header: Sequence[str], rows: Iterable[tuple[Sequence[str], bool]]) -> str:
     head = "".join(f"<th>{escape(name)}</th>" for name in header)
     body = "\n".join(
-        f"<tr class={'reached' if reached else 'short'}>{''.join(f'<td>{escape(cell)}</td>' for cell in cells)}</tr>"
-        for cells, reached in rows
+        f"<tr class={'reached' if reached else 'short'}>{''.join(map(_cell, cells))}</tr>" for cells, reached in rows
     )
     return f'<div class="scroll"><table><tr>{head}</tr>\n{body}</table></div>'
+
+
+def _cell(text: str) -> str:
+    """What stands in brackets gets a line of its own, so that the figures above can be compared at a glance."""
+    figure, bracket, aside = text.partition(" (")
+    return f"<td>{escape(figure)} <small>({escape(aside)}</small></td>" if bracket else f"<td>{escape(text)}</td>"
 
 
 def _summary_row(name: str, runs: list[Record]) -> list[str]:

@@ -38,7 +38,7 @@ def test_a_users_own_learner_joins_and_no_failure_drops_out(ttt, misere_run):
     assert int(rows["finished"]["steps_to_certificate"]) == misere_run.steps
     assert (rows["seed-4"]["certified"], rows["seed-4"]["exploitability"]) == ("0", "0.5")
     page = Path("all/report.html").read_text(encoding="utf-8")
-    for words in ("4 of 5", "300 (100 to not reached)", "seed-4: not reached", "1 unfinished"):
+    for words in ("4 of 5", "300 <small>(100 to not reached)", "seed-4: not reached", "1 unfinished"):
         assert words in page
     assert {link[:22] for link in re.findall(r'(?:src|href)="([^"]*)', page)} == {"data:image/png;base64,"}
 
