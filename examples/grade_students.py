@@ -94,7 +94,8 @@ def takes_batches(function, variant: str) -> bool:
     parameters = list(inspect.signature(function).parameters)
     if len(parameters) != 2 or not ("mask" in parameters[1] or parameters[1] in ("m", "_")):
         return False
-    positions = [ttt_envs.Game(variant).position([4, 0, 1, 7, 3, cell]) for cell in (2, 6, 8)]
+    # Late positions, to spare a slow search, that hold no line even when both play X.
+    positions = [ttt_envs.Game(variant).position([0, 1, 5, 7, cell]) for cell in (3, 6, 8)]
     try:
         ttt_envs.as_policy(function, variant)(
             [each.observation() for each in positions], [each.mask() for each in positions]

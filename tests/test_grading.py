@@ -80,9 +80,10 @@ def test_calls_on_our_own_play_are_flagged():
             "name.py": "policy = 'perfect'",
             "solver.py": "LAYOUT = 'position'\ndef move(position):\n"
             "    values = position.game.move_values(position)\n    return max(values, key=values.get)",
-            "wrapped.py": "import ttt_envs\ninner = ttt_envs.make_policy('perfect')\n"
+            "wrapped.py": "import ttt_envs\ninner = ttt_envs.make_policy('perfect', 'notakto')\n"
             "def policy(observations, masks):\n    return inner(observations, masks)",
-        }
+        },
+        "--variant=notakto",
     )
     flags = [row["flag"] for row in rows.values()]
     assert flags == ["calls a built-in policy", "calls the solver", "calls a built-in policy"]
