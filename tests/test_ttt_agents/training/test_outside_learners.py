@@ -153,9 +153,8 @@ class SelfPlayQ(ttt_agents.Learner):
 
 
 def test_a_learner_of_both_seats_has_no_opponents_and_resumes():
-    assert (
-        ttt_agents.train({"variant": "notakto", "learner": {"width": "1e2"}}, learner=SelfPlayQ).stopped == "certified"
-    )
+    notakto = {"variant": "notakto", "games": 128, "learner": {"width": "1e2"}}
+    assert ttt_agents.train(notakto, learner=SelfPlayQ).stopped == "certified"
     config = {"goal": "budget", "games": 64, "check_every": 640}
     ttt_agents.train(config | {"steps": 640}, "run", learner=SelfPlayQ)
     ttt_agents.train(config | {"steps": 1280}, "run", learner=SelfPlayQ, resume=True)

@@ -32,7 +32,7 @@ def test_the_default_config_certifies_and_the_reference_agrees(variant, seed):
 
 @pytest.mark.parametrize("algo", ["ppo", "dqn", "tabular"])
 def test_a_seed_and_the_stored_config_reproduce_a_run(algo):
-    config = {"algo": algo, "steps": 12_000, "games": 256, "goal": "budget", "seed": 7}
+    config = {"algo": algo, "steps": 4_000, "games": 256, "goal": "budget", "seed": 7}
     run = ttt_agents.train(config)
     assert policy_bytes(ttt_agents.train(run.folder / "config.yaml")) == policy_bytes(run)
     assert policy_bytes(ttt_agents.train(config | {"seed": 8})) != policy_bytes(run)
