@@ -13,7 +13,7 @@ from docs_tables import ROOT, machine, markdown, publish
 from ttt_agents import load, train
 from ttt_agents.learners.registry import LEARNERS
 from ttt_agents.reports.records import Record, find_records, group
-from ttt_agents.reports.statistics import cost, median_of_best, spread_text
+from ttt_agents.reports.statistics import cost, cost_text, median_of_best, spread_text
 from ttt_agents.runs.folder import read_score
 from ttt_agents.runs.tracks import SELF_PLAY
 from ttt_agents.settings.raw import RawConfig
@@ -95,10 +95,17 @@ def self_play() -> None:
     for path in sorted((ROOT / "configs" / "self-play").glob("*.yaml")):
         (runs,) = _on_three_seeds(path, {}).values()
         searched = [sum(map(len, losing_positions(load(run.folder, search=_SEARCH)))) for run in runs]
-        left = f", {median(searched):,.0f} losing positions" if median(searched) else ""
-        rows.append([*_rung(path, runs), _cell(runs), f"{searched.count(0)}/{len(runs)}{left}"])
+        left = f", {_losing(median(searched))}" if median(searched) else ""
+        steps = cost_text(median(cost(run, "steps") for run in runs), "steps")
+        rows.append([*_rung(path, runs), _cell(runs), steps, f"{searched.count(0)}/{len(runs)}{left}"])
         print(*rows[-1], flush=True)
-    header = ["self-play track", "budget", "bare network", f"the same networks, with a search of {_SEARCH}"]
+    header = [
+        "self-play track",
+        "budget",
+        "bare network",
+        "its steps",
+        f"the same networks, with a search of {_SEARCH}",
+    ]
     publish("ladder.md", "self-play", f"{markdown(header, rows)}\n\n{machine()}")
 
 
@@ -164,11 +171,15 @@ def _cell(runs: list[Record], with_rate: bool = False) -> str:
     if certified:
         parts.append(f"{median(cost(run, 'seconds') for run in certified):.1f} s")
     if missed[0].track == SELF_PLAY:
-        return ", ".join([*parts, f"{median_of_best(missed, 'losing_positions'):g} losing positions"])
+        return ", ".join([*parts, _losing(median_of_best(missed, "losing_positions") or 0)])
     parts.append(f"exploitability {median_of_best(missed, 'exploitability'):g}")
     if with_rate:
         parts.append(f"optimal moves {percent(median(map(_optimal_move_rate, missed)))}")
     return ", ".join(parts)
+
+
+def _losing(count: float) -> str:
+    return f"{count:,g} losing position{'' if count == 1 else 's'}"
 
 
 def _optimal_move_rate(run: Record) -> float:
