@@ -6,7 +6,6 @@ import signal
 import sys
 import warnings
 from collections.abc import Callable, Sequence
-from importlib.metadata import version
 from typing import Annotated, Any, NoReturn
 
 import typer
@@ -35,6 +34,8 @@ _EXAMPLES: dict[Callable[..., None], list[str]] = {
 
 def _print_version(asked: bool) -> None:
     if asked:
+        from importlib.metadata import version  # here, because it would slow every command's start
+
         print(f"ttt-envs {version('ttt-envs')}")
         raise typer.Exit
 
