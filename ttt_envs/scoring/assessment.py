@@ -41,7 +41,7 @@ class Request:
     mistakes_against: GamePolicy | None
     games: int | None  # for estimates; None to go by the policy's speed
     seed: int | None
-    full: bool = False  # whether it prints every table, and not one screen
+    full: bool  # whether it prints every table, and not one screen
 
     @classmethod
     def of(
@@ -53,6 +53,7 @@ class Request:
         mistakes: bool,
         games: int | None,
         seed: int | None,
+        full: bool,
     ) -> "Request":
         usual = ("paper", "random", "perfect") if game.is_classic else ("perfect", "random")
         return cls(
@@ -64,6 +65,7 @@ class Request:
             mistakes_against=(opponent or make_policy("random", game)) if mistakes else None,
             games=None if games is None else whole_number("games", games, 1),
             seed=None if seed is None else whole_number("seed", seed, 0),
+            full=full,
         )
 
     def sample(self, policy: GamePolicy, side: int, opponent: GamePolicy, noise: float) -> Estimate:
@@ -237,7 +239,7 @@ def assess(
     policy = seated(policy, game, batched=batched, layout=layout)
     if opponent is not None:
         opponent = seated(opponent_or_default(opponent, game), game, batched=batched, layout=layout)
-    return Assessment(policy, replace(Request.of(game, opponent, seat, noise, mistakes, games, seed), full=full))
+    return Assessment(policy, Request.of(game, opponent, seat, noise, mistakes, games, seed, full))
 
 
 def finding_in_seat(policy: GamePolicy, side: int, seed: int | None) -> Finding:

@@ -56,8 +56,9 @@ def evaluate(
         )
         game = options.choose_game(variant, rows, cols, line, sources)
         players = [source.bind(game) for source in sources]
-        request = Request.of(game, None if opponent is None else players.pop(), seat, noise, mistakes, games, seed)
-        request = replace(request, with_noise_curve=request.with_noise_curve or bool(plot), full=full)
+        rival = None if opponent is None else players.pop()
+        request = Request.of(game, rival, seat, noise, mistakes, games, seed, full)
+        request = replace(request, with_noise_curve=True) if plot else request
         assessments = [Assessment(player, request) for player in players]
         crossed = cross_table(assessments) if len(assessments) > 1 else []
         if plot:
