@@ -11,7 +11,7 @@ from ttt_envs.scoring.assessment import Assessment, SeatAssessment
 from ttt_envs.scoring.passes import Outcome
 from ttt_envs.scoring.sampling import Estimate
 from ttt_envs.scoring.score import Score
-from ttt_envs.scoring.verdicts import move_list, seat_verdict
+from ttt_envs.scoring.verdicts import move_list, seat_sentence
 
 CrossTable = list[list[Outcome | Estimate]]
 
@@ -90,8 +90,7 @@ def _last_columns(figures: Score | Estimate) -> list[str]:
 
 def _seat_lines(each: Assessment, seat: str) -> list[str]:
     finding = each.seats[seat].finding
-    verdict = f"{seat.capitalize()} seat: {seat_verdict(each.policy.game, finding)}."
-    return [*wrapped(verdict), *wrapped(finding.basis, "  ")]
+    return [*wrapped(seat_sentence(each.policy.game, seat, finding)), *wrapped(finding.basis, "  ")]
 
 
 def _brief_verdicts(each: Assessment, with_boards: bool) -> list[list[str]]:

@@ -13,7 +13,7 @@ from ttt_envs.render.svg import board_svg
 from ttt_envs.scoring.assessment import Assessment
 from ttt_envs.scoring.sampling import Estimate
 from ttt_envs.scoring.score import Score
-from ttt_envs.scoring.verdicts import seat_verdict
+from ttt_envs.scoring.verdicts import seat_sentence
 
 
 @as_html.register
@@ -47,7 +47,7 @@ def _assessment(assessment: Assessment) -> str:
         header, rows = assessment_text.result_rows(assessment, kind, only_lead=False)
         parts += [_table(header, rows)] * bool(rows)
     for seat, each in assessment.seats.items():
-        parts.append(_paragraph(f"{seat.capitalize()} seat: {seat_verdict(game, each.finding)}. {each.finding.basis}"))
+        parts.append(_paragraph(f"{seat_sentence(game, seat, each.finding)} {each.finding.basis}"))
         if each.finding.refutation:
             parts.append(as_html(game.replay(each.finding.refutation)))
     details = "\n\n".join("\n".join(lines) for lines in assessment_text.details(assessment) if lines)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from ttt_envs.game.game import seat_value
 from ttt_envs.game.history import History
 from ttt_envs.scoring.explain import losing_move
+from ttt_envs.scoring.verdicts import move_list
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ def lesson(history: History) -> str:
         return ""
     game, moves = history.position.game, history.attempts
     values = game.move_values(game.position(moves[:index]))
-    right = [str(cell) for cell, value in values.items() if value == max(values.values())]
+    right = [cell for cell, value in values.items() if value == max(values.values())]
     fault = "is the losing move" if moves[index] in values else "is on a taken cell"
-    better = f"The right move was {right[0]}" if len(right) == 1 else f"Right moves: {','.join(right)}"
+    better = f"The right move was {right[0]}" if len(right) == 1 else f"Right moves: {move_list(right)}"
     return f"Move {index + 1}, cell {moves[index]}, {fault}. {better}."

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Self
 
 from ttt_envs.game.game import Game, seat_value
-from ttt_envs.game.history import History
 from ttt_envs.game.seats import side_of
 from ttt_envs.scoring.score import Score
 
@@ -39,9 +38,13 @@ def seat_verdict(game: Game, finding: Finding) -> str:
         return f"certified: {'it wins every game' if finding.value > 0 else 'no opponent can beat it'}"
     if finding.refutation is None:
         return "no game that refutes it was found, which is no proof"
-    ending = History.replay(game, finding.refutation)[-1]
+    ending = game.replay(finding.refutation)
     outcome = "forfeit" if ending.forfeited else "lose" if ending.winner else "be held to a draw in"
     return f"refuted: it can {outcome} the game {move_list(finding.refutation)}"
+
+
+def seat_sentence(game: Game, seat: str, finding: Finding) -> str:
+    return f"{seat.capitalize()} seat: {seat_verdict(game, finding)}."
 
 
 def overall_verdict(name: str, game: Game, findings: Mapping[str, Finding]) -> str:
@@ -50,7 +53,7 @@ def overall_verdict(name: str, game: Game, findings: Mapping[str, Finding]) -> s
     proved = [seat for seat, each in findings.items() if each.proved]
     lost = [seat for seat, each in findings.items() if each.value < 0]
     unsettled = [seat for seat in findings if seat not in (*refuted, *proved, *lost)]
-    loses = all(History.replay(game, moves)[-1].winner for moves in refuted.values())
+    loses = all(game.replay(moves).winner for moves in refuted.values())
     claims = (
         ("is unbeatable", proved),
         ("was neither refuted nor proved", unsettled),

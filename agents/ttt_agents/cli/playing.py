@@ -127,7 +127,7 @@ def _stage_refutation(policy: GamePolicy, seat: str | None, seed: int | None) ->
     from ttt_envs.game.seats import SEATS, sides_of
     from ttt_envs.render.match import Player, Script
     from ttt_envs.scoring.assessment import finding_in_seat
-    from ttt_envs.scoring.verdicts import seat_verdict
+    from ttt_envs.scoring.verdicts import seat_sentence
 
     lines: list[str] = []
     for side in reversed(sides_of(seat or "both")):
@@ -136,7 +136,7 @@ def _stage_refutation(policy: GamePolicy, seat: str | None, seed: int | None) ->
             players = [Player("The refuter")]
             players.insert(side, Player(policy.name, policy))
             return players, Script(moves)
-        lines.insert(0, f"{SEATS[side].capitalize()} seat: {seat_verdict(policy.game, finding)}. {finding.basis}")
+        lines.insert(0, f"{seat_sentence(policy.game, SEATS[side], finding)} {finding.basis}")
     options.say("\n".join([f"{policy.name} has no refutation to show in {policy.game}.", *map(str.strip, lines)]))
     return None
 
