@@ -52,6 +52,7 @@ def test_supersuits_route_to_sb3_learns_and_is_scored_in_its_layout():
     )
     # SuperSuit's wrapper has no seed(), which PPO(seed=...) would call.
     set_random_seed(0)
+    games.venv.reset(seed=0)
     model = PPO("MultiInputPolicy", games, n_steps=32, batch_size=128, learning_rate=0.003)
     before = ttt_envs.evaluate(ttt_envs.as_policy(model, deterministic=False))
     policy = ttt_envs.as_policy(model.learn(8000), deterministic=False)
