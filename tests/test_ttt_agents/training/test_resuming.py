@@ -111,9 +111,9 @@ def test_out_never_overwrites(ttt):
 def test_a_finished_run_goes_on_with_a_larger_budget(ttt):
     for check_every in (1024, None):
         config = SMALL | {"check_every": check_every}
-        ttt_agents.train(config | {"steps": 5_000}, f"run-{check_every}")
-        ttt("train", "--resume", "--out", f"run-{check_every}", "--set", "steps=10000")
-        assert outcome_of(f"run-{check_every}") == outcome_of(ttt_agents.train(config | {"steps": 10_000}).folder)
+        ttt_agents.train(config | {"steps": 10_000}, f"run-{check_every}")
+        ttt("train", "--resume", "--out", f"run-{check_every}", "--set", "steps=20000")
+        assert outcome_of(f"run-{check_every}") == outcome_of(ttt_agents.train(config | {"steps": 20_000}).folder)
 
 
 def test_a_users_own_config_yaml_does_not_make_a_folder_a_run(ttt):
