@@ -2,15 +2,21 @@
 
 import json
 import pickle
+from dataclasses import asdict
 
 import pytest
 import seeded_games
 from helpers import ROOT
+from sb3_contrib import MaskablePPO
 
-from ttt_envs import Game
+import ttt_agents
+from ttt_envs import Estimate, Game, Score, evaluate
 
 STORED = ROOT / "tests" / "stored" / "format-1"
 DIGESTS = json.loads((STORED / "seeded-games.json").read_text())
+FORMAT_2 = ROOT / "tests" / "stored" / "format-2"
+# Of a MaskablePPO that learned misère in the layout signed-fixed, against the random player. The pickles hold the same.
+FIGURES = json.loads((FORMAT_2 / "signed-fixed.json").read_text())
 
 
 @pytest.mark.parametrize("name", seeded_games.GAMES)
@@ -27,3 +33,26 @@ def test_a_pickled_dict_of_positions_still_finds_its_keys():
     table = pickle.loads((STORED / "positions.pickle").read_bytes())
     for game in (Game("misere"), Game("notakto", 3, 4)):
         assert [table[game.position(moves)] for moves in ([], [4], [4, 0, 7])] == [0, 1, 2]
+
+
+@pytest.mark.parametrize("opened_by", ["us", "SB3"])
+def test_a_stored_sb3_zip_keeps_its_layout_and_its_score(opened_by):
+    path = FORMAT_2 / "signed-fixed.zip"
+    policy = ttt_agents.load(path, "misere") if opened_by == "us" else MaskablePPO.load(path)
+    for seat, expected in FIGURES["scores"].items():
+        score = evaluate(policy, "misere", "random", seat)
+        for name, figure in expected.items():
+            assert getattr(score, name) == pytest.approx(figure), (seat, name)
+
+
+@pytest.mark.parametrize(
+    ("file", "kind", "expected"),
+    [("score.pickle", Score, FIGURES["scores"]["second"]), ("estimate.pickle", Estimate, FIGURES["estimate"])],
+)
+def test_a_pickled_result_opens_whole(file, kind, expected):
+    result = pickle.loads((FORMAT_2 / file).read_bytes())
+    assert type(result) is kind
+    fields = json.loads(json.dumps(asdict(result)))  # this reads the fields that were added since, too
+    assert {name: fields[name] for name in expected} == expected
+    assert str(result) and result._repr_html_()
+    assert pickle.loads(pickle.dumps(result)) == result
