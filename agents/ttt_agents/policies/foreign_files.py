@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from ttt_agents.policies.parsing import Archive, MalformedError, UnsupportedError, parsing
+from ttt_agents.policies.sb3_zip.archive import Archive, MalformedError, UnsupportedError, parsing
 from ttt_agents.storage.files import read_bytes
 from ttt_envs.errors import InputError
 

@@ -134,6 +134,6 @@ def read_source(source: str | PathLike[str], trust: bool = False, normalize: Any
         refuse_foreign(path)
     if path.is_dir() or path.suffix.lower() == ".safetensors":
         return Snapshot.read(policy_file(path)).policy(name)
-    from ttt_agents.policies.sb3_zip import read_sb3_zip
+    from ttt_agents.policies.sb3_zip.reader import read_sb3_zip
 
     return read_sb3_zip(path, trust, normalize)

@@ -24,8 +24,8 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 from torch import nn
 
 from ttt_agents.policies.foreign_files import refuse_foreign
-from ttt_agents.policies.inert_pickle import as_array, read_pickle
-from ttt_agents.policies.sb3_zip import read_sb3_zip
+from ttt_agents.policies.sb3_zip.inert_pickle import as_array, read_pickle
+from ttt_agents.policies.sb3_zip.reader import read_sb3_zip
 from ttt_agents.storage.tensors import pack_tensors
 from ttt_envs.errors import InputError
 
@@ -191,7 +191,7 @@ def test_trust_is_not_advised_where_it_cannot_help(trust):
 
 def test_a_bug_of_ours_is_not_called_damage(monkeypatch):
     saved()
-    monkeypatch.setattr("ttt_agents.policies.sb3_networks.branch_widths", lambda _: {})
+    monkeypatch.setattr("ttt_agents.policies.sb3_zip.networks.branch_widths", lambda _: {})
     with pytest.raises(KeyError):
         read_sb3_zip(MODEL, False)
 

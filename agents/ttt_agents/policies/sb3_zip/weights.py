@@ -8,8 +8,8 @@ from typing import Any
 
 import torch
 
-from ttt_agents.policies.inert_pickle import Record, as_mapping, read_pickle
-from ttt_agents.policies.parsing import Archive, MalformedError, UnsupportedError, expect, expect_sizes
+from ttt_agents.policies.sb3_zip.archive import Archive, MalformedError, UnsupportedError, expect, expect_sizes
+from ttt_agents.policies.sb3_zip.inert_pickle import Record, as_mapping, read_pickle
 
 Weights = dict[str, torch.Tensor]
 

@@ -11,8 +11,13 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from sb3_contrib.common.recurrent.policies import RecurrentActorCriticPolicy
 from stable_baselines3.common.policies import ActorCriticPolicy, BasePolicy
 
-from ttt_agents.policies.sb3_data import pickle_in
-from ttt_agents.policies.sb3_networks import SHARED_LAYERS, branch_widths, without_compile_prefix, without_shared_layers
+from ttt_agents.policies.sb3_zip.data import pickle_in
+from ttt_agents.policies.sb3_zip.networks import (
+    SHARED_LAYERS,
+    branch_widths,
+    without_compile_prefix,
+    without_shared_layers,
+)
 from ttt_envs.errors import InputError
 from ttt_envs.policies.checked import describe
 

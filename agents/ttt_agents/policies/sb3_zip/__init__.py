@@ -1,0 +1,1 @@
+"""Reading what Stable-Baselines3 saves, without running code from it."""
