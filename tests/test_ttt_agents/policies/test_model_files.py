@@ -303,11 +303,11 @@ def enlarged(weights, make):
         lambda w: packed(enlarged(w, torch.zeros(1).expand), _use_new_zipfile_serialization=False),
         lambda w: packed(enlarged(w, lambda shape: torch.zeros(24_000).as_strided(shape, [1] * len(shape)))),
         lambda w: packed(enlarged(w, lambda shape: torch.zeros(shape[:1] + [1] * (len(shape) - 1)))),
-        lambda w: packed({name: t if t.shape != (64,) else w[next(iter(w))].flatten()[:64] for name, t in w.items()}),
+        lambda w: packed({name: torch.zeros(10**9, 0) for name in w}),
         lambda w: deflated(packed({name: torch.zeros_like(t) for name, t in w.items()})),
         lambda w: packed(w) + bytes(20 << 20),
     ],
-    ids=["stride 0", "old format", "overlap", "thin", "shared", "inner bomb", "outer bomb"],
+    ids=["stride 0", "old format", "overlap", "thin", "empty", "inner bomb", "outer bomb"],
 )
 @pytest.mark.parametrize("algorithm", [PPO, QRDQN, RecurrentPPO])
 def test_claimed_sizes_are_refused_before_any_layer_is_built(algorithm, forge, monkeypatch):
@@ -316,6 +316,29 @@ def test_claimed_sizes_are_refused_before_any_layer_is_built(algorithm, forge, m
     monkeypatch.setattr(nn.Module, "__init__", None)
     with pytest.raises(InputError, match="damaged"):
         read_sb3_zip(MODEL, True)
+
+
+def test_tensors_may_overlap():
+    model = saved()
+    layers = model.policy.mlp_extractor
+    layers.policy_net[0].bias.data = layers.policy_net[2].weight.data[0]
+    model.save(MODEL)
+    assert_same_play(read_sb3_zip(MODEL, False), model)
+
+
+class ClaimsMemory:
+    def __reduce__(self):
+        return bytearray, (10**15,)
+
+
+@pytest.mark.parametrize("zipped", [True, False])
+@pytest.mark.parametrize("extra", [LeavesAMark(), ClaimsMemory()])
+def test_weights_that_hold_a_call_never_reach_torch(extra, zipped, monkeypatch):
+    rewrite(weights=packed(saved().policy.state_dict() | {"extra": extra}, _use_new_zipfile_serialization=zipped))
+    monkeypatch.setattr(torch, "load", lambda *_, **__: pytest.fail("torch was given the file"))
+    with pytest.raises(InputError):
+        read_sb3_zip(MODEL, False)
+    assert not Path("ran").exists()
 
 
 def test_sizes_claimed_in_data_are_ignored_or_refused():

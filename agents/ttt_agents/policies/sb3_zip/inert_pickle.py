@@ -32,8 +32,8 @@ class Record:
 def read_pickle(source: bytes | io.BytesIO) -> Any:
     """The next pickle in `source`, as builtin values and records."""
     machine = _Machine()
-    for opcode, argument in _opcodes(source):
-        machine.step(opcode, argument)
+    for opcode, argument in opcodes(source):
+        machine.step(opcode.name, argument)
     return machine.pop()
 
 
@@ -84,14 +84,15 @@ def _as_bytes(value: Any, what: str) -> bytes:
     raise MalformedError(f"it has no readable {what}")
 
 
-def _opcodes(source: bytes | io.BytesIO) -> Iterator[tuple[str, Any]]:
-    opcodes = pickletools.genops(source)
+def opcodes(source: bytes | io.BytesIO) -> Iterator[tuple[pickletools.OpcodeInfo, Any]]:
+    """Those of the next pickle in `source`, with their arguments. A length that it lacks the bytes for is refused."""
+    remaining = pickletools.genops(source)
     for _ in range(_MAX_OPCODES):
         with parsing():
-            opcode, argument, _position = next(opcodes)
+            opcode, argument, _position = next(remaining)
         if opcode.name == "STOP":
             return
-        yield opcode.name, argument
+        yield opcode, argument
     raise MalformedError("a pickle in it is too long")
 
 
@@ -156,8 +157,6 @@ class _Machine:
             case "REDUCE" | "NEWOBJ" | "NEWOBJ_EX":
                 callee, arguments, *_ = self._pop_many(3 if opcode == "NEWOBJ_EX" else 2)
                 return Record(expect(callee, Record, "pickle").name, expect(arguments, tuple, "pickle"))
-            case "BINPERSID":
-                return Record("persistent", (self.pop(),))
         raise MalformedError(f"a pickle in it has an unexpected {opcode}")
 
     def pop(self) -> Any:
