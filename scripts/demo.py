@@ -10,7 +10,7 @@ import ttt_envs
 from ttt_agents.reports.scorecard import scorecard
 from ttt_agents.runs.folder import shell_word
 from ttt_agents.storage.files import write_atomically
-from ttt_agents.training.running import Run
+from ttt_agents.training.run import Run
 from ttt_envs.game.variants import VARIANTS
 from ttt_envs.render.match import Match, Player
 from ttt_envs.render.recording import record

@@ -18,8 +18,8 @@ from ttt_agents.runs.folder import read_score
 from ttt_agents.runs.tracks import SELF_PLAY
 from ttt_agents.settings.raw import RawConfig
 from ttt_agents.storage.files import write_atomically
-from ttt_agents.sweeps.running import run_sweep
-from ttt_agents.training.reading import read_config
+from ttt_agents.sweeps.sweep import run_sweep
+from ttt_agents.training.config_reader import read_config
 from ttt_envs import Game, make_policy
 from ttt_envs.game.game import seat_value
 from ttt_envs.game.rules import Array

@@ -19,7 +19,7 @@ from ttt_agents.learners.registry import LEARNERS
 from ttt_agents.settings.raw import RawConfig
 from ttt_agents.sweeps.grid import SweepSettings
 from ttt_agents.training.config import ALIASES, FullConfig, OpponentSettings
-from ttt_agents.training.reading import read_config
+from ttt_agents.training.config_reader import read_config
 
 DICE_AGENT = """
 import numpy as np

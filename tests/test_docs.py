@@ -15,7 +15,7 @@ from stable_baselines3 import PPO
 from ttt_agents.learners.registry import LEARNERS
 from ttt_agents.settings.raw import RawConfig
 from ttt_agents.training.config import OpponentSettings
-from ttt_agents.training.reading import read_config
+from ttt_agents.training.config_reader import read_config
 from ttt_envs.play.window import Window
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from ttt_agents.policies.loading import load
     from ttt_agents.sb3.callback import ExactScoreCallback
     from ttt_agents.sb3.vec_env import TicTacToeVecEnv, make_vec_env
-    from ttt_agents.training.running import Run, train
+    from ttt_agents.training.run import Run, train
     from ttt_envs.errors import InputError
     from ttt_envs.scoring.checks import Check
 
@@ -35,11 +35,11 @@ _MODULES = {
     "Games": "ttt_agents.learners.games",
     "InputError": "ttt_envs.errors",
     "Learner": "ttt_agents.learners.base",
-    "Run": "ttt_agents.training.running",
+    "Run": "ttt_agents.training.run",
     "TicTacToeVecEnv": "ttt_agents.sb3.vec_env",
     "load": "ttt_agents.policies.loading",
     "make_vec_env": "ttt_agents.sb3.vec_env",
-    "train": "ttt_agents.training.running",
+    "train": "ttt_agents.training.run",
 }
 
 

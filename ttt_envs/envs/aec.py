@@ -11,7 +11,7 @@ from gymnasium import spaces
 from pettingzoo import AECEnv
 
 from ttt_envs.envs.common import METADATA, NO_GAME, raises_on_illegal, start_history
-from ttt_envs.envs.views import View
+from ttt_envs.envs.observations import View
 from ttt_envs.errors import InputError, unknown
 from ttt_envs.game.history import History
 from ttt_envs.game.position import Position, as_cell

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ttt_envs.envs.common import NO_GAME, raises_on_illegal, start_history
-from ttt_envs.envs.replies import Replier, ReplyToOne
+from ttt_envs.envs.opponent_sampler import Replier, ReplyToOne
 from ttt_envs.envs.starts import Starts
 from ttt_envs.envs.states import BOTH_SIDES, states_of
 from ttt_envs.errors import InputError, chance

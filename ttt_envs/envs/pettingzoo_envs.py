@@ -3,9 +3,9 @@
 from typing import Any
 
 from ttt_envs.envs.aec import TicTacToeAECEnv
+from ttt_envs.envs.observations import View
 from ttt_envs.envs.parallel import TicTacToeParallelEnv
 from ttt_envs.envs.scripted import ScriptedSeatEnv
-from ttt_envs.envs.views import View
 from ttt_envs.errors import InputError
 from ttt_envs.game.game import Game, as_game
 

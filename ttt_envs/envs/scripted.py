@@ -6,7 +6,7 @@ import numpy as np
 
 from ttt_envs.envs.aec import AGENTS, TicTacToeAECEnv
 from ttt_envs.envs.common import learners_side_at, start_history
-from ttt_envs.envs.views import View
+from ttt_envs.envs.observations import View
 from ttt_envs.errors import chance, one_of
 from ttt_envs.game.seats import SEATS, sides_of
 from ttt_envs.policies.adapters import as_opponent

@@ -10,9 +10,9 @@ from gymnasium import spaces
 
 from ttt_envs.envs.batch import Batch
 from ttt_envs.envs.common import METADATA, NO_GAME, refuse_mistyped
-from ttt_envs.envs.replies import ReplyToOne
+from ttt_envs.envs.observations import View
+from ttt_envs.envs.opponent_sampler import ReplyToOne
 from ttt_envs.envs.states import states_of
-from ttt_envs.envs.views import View
 from ttt_envs.errors import InputError
 from ttt_envs.game.game import Game, as_game
 from ttt_envs.game.position import as_cell

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ttt_envs.envs.views import View
+from ttt_envs.envs.observations import View
 from ttt_envs.game.forfeits import first_players_rewards, forfeits, winners
 from ttt_envs.game.game import Game
 from ttt_envs.game.graph import full_graph

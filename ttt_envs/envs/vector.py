@@ -10,7 +10,7 @@ from gymnasium.vector.utils import batch_space
 
 from ttt_envs.envs.batch import Batch
 from ttt_envs.envs.common import METADATA, refuse_mistyped
-from ttt_envs.envs.views import View
+from ttt_envs.envs.observations import View
 from ttt_envs.errors import InputError, one_of
 from ttt_envs.game.game import Game, as_game
 from ttt_envs.game.rules import Array

@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 
 from ttt_envs.errors import InputError
+from ttt_envs.game.board_input import read_board, read_observation
 from ttt_envs.game.graph import all_layers
 from ttt_envs.game.history import History
 from ttt_envs.game.position import Position, as_cell, key_of, position_at
-from ttt_envs.game.reading import read_board, read_observation
 from ttt_envs.game.rules import EMPTY_BOARD, MAX_CELLS, Rules
 from ttt_envs.game.solver import solve
 from ttt_envs.game.variants import VARIANTS, variant_name

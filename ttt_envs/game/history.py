@@ -8,9 +8,9 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from ttt_envs.errors import InputError
-from ttt_envs.game.display import Displayed
 from ttt_envs.game.forfeits import forfeits, winners
 from ttt_envs.game.position import Position, key_of
+from ttt_envs.game.printing import Displayed
 from ttt_envs.game.rules import cells_in, holds, ply
 from ttt_envs.game.seats import SEATS
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ttt_envs.errors import InputError
-from ttt_envs.game.display import Displayed
+from ttt_envs.game.printing import Displayed
 from ttt_envs.game.rules import Array, cells_in, holds, mover
 
 if TYPE_CHECKING:

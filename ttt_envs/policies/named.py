@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from ttt_envs.errors import InputError, chance, one_of
+from ttt_envs.game.board_input import read_observation
 from ttt_envs.game.game import Game, as_game
 from ttt_envs.game.graph import full_graph
 from ttt_envs.game.position import position_at
-from ttt_envs.game.reading import read_observation
 from ttt_envs.game.rules import Array, Rules, mover, occupied, ply
 from ttt_envs.game.turns import MoveLists
 from ttt_envs.policies import baselines

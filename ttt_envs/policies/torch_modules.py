@@ -16,8 +16,8 @@ from ttt_envs.game.game import Game
 from ttt_envs.game.layouts import Layout
 from ttt_envs.game.rules import Array
 from ttt_envs.game.turns import Turns
-from ttt_envs.policies.borrowing import evaluation_mode, prints_to_stderr
 from ttt_envs.policies.checked import describe
+from ttt_envs.policies.global_state import evaluation_mode, prints_to_stderr
 from ttt_envs.policies.model_inputs import Inputs, LayoutMismatchError, first_turns, usual_inputs
 from ttt_envs.policies.scored import FLOAT32_ROUNDING, ModelPolicy
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from itertools import chain
 
-from ttt_envs.game.display import as_text
 from ttt_envs.game.game import Game
+from ttt_envs.game.printing import as_text
 from ttt_envs.render.text import strip_lines, wrapped
 from ttt_envs.render.words import RESULT_WORDS, best_return, percent, signed, table
 from ttt_envs.scoring.assessment import Assessment, SeatAssessment

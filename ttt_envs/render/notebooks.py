@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 from html import escape
 
-from ttt_envs.game.display import as_html
 from ttt_envs.game.history import History
 from ttt_envs.game.position import Position
+from ttt_envs.game.printing import as_html
 from ttt_envs.render import assessment_text
 from ttt_envs.render.results import figures
 from ttt_envs.render.strips import lesson, panels

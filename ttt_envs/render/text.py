@@ -5,9 +5,9 @@ import textwrap
 from collections.abc import Mapping, Sequence
 
 from ttt_envs.game.console import as_line
-from ttt_envs.game.display import as_text
 from ttt_envs.game.history import History
 from ttt_envs.game.position import Position
+from ttt_envs.game.printing import as_text
 from ttt_envs.render.strips import lesson, panels
 
 WIDTH = 80

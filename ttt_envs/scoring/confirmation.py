@@ -19,7 +19,7 @@ from ttt_envs.game.history import History
 from ttt_envs.game.position import key_of
 from ttt_envs.game.rules import Array, ply
 from ttt_envs.game.turns import MoveLists, Turns
-from ttt_envs.policies.borrowing import generator_states
+from ttt_envs.policies.global_state import generator_states
 from ttt_envs.policies.protocol import GamePolicy, as_probabilities
 from ttt_envs.scoring.tables import PolicyTable
 

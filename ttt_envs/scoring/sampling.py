@@ -9,11 +9,11 @@ from functools import partial
 import numpy as np
 
 from ttt_envs.game.console import tracked
-from ttt_envs.game.display import Displayed
 from ttt_envs.game.game import seat_value
 from ttt_envs.game.history import History
 from ttt_envs.game.position import Position
-from ttt_envs.policies.borrowing import seeded_globals
+from ttt_envs.game.printing import Displayed
+from ttt_envs.policies.global_state import seeded_globals
 from ttt_envs.policies.protocol import GamePolicy
 
 Mover = Callable[[History, np.random.Generator], int]

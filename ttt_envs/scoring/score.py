@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ttt_envs.game.display import Displayed
 from ttt_envs.game.forfeits import FORFEIT_REWARD, forfeits
 from ttt_envs.game.game import Game
 from ttt_envs.game.graph import Graph, chunks, full_graph
+from ttt_envs.game.printing import Displayed
 from ttt_envs.game.rules import Array
 from ttt_envs.game.solver import solve
 from ttt_envs.scoring.confirmation import Basis

@@ -33,7 +33,7 @@ def train(
     """Train an agent until it is proved unbeatable."""
     from ttt_agents.reports.scorecard import scorecard
     from ttt_agents.settings.raw import parse_overrides
-    from ttt_agents.training.running import make_plan, run_training
+    from ttt_agents.training.run import make_plan, run_training
 
     if config is not None and variant is None and options.is_a_variant(config):
         config, variant = None, str(config)
@@ -64,7 +64,7 @@ def sweep(
 ) -> None:
     """Train a grid of settings by seeds, here or on a cluster."""
     from ttt_agents.settings.raw import parse_overrides
-    from ttt_agents.sweeps.running import run_sweep
+    from ttt_agents.sweeps.sweep import run_sweep
 
     if run_sweep(config, out or Path("runs", config.stem), scheduler, workers, parse_overrides(settings or ()), trust):
         raise Exit(1)

@@ -21,7 +21,7 @@ from ttt_agents.learners.games import Games
 from ttt_agents.learners.settings import DQNSettings, PPOSettings
 from ttt_agents.policies.snapshot import Snapshot
 from ttt_agents.storage.tensors import Tensors, under_prefix, with_prefix
-from ttt_envs.envs.views import View
+from ttt_envs.envs.observations import View
 from ttt_envs.game.rules import Array
 
 _TAKEN = -1e4  # finite, because a finished game's target multiplies it by zero

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ttt_agents.training.running import Run
+from ttt_agents.training.run import Run
 from ttt_envs.policies.named import default_opponent
 from ttt_envs.render.words import best_return, percent, signed, table
 from ttt_envs.scoring.verdicts import Finding, seat_verdict

@@ -11,7 +11,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices,
 
 from ttt_envs.envs.batch import Batch
 from ttt_envs.envs.common import METADATA, refuse_mistyped
-from ttt_envs.envs.views import View
+from ttt_envs.envs.observations import View
 from ttt_envs.game.game import Game, as_game
 from ttt_envs.game.rules import Array
 

@@ -18,7 +18,7 @@ from ttt_agents.settings.fields import Section, Whole
 from ttt_agents.settings.raw import Override, RawConfig
 from ttt_agents.storage.files import FORMAT, begins_with
 from ttt_agents.training.config import ALIASES, Config, Seed
-from ttt_agents.training.reading import WITHIN_OPPONENTS, read_config
+from ttt_agents.training.config_reader import WITHIN_OPPONENTS, read_config
 from ttt_envs.errors import InputError
 
 SWEEP = "sweep.yaml"

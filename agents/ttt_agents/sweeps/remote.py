@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ttt_agents.policies.user_code import using_copies
 from ttt_agents.sweeps.jobs import Files, Job, pack, train_in_place, unpack
-from ttt_agents.training.running import ONE_AT_A_TIME
+from ttt_agents.training.run import ONE_AT_A_TIME
 from ttt_envs import errors
 
 _stopped: set[str] = set()  # sweeps

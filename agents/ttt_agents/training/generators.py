@@ -10,7 +10,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ttt_agents.storage.tensors import Tensors
-from ttt_envs.policies.borrowing import seeded_globals
+from ttt_envs.policies.global_state import seeded_globals
 
 
 @contextmanager

@@ -19,9 +19,9 @@ from ttt_agents.storage.files import (
     write_atomically,
 )
 from ttt_agents.training.config import Config
+from ttt_agents.training.config_reader import validated
 from ttt_agents.training.health import damaged_files
 from ttt_agents.training.plan import Plan, class_name
-from ttt_agents.training.reading import validated
 from ttt_envs.errors import InputError
 
 _MAY_CHANGE = ("steps", "goal", "checkpoint_seconds")

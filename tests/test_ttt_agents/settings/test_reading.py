@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from ttt_agents.settings.raw import RawConfig, parse_overrides
 from ttt_agents.sweeps.grid import expand
-from ttt_agents.training.reading import read_config
+from ttt_agents.training.config_reader import read_config
 from ttt_envs.errors import InputError
 
 CLEAN = "variant: misere\nsteps: 100000\nppo:\n  learning_rate: 0.0003\n"

@@ -15,7 +15,7 @@ from stable_baselines3 import PPO
 import ttt_agents
 import ttt_envs
 from ttt_envs import Game
-from ttt_envs.envs.replies import Replier
+from ttt_envs.envs.opponent_sampler import Replier
 from ttt_envs.envs.states import states_of
 from ttt_envs.game.graph import full_graph
 from ttt_envs.game.layouts import NUMERIC_LAYOUTS

@@ -26,13 +26,13 @@ from ttt_agents.settings.raw import Override, RawConfig, Source
 from ttt_agents.storage.files import sole_writer
 from ttt_agents.training.advice import config_warnings
 from ttt_agents.training.config import OUTSIDE_SECTION
+from ttt_agents.training.config_reader import read_config
 from ttt_agents.training.failures import explained, refuse_if_too_large
 from ttt_agents.training.generators import isolated
 from ttt_agents.training.interrupts import Interrupts
 from ttt_agents.training.opening import fresh_folder, refuse_if_taken, store_plan, stored_settings
 from ttt_agents.training.plan import Plan, class_name
 from ttt_agents.training.progress_bar import progress_bar
-from ttt_agents.training.reading import read_config
 from ttt_agents.training.trainer import Trainer
 from ttt_envs.errors import InputError
 from ttt_envs.game.seats import SEATS
