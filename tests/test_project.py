@@ -31,7 +31,18 @@ def test_every_public_argument_is_typed_and_documented():
 LAYERS = [
     *(
         f"ttt_envs/{name}"
-        for name in ["errors.py", "game", "policies", "scoring", "render", "play", "envs", "__init__.py"]
+        for name in [
+            "errors.py",
+            "game",
+            "policies",
+            "adapters",
+            "scoring",
+            "render",
+            "play",
+            "envs",
+            "api.py",
+            "__init__.py",
+        ]
     ),
     *(
         f"agents/ttt_agents/{name}"

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ttt_envs.adapters.agents import as_opponent
 from ttt_envs.envs.common import NO_GAME, raises_on_illegal, start_history
 from ttt_envs.envs.opponent_sampler import Replier, ReplyToOne
 from ttt_envs.envs.starts import Starts
@@ -15,7 +16,6 @@ from ttt_envs.game.history import History
 from ttt_envs.game.position import as_cell, position_at
 from ttt_envs.game.rules import Array, mover, occupied
 from ttt_envs.game.turns import MoveLists
-from ttt_envs.policies.adapters import as_opponent
 from ttt_envs.render.viewer import Viewer
 
 MAX_GAMES = 1 << 22

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from ttt_envs.adapters.agents import as_opponent
 from ttt_envs.envs.aec import AGENTS, TicTacToeAECEnv
 from ttt_envs.envs.common import learners_side_at, start_history
 from ttt_envs.envs.observations import View
 from ttt_envs.errors import chance, one_of
 from ttt_envs.game.seats import SEATS, sides_of
-from ttt_envs.policies.adapters import as_opponent
 
 
 class ScriptedSeatEnv(TicTacToeAECEnv):

@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ttt_envs.adapters.agents import as_opponent
 from ttt_envs.errors import InputError
 from ttt_envs.game.game import Game
 from ttt_envs.game.seats import SEATS
 from ttt_envs.game.variants import VARIANTS
-from ttt_envs.policies.adapters import as_opponent
 from ttt_envs.policies.protocol import GamePolicy
 from ttt_envs.render.colours import COLOUR_NAMES
 from ttt_envs.render.match import Match, Player

@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from ttt_envs.adapters.agent_policy import PolicyError, UnbatchedPolicy
+from ttt_envs.adapters.agents import opponent_or_default
 from ttt_envs.errors import NotExactError, chance, whole_number
 from ttt_envs.game.game import Game, as_game, seat_value
 from ttt_envs.game.graph import full_graph
 from ttt_envs.game.layouts import LayoutChoice
 from ttt_envs.game.printing import Displayed
 from ttt_envs.game.seats import SEATS, side_of, sides_of
-from ttt_envs.policies.adapters import opponent_or_default
-from ttt_envs.policies.checked import PolicyError, UnbatchedPolicy
 from ttt_envs.policies.named import make_policy
 from ttt_envs.policies.protocol import GamePolicy
 from ttt_envs.scoring import explain

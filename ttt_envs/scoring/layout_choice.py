@@ -10,18 +10,18 @@ from typing import Any
 
 import numpy as np
 
+from ttt_envs.adapters.agent_policy import PolicyError
+from ttt_envs.adapters.agents import adapt, distinct_layouts, in_each_layout, is_model, opponent_or_default
+from ttt_envs.adapters.model_inputs import LayoutMismatchError, usual_inputs
+from ttt_envs.adapters.model_policy import ModelPolicy
 from ttt_envs.errors import InputError, NotExactError
 from ttt_envs.game.game import Game, as_game
 from ttt_envs.game.layouts import LAYOUTS, LIST_OF_LAYOUTS, LayoutChoice, as_layout
 from ttt_envs.game.rules import Array
 from ttt_envs.game.turns import Turns
-from ttt_envs.policies.adapters import adapt, distinct_layouts, in_each_layout, is_model, opponent_or_default
-from ttt_envs.policies.checked import PolicyError
 from ttt_envs.policies.global_state import prints_to_stderr
-from ttt_envs.policies.model_inputs import LayoutMismatchError, usual_inputs
 from ttt_envs.policies.named import make_policy
 from ttt_envs.policies.protocol import GamePolicy, row_sums
-from ttt_envs.policies.scored import ModelPolicy
 from ttt_envs.scoring.matches import Opponent, match
 from ttt_envs.scoring.passes import Outcome
 from ttt_envs.scoring.sample_positions import probes, rate_in_endings

@@ -40,11 +40,11 @@ def play(
     """Play against the paper's strategy, or any policy."""
     import numpy as np
 
+    from ttt_envs.adapters.agents import as_opponent
     from ttt_envs.errors import InputError, one_of
     from ttt_envs.game.seats import SEATS, side_of
     from ttt_envs.play.sessions import PeopleSession, PlaySession
     from ttt_envs.play.terminal import play_in_terminal
-    from ttt_envs.policies.adapters import as_opponent
 
     if opponent is not None and variant is None and options.is_a_variant(opponent):
         opponent, variant = None, opponent
@@ -91,9 +91,9 @@ def watch(
     import numpy as np
 
     from ttt_agents.storage.files import write_atomically
+    from ttt_envs.adapters.agents import as_opponent
     from ttt_envs.errors import InputError
     from ttt_envs.play.sessions import WatchSession
-    from ttt_envs.policies.adapters import as_opponent
     from ttt_envs.render.match import Match, Player, Script
     from ttt_envs.render.recording import record
 

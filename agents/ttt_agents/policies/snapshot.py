@@ -14,6 +14,7 @@ from ttt_agents.runs.checkpoint import read_checkpoint
 from ttt_agents.runs.folder import CHECKPOINT, POLICY, SCORE, resume_command
 from ttt_agents.storage.files import DamagedFileError, interpreting
 from ttt_agents.storage.tensors import Tensors, pack_tensors, read_tensors, under_prefix
+from ttt_envs.adapters.model_policy import FLOAT32_ROUNDING, ModelPolicy, Scores
 from ttt_envs.errors import InputError
 from ttt_envs.game.game import Game
 from ttt_envs.game.graph import chunks, full_graph
@@ -21,7 +22,6 @@ from ttt_envs.game.rules import MAX_CELLS, Array, Rules
 from ttt_envs.game.symmetry import symmetries
 from ttt_envs.game.turns import Turns
 from ttt_envs.policies.protocol import GamePolicy, as_probabilities
-from ttt_envs.policies.scored import FLOAT32_ROUNDING, ModelPolicy, Scores
 from ttt_envs.scoring.tables import PolicyTable
 
 Forward = Callable[[Array], Array]  # from observations to a score for each cell

@@ -13,8 +13,8 @@ from types import ModuleType
 from typing import Any
 
 from ttt_agents.storage.files import read_bytes, write_atomically
+from ttt_envs.adapters.agent_policy import describe
 from ttt_envs.errors import InputError, unknown
-from ttt_envs.policies.checked import describe
 
 _FILE_SUFFIXES = (".zip", ".safetensors")
 # The modules that policies have imported from beside themselves, and from which folder.

@@ -11,11 +11,11 @@ from typing import Any
 from stable_baselines3.common.callbacks import BaseCallback
 
 from ttt_agents.storage.files import write_atomically
+from ttt_envs.adapters.agents import adapt, as_opponent
 from ttt_envs.errors import InputError, one_of
 from ttt_envs.game.game import Game, as_game
 from ttt_envs.game.layouts import LayoutChoice, as_layout
 from ttt_envs.game.seats import sides_of
-from ttt_envs.policies.adapters import adapt, as_opponent
 from ttt_envs.scoring.checks import GOALS, Check, Checker
 
 

@@ -10,8 +10,8 @@ from ttt_agents.runs.folder import CHECKPOINT, FAILURE, JOURNAL, SCORE
 from ttt_agents.storage.files import contents, read_bytes, write_atomically
 from ttt_agents.training.plan import Plan
 from ttt_agents.training.run import make_plan, run_training
+from ttt_envs.adapters.agent_policy import describe
 from ttt_envs.errors import InputError
-from ttt_envs.policies.checked import describe
 
 Files = dict[str, bytes]
 

@@ -34,11 +34,11 @@ from ttt_agents.training.opening import fresh_folder, refuse_if_taken, store_pla
 from ttt_agents.training.plan import Plan, class_name
 from ttt_agents.training.progress_bar import progress_bar
 from ttt_agents.training.trainer import Trainer
+from ttt_envs.api import evaluate
 from ttt_envs.errors import InputError
 from ttt_envs.game.seats import SEATS
 from ttt_envs.policies.named import default_opponent
 from ttt_envs.policies.protocol import GamePolicy
-from ttt_envs.scoring.judging import evaluate
 from ttt_envs.scoring.score import Score, score_row
 
 # Learners draw from global generators, so two runs in one process would disturb each other.

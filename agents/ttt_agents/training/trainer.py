@@ -20,9 +20,9 @@ from ttt_agents.storage.tensors import Tensors, pack_tensors, under_prefix, with
 from ttt_agents.training.generators import generators_now, restore_generators
 from ttt_agents.training.opponents import OpponentMix
 from ttt_agents.training.plan import Plan
+from ttt_envs.adapters.agents import adapt, as_opponent
 from ttt_envs.envs.batch import Batch
 from ttt_envs.errors import InputError
-from ttt_envs.policies.adapters import adapt, as_opponent
 from ttt_envs.scoring.checks import Check, Checker
 
 

@@ -18,8 +18,8 @@ from ttt_agents.policies.sb3_zip.networks import (
     without_compile_prefix,
     without_shared_layers,
 )
+from ttt_envs.adapters.agent_policy import describe
 from ttt_envs.errors import InputError
-from ttt_envs.policies.checked import describe
 
 _STOCK_LAYERS = [
     policy._build_mlp_extractor for policy in (ActorCriticPolicy, MaskableActorCriticPolicy, RecurrentActorCriticPolicy)

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from ttt_envs.adapters.agent_policy import CheckedPolicy
+from ttt_envs.adapters.answers import BadReplyError, read_batch, read_each
 from ttt_envs.errors import InputError
 from ttt_envs.game.game import Game
 from ttt_envs.game.layouts import LIST_OF_LAYOUTS, PLANES, Layout
 from ttt_envs.game.rules import Array, mover
 from ttt_envs.game.turns import Turns
-from ttt_envs.policies.checked import CheckedPolicy
-from ttt_envs.policies.replies import BadReplyError, read_batch, read_each
 
 _MASK, _MARK, _CELLS = "the mask", "the mover's mark", "the list of empty cells"
 # What a function's second parameter asks for, going by its name.

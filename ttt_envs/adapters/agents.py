@@ -9,16 +9,16 @@ from typing import Any
 
 import numpy as np
 
+from ttt_envs.adapters.agent_policy import MaskedPolicy
+from ttt_envs.adapters.functions import FunctionPolicy
+from ttt_envs.adapters.model_inputs import LayoutMismatchError
+from ttt_envs.adapters.model_policy import ModelPolicy
 from ttt_envs.errors import InputError, one_of
 from ttt_envs.game.game import Game
 from ttt_envs.game.layouts import LIST_OF_LAYOUTS, NUMERIC_LAYOUTS, PLANES, Layout, NumericLayout
 from ttt_envs.game.rules import Array
-from ttt_envs.policies.checked import MaskedPolicy
-from ttt_envs.policies.functions import FunctionPolicy
-from ttt_envs.policies.model_inputs import LayoutMismatchError
 from ttt_envs.policies.named import NAMES, default_opponent, make_policy
 from ttt_envs.policies.protocol import GamePolicy, sample
-from ttt_envs.policies.scored import ModelPolicy
 
 
 def adapt(
@@ -90,7 +90,7 @@ def in_each_layout(
         with suppress(LayoutMismatchError):
             readings[layout] = _adapter(model)(model, game, layout, deterministic, mask)
     if _is_sb3(model):
-        from ttt_envs.policies.sb3_models import within_bounds
+        from ttt_envs.adapters.sb3_models import within_bounds
 
         # Authors often declare loose or wrong bounds, so these decide only if some layout keeps to them.
         readings = {each: readings[each] for each in readings if within_bounds(model, game, each)} or readings
@@ -99,7 +99,7 @@ def in_each_layout(
 
 def _adapt_model(model: Any, game: Game, deterministic: bool, mask: bool | None, layout: Layout | None) -> ModelPolicy:
     if layout is None and _is_sb3(model):
-        from ttt_envs.policies.sb3_models import declared_layout
+        from ttt_envs.adapters.sb3_models import declared_layout
 
         layout = declared_layout(model, game)
     try:
@@ -125,10 +125,10 @@ def distinct_layouts(game: Game) -> list[NumericLayout]:
 
 def _adapter(model: Any) -> Callable[[Any, Game, Layout, bool, bool | None], ModelPolicy]:
     if _is_sb3(model):
-        from ttt_envs.policies.sb3_models import adapt_sb3
+        from ttt_envs.adapters.sb3_models import adapt_sb3
 
         return adapt_sb3
-    from ttt_envs.policies.torch_modules import adapt_module
+    from ttt_envs.adapters.torch_modules import adapt_module
 
     return adapt_module
 

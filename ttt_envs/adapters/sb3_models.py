@@ -12,20 +12,20 @@ import torch
 from gymnasium import spaces
 from stable_baselines3.common.preprocessing import preprocess_obs
 
-from ttt_envs.errors import InputError
-from ttt_envs.game.game import Game
-from ttt_envs.game.layouts import LAYOUT_OF_SPACE, NUMERIC_LAYOUTS, PLANES, Layout, NumericLayout
-from ttt_envs.game.rules import EMPTY_BOARD, Array, ply
-from ttt_envs.game.turns import Turns
-from ttt_envs.policies.model_inputs import (
+from ttt_envs.adapters.model_inputs import (
     Inputs,
     LayoutMismatchError,
     as_array,
     first_turns,
     inputs_of_shape,
 )
-from ttt_envs.policies.scored import ModelPolicy
-from ttt_envs.policies.torch_modules import inference, is_pure, uncompiled
+from ttt_envs.adapters.model_policy import ModelPolicy
+from ttt_envs.adapters.torch_modules import inference, is_pure, uncompiled
+from ttt_envs.errors import InputError
+from ttt_envs.game.game import Game
+from ttt_envs.game.layouts import LAYOUT_OF_SPACE, NUMERIC_LAYOUTS, PLANES, Layout, NumericLayout
+from ttt_envs.game.rules import EMPTY_BOARD, Array, ply
+from ttt_envs.game.turns import Turns
 
 Encoder = Callable[[Turns], Any]
 

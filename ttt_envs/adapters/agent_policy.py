@@ -9,12 +9,12 @@ from typing import NoReturn
 
 import numpy as np
 
+from ttt_envs.adapters.answers import BadReplyError
 from ttt_envs.errors import InputError
 from ttt_envs.game.rules import Array
 from ttt_envs.game.turns import MoveLists, Turns
 from ttt_envs.policies.global_state import prints_to_stderr
 from ttt_envs.policies.protocol import GamePolicy, as_probabilities, joined, uniform
-from ttt_envs.policies.replies import BadReplyError
 
 
 class PolicyError(InputError):

@@ -11,15 +11,15 @@ import numpy as np
 import torch
 from torch import nn
 
+from ttt_envs.adapters.agent_policy import describe
+from ttt_envs.adapters.model_inputs import Inputs, LayoutMismatchError, first_turns, usual_inputs
+from ttt_envs.adapters.model_policy import FLOAT32_ROUNDING, ModelPolicy
 from ttt_envs.errors import InputError
 from ttt_envs.game.game import Game
 from ttt_envs.game.layouts import Layout
 from ttt_envs.game.rules import Array
 from ttt_envs.game.turns import Turns
-from ttt_envs.policies.checked import describe
 from ttt_envs.policies.global_state import evaluation_mode, prints_to_stderr
-from ttt_envs.policies.model_inputs import Inputs, LayoutMismatchError, first_turns, usual_inputs
-from ttt_envs.policies.scored import FLOAT32_ROUNDING, ModelPolicy
 
 _FLOAT_TYPES = (torch.float32, torch.float64, torch.float16, torch.bfloat16)
 _PLAIN_LAYERS = tuple(

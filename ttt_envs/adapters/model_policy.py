@@ -5,13 +5,13 @@ from copy import copy
 
 import numpy as np
 
+from ttt_envs.adapters.agent_policy import CheckedPolicy
+from ttt_envs.adapters.answers import BadReplyError
 from ttt_envs.game.game import Game
 from ttt_envs.game.layouts import Layout
 from ttt_envs.game.rules import Array
 from ttt_envs.game.turns import Turns
-from ttt_envs.policies.checked import CheckedPolicy
 from ttt_envs.policies.protocol import row_sums, uniform, with_noise
-from ttt_envs.policies.replies import BadReplyError
 
 Scores = Callable[[Turns], Array]  # a logit or a value for each cell of each turn
 
