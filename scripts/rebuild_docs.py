@@ -12,7 +12,7 @@ from docs_tables import ROOT, machine, markdown, publish
 
 from ttt_agents import load, train
 from ttt_agents.learners.registry import LEARNERS
-from ttt_agents.reports.records import Record, find_records, group
+from ttt_agents.reports.records import RunRecord, find_records, group
 from ttt_agents.reports.statistics import cost, cost_text, median_of_best, spread_text
 from ttt_agents.runs.folder import read_score
 from ttt_agents.runs.tracks import SELF_PLAY
@@ -144,25 +144,25 @@ def losing_positions(policy: GamePolicy) -> list[Array]:
     return [table.keys(Evaluation(table).losing_turns) for table in tables]
 
 
-def _on_three_seeds(config: Path, grid: dict[str, list[str]]) -> dict[str, list[Record]]:
+def _on_three_seeds(config: Path, grid: dict[str, list[str]]) -> dict[str, list[RunRecord]]:
     with tempfile.TemporaryDirectory() as scratch:
         sweep = Path(scratch, "sweep.yaml")
         sweep.write_text(yaml.safe_dump({"base": RawConfig.of(config).data, "grid": grid, "seeds": 3}))
         return _finished(sweep, RUNS / config.parent.name / config.stem)
 
 
-def _rung(config: Path, runs: list[Record]) -> list[str]:
+def _rung(config: Path, runs: list[RunRecord]) -> list[str]:
     link = f"[{config.stem}](../{config.relative_to(ROOT).as_posix()})"
     return [link, f"{read_config(RawConfig.of(config)).steps / 1e6:g}M"]
 
 
-def _finished(sweep: Path, folder: Path) -> dict[str, list[Record]]:
+def _finished(sweep: Path, folder: Path) -> dict[str, list[RunRecord]]:
     if run_sweep(sweep, folder):
         raise SystemExit("Some runs failed, so the table stays as it was.")
     return group(find_records([folder]))
 
 
-def _cell(runs: list[Record], with_rate: bool = False) -> str:
+def _cell(runs: list[RunRecord], with_rate: bool = False) -> str:
     certified, missed = [run for run in runs if run.certificate], [run for run in runs if not run.certificate]
     count = f"{len(certified)}/{len(runs)}"
     if not missed:
@@ -182,7 +182,7 @@ def _losing(count: float) -> str:
     return f"{count:,g} losing position{'' if count == 1 else 's'}"
 
 
-def _optimal_move_rate(run: Record) -> float:
+def _optimal_move_rate(run: RunRecord) -> float:
     """From the final score, because checks on a large board do not ask about every position."""
     scores, sides = read_score(run.folder)[1], sides_of(run.settings["seat"])
     return sum(scores[SEATS[side]].optimal_move_rate for side in sides) / len(sides)

@@ -9,7 +9,7 @@ from ttt_envs.game.game import Game, as_game
 from ttt_envs.game.layouts import LayoutChoice
 from ttt_envs.game.seats import side_of
 from ttt_envs.policies.protocol import GamePolicy
-from ttt_envs.scoring.confirmation import Basis, confirmed
+from ttt_envs.scoring.confirmation import Evidence, confirmed
 from ttt_envs.scoring.layout_choice import as_players, as_policy, warn_if_misread
 from ttt_envs.scoring.matches import Opponent
 from ttt_envs.scoring.sampling import GAMES, HUNTS_PER_GAME, Estimate, hunt, sample_match
@@ -104,6 +104,6 @@ def estimate(
     return replace(figures, refutation=figures.refutation or hunt(policy, side, HUNTS_PER_GAME * games, seed))
 
 
-def _warn_if_cut_short(policy: GamePolicy, basis: Basis | None) -> None:
+def _warn_if_cut_short(policy: GamePolicy, basis: Evidence | None) -> None:
     if basis is not None and basis.cut_short:
         warnings.warn(f"Policy {policy.name} is certified. {basis}", stacklevel=3)

@@ -113,7 +113,7 @@ def _adapt_model(model: Any, game: Game, deterministic: bool, mask: bool | None,
         )
         raise LayoutMismatchError(f"{mismatch} {advice}\n{LIST_OF_LAYOUTS}") from None
     if layout is None:
-        policy.rereadings = partial(in_each_layout, model, game, deterministic, mask, distinct_layouts(game)[1:])
+        policy.other_layouts = partial(in_each_layout, model, game, deterministic, mask, distinct_layouts(game)[1:])
     return policy
 
 

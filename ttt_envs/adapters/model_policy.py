@@ -22,7 +22,7 @@ class ModelPolicy(CheckedPolicy):
     """`exploration` gives the epsilon of a model whose scores are values. `rounding` is that of its float type."""
 
     # If nobody named its layout: the same model in each other layout that it can take.
-    rereadings: Callable[[], list["ModelPolicy"]] | None = None
+    other_layouts: Callable[[], list["ModelPolicy"]] | None = None
     # The number of its inputs, and its scores for turns when it is fed other flat boards in place of its own.
     input_size = 0
     scores_when_fed: Callable[[Turns, Array], Array] | None = None

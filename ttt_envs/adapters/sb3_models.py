@@ -20,7 +20,7 @@ from ttt_envs.adapters.model_inputs import (
     inputs_of_shape,
 )
 from ttt_envs.adapters.model_policy import ModelPolicy
-from ttt_envs.adapters.torch_modules import inference, is_pure, uncompiled
+from ttt_envs.adapters.torch_modules import inference, is_plain_network, uncompiled
 from ttt_envs.errors import InputError
 from ttt_envs.game.game import Game
 from ttt_envs.game.layouts import LAYOUT_OF_SPACE, NUMERIC_LAYOUTS, PLANES, Layout, NumericLayout
@@ -47,7 +47,7 @@ def adapt_sb3(model: Any, game: Game, layout: Layout, deterministic: bool, mask:
         raise LayoutMismatchError(f"{name} observes {space}, which the layout {layout.name} does not fit.")
     learns_values = not hasattr(network, "get_distribution")
     maskable = any("Maskable" in ancestor.__name__ for ancestor in type(network).__mro__)
-    scores = _Scores(network, encode, _normaliser(model), is_pure(network, _HOMES))
+    scores = _Scores(network, encode, _normaliser(model), is_plain_network(network, _HOMES))
     policy = ModelPolicy(
         game,
         name,
@@ -57,7 +57,7 @@ def adapt_sb3(model: Any, game: Game, layout: Layout, deterministic: bool, mask:
         exploration=partial(getattr, model, "exploration_rate", 0.0) if learns_values else None,
         layout=layout,
     )
-    policy.pure, policy.remembers = scores.pure, hasattr(network, "lstm_actor")
+    policy.plain_network, policy.remembers = scores.plain_network, hasattr(network, "lstm_actor")
     if not policy.remembers and layout == PLANES:
         policy.input_size, policy.scores_when_fed = math.prod(_board_space(network).shape), scores.when_fed
     return policy
@@ -97,7 +97,7 @@ class _Scores:
     network: Any
     encode: Encoder
     normalise: Callable[[Any], Any] | None
-    pure: bool
+    plain_network: bool
 
     def __call__(self, turns: Turns) -> Array:
         network = self.network
@@ -110,7 +110,7 @@ class _Scores:
                 scores = network.quantile_net(self._tensors(turns)).mean(dim=1)
             elif not hasattr(network, "get_distribution"):  # ARS
                 scores = network.action_net(network.extract_features(self._tensors(turns), network.features_extractor))
-            elif self.pure and isinstance(network.action_space, spaces.Discrete):
+            elif self.plain_network and isinstance(network.action_space, spaces.Discrete):
                 # Before they are normalised, which would add rounding and make close calls of a young network's moves.
                 features = network.pi_features_extractor(
                     preprocess_obs(self._tensors(turns), network.observation_space, network.normalize_images)

@@ -30,9 +30,9 @@ _PLAIN_LAYERS = tuple(
 
 def adapt_module(module: nn.Module, game: Game, layout: Layout, deterministic: bool, mask: bool | None) -> ModelPolicy:
     module = uncompiled(module)
-    pure = is_pure(module)
+    plain_network = is_plain_network(module)
     with prints_to_stderr():
-        call = _find_call(module, game, layout, pure)
+        call = _find_call(module, game, layout, plain_network)
     policy = ModelPolicy(
         game,
         type(module).__name__,
@@ -42,7 +42,7 @@ def adapt_module(module: nn.Module, game: Game, layout: Layout, deterministic: b
         layout=layout,
         rounding=max(FLOAT32_ROUNDING, 2 * torch.finfo(call.dtype).eps if call.dtype.is_floating_point else 0),
     )
-    policy.pure, policy.batched = pure and call.batched, call.batched
+    policy.plain_network, policy.batched = plain_network and call.batched, call.batched
     policy.input_size, policy.scores_when_fed = math.prod(call.inputs.shape), call.outputs
     if any(part.training for part in module.modules() if _trains_differently(part)):
         policy.notes = ("The network is in training mode, and was scored in evaluation mode. Call eval() to play so.",)
@@ -54,7 +54,7 @@ def uncompiled(module: Any) -> Any:
     return getattr(module, "_orig_mod", module)
 
 
-def is_pure(module: nn.Module, homes: tuple[str, ...] = ()) -> bool:
+def is_plain_network(module: nn.Module, homes: tuple[str, ...] = ()) -> bool:
     """Whether it has only plain layers, or classes from the packages in `homes`, and so hides no dice."""
     return all(
         type(part).__module__.startswith(_PLAIN_LAYERS + homes)
@@ -132,7 +132,7 @@ def _per_cell(output: Any, count: int, game: Game) -> torch.Tensor:
     raise _WrongOutputError(parts, count)
 
 
-def _find_call(module: nn.Module, game: Game, layout: Layout, pure: bool) -> _Call:
+def _find_call(module: nn.Module, game: Game, layout: Layout, plain_network: bool) -> _Call:
     """A module declares no input, so try the usual ones."""
     turns, name = first_turns(game), type(module).__name__
     tensors = chain(module.parameters(), module.buffers())
@@ -151,7 +151,7 @@ def _find_call(module: nn.Module, game: Game, layout: Layout, pure: bool) -> _Ca
         is_distribution = (outputs >= 0).all() and np.allclose(outputs.sum(axis=1), 1, atol=_slack(dtype))
         working.append(replace(call, gives_probabilities=bool(is_distribution)))
         # A module that was written for one board may run on a batch too, with a softmax along the wrong axis.
-        if pure or not batched or _treats_boards_apart(call, turns, outputs):
+        if plain_network or not batched or _treats_boards_apart(call, turns, outputs):
             return working[-1]
     if working:
         return working[0]

@@ -11,7 +11,7 @@ from gymnasium import spaces
 from pettingzoo import AECEnv
 
 from ttt_envs.envs.common import METADATA, NO_GAME, raises_on_illegal, start_history
-from ttt_envs.envs.observations import View
+from ttt_envs.envs.observations import ObservationFormat
 from ttt_envs.errors import InputError, unknown
 from ttt_envs.game.history import History
 from ttt_envs.game.position import Position, as_cell
@@ -25,46 +25,48 @@ AGENTS = FIRST, SECOND = ("player_1", "player_2")
 class _Node:
     """A position with all that a turn reads from it, worked out once."""
 
-    __slots__ = ("boards", "children", "is_over", "mask", "position", "view")
+    __slots__ = ("boards", "children", "form", "is_over", "mask", "position")
 
-    def __init__(self, view: View, position: Position) -> None:
-        self.view, self.position, self.is_over, self.mask = view, position, position.result is not None, position.mask()
+    def __init__(self, form: ObservationFormat, position: Position) -> None:
+        self.form, self.position, self.is_over, self.mask = form, position, position.result is not None, position.mask()
         planes = np.array([position.observation(1), position.observation(2)])
-        self.boards = dict(zip(AGENTS, view.encode(planes, np.arange(2)), strict=True))
+        self.boards = dict(zip(AGENTS, form.encode(planes, np.arange(2)), strict=True))
         self.children: dict[int, _Node] = {}
 
     def child(self, cell: int) -> "_Node":
-        node = _node(self.view, self.position.play(cell))
-        if self.view.game.rules.tabulated:  # on a larger board, links would keep millions of nodes alive
+        node = _node(self.form, self.position.play(cell))
+        if self.form.game.rules.tabulated:  # on a larger board, links would keep millions of nodes alive
             self.children[cell] = node
         return node
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _node, (self.view, self.position)
+        return _node, (self.form, self.position)
 
 
 @lru_cache(1 << 14)
-def _node(view: View, position: Position) -> _Node:
-    return _Node(view, position)
+def _node(form: ObservationFormat, position: Position) -> _Node:
+    return _Node(form, position)
 
 
 class TicTacToeAECEnv(AECEnv[str, Any, Any]):
     """Made by `env`. It checks its own input and order of calls: wrappers would cost more than the game does."""
 
-    def __init__(self, view: View, render_mode: str | None, illegal: str, agents: tuple[str, ...] = AGENTS) -> None:
-        self.game = game = view.game
+    def __init__(
+        self, form: ObservationFormat, render_mode: str | None, illegal: str, agents: tuple[str, ...] = AGENTS
+    ) -> None:
+        self.game = game = form.game
         self.render_mode = render_mode
         self.metadata = {**METADATA, "name": f"{game.variant}_v0", "is_parallelizable": False}
         self.possible_agents, self.agents = list(agents), []
-        self.state_space = view.space()
+        self.state_space = form.space()
         self.action_spaces = {agent: spaces.Discrete(game.cells) for agent in agents}
         self.observation_spaces = {
-            agent: spaces.Dict({"observation": view.space(), "action_mask": spaces.Box(0, 1, (game.cells,), np.int8)})
+            agent: spaces.Dict({"observation": form.space(), "action_mask": spaces.Box(0, 1, (game.cells,), np.int8)})
             for agent in agents
         }
         self._raise_on_illegal = raises_on_illegal(illegal)
         self._viewer = Viewer(render_mode)
-        self._empty_board = self._node = _node(view, game.position())
+        self._empty_board = self._node = _node(form, game.position())
         self._moves: list[int] = []
         self._playing = self._forfeited = False
         self._no_moves = np.zeros(game.cells, dtype=np.int8)
@@ -141,7 +143,7 @@ class TicTacToeAECEnv(AECEnv[str, Any, Any]):
         if start is None:
             self._node, self._moves, self.agent_selection = self._empty_board, [], FIRST
         else:
-            self._node, self._moves = _node(self._empty_board.view, start.position), list(start.moves)
+            self._node, self._moves = _node(self._empty_board.form, start.position), list(start.moves)
             self.agent_selection = AGENTS[start.position.to_move - 1]
         self._playing, self._forfeited = True, False
         self.agents = [FIRST, SECOND]

@@ -7,7 +7,7 @@ import numpy as np
 
 from ttt_envs.adapters.agents import as_opponent
 from ttt_envs.envs.common import NO_GAME, raises_on_illegal, start_history
-from ttt_envs.envs.opponent_sampler import Replier, ReplyToOne
+from ttt_envs.envs.opponent_sampler import OpponentSampler, ReplyToOne
 from ttt_envs.envs.starts import Starts
 from ttt_envs.envs.states import BOTH_SIDES, states_of
 from ttt_envs.errors import InputError, chance
@@ -52,9 +52,9 @@ class Batch:
         self._states: Array | None = None
         self.move_lists: MoveLists = None if render_mode is None else [()] * self.size
         # Opponents by number, the one that each game faces, and the one that it will face after a reset.
-        self._repliers: dict[int, Replier] = {}
+        self._samplers: dict[int, OpponentSampler] = {}
         self._facing, self._facing_next = np.zeros((2, self.size), dtype=np.intp)
-        self._lone_replier: Replier | None = None  # set while a step needs nothing but this one's reply
+        self._lone_sampler: OpponentSampler | None = None  # set while a step needs nothing but this one's reply
         if seat != "both" or opponent is not None:
             self.set_opponent(opponent)
 
@@ -74,11 +74,11 @@ class Batch:
         """Replace the opponent of some games, from each one's next reset unless `at_once`."""
         if self.starts.seat == "both":
             raise InputError("With seat='both' the learner makes every move. Leave the opponent out.")
-        replier = Replier(self.read, as_opponent(opponent, self.game), self._noise if noise is None else noise)
-        if replier.policy.remembers and self.move_lists is None:
+        sampler = OpponentSampler(self.read, as_opponent(opponent, self.game), self._noise if noise is None else noise)
+        if sampler.policy.remembers and self.move_lists is None:
             self.move_lists = [()] * self.size
-        number = max(self._repliers, default=-1) + 1
-        self._repliers[number] = replier
+        number = max(self._samplers, default=-1) + 1
+        self._samplers[number] = sampler
         self._facing_next[games] = number
         if at_once or self._states is None:
             self._facing[games] = number
@@ -107,8 +107,8 @@ class Batch:
             moved = self.read.play(before, cells)
         else:
             moved = self.starts.play_or_restart(before, cells, restart, rng)
-        if self._lone_replier is not None and self.moves_played is None:
-            self._states = self._lone_replier.reply(moved, rng)
+        if self._lone_sampler is not None and self.moves_played is None:
+            self._states = self._lone_sampler.reply(moved, rng)
             return
         places = np.flatnonzero(False if restart is None else restart)
         if self._raise_on_illegal:
@@ -119,8 +119,8 @@ class Batch:
 
     def quick_reply(self) -> ReplyToOne | None:
         """The opponent's way to reply to a lone game in plain Python, if nothing else about a step needs the batch."""
-        if self._repliers or self.move_lists is not None or self._raise_on_illegal:
-            return None if self._lone_replier is None else self._lone_replier.reply_to_one
+        if self._samplers or self.move_lists is not None or self._raise_on_illegal:
+            return None if self._lone_sampler is None else self._lone_sampler.reply_to_one
         return _no_reply
 
     def render(self) -> list[Any]:
@@ -152,20 +152,20 @@ class Batch:
         return [History(position_at(self.game, key), moves, lost) for key, moves, lost in zip(*columns, strict=True)]
 
     def _reply(self, states: Array, rng: np.random.Generator, new_games: Array, move_lists: MoveLists) -> Array:
-        if move_lists is not None and any(replier.policy.remembers for replier in self._repliers.values()):
+        if move_lists is not None and any(sampler.policy.remembers for sampler in self._samplers.values()):
             move_lists = [history.completed().moves for history in self._histories_of(states, move_lists)]
-        if len(self._repliers) == 1:
-            (replier,) = self._repliers.values()
-            replied = replier.reply(states, rng, move_lists)
-        elif not self._repliers:
+        if len(self._samplers) == 1:
+            (sampler,) = self._samplers.values()
+            replied = sampler.reply(states, rng, move_lists)
+        elif not self._samplers:
             return states
         else:
             facing, replied = self._facing.copy(), states.copy()
             facing[new_games] = self._facing_next[new_games]
-            for number in sorted(self._repliers, key=lambda number: (facing == number).argmax()):
+            for number in sorted(self._samplers, key=lambda number: (facing == number).argmax()):
                 games = np.flatnonzero(facing == number)
                 their_moves = None if move_lists is None else [move_lists[game] for game in games.tolist()]
-                replied[games] = self._repliers[number].reply(states[games], rng, their_moves)
+                replied[games] = self._samplers[number].reply(states[games], rng, their_moves)
         if self._raise_on_illegal:
             self._refuse_forfeits(replied, "The opponent")
         return replied
@@ -178,7 +178,7 @@ class Batch:
     def _commit(
         self, states: Array, replied: Array, new_games: Array, move_lists: MoveLists, learners_moves: int = 0
     ) -> None:
-        if len(self._repliers) > 1 and (self._facing[new_games] != self._facing_next[new_games]).any():
+        if len(self._samplers) > 1 and (self._facing[new_games] != self._facing_next[new_games]).any():
             self._facing[new_games] = self._facing_next[new_games]
             self._forget_idle_opponents()
         self.move_lists = move_lists
@@ -200,13 +200,13 @@ class Batch:
         return move_lists
 
     def _forget_idle_opponents(self) -> None:
-        self._repliers = {
-            number: replier
-            for number, replier in self._repliers.items()
+        self._samplers = {
+            number: sampler
+            for number, sampler in self._samplers.items()
             if number in self._facing or number in self._facing_next
         }
-        plain = len(self._repliers) == 1 and self.move_lists is None and not self._raise_on_illegal
-        self._lone_replier = next(iter(self._repliers.values())) if plain else None
+        plain = len(self._samplers) == 1 and self.move_lists is None and not self._raise_on_illegal
+        self._lone_sampler = next(iter(self._samplers.values())) if plain else None
 
 
 def _no_reply(state: int, rng: np.random.Generator) -> int:

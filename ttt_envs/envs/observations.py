@@ -16,7 +16,7 @@ _TYPES = ("int8", "int16", "int32", "int64", "uint8", "float16", "float32", "flo
 
 
 @dataclass(frozen=True)
-class View:
+class ObservationFormat:
     game: Game
     layout: NumericLayout = PLANES
     dtype: str = "int8"

@@ -19,7 +19,7 @@ _FRACTION_MASK = (1 << _FRACTION_BITS) - 1
 ReplyToOne = Callable[[int, np.random.Generator], int]
 
 
-class Replier:
+class OpponentSampler:
     """`reply(states, rng)` gives the states after the opponent has moved wherever it is its turn.
 
     Where `reply_to_one` is set, it does the same for a lone game, and draws the same random numbers.
@@ -30,7 +30,7 @@ class Replier:
         self.reply = self._ask
         self.reply_to_one: ReplyToOne | None = None
         quick: _ReplyTable | _EvenChoice
-        if policy.fixed and isinstance(states, NumberedStates):
+        if policy.immutable and isinstance(states, NumberedStates):
             quick = (_shared_table if isinstance(policy, RulePolicy) else _ReplyTable)(states, policy, noise)
         elif isinstance(policy, RulePolicy) and not (noise or policy.noise):
             quick = _EvenChoice(states, policy)
@@ -54,7 +54,7 @@ class Replier:
         return replied
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Replier, (self._states, self.policy, self.noise)
+        return OpponentSampler, (self._states, self.policy, self.noise)
 
 
 class _EvenChoice:
@@ -74,7 +74,7 @@ class _EvenChoice:
         return replied
 
     def draw_one(self, state: int, rng: np.random.Generator) -> int:
-        if not self._states.standing(state).awaits_opponent:
+        if not self._states.step_info(state).awaits_opponent:
             return state
         offers = self._offers_in(self._states.key_of_one(state))
         return self._states.play_one(state, self._cells_of_one[offers, int(rng.random() * offers.bit_count())])

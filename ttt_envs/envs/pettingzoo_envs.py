@@ -3,7 +3,7 @@
 from typing import Any
 
 from ttt_envs.envs.aec import TicTacToeAECEnv
-from ttt_envs.envs.observations import View
+from ttt_envs.envs.observations import ObservationFormat
 from ttt_envs.envs.parallel import TicTacToeParallelEnv
 from ttt_envs.envs.scripted import ScriptedSeatEnv
 from ttt_envs.errors import InputError
@@ -39,12 +39,12 @@ def env(
         or "-grid"
     :param dtype: the boards' type, such as "float32"
     """
-    view = View.of(as_game(game, rows, cols, line), layout, dtype)
+    form = ObservationFormat.of(as_game(game, rows, cols, line), layout, dtype)
     if opponent is not None:
-        return ScriptedSeatEnv(view, render_mode, illegal, opponent, seat or "second", noise)
+        return ScriptedSeatEnv(form, render_mode, illegal, opponent, seat or "second", noise)
     if seat not in (None, "both") or noise:
         raise InputError("seat and noise need an opponent, such as opponent='paper'. Without one you play both seats.")
-    return TicTacToeAECEnv(view, render_mode, illegal)
+    return TicTacToeAECEnv(form, render_mode, illegal)
 
 
 def parallel_env(

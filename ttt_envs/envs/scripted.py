@@ -7,7 +7,7 @@ import numpy as np
 from ttt_envs.adapters.agents import as_opponent
 from ttt_envs.envs.aec import AGENTS, TicTacToeAECEnv
 from ttt_envs.envs.common import learners_side_at, start_history
-from ttt_envs.envs.observations import View
+from ttt_envs.envs.observations import ObservationFormat
 from ttt_envs.errors import chance, one_of
 from ttt_envs.game.seats import SEATS, sides_of
 
@@ -16,10 +16,10 @@ class ScriptedSeatEnv(TicTacToeAECEnv):
     """A step is the learner's move and the reply."""
 
     def __init__(
-        self, view: View, render_mode: str | None, illegal: str, opponent: Any, seat: str, noise: float
+        self, form: ObservationFormat, render_mode: str | None, illegal: str, opponent: Any, seat: str, noise: float
     ) -> None:
         self._seat, self._sides = seat, sides_of(one_of("seat", seat, (*SEATS, "random")))
-        super().__init__(view, render_mode, illegal, tuple(AGENTS[side] for side in self._sides))
+        super().__init__(form, render_mode, illegal, tuple(AGENTS[side] for side in self._sides))
         self.metadata["is_parallelizable"] = True
         self._noise, self._rng = chance("noise", noise), np.random.default_rng()
         self._opponent = self._next_opponent = as_opponent(opponent, self.game)

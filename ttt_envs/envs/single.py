@@ -10,7 +10,7 @@ from gymnasium import spaces
 
 from ttt_envs.envs.batch import Batch
 from ttt_envs.envs.common import METADATA, NO_GAME, refuse_mistyped
-from ttt_envs.envs.observations import View
+from ttt_envs.envs.observations import ObservationFormat
 from ttt_envs.envs.opponent_sampler import ReplyToOne
 from ttt_envs.envs.states import states_of
 from ttt_envs.errors import InputError
@@ -21,17 +21,17 @@ from ttt_envs.game.rules import MAX_CELLS, Array
 _WHOLE_NUMBERS = (np.int64, int)
 _CELLS = {cell: cell for cell in range(MAX_CELLS)}  # a look-up checks and converts a numpy integer in one go
 
-Report = tuple[Array, Array, float, bool, dict[str, Any]]
+StepResult = tuple[Array, Array, float, bool, dict[str, Any]]
 
 
 @cache
-def _reports(view: View) -> Callable[[int], Report]:
+def _step_results(form: ObservationFormat) -> Callable[[int], StepResult]:
     """From a state to its board, mask, reward, whether it is finished, and its info. All are shared, so copy them."""
-    read = states_of(view.game)
+    read = states_of(form.game)
 
-    def report(state: int) -> Report:
-        reward, finished, winner, observer, forfeited, _ = read.standing(state)
-        board, mask = read.arrays_of_one(view, state)
+    def result(state: int) -> StepResult:
+        reward, finished, winner, observer, forfeited, _ = read.step_info(state)
+        board, mask = read.arrays_of_one(form, state)
         return (
             board,
             mask,
@@ -40,7 +40,7 @@ def _reports(view: View) -> Callable[[int], Report]:
             {"action_mask": None, "winner": winner, "to_move": observer, "forfeited": forfeited},
         )
 
-    return cache(report) if view.game.rules.tabulated else report
+    return cache(result) if form.game.rules.tabulated else result
 
 
 class TicTacToeEnv(gym.Env[Array, Any]):
@@ -82,7 +82,7 @@ class TicTacToeEnv(gym.Env[Array, Any]):
     ) -> None:
         refuse_mistyped(TicTacToeEnv, mistyped)
         self.game, self.render_mode = as_game(game, rows, cols, line), render_mode
-        self._view = View.of(self.game, layout, dtype)
+        self._form = ObservationFormat.of(self.game, layout, dtype)
         self._batch = Batch(
             self.game,
             1,
@@ -94,9 +94,9 @@ class TicTacToeEnv(gym.Env[Array, Any]):
             render_mode=render_mode,
         )
         self.metadata = dict(METADATA)
-        self.observation_space, self.action_space = self._view.space(), spaces.Discrete(self.game.cells)
+        self.observation_space, self.action_space = self._form.space(), spaces.Discrete(self.game.cells)
         self._cells, self._read = self.game.cells, self._batch.read
-        self._report_of = _reports(self._view)
+        self._result_of = _step_results(self._form)
         self._state: int | None = None
         self._is_over = True
         # While this is set, the game is stepped in plain Python and the batch stands idle. The games are the same.
@@ -117,7 +117,7 @@ class TicTacToeEnv(gym.Env[Array, Any]):
             if starts.opponent_may_open:
                 state = self._quick_reply(state, rng)
         self._state = state
-        board, mask, _, self._is_over, info = self._report_of(state)
+        board, mask, _, self._is_over, info = self._result_of(state)
         info = info.copy()
         info["action_mask"] = mask.copy()
         return board.copy(), info
@@ -135,7 +135,7 @@ class TicTacToeEnv(gym.Env[Array, Any]):
             self._state = state = self._batch.states.item()
         else:
             self._state = state = reply(self._read.play_one(state, cell), self._np_random or self.np_random)
-        board, mask, reward, self._is_over, info = self._report_of(state)
+        board, mask, reward, self._is_over, info = self._result_of(state)
         info = info.copy()
         info["action_mask"] = mask.copy()
         return board.copy(), reward, self._is_over, False, info
@@ -144,7 +144,7 @@ class TicTacToeEnv(gym.Env[Array, Any]):
         """The legal moves, under the name that MaskablePPO looks for."""
         if self._state is None:
             raise InputError(NO_GAME)
-        return self._report_of(self._state)[1].copy()
+        return self._result_of(self._state)[1].copy()
 
     def set_opponent(self, policy: Any) -> None:
         """Replace the opponent from the next reset.
@@ -162,8 +162,8 @@ class TicTacToeEnv(gym.Env[Array, Any]):
 
     def __getstate__(self) -> dict[str, Any]:
         """Without the shared tables, which a copy finds again."""
-        return vars(self) | {"_report_of": None}
+        return vars(self) | {"_result_of": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        self._report_of = _reports(self._view)
+        self._result_of = _step_results(self._form)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ttt_envs.envs.observations import View
+from ttt_envs.envs.observations import ObservationFormat
 from ttt_envs.game.forfeits import first_players_rewards, forfeits, winners
 from ttt_envs.game.game import Game
 from ttt_envs.game.graph import full_graph
@@ -26,7 +26,7 @@ _FORFEIT = _LINE << 1
 _LEARNER_SHIFT = PLY_SHIFT + 7
 _SITUATIONS = (BOTH_SIDES + 1) << (_LEARNER_SHIFT - PLY_SHIFT)
 
-_READINGS = (
+_LOOKUPS = (
     "rewards",
     "finished",
     "winners",
@@ -39,11 +39,11 @@ _READINGS = (
     "observations",
 )
 
-Reading = Callable[[Array], Array]
+Lookup = Callable[[Array], Array]
 
 
-class Standing(NamedTuple):
-    """All that one game's situation settles."""
+class StepInfo(NamedTuple):
+    """What a step reports besides the board and the mask. A state's situation settles it."""
 
     reward: float
     finished: bool
@@ -57,8 +57,8 @@ class States:
     def __init__(self, game: Game) -> None:
         self.game, self._rules = game, game.rules
         situations = np.arange(_SITUATIONS) << PLY_SHIFT
-        columns = self._standing_by_the_rules(situations)
-        self._standings = [Standing(*row) for row in zip(*(column.tolist() for column in columns), strict=True)]
+        columns = self._step_info_by_the_rules(situations)
+        self._step_infos = [StepInfo(*row) for row in zip(*(column.tolist() for column in columns), strict=True)]
         self.rewards, self.finished, self.winners, self.observers, self.learner_forfeited, self.awaits_opponent = (
             partial(_by_situation, column) for column in columns
         )
@@ -94,9 +94,9 @@ class States:
         after |= self._line_flags.take(self._rules.marks(after, mover(states)))
         return after
 
-    def boards(self, view: View) -> Reading:
+    def boards(self, form: ObservationFormat) -> Lookup:
         """Observations in an environment's layout and type."""
-        return self.observations if view.is_plain else partial(self._boards, view)
+        return self.observations if form.is_plain else partial(self._boards, form)
 
     def play_one(self, state: int, cell: int) -> int:
         """For a game that is not finished."""
@@ -109,22 +109,22 @@ class States:
     def key_of_one(self, state: int) -> int:
         return state & (_LINE - 1)
 
-    def standing(self, state: int) -> Standing:
-        return self._standings[state >> PLY_SHIFT]
+    def step_info(self, state: int) -> StepInfo:
+        return self._step_infos[state >> PLY_SHIFT]
 
-    def arrays_of_one(self, view: View, state: int) -> tuple[Array, Array]:
+    def arrays_of_one(self, form: ObservationFormat, state: int) -> tuple[Array, Array]:
         """Its board and mask. They may be parts of tables."""
-        standing = self._standings[state >> PLY_SHIFT]
-        board = self._rules.observation(state, standing.observer - 1)
-        if not view.is_plain:
-            (board,) = view.encode(board[None], np.array([standing.observer - 1]))
-        return board, self._rules.mask(0 if standing.finished else state)
+        step_info = self._step_infos[state >> PLY_SHIFT]
+        board = self._rules.observation(state, step_info.observer - 1)
+        if not form.is_plain:
+            (board,) = form.encode(board[None], np.array([step_info.observer - 1]))
+        return board, self._rules.mask(0 if step_info.finished else state)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return states_of, (self.game,)
 
-    def _standing_by_the_rules(self, situations: Array) -> tuple[Array, ...]:
-        """The fields of `Standing`. A full board stands for one with a line, and an empty board for any other."""
+    def _step_info_by_the_rules(self, situations: Array) -> tuple[Array, ...]:
+        """The fields of `StepInfo`. A full board stands for one with a line, and an empty board for any other."""
         rules, learner, forfeited = self._rules, situations >> _LEARNER_SHIFT, _forfeited(situations)
         keys = _keys(situations) | np.where(situations & _LINE, rules.every_mark, 0)
         finished = rules.finished(keys) | forfeited
@@ -144,8 +144,8 @@ class States:
     def _observations(self, packed: Array) -> Array:
         return self._rules.observations(packed, _by_situation(self._observing_side, packed))
 
-    def _boards(self, view: View, packed: Array) -> Array:
-        return view.encode(self._observations(packed), _by_situation(self._observing_side, packed))
+    def _boards(self, form: ObservationFormat, packed: Array) -> Array:
+        return form.encode(self._observations(packed), _by_situation(self._observing_side, packed))
 
     def _masks(self, packed: Array) -> Array:
         return self._rules.unpack(self._rules.free(packed) | _by_situation(self._cells_shown_as_free, packed))
@@ -164,7 +164,7 @@ class NumberedStates(States):
         self.game, self._rules = game, game.rules
         self._cells = np.array(game.cells)  # numpy would convert a plain number again at every step
         self._next: dict[int | None, Array] = {}
-        for name in _READINGS:
+        for name in _LOOKUPS:
             setattr(self, name, _looked_up(getattr(self._plain, name)(self._packed)))
         self._next_of_one, self._width = self._transitions(None).data, game.cells
 
@@ -179,8 +179,8 @@ class NumberedStates(States):
     def play_legal(self, states: Array, cells: Array) -> Array:
         return self.play(states, cells)
 
-    def boards(self, view: View) -> Reading:
-        return self.observations if view.is_plain else _looked_up(self._plain.boards(view)(self._packed))
+    def boards(self, form: ObservationFormat) -> Lookup:
+        return self.observations if form.is_plain else _looked_up(self._plain.boards(form)(self._packed))
 
     def play_one(self, state: int, cell: int) -> int:
         return self._next_of_one[state * self._width + cell]
@@ -188,11 +188,11 @@ class NumberedStates(States):
     def key_of_one(self, state: int) -> int:
         return self._plain.key_of_one(self._packed.item(state))
 
-    def standing(self, state: int) -> Standing:
-        return self._plain.standing(self._packed.item(state))
+    def step_info(self, state: int) -> StepInfo:
+        return self._plain.step_info(self._packed.item(state))
 
-    def arrays_of_one(self, view: View, state: int) -> tuple[Array, Array]:
-        return self._plain.arrays_of_one(view, self._packed.item(state))
+    def arrays_of_one(self, form: ObservationFormat, state: int) -> tuple[Array, Array]:
+        return self._plain.arrays_of_one(form, self._packed.item(state))
 
     def _transitions(self, restart: int | None) -> Array:
         start = None if restart is None else int(self._packed[restart])
@@ -206,7 +206,7 @@ def states_of(game: Game) -> States:
     return NumberedStates(game) if game.rules.tabulated else States(game)
 
 
-def _looked_up(table: Array) -> Reading:
+def _looked_up(table: Array) -> Lookup:
     return partial(table.take, axis=0, mode="wrap")  # a state is always in range, and this mode checks it fastest
 
 

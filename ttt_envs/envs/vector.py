@@ -10,7 +10,7 @@ from gymnasium.vector.utils import batch_space
 
 from ttt_envs.envs.batch import Batch
 from ttt_envs.envs.common import METADATA, refuse_mistyped
-from ttt_envs.envs.observations import View
+from ttt_envs.envs.observations import ObservationFormat
 from ttt_envs.errors import InputError, one_of
 from ttt_envs.game.game import Game, as_game
 from ttt_envs.game.rules import Array
@@ -74,9 +74,9 @@ class TicTacToeVectorEnv(VectorEnv[Array, Any, Array]):
         self.game, self.num_envs, self.render_mode = self._batch.game, self._batch.size, render_mode
         self.autoreset_mode = autoreset_mode
         self.metadata = {**METADATA, "autoreset_mode": autoreset_mode}
-        self._view = View.of(self.game, layout, dtype)
-        self._boards = self._batch.read.boards(self._view)
-        self.single_observation_space = self._view.space()
+        self._form = ObservationFormat.of(self.game, layout, dtype)
+        self._boards = self._batch.read.boards(self._form)
+        self.single_observation_space = self._form.space()
         self.single_action_space = spaces.Discrete(self.game.cells)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)

@@ -30,7 +30,7 @@ NAMES = (*STRATEGIES, *_BASELINES)
 class KeyedPolicy(GamePolicy):
     """One of our own, which answers from the keys of positions."""
 
-    fixed = masked = True
+    immutable = masked = True
 
     def __call__(self, observations: Array, masks: Array) -> Array:
         rules = self.game.rules

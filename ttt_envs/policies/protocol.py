@@ -21,14 +21,25 @@ class GamePolicy(ABC):
     """A policy bound to one game."""
 
     # What a policy that wraps another takes over from it.
-    TRAITS = ("game", "name", "layout", "notes", "fixed", "pure", "batched", "remembers", "masked", "samples")
+    TRAITS = (
+        "game",
+        "name",
+        "layout",
+        "notes",
+        "immutable",
+        "plain_network",
+        "batched",
+        "remembers",
+        "masked",
+        "samples",
+    )
 
     game: Game
     name: str
     layout: str | None = None  # the name of the layout in which it sees a board; None for our own policies
     notes: tuple[str, ...] = ()  # what a reader of its score should know about how it was adapted
-    fixed = False  # it is ours and can never change, so its answers may be kept
-    pure = False  # it is made only of parts that are known to roll no dice and to treat each board apart
+    immutable = False  # it is ours and can never change, so its answers may be kept
+    plain_network = False  # it is made only of parts that are known to roll no dice and to treat each board apart
     batched = True  # it answers many positions in one call
     remembers = False  # its move depends on the order of play, so it needs `move_lists`
     masked = False  # illegal moves are taken away from it, so it cannot forfeit

@@ -1,4 +1,4 @@
-"""The one routine that draws a game, for environments, the window and recordings alike."""
+"""Drawing a game with pygame: its status, its board with any overlays, and its caption."""
 
 from ttt_envs.game.game import Game
 from ttt_envs.game.history import History
@@ -12,7 +12,7 @@ _VALUES: dict[int, tuple[str, Colour]] = {1: ("win", (16, 116, 56)), 0: ("draw",
 _BAR: Colour = (110, 70, 170)
 
 
-class Layout:
+class Geometry:
     """Where the status, the cells and the caption go within `area`."""
 
     def __init__(self, game: Game, area: pygame.Rect) -> None:
@@ -45,10 +45,10 @@ def draw_game(
     status: str | None = None,
     preview: int | None = None,
     last_move_loses: bool = False,
-) -> Layout:
+) -> Geometry:
     """`preview` is a cell that shows a pale mark of the mover's."""
-    layout = Layout(history.position.game, area)
-    for cell, box in enumerate(layout.cells):
+    geometry = Geometry(history.position.game, area)
+    for cell, box in enumerate(geometry.cells):
         note = notes[cell] if notes else CellNotes()
         is_last = history.attempts[-1:] == (cell,)
         _draw_background(canvas, box, note, is_last, LOSING_MOVE if last_move_loses else LAST_MOVE)
@@ -67,17 +67,17 @@ def draw_game(
         elif numbered:
             canvas.text(str(cell), _part(box, 0.35, 0.38, 0.3, 0.24), box.width * 0.15, FAINT)
         _draw_figures(canvas, box, note)
-    _draw_grid(canvas, layout)
+    _draw_grid(canvas, geometry)
     if cursor is not None:
-        pygame.draw.rect(canvas.surface, _BAR, layout.cells[cursor], max(2, layout.side // 30), layout.side // 20)
+        pygame.draw.rect(canvas.surface, _BAR, geometry.cells[cursor], max(2, geometry.side // 30), geometry.side // 20)
     for line in history.completed_lines:
-        start, end = (pygame.Vector2(layout.cells[cell].center) for cell in (line[0], line[-1]))
+        start, end = (pygame.Vector2(geometry.cells[cell].center) for cell in (line[0], line[-1]))
         overshoot = (end - start) / (len(line) - 1) * 0.33
-        canvas.stroke((*(start - overshoot),), (*(end + overshoot),), max(2, layout.side * 0.045), INK)
+        canvas.stroke((*(start - overshoot),), (*(end + overshoot),), max(2, geometry.side * 0.045), INK)
     speaker = history.winner if history.over else history.position.to_move
-    canvas.text(status or history.status, layout.status, layout.unit * 0.05, PLAYER_COLOURS.get(speaker, INK))
-    canvas.text(caption, layout.caption, layout.unit * 0.036)
-    return layout
+    canvas.text(status or history.status, geometry.status, geometry.unit * 0.05, PLAYER_COLOURS.get(speaker, INK))
+    canvas.text(caption, geometry.caption, geometry.unit * 0.036)
+    return geometry
 
 
 def picture(history: History, side: int) -> Canvas:
@@ -122,10 +122,10 @@ def _draw_figures(canvas: Canvas, box: pygame.Rect, note: CellNotes) -> None:
         canvas.surface.fill(_BAR, _part(box, 0.1, 0.9, 0.8 * note.chance, 0.035))
 
 
-def _draw_grid(canvas: Canvas, layout: Layout) -> None:
-    board, width = layout.board, max(2, layout.side // 40)
-    for x in range(board.left + layout.side, board.right, layout.side):
+def _draw_grid(canvas: Canvas, geometry: Geometry) -> None:
+    board, width = geometry.board, max(2, geometry.side // 40)
+    for x in range(board.left + geometry.side, board.right, geometry.side):
         canvas.surface.fill(INK, (x - width // 2, board.top, width, board.height))
-    for y in range(board.top + layout.side, board.bottom, layout.side):
+    for y in range(board.top + geometry.side, board.bottom, geometry.side):
         canvas.surface.fill(INK, (board.left, y - width // 2, board.width, width))
     pygame.draw.rect(canvas.surface, FAINT, board, 1)

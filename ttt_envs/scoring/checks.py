@@ -97,7 +97,7 @@ class Checker:
         return check
 
     def _expected_return(self, table: PolicyTable) -> float:
-        if self.opponent.remembers or not (self.opponent.fixed or self.opponent.pure):
+        if self.opponent.remembers or not (self.opponent.immutable or self.opponent.plain_network):
             return match(table, Opponent.of(self.opponent, 1 - table.side)).expected_return
         # It can be trusted, so it is asked only about the games that arise.
         games = table.against(lambda block: self.opponent.probabilities(block.keys))

@@ -34,7 +34,7 @@ _ROUNDING = 1e-4  # a network's probabilities differ this little between batch s
 
 
 @dataclass(frozen=True)
-class Basis:
+class Evidence:
     """What a certificate rests on."""
 
     positions: int
@@ -72,16 +72,16 @@ def confirmed(
     *,
     on_trial: bool = True,
     repeat: bool = True,
-) -> tuple[PolicyTable, Basis | None]:
+) -> tuple[PolicyTable, Evidence | None]:
     """The table of how `policy` plays, and what its certificate rests on, if it earns one and is not ours.
 
     An opponent is not `on_trial`, so it gets no certificate. `repeat=False` asks each position alone only once,
     for a policy that has already shown that it rolls no dice. It raises NotExactError for one that does.
     """
-    if policy.fixed or policy.pure:
+    if policy.immutable or policy.plain_network:
         table = tabulate(policy, side)
-        gets_basis = not policy.fixed and on_trial and _is_cleared(table)
-        return table, Basis(len(table.reached), 0, remembers=policy.remembers) if gets_basis else None
+        gets_basis = not policy.immutable and on_trial and _is_cleared(table)
+        return table, Evidence(len(table.reached), 0, remembers=policy.remembers) if gets_basis else None
     generators = generator_states()
     if not policy.batched:
         _look_for_dice_early(policy, side)
@@ -116,7 +116,7 @@ def _spot_check(table: PolicyTable, refutation: list[int] | None) -> None:
         )
 
 
-def _ask_repeatedly(table: PolicyTable, effort: int, drew_numbers: bool) -> Basis:
+def _ask_repeatedly(table: PolicyTable, effort: int, drew_numbers: bool) -> Evidence:
     turns, rng = table.reached, np.random.default_rng(0)
     with_a_choice = max(1, int(np.count_nonzero(ply(table.keys(turns)) < table.policy.game.cells - 1)))
     usual = max(TIMES, math.ceil(_LEAST_QUESTIONS / with_a_choice))
@@ -128,7 +128,7 @@ def _ask_repeatedly(table: PolicyTable, effort: int, drew_numbers: bool) -> Basi
         times += 1
         if time.perf_counter() > deadline:
             break
-    return Basis(len(turns), times, effort > 0 and times < usual, drew_numbers, table.policy.remembers)
+    return Evidence(len(turns), times, effort > 0 and times < usual, drew_numbers, table.policy.remembers)
 
 
 def _compare(table: PolicyTable, turns: Array, ask: Callable[[Array, MoveLists], Array], one_at_a_time: bool) -> None:

@@ -124,9 +124,9 @@ def _in_best_layout(
 
 def doubt_about_layout(policy: GamePolicy, sides: Sequence[int] = (0, 1)) -> str:
     """A warning if nobody named a model's layout, and it plays clearly better in another than in ours."""
-    if not isinstance(policy, ModelPolicy) or policy.rereadings is None or not sides:
+    if not isinstance(policy, ModelPolicy) or policy.other_layouts is None or not sides:
         return ""
-    rivals = policy.rereadings() if _may_be_misread(policy) else []
+    rivals = policy.other_layouts() if _may_be_misread(policy) else []
     findings = []
     for side in sides if rivals else ():
         ours = _against_random(policy, side)

@@ -12,7 +12,7 @@ from ttt_envs.game.graph import Graph, chunks, full_graph
 from ttt_envs.game.printing import Displayed
 from ttt_envs.game.rules import Array
 from ttt_envs.game.solver import solve
-from ttt_envs.scoring.confirmation import Basis
+from ttt_envs.scoring.confirmation import Evidence
 from ttt_envs.scoring.matches import Opponent, match
 from ttt_envs.scoring.passes import tidy, worst_case
 from ttt_envs.scoring.sampling import Estimate
@@ -54,7 +54,7 @@ class Score(Displayed):
 class Evaluation:
     """One policy in one seat. What holds against every opponent is worked out once, when first needed."""
 
-    def __init__(self, table: PolicyTable, basis: Basis | None = None) -> None:
+    def __init__(self, table: PolicyTable, basis: Evidence | None = None) -> None:
         self.table, self.basis = table, basis
 
     @cached_property

@@ -1,4 +1,4 @@
-"""A Stable-Baselines3 algorithm as a `Learner`. All that we need of SB3's internals stands in this file."""
+"""A Stable-Baselines3 algorithm as a `Learner`, and the subclasses that give its DQN a mask."""
 
 from abc import abstractmethod
 from collections.abc import Iterable
@@ -21,7 +21,7 @@ from ttt_agents.learners.games import Games
 from ttt_agents.learners.settings import DQNSettings, PPOSettings
 from ttt_agents.policies.snapshot import Snapshot
 from ttt_agents.storage.tensors import Tensors, under_prefix, with_prefix
-from ttt_envs.envs.observations import View
+from ttt_envs.envs.observations import ObservationFormat
 from ttt_envs.game.rules import Array
 
 _TAKEN = -1e4  # finite, because a finished game's target multiplies it by zero
@@ -136,7 +136,7 @@ class _GamesAsVecEnv(VecEnv):
     def __init__(self, games: Games) -> None:
         self._games = games
         self._infos: list[dict[str, Any]] = [{}] * games.size
-        super().__init__(games.size, View(games.game).space(), spaces.Discrete(games.game.cells))
+        super().__init__(games.size, ObservationFormat(games.game).space(), spaces.Discrete(games.game.cells))
 
     def reset(self) -> Array:
         return self._games.observations()

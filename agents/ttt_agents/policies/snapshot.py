@@ -139,7 +139,7 @@ class Snapshot:
 
 
 class SavedPolicy(ModelPolicy):
-    fixed = True
+    immutable = True
 
     def __init__(self, snapshot: Snapshot, name: str, scores: Scores, outputs: str, rounding: float) -> None:
         # Values are no distribution, so even when sampled they give only their best move.

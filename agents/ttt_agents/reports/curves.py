@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, FuncFormatter
 
 from ttt_agents.reports.plots import literal
-from ttt_agents.reports.records import Record, track_of_group
+from ttt_agents.reports.records import RunRecord, track_of_group
 from ttt_agents.reports.statistics import spreads
 
 # By column: the axis's label, and the value of perfection, if that is the same in every game.
@@ -28,7 +28,7 @@ _STYLES = [
 _POINTS = 300
 
 
-def curves_figure(groups: Mapping[str, Sequence[Record]]) -> Figure:
+def curves_figure(groups: Mapping[str, Sequence[RunRecord]]) -> Figure:
     drawn = {name: runs for name, runs in groups.items() if any(run.points for run in runs)}
     labels = [literal(shorten(f"{name} ({track_of_group(runs)})", 110)) for name, runs in drawn.items()]
     columns = 1 if max(map(len, labels), default=0) > 55 else 2
@@ -61,7 +61,7 @@ def curves_figure(groups: Mapping[str, Sequence[Record]]) -> Figure:
     return figure
 
 
-def _draw_setting(axes: Any, runs: Sequence[Record], column: str, style: Mapping[str, str]) -> None:
+def _draw_setting(axes: Any, runs: Sequence[RunRecord], column: str, style: Mapping[str, str]) -> None:
     """The median over seeds and its spread. A run that has stopped keeps its last value."""
     logs = [np.array([(point["moves"], point[column]) for point in run.points if column in point]).T for run in runs]
     logs = [log for log in logs if log.size]

@@ -10,7 +10,7 @@ from typing import Any
 from ttt_agents.reports import statistics as stats
 from ttt_agents.reports.curves import curves_figure
 from ttt_agents.reports.plots import as_bytes
-from ttt_agents.reports.records import Record, find_records, group, track_of_group
+from ttt_agents.reports.records import RunRecord, find_records, group, track_of_group
 from ttt_agents.runs.folder import PROGRESS
 from ttt_agents.runs.logs import csv_text
 from ttt_agents.storage.files import FORMAT, begins_with, read_bytes, write_atomically
@@ -68,7 +68,7 @@ def write_report(folders: Sequence[Path], page: Path, plot: Path | None = None) 
     return "\n".join([*_for_terminal(groups), *problems, f"Wrote {' and '.join(map(str, files))}"])
 
 
-def _for_terminal(groups: dict[str, list[Record]]) -> list[str]:
+def _for_terminal(groups: dict[str, list[RunRecord]]) -> list[str]:
     columns = {
         "setting": list(groups),
         "track": [track_of_group(runs) for runs in groups.values()],
@@ -85,7 +85,7 @@ def _for_terminal(groups: dict[str, list[Record]]) -> list[str]:
     )
 
 
-def _html(groups: dict[str, list[Record]], curves: bytes) -> str:
+def _html(groups: dict[str, list[RunRecord]], curves: bytes) -> str:
     summary = _table(
         ["setting", "track", "certified", *_COSTS, "worst seed", *_STANDING, "incomplete"],
         ((_summary_row(name, runs), all(run.certificate for run in runs)) for name, runs in groups.items()),
@@ -118,7 +118,7 @@ def _cell(text: str) -> str:
     return f"<td>{escape(figure)} <small>({escape(aside)}</small></td>" if bracket else f"<td>{escape(text)}</td>"
 
 
-def _summary_row(name: str, runs: list[Record]) -> list[str]:
+def _summary_row(name: str, runs: list[RunRecord]) -> list[str]:
     worst = stats.worst_run(runs)
     moves = stats.cost_text(stats.cost(worst, "moves"), "moves") + " moves" * bool(worst.certificate)
     costs = (stats.spread_text(runs, column) for column in _COSTS)
@@ -126,13 +126,13 @@ def _summary_row(name: str, runs: list[Record]) -> list[str]:
     return [name, track_of_group(runs), _certified(runs), *costs, worst_seed, *_standing(runs), _open_runs(runs)]
 
 
-def _run_row(run: Record) -> list[str]:
+def _run_row(run: RunRecord) -> list[str]:
     costs = (stats.cost_text(stats.cost(run, column), column) for column in _COSTS)
     status = f"{run.status}: {run.problem}" if run.problem else run.status
     return [str(run.folder), run.track, status, *costs, *_standing([run])]
 
 
-def _csv_row(name: str, run: Record) -> dict[str, Any]:
+def _csv_row(name: str, run: RunRecord) -> dict[str, Any]:
     seed = str(run.settings.get("seed", ""))
     row = {
         "setting": name,
@@ -157,20 +157,20 @@ def _plain(figure: float | None) -> float | None:
     return int(figure) if figure is not None and figure.is_integer() else figure
 
 
-def _seed(run: Record) -> str:
+def _seed(run: RunRecord) -> str:
     return f"seed {run.settings['seed']}" if "seed" in run.settings else run.folder.name
 
 
-def _certified(runs: list[Record]) -> str:
+def _certified(runs: list[RunRecord]) -> str:
     return f"{sum(run.certificate is not None for run in runs)} of {len(runs)}"
 
 
-def _open_runs(runs: list[Record]) -> str:
+def _open_runs(runs: list[RunRecord]) -> str:
     statuses = [run.status for run in runs if run.status != "finished"]
     return ", ".join(f"{statuses.count(status)} {status}" for status in sorted(set(statuses))) or "-"
 
 
-def _standing(runs: list[Record]) -> list[str]:
+def _standing(runs: list[RunRecord]) -> list[str]:
     losing, exploitability = (stats.median_of_best(runs, column) for column in ("losing_positions", "exploitability"))
     return [
         "-" if losing is None else f"{losing:,.10g}",
@@ -180,7 +180,7 @@ def _standing(runs: list[Record]) -> list[str]:
     ]
 
 
-def _afterwards(runs: list[Record]) -> str:
+def _afterwards(runs: list[RunRecord]) -> str:
     went_on = [run for run in runs if run.later_checks]
     if not went_on:
         return "-"

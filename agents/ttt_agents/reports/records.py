@@ -30,7 +30,7 @@ from ttt_envs.game.seats import SEATS, sides_of
 
 
 @dataclass(frozen=True)
-class Record:
+class RunRecord:
     folder: Path
     settings: dict[str, Any]  # empty for a user's own learner
     points: list[Point]
@@ -73,11 +73,11 @@ class Record:
         return min(reversed(self.checks), key=lambda point: [point.get(rank, math.inf) for rank in ranks], default={})
 
 
-def track_of_group(records: Sequence[Record]) -> str:
+def track_of_group(records: Sequence[RunRecord]) -> str:
     return records[0].track
 
 
-def find_records(folders: Iterable[Path]) -> list[Record]:
+def find_records(folders: Iterable[Path]) -> list[RunRecord]:
     found: dict[Path, Path] = {}
     for folder in folders:
         begun = {path.parent for path in folder.rglob(CONFIG) if has_our_config(path.parent)}
@@ -95,9 +95,9 @@ def find_records(folders: Iterable[Path]) -> list[Record]:
     return records
 
 
-def group(records: Iterable[Record]) -> dict[str, list[Record]]:
+def group(records: Iterable[RunRecord]) -> dict[str, list[RunRecord]]:
     """Runs that differ only in their seed, under a name for each such group."""
-    groups: dict[str, list[Record]] = {}
+    groups: dict[str, list[RunRecord]] = {}
     for record in records:
         shared = {key: value for key, value in record.settings.items() if key != "seed"}
         groups.setdefault(repr(shared) if shared else str(_without_seed(record.folder)), []).append(record)
@@ -108,24 +108,24 @@ def group(records: Iterable[Record]) -> dict[str, list[Record]]:
     }
 
 
-def _read(folder: Path) -> Record:
+def _read(folder: Path) -> RunRecord:
     settings: dict[str, Any] = {}
     try:
         ours = has_our_config(folder)
         settings = RawConfig.of(folder / CONFIG).data if ours else {}
         is_finished = (folder / SCORE).exists() if ours else True
         progress = read_progress(folder / PROGRESS, not is_finished) if (folder / PROGRESS).exists() else Progress()
-        record = Record(folder, settings, progress.points, "finished", " ".join(progress.remarks[:3]))
+        record = RunRecord(folder, settings, progress.points, "finished", " ".join(progress.remarks[:3]))
         if ours and is_finished:
             _check_against_its_score(record)
         elif (folder / FAILURE).exists():
             return replace(record, status="failed", problem=decode(read_bytes(folder / FAILURE)).strip())
         return record if is_finished and record.points else replace(record, status="unfinished")
     except InputError as error:
-        return Record(folder, settings, [], "unreadable", str(error))
+        return RunRecord(folder, settings, [], "unreadable", str(error))
 
 
-def _check_against_its_score(record: Record) -> None:
+def _check_against_its_score(record: RunRecord) -> None:
     """A spreadsheet may have saved the log again, so it is held to the score's facts, and not to a checksum."""
     folder, (ending, scores) = record.folder, read_score(record.folder)
     Snapshot.read(policy_file(folder))
@@ -144,7 +144,7 @@ def _without_seed(folder: Path) -> Path:
     return folder.with_name(stem) if stem else folder.parent
 
 
-def _name(record: Record) -> str:
+def _name(record: RunRecord) -> str:
     settings = record.settings
     if not settings:
         return _without_seed(record.folder).name

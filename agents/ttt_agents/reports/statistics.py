@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ttt_agents.reports.records import Record
+from ttt_agents.reports.records import RunRecord
 from ttt_envs.game.rules import Array
 
 FEWEST_FOR_AN_INTERVAL = 5  # with fewer seeds, a bootstrap interval of the median is just their least and greatest
@@ -34,21 +34,21 @@ def spread(values: Sequence[float]) -> Spread:
     return Spread(*map(float, spreads(np.array(values, dtype=float))))
 
 
-def cost(record: Record, column: str) -> float:
+def cost(record: RunRecord, column: str) -> float:
     """Steps, moves or seconds to a certificate: infinite if there was none, NaN if they were not logged."""
     return math.inf if record.certificate is None else record.certificate.get(column, math.nan)
 
 
-def cost_spread(records: Sequence[Record], column: str) -> Spread | None:
+def cost_spread(records: Sequence[RunRecord], column: str) -> Spread | None:
     costs = [cost(record, column) for record in records]
     return None if any(map(math.isnan, costs)) else spread(costs)
 
 
-def worst_run(records: Sequence[Record]) -> Record:
+def worst_run(records: Sequence[RunRecord]) -> RunRecord:
     return max(records, key=lambda record: (cost(record, "moves"), record.best.get("exploitability", math.inf)))
 
 
-def median_of_best(records: Sequence[Record], column: str) -> float | None:
+def median_of_best(records: Sequence[RunRecord], column: str) -> float | None:
     figures = [record.best[column] for record in records if column in record.best]
     return float(np.median(figures)) if figures else None
 
@@ -60,7 +60,7 @@ def cost_text(figure: float, column: str) -> str:
     return "not reached" if math.isinf(figure) else f"{figure:,.{decimals}f}"
 
 
-def spread_text(records: Sequence[Record], column: str) -> str:
+def spread_text(records: Sequence[RunRecord], column: str) -> str:
     figures = cost_spread(records, column)
     if figures is None:
         return "-"

@@ -11,7 +11,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices,
 
 from ttt_envs.envs.batch import Batch
 from ttt_envs.envs.common import METADATA, refuse_mistyped
-from ttt_envs.envs.observations import View
+from ttt_envs.envs.observations import ObservationFormat
 from ttt_envs.game.game import Game, as_game
 from ttt_envs.game.rules import Array
 
@@ -21,14 +21,14 @@ _ATTRIBUTES = ("action_masks", "action_space", "game", "metadata", "observation_
 class TicTacToeVecEnv(VecEnv):
     """Made by `make_vec_env`. It reports finished episodes itself, so it needs no VecMonitor."""
 
-    def __init__(self, batch: Batch, view: View, seed: int | None = None) -> None:
+    def __init__(self, batch: Batch, form: ObservationFormat, seed: int | None = None) -> None:
         self.batch, self.game, self.render_mode = batch, batch.game, batch.viewer.mode
-        self._boards = batch.read.boards(view)
+        self._boards = batch.read.boards(form)
         self.rng = np.random.default_rng(seed)
         self._lengths = np.zeros(batch.size, dtype=np.int64)
         self._first_states = np.zeros(batch.size, dtype=np.int64)
         self._opened = time.time()
-        super().__init__(batch.size, view.space(), gym.spaces.Discrete(batch.game.cells))
+        super().__init__(batch.size, form.space(), gym.spaces.Discrete(batch.game.cells))
         self.metadata = dict(METADATA)
 
     @property
@@ -182,4 +182,4 @@ def make_vec_env(
         illegal=illegal,
         render_mode=render_mode,
     )
-    return TicTacToeVecEnv(batch, View.of(game, layout, dtype), seed)
+    return TicTacToeVecEnv(batch, ObservationFormat.of(game, layout, dtype), seed)

@@ -141,7 +141,9 @@ def run_training(
     refuse_if_too_large(plan.config)
     folder, interrupts = out or fresh_folder(plan.config), Interrupts(should_stop)
     refuse_if_taken(folder, plan, resume)
-    advice = f"Go on with: {resume_command(folder)}{' --trust' * plan.trust}"
+    advice = f"Go on with: {resume_command(folder)}"
+    if plan.trust:
+        advice += " --trust"
     if plan.config.algo.startswith("__main__:"):
         advice = f"Go on with: train(out={str(folder)!r}, resume=True, learner={class_name(plan.config.algo)})"
     with ONE_AT_A_TIME, sole_writer(folder), interrupts.caught(advice):

@@ -83,8 +83,7 @@ class Trainer:
             and not checker.reached_goal
             and self.log.summary.last["steps"] != games.steps
         ):
-            # This check is owed to the budget alone. It stays out of the checkpoint, so that a run that goes on with
-            # a larger budget is the one that this budget would have given from the start.
+            # A final evaluation, kept out of the checkpoint so that a run resumed with a larger budget is identical.
             on_check(self._check())
             self.log.flush(must_succeed=True)
             self._save_policy()

@@ -15,7 +15,7 @@ from stable_baselines3 import PPO
 import ttt_agents
 import ttt_envs
 from ttt_envs import Game
-from ttt_envs.envs.opponent_sampler import Replier
+from ttt_envs.envs.opponent_sampler import OpponentSampler
 from ttt_envs.envs.states import states_of
 from ttt_envs.game.graph import full_graph
 from ttt_envs.game.layouts import NUMERIC_LAYOUTS
@@ -153,7 +153,7 @@ def test_a_lone_game_in_plain_python_equals_the_batchs(game, options, source):
 def test_an_even_choice_among_bits_equals_sampling_in_every_position(name):
     game = Game("normal", 3, 4)
     graph, read = full_graph(game.rules), states_of(game)
-    states, replier = read.at(graph.keys[graph.turns(1)], 0), Replier(read, ttt_envs.make_policy(name, game), 0)
+    states, sampler = read.at(graph.keys[graph.turns(1)], 0), OpponentSampler(read, ttt_envs.make_policy(name, game), 0)
     assert np.array_equal(
-        replier.reply(states, np.random.default_rng(0)), replier._ask(states, np.random.default_rng(0))
+        sampler.reply(states, np.random.default_rng(0)), sampler._ask(states, np.random.default_rng(0))
     )

@@ -12,7 +12,7 @@ from reference import VARIANTS
 import ttt_envs
 from ttt_envs import Game
 from ttt_envs.game.history import History
-from ttt_envs.render.board import Layout, picture
+from ttt_envs.render.board import Geometry, picture
 from ttt_envs.render.canvas import pygame
 from ttt_envs.render.colours import INK
 from ttt_envs.render.match import Match, Player, Script
@@ -21,7 +21,7 @@ from ttt_envs.render.recording import record
 
 
 def cells_of(game, side=480):
-    return Layout(game, pygame.Rect(0, 0, side, side)).cells
+    return Geometry(game, pygame.Rect(0, 0, side, side)).cells
 
 
 def frame(game, moves, mode="rgb_array"):
