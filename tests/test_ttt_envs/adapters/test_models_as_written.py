@@ -85,7 +85,21 @@ def test_a_model_that_rules_out_our_layout_gets_its_best(layout, space, ttt):
     assert np.array_equal(policy(OBSERVATIONS, MASKS), model.predict(inputs, None, None, True, MASKS)[0])
     assert f"sees the layout {layout};" in ttt("evaluate", "model.zip").out
     assert f"in the layout {layout}," in ttt("watch", "model.zip", "--out", "game.gif").err
-    assert assess(imitator(layout), seat="first").policy.layout == layout or layout == "channels"
+
+
+@pytest.mark.parametrize("layout", ["signed", "signed-fixed", "digits"])
+def test_a_module_of_another_size_than_ours_gets_its_best_layout(layout):
+    assessment = assess(imitator(layout), seat="first")
+    assert (assessment.policy.layout, assessment.certified, assessment.warnings) == (layout, True, [])
+
+
+def test_a_module_of_our_size_is_read_in_our_layout_with_a_warning_that_names_its_own():
+    """A module declares no space, and 18 flat inputs fit our planes as well as they fit channels."""
+    assessment = assess(imitator("channels"), seat="first")
+    assert (assessment.policy.layout, assessment.certified) == ("planes", False)
+    (warning,) = assessment.warnings
+    assert "layout='channels'" in warning
+    assert assess(imitator("channels"), seat="first", layout="channels").certified
 
 
 def test_discrete_cells_and_actions_by_row_and_column():
