@@ -1,6 +1,7 @@
 """Small policies and tools that many tests share."""
 
 import csv
+import json
 import os
 import subprocess
 import sys
@@ -13,6 +14,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 import safetensors.numpy
+import yaml
 
 import ttt_envs
 
@@ -103,6 +105,30 @@ def wait_for(condition, seconds=120):
     while not condition():
         assert time.monotonic() < deadline, "gave up waiting"
         time.sleep(0.005)
+
+
+def ending_of(folder):
+    """How a finished run ended, as its score.json says."""
+    return json.loads(Path(folder, "score.json").read_text(encoding="utf-8"))["run"]
+
+
+def config_of(folder):
+    return yaml.safe_load(Path(folder, "config.yaml").read_text(encoding="utf-8"))
+
+
+def finishing_times(sweep):
+    """For each finished run in a sweep's folder, when its score was written."""
+    return {path.parent: path.stat().st_mtime_ns for path in Path(sweep).glob("*/*/score.json")}
+
+
+def report_rows(folder):
+    with Path(folder, "report.csv").open(encoding="utf-8") as sheet:
+        return list(csv.DictReader(sheet))
+
+
+def certified_by_seat(printed):
+    """From the output of `ttt evaluate --json` for one policy."""
+    return {row["seat"]: row["certified"] for row in json.loads(printed)["scores"]}
 
 
 def outcome_of(folder):

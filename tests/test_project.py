@@ -11,7 +11,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from helpers import ROOT, run
+from helpers import ROOT, ending_of, run
 from PIL import Image
 
 import ttt_agents
@@ -102,7 +102,7 @@ def test_a_wheel_holds_all_the_source_and_works_beside_a_users_agents_py():
 def test_the_demo_prints_one_scorecard_and_says_where_its_gifs_are():
     text = run(sys.executable, ROOT / "scripts" / "demo.py").stdout
     assert text.count("As second player against the paper's first player") == 1
-    assert text.count("stopped at a certificate") == 3
+    assert [ending_of(folder)["stopped"] for folder in Path("runs").iterdir()] == ["certified"] * 3
     assert [Image.open(path).n_frames >= 5 for path in re.findall(r"\S+\.gif", text)] == [True] * 3
 
 

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from helpers import ROOT, TTT, python, replay, run
+from helpers import ROOT, TTT, certified_by_seat, python, replay, run
 from PIL import Image
 from stable_baselines3 import PPO
 
@@ -47,6 +47,7 @@ def test_train_leads_with_the_result_against_the_paper_and_evaluate_reads_the_ru
     assert lines[0] == "As second player against the paper's first player, exactly:"
     assert lines[3].split()[:6] == ["notakto", "0%", "0%", "100%", "-1.000", "-1.000"]
     assert "certified: it wins every game" in lines[6] and "lost with best play" in lines[7]
+    assert certified_by_seat(ttt("evaluate", "runs/notakto", "--json").out) == {"first": True, "second": None}
     verdict = unwrapped(ttt("evaluate", "runs/notakto").out)
     assert "is unbeatable as first player (the second seat is lost with best play)" in verdict
 
@@ -60,6 +61,9 @@ def test_a_full_evaluate_tells_the_whole_story(ttt):
     assert len(set(rows)) == 6
     assert re.search(r"\*[OX]\*", text) and "random play" in text and "clever choice" in text
     assert text.splitlines()[-1] == "In normal, model.zip can be beaten in both seats."
+    for flag, masked_and_samples in (("--mask", (True, False)), ("--sample", (False, True))):
+        (row,) = json.loads(ttt("evaluate", "model.zip", flag, "--json").out)["policies"]
+        assert (row["masked"], row["samples"]) == masked_and_samples
     assert "illegal moves are masked" in unwrapped(ttt("evaluate", "model.zip", "--mask").out)
     assert "plays as it samples" in unwrapped(ttt("evaluate", "model.zip", "--sample").out)
 
@@ -115,7 +119,10 @@ def test_the_cross_table_noise_and_mistakes(ttt):
 
 
 def test_survival_in_notakto(ttt):
-    assert "the longest defence lasts 6" in ttt("evaluate", "lookahead", "--variant", "notakto", "--full").out
+    command = ["evaluate", "lookahead", "--variant", "notakto"]
+    (row,) = json.loads(ttt(*command, "--json").out)["survival"]
+    assert (row["seat"], row["longest"]) == ("second", 6)
+    assert re.search(r"longest\D+6\b", ttt(*command, "--full").out)
 
 
 def test_solve(ttt):
@@ -128,7 +135,9 @@ def test_solve(ttt):
 
 def test_paper(ttt):
     text = ttt("paper").out
-    assert text.count("FAILS") == text.count("Counterexample") == 3
+    failures = [claim for claim in json.loads(ttt("paper", "--json").out)["claims"] if not claim["holds"]]
+    assert len(failures) == text.count("FAILS") == 3
+    assert all(",".join(map(str, claim["counterexample"])) in text.split() for claim in failures)
 
 
 def test_watch_writes_recordings(ttt, misere_run):

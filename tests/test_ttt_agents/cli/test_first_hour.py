@@ -6,7 +6,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import pytest
-import yaml
+from helpers import config_of
 from reference import VARIANTS
 
 from ttt_agents.cli import app
@@ -78,7 +78,7 @@ def test_help_has_examples_that_use_its_own_flags_and_no_python_types(ttt, comma
 
 def test_train_takes_a_variant_and_steps_and_its_bar_ends_at_the_proof(ttt):
     output = ttt("train", "Misère", "--algo", "tabular", "--steps", "1e6")
-    config = yaml.safe_load(Path("runs/misere/config.yaml").read_text(encoding="utf-8"))
+    config = config_of("runs/misere")
     assert (config["variant"], config["steps"]) == ("misere", 1_000_000)
     assert "proved" in output.err and "budget" not in output.err
     assert "--steps" in ttt("train", "--steps", "many", status=2).err

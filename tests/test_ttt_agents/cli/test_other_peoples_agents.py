@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from helpers import ROOT
+from helpers import ROOT, certified_by_seat
 
 import ttt_envs
 
@@ -14,8 +14,10 @@ FILE = str(ROOT / "tests" / "agents_as_written.py")
 
 @pytest.mark.parametrize(("name", "layout"), [("signed", "signed"), ("homework", "xo-grid"), ("remembers", "moves")])
 def test_one_flag_gets_a_certificate(ttt, name, layout):
-    (row,) = json.loads(ttt("evaluate", f"{FILE}:{name}", "--layout", layout, "--json").out)["policies"]
-    assert "unbeatable in both seats" in row["verdict"] and "was asked 64 times" in row["basis"]
+    printed = ttt("evaluate", f"{FILE}:{name}", "--layout", layout, "--json").out
+    assert certified_by_seat(printed) == {"first": True, "second": True}
+    (row,) = json.loads(printed)["policies"]
+    assert row["layout"] == layout and "64 times" in row["basis"]
 
 
 def test_dice_get_estimates_and_no_scores(ttt):
@@ -24,7 +26,8 @@ def test_dice_get_estimates_and_no_scores(ttt):
     assert {row["policy"] for row in record["scores"]} == {"paper"}
     assert [(row["games"], row["loss"], row["refutation"]) for row in record["estimates"]] == [(50, 0, None)] * 6
     assert ["games" in row for row in record["cross_table"]] == [True, True, True, False]
-    assert "are estimates from real games" in " ".join(ttt(*command).out.split())
+    (note,) = [note for note in record["policies"][0]["notes"] if "estimates" in note]
+    assert note in " ".join(ttt(*command).out.split())
     assert json.loads(ttt(*command, "--json").out) == record
 
 
@@ -55,4 +58,5 @@ def test_a_script_finds_its_neighbours(ttt):
     Path("mine").mkdir()
     shutil.copy(FILE, "mine/brain.py")
     Path("mine/agent.py").write_text("from brain import signed as play")
-    assert "unbeatable" in ttt("evaluate", "mine/agent.py:play", "--layout", "auto", "--seat", "first").out
+    printed = ttt("evaluate", "mine/agent.py:play", "--layout", "auto", "--seat", "first", "--json").out
+    assert certified_by_seat(printed) == {"first": True}

@@ -4,7 +4,7 @@ import sys
 import numpy as np
 import pytest
 import reference
-from helpers import ROOT, outcome_of
+from helpers import ROOT, config_of, outcome_of
 
 import ttt_agents
 import ttt_envs
@@ -49,8 +49,8 @@ def test_the_solver_only_judges(board, monkeypatch):
 
 
 def test_its_defaults_hold_no_aid_and_opponents_get_a_clear_answer(ttt):
-    config = (ttt_agents.train(SMALL | {"steps": 1}).folder / "config.yaml").read_text()
-    assert "exploring_starts: 0.0" in config and "opponents: []" in config
+    config = config_of(ttt_agents.train(SMALL | {"steps": 1}))
+    assert (config["exploring_starts"], config["opponents"]) == (0, [])
     for setting in ("opponents=paper", "opponents.0.noise=0.1"):
         assert "takes no opponents" in ttt("train", "--algo", "alphazero", "--set", setting, status=2).err
     assert ttt_agents.train(SMALL | {"steps": 1, "exploring_starts": 0.1}).track == "assisted"

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import reference
 import torch
-from helpers import make
+from helpers import certified_by_seat, make
 from sb3_contrib import QRDQN, MaskablePPO
 from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
@@ -83,7 +83,7 @@ def test_a_custom_network_needs_trust_and_says_why(ttt):
     error = ttt("evaluate", "model.zip", status=2).err
     assert "custom features_extractor_class" in error and "--trust" in error
     assert plays_as(ttt_agents.load("model.zip", trust=True), model)
-    assert "can be beaten" in ttt("evaluate", "model.zip", "--trust").out
+    assert certified_by_seat(ttt("evaluate", "model.zip", "--trust", "--json").out) == {"first": False, "second": False}
 
 
 def test_code_is_found_by_file_and_by_module_each_with_its_own_helper():

@@ -1,10 +1,10 @@
-import csv
 import math
 import re
 import shutil
 from pathlib import Path
 
 import pytest
+from helpers import report_rows
 
 import ttt_agents
 from ttt_agents.reports.statistics import spread
@@ -16,11 +16,6 @@ def own_run(folder, text, encoding="utf-8"):
     Path(folder, "progress.csv").write_text(text, encoding=encoding)
 
 
-def sheet():
-    with Path("all/report.csv").open(encoding="utf-8") as file:
-        return list(csv.DictReader(file))
-
-
 def test_a_users_own_learner_joins_and_no_failure_drops_out(ttt, misere_run):
     for seed, moves in enumerate([100, 300, 200, 400]):
         own_run(f"all/mine/seed-{seed}", f"moves,exploitability,certified\n0,1,0\n{moves},0,1\n")
@@ -29,7 +24,7 @@ def test_a_users_own_learner_joins_and_no_failure_drops_out(ttt, misere_run):
     Path(shutil.copytree(misere_run, "all/stopped"), "score.json").unlink()
     own_run("all/broken", "moves,exploitability\n1,x\n")
     assert "line 2: exploitability must be a number" in ttt("report", "all").out
-    rows = {Path(row["folder"]).name: row for row in sheet()}
+    rows = {Path(row["folder"]).name: row for row in report_rows("all")}
     assert [rows[name]["status"] for name in ("finished", "stopped", "broken")] == [
         "finished",
         "unfinished",
@@ -48,7 +43,7 @@ def test_users_text_stays_text(ttt):
     ttt_agents.train({"algo": "tabular", "steps": 1, "label": label}, "all")
     ttt("report", "all")
     assert "<script>" not in Path("all/report.html").read_text(encoding="utf-8")
-    assert sheet()[0]["setting"] == f"'{label}"
+    assert report_rows("all")[0]["setting"] == f"'{label}"
 
 
 def test_the_interval_of_a_median():
@@ -64,7 +59,7 @@ def test_the_required_columns_are_enough_and_a_foreign_config_is_no_run(ttt):
     Path("all/seed-0/.hydra").mkdir()
     Path("all/seed-0/.hydra/config.yaml").write_text("algo: mine")
     ttt("report", "all")
-    assert [row["moves_to_certificate"] for row in sheet()] == ["50"]
+    assert [row["moves_to_certificate"] for row in report_rows("all")] == ["50"]
 
 
 @pytest.mark.parametrize("cut", [lambda text: text[:-40], lambda text: "".join(text.splitlines(True)[:-1])])
@@ -88,7 +83,7 @@ def test_a_sweeps_report_compares(ttt):
     ttt("sweep", "grid.yaml", "--out", "all", "--workers", 1)
     text = ttt("report", "all", "--plot", "curves.pdf").out
     assert re.search(r"track +certified +moves +seconds", text) and "(range " in text and "interval" not in text
-    assert {(row["symmetries"], row["against"], row["track"]) for row in sheet()} == {
+    assert {(row["symmetries"], row["against"], row["track"]) for row in report_rows("all")} == {
         (symmetries, *choice)
         for symmetries in ("true", "false")
         for choice in (("self, alone", "self-play"), ("usual", "assisted"))
@@ -100,7 +95,7 @@ def test_a_sweeps_report_compares(ttt):
 def test_a_certificate_that_was_lost_again_is_reported(ttt):
     own_run("all/seed-0", "moves,exploitability\n0,1\n10,0\n20,0\n30,0.5\n40,0\n50,0.5\n")
     assert "50.0% of checks; 0 of 1 at the end" in ttt("report", "all").out
-    (row,) = sheet()
+    (row,) = report_rows("all")
     assert (row["certified"], row["certified_at_end"], row["later_checks_certified"]) == ("1", "0", "0.5")
     said = ttt(
         *["train", "--algo", "tabular", "--variant", "notakto", "--set", "goal=budget", "--set", "steps=2e4"]

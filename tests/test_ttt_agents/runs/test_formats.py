@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import safetensors.numpy
-from helpers import ROOT, outcome_of
+from helpers import ROOT, ending_of, finishing_times, outcome_of, report_rows
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import ttt_agents
@@ -36,13 +36,16 @@ def test_stored_runs_load_score_resume_and_report(folder, ttt):
     longer = Path("run/progress.csv").read_text().splitlines()
     kept = len(log) - (folder.parents[1].name != "format-1")  # since then, a closing check makes way for the run
     assert longer[:kept] == log[:kept] and len(longer) > len(log)
-    assert "unreadable" not in ttt("report", "run").out
+    ttt("report", "run")
+    assert [row["status"] for row in report_rows("run")] == ["finished"]
 
 
 @pytest.mark.parametrize("folder", sorted(STORED.glob("format-*/sweep")), ids=lambda path: path.parent.name)
 def test_stored_sweeps_count_as_finished(folder, ttt):
     shutil.copytree(folder, "sweep")
-    assert "of which 2 are already finished" in ttt("sweep", "sweep/sweep.yaml", "--out", "sweep").out
+    finished = finishing_times("sweep")
+    ttt("sweep", "sweep/sweep.yaml", "--out", "sweep")
+    assert len(finished) == 2 and finishing_times("sweep") == finished
 
 
 def test_a_run_loads_with_no_pickle_and_knows_its_game(misere_run, monkeypatch):
@@ -111,7 +114,8 @@ def test_resuming_restores_what_follows_from_the_checkpoint(budget_run, ttt, nam
         ttt("train", "--resume", "--out", "run")
     assert outcome_of("run") == outcome_of(budget_run)
     assert spoiled is None or Path(f"run/{name}.damaged").read_bytes() == spoiled
-    assert "unreadable" not in ttt("report", "run").out
+    ttt("report", "run")
+    assert [row["status"] for row in report_rows("run")] == ["finished"]
 
 
 @pytest.mark.parametrize("damage", ["empty", "half zeroed", "deleted"])
@@ -157,7 +161,9 @@ def test_damage_to_a_run_of_the_first_release_is_seen_and_mended(ttt):
     path = Path(shutil.copytree(STORED / "format-1/runs/ppo", "run"), "policy.safetensors")
     whole, tensors = path.read_bytes(), safetensors.numpy.load_file(path)
     path.write_bytes(whole[:-40] + bytes(40))
-    assert "unreadable" in ttt("report", "run", STORED / "format-1/runs/dqn", "--out", "report.html").out
+    ttt("report", "run", STORED / "format-1/runs/dqn", "--out", "report.html")
+    statuses = {Path(row["folder"]).name: row["status"] for row in report_rows(".")}
+    assert statuses == {"run": "unreadable", "dqn": "finished"}
     follow_advice(ttt, ttt("evaluate", "run", status=2).err)
     np.testing.assert_equal(safetensors.numpy.load_file(path), tensors)
     assert len(list(Path("run").glob("events*"))) == 1
@@ -165,7 +171,8 @@ def test_damage_to_a_run_of_the_first_release_is_seen_and_mended(ttt):
 
 def test_a_run_whose_checkpoint_was_deleted_stays_finished(misere_run, ttt):
     Path(shutil.copytree(misere_run, "run"), "checkpoint.safetensors").unlink()
-    assert "certified" in ttt("train", "--resume", "--out", "run").out
+    ttt("train", "--resume", "--out", "run")
+    assert ending_of("run") == ending_of(misere_run) and ending_of("run")["stopped"] == "certified"
 
 
 def test_a_bug_in_a_learner_is_not_called_damage(budget_run, monkeypatch):

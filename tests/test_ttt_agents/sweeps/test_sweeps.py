@@ -7,7 +7,18 @@ from pathlib import Path
 
 import pytest
 from dask.system import CPU_COUNT
-from helpers import ROOT, TTT, dask_cluster, outcome_of, posix_only, wait_for
+from helpers import (
+    ROOT,
+    TTT,
+    config_of,
+    dask_cluster,
+    ending_of,
+    finishing_times,
+    outcome_of,
+    posix_only,
+    report_rows,
+    wait_for,
+)
 
 from ttt_agents.runs.checkpoint import read_checkpoint
 from ttt_agents.sweeps.grid import expand, read_sweep
@@ -40,9 +51,11 @@ def test_local_and_dask_sweeps_give_the_same_policies_though_each_loses_a_worker
 
     killer = threading.Thread(target=kill_a_local_worker)
     killer.start()
-    assert "4 finished, 0 failed" in ttt("sweep", "grid.yaml", "--out", "local", "--workers", 2).out
+    ttt("sweep", "grid.yaml", "--out", "local", "--workers", 2)
     killer.join()
-    assert "of which 4 are already finished" in ttt("sweep", "grid.yaml", "--out", "local").out
+    finished = finishing_times("local")
+    ttt("sweep", "grid.yaml", "--out", "local")
+    assert len(finished) == 4 and finishing_times("local") == finished
 
     with dask_cluster("one", "two") as (client, workers, cleanup):
         address = client.scheduler.address
@@ -62,11 +75,13 @@ def test_a_failing_run_is_reported_and_the_rest_go_on(ttt):
     assert "was begun with games = 64" in ttt("sweep", "grid.yaml", "--out", "out", status=2).err
     assert Path("out/sweep.yaml").read_text() == stored
     ttt("sweep", "out/sweep.yaml", "--out", "out", "--set", "seeds=[3,4]", "--workers", 1)
-    assert "noise: 0.5" in Path("out/base/seed-4/config.yaml").read_text()
+    assert config_of("out/base/seed-4")["opponents"][0]["noise"] == 0.5
     Path("broken.py").write_text("def play(boards, masks):\n    return 1 / 0")
     written("base: {algo: tabular, steps: 1}\ngrid: {opponents: ['broken.py:play', random]}")
     text = ttt("sweep", "grid.yaml", "--trust", "--workers", 1, status=1).out
-    assert "FAILED" in text and "ZeroDivisionError" in text and "1 finished, 1 failed" in text
+    assert "ZeroDivisionError" in text and "1 finished, 1 failed" in text
+    ttt("report", "runs/grid")
+    assert [row["status"] for row in report_rows("runs/grid")] == ["failed", "finished"]
 
 
 def test_damaged_runs_are_finished_again(ttt):
@@ -79,7 +94,9 @@ def test_damaged_runs_are_finished_again(ttt):
     (runs[2] / "checkpoint.safetensors").write_bytes(b"junk")
     for name in ("checkpoint.safetensors", "policy.safetensors"):
         (runs[3] / name).unlink()
-    assert "of which 1 are already finished" in ttt("sweep", "grid.yaml", "--out", "out", "--workers", 1).out
+    before = finishing_times("out")
+    ttt("sweep", "grid.yaml", "--out", "out", "--workers", 1)
+    assert [run for run, time in finishing_times("out").items() if time == before[run]] == [runs[4]]
     assert [*map(outcome_of, runs)] == expected
 
 
@@ -100,7 +117,9 @@ def test_a_cluster_sweep_uses_every_core_and_its_runs_stop_when_it_does(ttt):
         assert "same command again" in said and "Traceback" not in said
         steps = read_checkpoint(Path("far/base/seed-0"))[1]["steps"]
         assert steps > 0 and not Path("far/base/seed-0/failure.txt").exists()
-        assert f"budget used at {steps:,} steps" in ttt(*command, "--set", "steps=1").out
+        ttt(*command, "--set", "steps=1")
+        ending = ending_of("far/base/seed-0")
+        assert (ending["stopped"], ending["steps"]) == ("budget", steps)
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import gymnasium as gym
 import pytest
-from helpers import ROOT, make, outcome_of
+from helpers import ROOT, ending_of, make, outcome_of
 from stable_baselines3 import PPO
 
 import ttt_agents
@@ -46,7 +46,8 @@ def test_code_on_the_command_line_needs_no_trust(ttt):
 @pytest.mark.parametrize("algo", ["ppo", "dqn", "tabular"])
 def test_init_starts_from_an_earlier_runs_policy_and_needs_it_no_longer(algo, ttt):
     ttt_agents.train({"variant": "notakto", "algo": algo}, "earlier")
-    assert "after 0 steps" in ttt("train", "earlier", "--init", "earlier", "--out", "same").out
+    ttt("train", "earlier", "--init", "earlier", "--out", "same")
+    assert ending_of("same")["steps"] == 0
     curriculum = {"variant": "misere", "algo": algo, "init": "earlier", "goal": "budget", "steps": 2048, "games": 128}
     run = ttt_agents.train(curriculum, "later")
     shutil.rmtree("earlier")
@@ -76,4 +77,4 @@ def test_an_init_that_does_not_fit_is_refused_before_a_folder_is_made(misere_run
 
 def test_a_runs_settings_into_another_folder_start_afresh_and_say_so(ttt, misere_run):
     said = ttt("train", misere_run.folder, "--out", "other")
-    assert "starts afresh" in said.err and "--init" in said.err and "after 0 steps" not in said.out
+    assert "starts afresh" in said.err and "--init" in said.err and ending_of("other")["steps"] > 0

@@ -1,6 +1,5 @@
 """A user's own learner, copied out of the checkout, gets all that ours do."""
 
-import csv
 import importlib
 import shutil
 import signal
@@ -14,7 +13,7 @@ import pytest
 import reference
 import torch
 from distributed import Event
-from helpers import ROOT, TTT, dask_cluster, outcome_of, posix_only, wait_for
+from helpers import ROOT, TTT, config_of, dask_cluster, ending_of, outcome_of, posix_only, report_rows, wait_for
 
 import ttt_agents
 import ttt_envs
@@ -30,12 +29,14 @@ def _a_copy_of_the_example(_work_in_scratch_folder):
 
 @pytest.mark.parametrize("variant", reference.VARIANTS)
 def test_the_example_certifies_and_its_run_opens_without_its_code(variant, ttt):
-    assert "stopped at a certificate" in ttt("train", "--variant", variant, "--algo", ALGO, "--out", "run").out
+    ttt("train", "--variant", variant, "--algo", ALGO, "--out", "run")
+    assert ending_of("run")["stopped"] == "certified"
     shutil.rmtree("mine")
     table = reference.table(ttt_agents.load("run"), variant)
     worst_cases = [reference.against_best_reply(variant, table, player) for player in (1, 2)]
     assert worst_cases == ([1, -1] if variant == "notakto" else [0, 0])
-    assert "1 of 1" in ttt("report", "run").out
+    ttt("report", "run")
+    assert [row["certified"] for row in report_rows("run")] == ["1"]
 
 
 def test_a_config_that_names_code_needs_trust_and_has_a_section_of_its_own(ttt):
@@ -44,7 +45,7 @@ def test_a_config_that_names_code_needs_trust_and_has_a_section_of_its_own(ttt):
     assert "--trust" in ttt("train", "mine/config.yaml", status=2).err
     assert not Path("ran").exists() and not Path("runs").exists()
     ttt("train", "mine/config.yaml", "--trust", "--out", "run")
-    assert "learner:\n  step_size: 0.5\n  epsilon: 0.1" in Path("run/config.yaml").read_text()
+    assert config_of("run")["learner"] == {"step_size": 0.5, "epsilon": 0.1}
     assert "--trust" in ttt("train", "--resume", "--out", "run", status=2).err
     error = ttt("train", "mine/config.yaml", "--trust", "--set", "learner.epsilom=1", status=2).err
     assert "Did you mean 'epsilon'" in error
@@ -78,13 +79,12 @@ def test_it_is_swept_beside_ppo_here_and_on_workers_that_lack_its_code(ttt):
         f"base: {{variant: notakto, learner: {{epsilon: 0.4}}}}\ngrid: {{algo: [ppo, {ALGO}]}}"
     )
     assert "--trust" in ttt("sweep", "grid.yaml", status=2).err
-    assert "2 finished, 0 failed" in ttt("sweep", "grid.yaml", "--trust", "--out", "here").out
+    ttt("sweep", "grid.yaml", "--trust", "--out", "here")
     ttt("report", "here")
-    with Path("here/report.csv").open() as sheet:
-        assert {row["setting"]: row["certified"] for row in csv.DictReader(sheet)} == {
-            "algo=ppo": "1",
-            f"algo={ALGO}": "1",
-        }
+    assert {row["setting"]: (row["status"], row["certified"]) for row in report_rows("here")} == {
+        "algo=ppo": ("finished", "1"),
+        f"algo={ALGO}": ("finished", "1"),
+    }
 
     with dask_cluster("worker") as (client, _, cleanup):
         gate = Event("gate", client)

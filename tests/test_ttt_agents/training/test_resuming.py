@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import safetensors.numpy
 import torch
-from helpers import TTT, outcome_of, posix_only, wait_for
+from helpers import TTT, ending_of, outcome_of, posix_only, wait_for
 
 import ttt_agents
 from ttt_agents.learners.ppo import PPOLearner
@@ -104,7 +104,7 @@ def test_out_never_overwrites(ttt):
     assert "in use for something else" in ttt("train", "--out", "runs", status=2).err
     assert "seed = 0, not 1" in ttt("train", "--resume", "--out", "runs/normal", "--seed", 1, status=2).err
     assert "holds no run" in ttt("train", "--resume", "--out", "runs/nromal", status=2).err
-    assert "normal-2" in ttt("train", "--set", "steps=1").out
+    assert "normal-2" in ttt("train", "--set", "steps=1").out and Path("runs/normal-2/score.json").exists()
     assert {path: path.read_bytes() for path in Path("runs/normal").iterdir()} == before
 
 
@@ -126,7 +126,8 @@ def test_an_edited_or_cut_off_config_is_held_against_the_checkpoint(ttt):
     ttt_agents.train({"algo": "tabular", "goal": "budget", "steps": 1024, "symmetries": False}, "run")
     path = Path("run/config.yaml")
     path.write_text(path.read_text().replace("steps: 1024", "steps: 4096"))
-    assert "after 4,096 steps" in ttt("train", "--resume", "--out", "run").out
+    ttt("train", "--resume", "--out", "run")
+    assert ending_of("run")["steps"] == 4096
     path.write_text(path.read_text().partition("symmetries")[0])
     error = ttt("train", "--resume", "--out", "run", status=2).err
     assert "symmetries = False, not True" in error and "config.yaml" in error
