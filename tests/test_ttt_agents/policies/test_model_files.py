@@ -1,4 +1,5 @@
 import base64
+import collections
 import contextlib
 import io
 import json
@@ -24,7 +25,8 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 from torch import nn
 
 from ttt_agents.policies.foreign_files import refuse_foreign
-from ttt_agents.policies.sb3_zip.inert_pickle import as_array, read_pickle
+from ttt_agents.policies.sb3_zip.archive import MalformedError
+from ttt_agents.policies.sb3_zip.inert_pickle import as_array, as_mapping, read_pickle
 from ttt_agents.policies.sb3_zip.reader import read_sb3_zip
 from ttt_agents.storage.tensors import pack_tensors
 from ttt_envs.errors import InputError
@@ -111,6 +113,37 @@ def test_arrays_are_read_in_every_protocol_and_order(protocol):
         assert np.array_equal(as_array(read_pickle(pickle.dumps(array, protocol)), "array"), array)
 
 
+@pytest.mark.parametrize("protocol", range(6))
+def test_a_pickles_calls_are_recorded_and_not_made(protocol):
+    values = collections.OrderedDict(call=LeavesAMark(), queue=collections.deque([1]), plain={(1, (2,)): [3.0, "four"]})
+    read = as_mapping(read_pickle(pickle.dumps(values, protocol)), "values")
+    assert read["plain"] == values["plain"] and read["queue"].name == "collections.deque"
+    assert read["call"].arguments[0].arguments == ("ran",) and not Path("ran").exists()
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        pickle.BINBYTES8 + (10**15).to_bytes(8, "little"),
+        pickle.BYTEARRAY8 + (10**15).to_bytes(8, "little"),
+        pickle.EMPTY_TUPLE + pickle.TUPLE1 * 20_000,
+        pickle.EMPTY_TUPLE + (pickle.BINPUT + b"\0" + pickle.BINGET + b"\0" + pickle.TUPLE2) * 20,
+        pickle.EMPTY_TUPLE + (pickle.TUPLE1 + pickle.NONE + pickle.BUILD + pickle.MARK + pickle.APPENDS) * 5000,
+        pickle.EMPTY_TUPLE + (pickle.DUP + pickle.TUPLE2) * 20,
+        (pickle.NONE + pickle.POP) * 10**6 + pickle.NONE,
+    ],
+    ids=["bytes", "bytearray", "deep", "doubled", "deep in steps", "duplicated", "long"],
+)
+def test_a_pickle_that_claims_too_much_is_refused(claim):
+    with pytest.raises(MalformedError):
+        read_pickle(claim + pickle.STOP)
+
+
+def test_a_pickles_memo_and_frames_take_no_memory_by_their_claims():
+    index, frame = b"%d\n" % 10**15, pickle.FRAME + (10**15).to_bytes(8, "little")
+    assert read_pickle(frame + pickle.EMPTY_LIST + pickle.PUT + index + pickle.GET + index + pickle.STOP) == []
+
+
 @pytest.mark.parametrize(
     "space",
     [
@@ -135,6 +168,15 @@ def test_the_true_space_is_rebuilt(algorithm, space):
     assert_same_play(network, model)
     assert repr(network.observation_space) == repr(space)
     assert network.last_observations is None and network.normalize_obs is None
+
+
+def test_a_space_whose_class_is_stored_in_the_zip_needs_no_trust():
+    class Board(Box):
+        def cells(self):
+            return self.shape[0]
+
+    model = saved(space=Dict(board=Board(-1, 1, (9,))))
+    assert_same_play(read_sb3_zip(MODEL, False), model)
 
 
 @pytest.mark.parametrize("scaled", [True, False])

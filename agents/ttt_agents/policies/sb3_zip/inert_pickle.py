@@ -2,10 +2,10 @@
 
 import io
 import math
+import pickle
 import pickletools
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -13,28 +13,51 @@ import numpy as np
 from ttt_agents.policies.sb3_zip.archive import MalformedError, expect, expect_sizes, parsing
 from ttt_envs.game.rules import Array
 
-_MAX_OPCODES = 300_000
-_CONSTANTS = {"NONE": None, "NEWTRUE": True, "NEWFALSE": False, "EMPTY_TUPLE": ()}
-_TUPLES = {"TUPLE1": 1, "TUPLE2": 2, "TUPLE3": 3}
-_LITERAL = re.compile(r"(SHORT_)?(BIN)?(INT|LONG|FLOAT|STRING|UNICODE|BYTES|BYTEARRAY)\d?")
+_MAX_OPCODES = 30_000  # room for 64 observations, or for hundreds of layers
+_MAX_TUPLE = 1000  # values, with those of the tuples inside it
+_UNUSED_OPCODES = ("DUP", "EXT1", "EXT2", "EXT4", "LONG4")  # EXT can name a class without asking find_class
 
 
-@dataclass(eq=False, repr=False)
-class Record:
-    """A class or function that a pickle names, or what calling it would have made."""
+class Record(type):
+    """A class or function that a pickle names, or what calling it would have made.
 
+    Each record is itself a class, because cloudpickle builds a script's classes by a call and then instantiates them.
+    """
+
+    __match_args__ = ("name", "arguments", "state")
     name: str
-    arguments: tuple[Any, ...] = ()
+    arguments: tuple[Any, ...]
     state: Any = None
-    items: dict[Any, Any] = field(default_factory=dict)
+    items: dict[Any, Any]
+
+    def __call__(cls, *arguments: Any, **_keywords: Any) -> "Record":
+        return _record(cls.name, arguments)
+
+    def __setstate__(cls, state: Any) -> None:
+        cls.state = state
+
+    def __setitem__(cls, key: Any, value: Any) -> None:
+        cls.items[key] = value
+
+    def extend(cls, _values: Any) -> None:
+        """How a pickle fills a deque or a subclass of list, neither of which we read."""
 
 
-def read_pickle(source: bytes | io.BytesIO) -> Any:
-    """The next pickle in `source`, as builtin values and records."""
-    machine = _Machine()
-    for opcode, argument in opcodes(source):
-        machine.step(opcode.name, argument)
-    return machine.pop()
+def _record(name: str, arguments: tuple[Any, ...] = ()) -> Record:
+    return Record("Record", (), {"name": name, "arguments": arguments, "items": {}, "__new__": Record.__call__})
+
+
+class _InertUnpickler(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Record:
+        return _record(f"{module:.200}.{name:.200}")
+
+
+def read_pickle(content: bytes) -> Any:
+    """What `content` holds, as builtin values and records."""
+    _check_claims(content)
+    with parsing():
+        # The unpickler allocates a memo as long as its largest index, and `optimize` numbers them again from 0.
+        return _InertUnpickler(io.BytesIO(pickletools.optimize(content)), encoding="latin1").load()
 
 
 def as_mapping(value: Any, what: str) -> dict[Any, Any]:
@@ -96,91 +119,35 @@ def opcodes(source: bytes | io.BytesIO) -> Iterator[tuple[pickletools.OpcodeInfo
     raise MalformedError("a pickle in it is too long")
 
 
-class _Machine:
-    """Not `pickle.Unpickler`, which allocates whatever lengths and memo indices a file claims."""
-
-    def __init__(self) -> None:
-        self._frames: list[list[Any]] = [[]]
-        self._memo: dict[int, Any] = {}
-
-    def step(self, opcode: str, argument: Any) -> None:
-        match opcode:
-            case "PROTO" | "FRAME" | "READONLY_BUFFER":
-                pass
-            case "MARK":
-                self._frames.append([])
-            case "POP":
-                self.pop() if self._frames[-1] else self._pop_frame()
-            case "POP_MARK":
-                self._pop_frame()
-            case "MEMOIZE" | "PUT" | "BINPUT" | "LONG_BINPUT":
-                self._memo[len(self._memo) if argument is None else argument] = self._top()
-            case "APPEND" | "APPENDS" | "ADDITEMS":
-                values = [self.pop()] if opcode == "APPEND" else self._pop_frame()
-                if isinstance(target := self._top(), list):
-                    target += values
-            case "SETITEM" | "SETITEMS":
-                pairs = _pairs(self._pop_many(2) if opcode == "SETITEM" else self._pop_frame())
-                target = self._top()
-                expect(target.items if isinstance(target, Record) else target, dict, "pickle").update(pairs)
-            case "BUILD":
-                state = self.pop()
-                expect(self._top(), Record, "pickle").state = state
-            case _:
-                value = self._make(opcode, argument)
-                self._frames[-1].append(value)
-
-    def _make(self, opcode: str, argument: Any) -> Any:
-        match opcode:
-            case _ if opcode in _CONSTANTS:
-                return _CONSTANTS[opcode]
-            case _ if opcode in _TUPLES:
-                return tuple(self._pop_many(_TUPLES[opcode]))
-            case _ if _LITERAL.fullmatch(opcode):
-                return argument
-            case "GET" | "BINGET" | "LONG_BINGET" if argument in self._memo:
-                return self._memo[argument]
-            case "EMPTY_LIST" | "EMPTY_SET":
-                return []
-            case "EMPTY_DICT":
-                return {}
-            case "LIST" | "FROZENSET":
-                return self._pop_frame()
-            case "TUPLE":
-                return tuple(self._pop_frame())
-            case "DICT":
-                return _pairs(self._pop_frame())
-            case "GLOBAL":
-                return Record(argument.replace(" ", "."))
-            case "STACK_GLOBAL":
-                return Record(".".join(expect(part, str, "pickle")[:200] for part in self._pop_many(2)))
-            case "REDUCE" | "NEWOBJ" | "NEWOBJ_EX":
-                callee, arguments, *_ = self._pop_many(3 if opcode == "NEWOBJ_EX" else 2)
-                return Record(expect(callee, Record, "pickle").name, expect(arguments, tuple, "pickle"))
-        raise MalformedError(f"a pickle in it has an unexpected {opcode}")
-
-    def pop(self) -> Any:
-        return self._pop_many(1)[0]
-
-    def _top(self) -> Any:
-        if not self._frames[-1]:
-            raise MalformedError("it has no readable pickle")
-        return self._frames[-1][-1]
-
-    def _pop_many(self, count: int) -> list[Any]:
-        if len(self._frames[-1]) < count:
-            raise MalformedError("it has no readable pickle")
-        return [self._frames[-1].pop() for _ in range(count)][::-1]
-
-    def _pop_frame(self) -> list[Any]:
-        if len(self._frames) == 1:
-            raise MalformedError("it has no readable pickle")
-        return self._frames.pop()
+def _check_claims(content: bytes) -> None:
+    """A few bytes can nest tuples until hashing one, as a key, takes for ever or overflows the stack."""
+    sizes: list[int] = []  # of the values on the unpickler's stack, with 0 for a mark
+    memo: dict[int, int] = {}
+    for opcode, argument in opcodes(content):
+        if opcode.name in _UNUSED_OPCODES:
+            raise MalformedError(f"a pickle in it has an unexpected {opcode.name}")
+        if opcode.name.endswith(("PUT", "MEMOIZE")):
+            memo[len(memo) if argument is None else argument] = sum(sizes[-1:])
+            continue
+        operands = _pop_operands(sizes, opcode)
+        if opcode.name.endswith("GET"):
+            sizes.append(memo.get(argument, 1))
+        elif opcode.name.startswith("TUPLE"):
+            sizes.append(1 + sum(operands))
+        elif opcode.name == "MARK":
+            sizes.append(0)
+        elif opcode.stack_after:  # BUILD and the like hand back their first operand, which may be a tuple
+            sizes.append(max([1, *operands[:1]]))
+        if sum(sizes[-1:]) > _MAX_TUPLE:
+            raise MalformedError("a pickle in it has too large a tuple")
 
 
-def _pairs(values: list[Any]) -> dict[Any, Any]:
-    if len(values) % 2:
-        raise MalformedError("it has no readable pickle")
-    # Hashing a nested tuple can take for ever, and only text keys are ever looked up.
-    keys = [key if isinstance(key, str) else Record("key") for key in values[::2]]
-    return dict(zip(keys, values[1::2], strict=True))
+def _pop_operands(sizes: list[int], opcode: pickletools.OpcodeInfo) -> list[int]:
+    start, below_mark = len(sizes), opcode.stack_before
+    if pickletools.markobject in below_mark:
+        below_mark = below_mark[: below_mark.index(pickletools.markobject)]
+        start = next((index for index in reversed(range(start)) if not sizes[index]), 0)
+    start = max(start - len(below_mark), 0)
+    operands = sizes[start:]
+    del sizes[start:]
+    return operands

@@ -131,7 +131,7 @@ def _scaling(state: dict[str, Any]) -> Scaling | DictScaling | None:
         return _one_scaling(statistics, epsilon, clip)
     parts = named_parts(statistics, "statistics")
     keys = state.get("norm_obs_keys", list(parts))  # absent before SB3 1.4
-    if not isinstance(keys, list | tuple) or not all(isinstance(key, str) and key in parts for key in keys):
+    if not isinstance(keys, list | tuple | set) or not all(isinstance(key, str) and key in parts for key in keys):
         raise MalformedError("it has no readable norm_obs_keys")
     return DictScaling({key: _one_scaling(parts[key], epsilon, clip) for key in set(keys)})
 
