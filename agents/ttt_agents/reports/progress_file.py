@@ -41,7 +41,7 @@ def is_certified(point: Point) -> bool:
 
 def read_progress(path: Path, still_written: bool = False) -> Progress:
     """If it is `still_written`, a last line with no end is only not finished yet, and is left out."""
-    text = decode(read_bytes(path)).replace("\ufeff", "").rstrip("\x1a")
+    text = decode(read_bytes(path), path).replace("\ufeff", "").rstrip("\x1a")
     if still_written and "\n" in text:
         text = text[: text.rindex("\n") + 1]
     return _Reader(path, text).read()

@@ -118,8 +118,8 @@ def _read(folder: Path) -> RunRecord:
         record = RunRecord(folder, settings, progress.points, "finished", " ".join(progress.remarks[:3]))
         if ours and is_finished:
             _check_against_its_score(record)
-        elif (folder / FAILURE).exists():
-            return replace(record, status="failed", problem=decode(read_bytes(folder / FAILURE)).strip())
+        elif (failure := folder / FAILURE).exists():
+            return replace(record, status="failed", problem=decode(read_bytes(failure), failure).strip())
         return record if is_finished and record.points else replace(record, status="unfinished")
     except InputError as error:
         return RunRecord(folder, settings, [], "unreadable", str(error))

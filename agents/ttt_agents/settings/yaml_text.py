@@ -4,11 +4,12 @@ Scalars stay text until a setting's type converts them. YAML 1.1's own guesses w
 string, `010` as 8 and `no` as False.
 """
 
-import codecs
+import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NoReturn
 
+import charset_normalizer
 import yaml
 
 from ttt_agents.storage.files import read_bytes
@@ -19,25 +20,22 @@ MAX_DEPTH = 20
 MAX_VALUES = 20_000  # with every alias expanded
 
 KeyPath = tuple[str, ...]
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252"]
 _NULLS = ("", "~", "null", "Null", "NULL")
 _STRAYS = {"\t": "tabs are not allowed; use spaces", "`": "backticks are Markdown, not YAML; delete them"}
 _PLAIN_TAGS = {None, "!"} | {f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "seq", "map")}
 
 
-def decode(content: bytes) -> str:
-    """Text from UTF-8, UTF-16 or UTF-32, with or without a byte-order mark, else from Windows-1252."""
-    if content.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        encoding = "utf-32"
-    elif content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encoding = "utf-16"
-    elif 0 in content[:2]:
-        encoding = "utf-16-le" if content[0] else "utf-16-be"
-    else:
-        try:
-            return content.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            encoding = "cp1252"
-    return content.decode(encoding, errors="replace")
+def decode(content: bytes, source: Path) -> str:
+    """Text from UTF-8 or Windows-1252, or from UTF-16 or UTF-32 with a byte-order mark."""
+    # A sample of one byte leaves the choice to which encodings are valid. Judged by how its letters look, a short
+    # file in UTF-8 can pass for Windows-1252, and one in Windows-1252 for UTF-16.
+    match = charset_normalizer.from_bytes(
+        content, cp_isolation=_ENCODINGS, steps=1, chunk_size=1, threshold=math.inf, preemptive_behaviour=False
+    ).best()
+    if match is None:
+        raise InputError(f"{source} is not plain text. Save it as UTF-8.")
+    return str(match)
 
 
 def read_yaml(path: Path) -> tuple[Any, dict[KeyPath, int]]:
@@ -45,7 +43,7 @@ def read_yaml(path: Path) -> tuple[Any, dict[KeyPath, int]]:
     if len(content) > MAX_BYTES:
         raise InputError(f"{path} is larger than the limit for a config, {MAX_BYTES // 1024} KiB.")
     # Text that is pasted from a web page has no-break spaces, which YAML takes for letters.
-    return parse_yaml(decode(content).replace("\N{NO-BREAK SPACE}", " "), str(path))
+    return parse_yaml(decode(content, path).replace("\N{NO-BREAK SPACE}", " "), str(path))
 
 
 def parse_yaml(text: str, source: str) -> tuple[Any, dict[KeyPath, int]]:
