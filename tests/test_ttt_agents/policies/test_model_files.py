@@ -5,6 +5,7 @@ import io
 import json
 import pickle
 import random
+import re
 import runpy
 import sys
 import textwrap
@@ -24,6 +25,8 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 from torch import nn
 
+import ttt_agents
+import ttt_envs
 from ttt_agents.policies.foreign_files import refuse_foreign
 from ttt_agents.policies.sb3_zip.archive import MalformedError
 from ttt_agents.policies.sb3_zip.inert_pickle import as_array, as_mapping, read_pickle
@@ -426,70 +429,82 @@ def layer():
     return network
 
 
-def write_sb2(path):
-    weights = {f"model/{name}/w:0": np.zeros((9, 9)) for name in ("pi_fc0", "pi_fc1", "pi")}
-    np.savez(file := io.BytesIO(), **weights, **{name.replace("/w", "/b"): VALUES for name in weights})
-    with zipfile.ZipFile(path, "w") as archive:
-        archive.writestr("data", "{}")
-        archive.writestr("parameters", file.getvalue())
+def refusal(name):
+    with pytest.raises(InputError) as error:
+        refuse_foreign(Path(name))
+    return str(error.value)
 
 
-def write_onnx(path):
-    pytest.importorskip("onnxruntime")
-    onnx = pytest.importorskip("onnx")
-    text = (
-        "<ir_version: 8, opset_import: ['': 13]> g (float[1,9] x) => (float[1,9] y) <float[9] b = {%s}> {y = Add(x, b)}"
-    )
-    onnx.save(onnx.parser.parse_model(text.replace("'", '"') % str(VALUES)[1:-1]), path)
+def printed_code(message):
+    return textwrap.dedent("\n".join(line for line in message.splitlines() if line.startswith(" ")))
 
 
-def write_keras(path):
-    keras = pytest.importorskip("keras")
-    model = keras.Sequential([keras.Input((9,)), keras.layers.Dense(9)])
-    model.set_weights([np.zeros((9, 9)), np.array(VALUES)])
-    model.save(path)
+@pytest.mark.parametrize(
+    ("name", "write", "key"),
+    [
+        ("it's.npy", lambda path: np.save(path, TABLE), 7),
+        ("q.npz", lambda path: np.savez(path, q=TABLE), 7),
+        ("q.csv", lambda path: np.savetxt(path, TABLE, delimiter=","), 7),
+        ("q.txt", lambda path: np.savetxt(path, TABLE), 7),
+        ("q.json", lambda path: path.write_text(json.dumps({"XO": VALUES})), "XO"),
+        ("q.pkl", lambda path: path.write_bytes(pickle.dumps({"XO": VALUES}, 0)), "XO"),
+        ("policy_p1", lambda path: path.write_bytes(pickle.dumps({"XO": VALUES})), "XO"),
+    ],
+)
+def test_a_tables_snippet_gives_no_verdict_until_its_key_is_filled_in(name, write, key):
+    write(Path(name))
+    message = refusal(name)
+    assert message.splitlines()[1].startswith("Wrap the function that your game calls")
+    assert message.endswith("ttt evaluate agent.py:move --layout signed")
+    Path("agent.py").write_text(code := printed_code(message))
+    with pytest.raises(InputError, match="NotImplementedError"):
+        ttt_envs.refute(ttt_agents.load("agent.py:move", layout="signed"))
+    Path("filled.py").write_text(re.sub("raise NotImplementedError.*", f"return {key!r}", code))
+    assert runpy.run_path("filled.py")["move"](BOARD) == 5
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
 @pytest.mark.parametrize(
-    ("name", "what", "write"),
+    ("name", "write"),
     [
-        ("it's.npy", "NumPy array", lambda path: np.save(path, TABLE)),
-        ("q.npz", "NumPy arrays", lambda path: np.savez(path, q=TABLE)),
-        ("q.csv", "CSV", lambda path: np.savetxt(path, TABLE, delimiter=",")),
-        ("q.txt", "text", lambda path: np.savetxt(path, TABLE)),
-        ("q.json", "JSON", lambda path: path.write_text(json.dumps({str(tuple(BOARD.tolist())): VALUES}))),
-        ("q.pkl", "pickle", lambda path: path.write_bytes(pickle.dumps({tuple(BOARD.tolist()): VALUES}))),
-        ("policy_p1", "pickle", lambda path: path.write_bytes(pickle.dumps({tuple(BOARD.tolist()): VALUES}))),
-        ("q.dat", "pickle", lambda path: path.write_bytes(pickle.dumps({tuple(BOARD.tolist()): VALUES}, 0))),
-        (
-            "q.joblib",
-            "joblib",
-            lambda path: pytest.importorskip("joblib").dump({tuple(BOARD.tolist()): VALUES}, path, 3),
-        ),
-        ("net.pt", "weights.*file.py:network", lambda path: torch.save(layer().state_dict(), path)),
-        ("net.pth", "pickled torch module", lambda path: torch.save(layer(), path)),
-        ("old.ckpt", "torch module", lambda path: torch.save(layer(), path, _use_new_zipfile_serialization=False)),
-        ("net.zip", "TorchScript", lambda path: torch.jit.trace(layer(), torch.zeros(1, 9)).save(path)),
-        ("net.safetensors", "did not write", lambda path: safetensors.torch.save_file(layer().state_dict(), path)),
-        ("ppo2.zip", "stable-baselines 2", write_sb2),
-        ("net.onnx", "ONNX", write_onnx),
-        ("net.keras", "Keras", write_keras),
-        ("net.h5", "Keras", write_keras),
+        ("net.pt", lambda path: torch.save(layer().state_dict(), path)),
+        ("net.pth", lambda path: torch.save(layer(), path)),
+        ("old.bin", lambda path: torch.save(layer(), path, _use_new_zipfile_serialization=False)),
+        ("net.zip", lambda path: torch.jit.trace(layer(), torch.zeros(1, 9)).save(path)),
+        ("net.safetensors", lambda path: safetensors.torch.save_file(layer().state_dict(), path)),
     ],
 )
-def test_a_foreign_file_is_named_and_its_snippet_runs(name, what, write, monkeypatch):
+def test_a_torch_files_snippet_loads_its_network(name, write, monkeypatch):
     write(Path(name))
-    with pytest.raises(InputError, match=what) as refusal:
-        refuse_foreign(Path(name))
-    _, _, *code, command = str(refusal.value).splitlines()
+    message = refusal(name)
+    assert message.endswith("ttt evaluate agent.py:network")
     monkeypatch.setitem(sys.modules, "my_code", types.SimpleNamespace(Network=lambda: nn.Linear(9, 9)))
-    Path("agent.py").write_text(textwrap.dedent("\n".join(code)))
-    agent = runpy.run_path("agent.py")
-    if command.endswith("ttt evaluate agent.py:network"):
-        assert agent["network"](torch.zeros(1, 9)).tolist() == [VALUES]
-    else:
-        assert command.endswith("agent.py:move --layout signed") and agent["move"](BOARD) == 5
+    Path("agent.py").write_text(printed_code(message))
+    assert runpy.run_path("agent.py")["network"](torch.zeros(1, 9)).tolist() == [VALUES]
+
+
+def zip_of(*names):
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        for name in names:
+            archive.writestr(name, "{}")
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "what"),
+    [
+        ("ppo2.zip", zip_of("data", "parameters"), "stable-baselines 2"),
+        ("net.keras", zip_of("config.json", "model.weights.h5"), "Keras"),
+        ("net.h5", b"\x89HDF\r\n", "Keras"),
+        ("net.onnx", b"\x08\x08", "ONNX"),
+        ("q.joblib", pickle.dumps({}), "joblib"),
+    ],
+    ids=["sb2", "keras", "hdf5", "onnx", "joblib"],
+)
+def test_other_libraries_files_are_named_and_get_no_snippet(name, content, what):
+    Path(name).write_bytes(content)
+    naming, advice = refusal(name).splitlines()
+    assert what in naming and advice.startswith("Wrap the function that your game calls")
 
 
 def test_the_files_that_lie_beside_a_model_are_foreign():
@@ -497,7 +512,7 @@ def test_the_files_that_lie_beside_a_model_are_foreign():
     normalised().save("stats.pkl")
     with zipfile.ZipFile("download.zip", "w") as archive:
         archive.write(MODEL)
-    for name, message in {"policy.pth": "MlpPolicy.load", "stats.pkl": "--normalize", "download.zip": "Unpack"}.items():
+    for name, message in {"policy.pth": "model.save", "stats.pkl": "--normalize", "download.zip": "Unpack"}.items():
         with pytest.raises(InputError, match=message):
             refuse_foreign(Path(name))
 
@@ -505,10 +520,7 @@ def test_the_files_that_lie_beside_a_model_are_foreign():
 def test_our_files_and_damaged_ones_are_not_foreign():
     saved()
     ours = pack_tensors("policy", {"table": TABLE}, {})
-    theirs = safetensors.torch.save(layer().state_dict())
     for name, content in {"m.zip": MODEL.read_bytes(), "m.pkl": MODEL.read_bytes(), "p.safetensors": ours}.items():
         for length in (len(content), len(content) // 2, 40):
             Path(name).write_bytes(content[:length])
             assert refuse_foreign(Path(name)) is None
-    Path("p.safetensors").write_bytes(theirs[:-1])
-    assert refuse_foreign(Path("p.safetensors")) is None
