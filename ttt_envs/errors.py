@@ -3,29 +3,49 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 from numbers import Integral, Real
+from typing import Any
 
 
 class InputError(ValueError):
-    """The caller's mistake. Its message names the cause and the fix."""
+    """The caller's mistake. Its message names the cause and the fix.
+
+    :param cause: what is wrong, in whole sentences
+    :param advice: what to do about it, where the cause does not already say
+    """
+
+    _BEFORE_ADVICE = " "
+
+    def __init__(self, cause: str = "", advice: str = "") -> None:
+        super().__init__(f"{cause}{self._BEFORE_ADVICE}{advice}" if advice else cause)
+        self.cause, self.advice = cause, advice
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.cause, self.advice), vars(self)
+
+
+class PolicyError(InputError):
+    """A user's policy raised an exception or gave no valid answer."""
 
 
 class NotExactError(InputError):
-    """A policy works, but has no exact score. `reason` says why."""
+    """A policy works, but has no exact score."""
 
-    def __init__(self, reason: str) -> None:
-        super().__init__(reason)
-        self.reason = reason
-
-    def __str__(self) -> str:
-        return f"{self.reason} So it has no exact score. Use ttt_envs.estimate, which plays real games."
+    def __init__(
+        self, cause: str, advice: str = "So it has no exact score. Use ttt_envs.estimate, which plays real games."
+    ) -> None:
+        super().__init__(cause, advice)
 
 
 def unknown(kind: str, value: object, choices: Iterable[str]) -> str:
-    """Say that `value` is no known `kind`, with the nearest choice and all the others."""
+    return f"Unknown {kind} {value!r}. {choices_for(value, choices)}"
+
+
+def choices_for(value: object, choices: Iterable[str]) -> str:
+    """The choice that is nearest to a mistyped value, and all the others."""
     choices = list(choices)
     nearest = get_close_matches(str(value).lower(), choices, n=1)
     hint = f"Did you mean {nearest[0]!r}? " if nearest else ""
-    return f"Unknown {kind} {value!r}. {hint}Choose from: {', '.join(choices)}."
+    return f"{hint}Choose from: {', '.join(choices)}."
 
 
 def one_of(kind: str, value: object, choices: Iterable[str]) -> str:

@@ -10,15 +10,11 @@ from typing import NoReturn
 import numpy as np
 
 from ttt_envs.adapters.answers import BadReplyError
-from ttt_envs.errors import InputError
+from ttt_envs.errors import InputError, PolicyError
 from ttt_envs.game.rules import Array
 from ttt_envs.game.turns import MoveLists, Turns
 from ttt_envs.policies.global_state import prints_to_stderr
 from ttt_envs.policies.protocol import GamePolicy, as_probabilities, joined, uniform
-
-
-class PolicyError(InputError):
-    """A user's policy raised an exception or gave no valid answer."""
 
 
 class CheckedPolicy(GamePolicy):
@@ -77,8 +73,8 @@ class CheckedPolicy(GamePolicy):
         if row is None and len(turns) > 1:
             where = f"a batch that starts with {where}"
         if isinstance(error, BadReplyError):
-            raise PolicyError(f"Policy {self.name} {error.fault} in {where}. {advice or error.advice}") from None
-        raise PolicyError(f"Policy {self.name} raised {describe(error)}, in {where}. {advice}".strip()) from error
+            raise PolicyError(f"Policy {self.name} {error.fault} in {where}.", advice or error.advice) from None
+        raise PolicyError(f"Policy {self.name} raised {describe(error)}, in {where}.", advice) from error
 
 
 class WrappedPolicy(GamePolicy):

@@ -111,7 +111,7 @@ def _adapt_model(model: Any, game: Game, deterministic: bool, mask: bool | None,
             if fitting
             else "No named layout fits. Give layout= (--layout) a function from a Position to the model's input."
         )
-        raise LayoutMismatchError(f"{mismatch} {advice}\n{LIST_OF_LAYOUTS}") from None
+        raise LayoutMismatchError(mismatch.cause, f"{advice}\n{LIST_OF_LAYOUTS}") from None
     if layout is None:
         policy.other_layouts = partial(in_each_layout, model, game, deterministic, mask, distinct_layouts(game)[1:])
     return policy

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from ttt_envs.errors import InputError, one_of, unknown
+from ttt_envs.errors import InputError, choices_for, one_of
 from ttt_envs.game.game import Game
 from ttt_envs.game.history import History
 from ttt_envs.game.position import Position
@@ -45,5 +45,5 @@ def refuse_mistyped(function: Callable[..., Any], mistyped: Mapping[str, object]
     """Python's own words come first, because TorchRL looks for them before it tries again without an argument."""
     known = [name for name in inspect.signature(function).parameters if name != "mistyped"]
     for name in mistyped:
-        advice = unknown("argument", name, known).partition(f"{name!r}. ")[2]
+        advice = choices_for(name, known)
         raise TypeError(f"{function.__name__}() got an unexpected keyword argument {name!r}. {advice}")

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from ttt_envs.adapters.agent_policy import PolicyError, UnbatchedPolicy
+from ttt_envs.adapters.agent_policy import UnbatchedPolicy
 from ttt_envs.adapters.agents import opponent_or_default
-from ttt_envs.errors import NotExactError, chance, whole_number
+from ttt_envs.errors import NotExactError, PolicyError, chance, whole_number
 from ttt_envs.game.game import Game, as_game, seat_value
 from ttt_envs.game.graph import full_graph
 from ttt_envs.game.layouts import LayoutChoice
@@ -110,7 +110,7 @@ class Assessment(Displayed):
             evaluations = self._evaluate_seats()
         except NotExactError as refusal:
             evaluations, self._tables = dict.fromkeys(request.seats), {0: None, 1: None}
-            self.notes.append(f"{refusal.reason} So these figures are estimates from real games, and prove nothing.")
+            self.notes.append(f"{refusal.cause} So these figures are estimates from real games, and prove nothing.")
         self.seats = {seat: self._assess_seat(side_of(seat), each) for seat, each in evaluations.items()}
         findings = {seat: each.finding for seat, each in self.seats.items()}
         self.verdict = overall_verdict(policy.name, policy.game, findings)
@@ -155,7 +155,7 @@ class Assessment(Displayed):
             table, basis = confirmed(self.policy, side, PolicyTable.reachable, on_trial=on_trial)
             self.notes.append(
                 f"As {SEATS[side]} player it fails in positions that its own play never reaches, so its rate of "
-                f"optimal moves covers only those that it can. {str(failure).splitlines()[0]}"
+                f"optimal moves covers only those that it can. {failure.cause}"
             )
         self._tables[side] = table
         return Evaluation(table, basis)
@@ -190,7 +190,7 @@ class Assessment(Displayed):
             return Opponent.of(opponent, side, self.request.noise)
         except NotExactError as refusal:
             self.notes.append(
-                f"{refusal.reason} So the results in the {SEATS[1 - side]} seat are estimates from real games."
+                f"{refusal.cause} So the results in the {SEATS[1 - side]} seat are estimates from real games."
             )
             return None
 

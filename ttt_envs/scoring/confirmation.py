@@ -9,7 +9,6 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -54,15 +53,9 @@ class Evidence:
 
 
 class InconsistentError(NotExactError):
-    """`one_at_a_time` says that both answers were given for a lone position, so that no batch is to blame."""
+    """A policy answered one position in two ways."""
 
-    def __init__(self, policy: GamePolicy, place: str, one_at_a_time: bool) -> None:
-        cause = "" if one_at_a_time else ", or depends on the rest of a batch, as a network in training mode does"
-        super().__init__(f"Policy {policy.name} answered {place} in two ways: it rolls dice{cause}.")
-        self.one_at_a_time = one_at_a_time
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return NotExactError, (self.reason,)
+    one_at_a_time = False  # both answers were given for a lone position, so that no batch is to blame
 
 
 def confirmed(
@@ -143,7 +136,10 @@ def _require_same(
     differs = (abs(later - earlier) > _ROUNDING) | ((later > 0) & (earlier == 0))
     if differs.any():
         place = Turns.at(policy.game, keys, move_lists).place(int(differs.any(axis=1).argmax()))
-        raise InconsistentError(policy, place, one_at_a_time)
+        other_cause = "" if one_at_a_time else ", or depends on the rest of a batch, as a network in training mode does"
+        error = InconsistentError(f"Policy {policy.name} answered {place} in two ways: it rolls dice{other_cause}.")
+        error.one_at_a_time = one_at_a_time
+        raise error
 
 
 def _look_for_dice_early(policy: GamePolicy, side: int) -> None:

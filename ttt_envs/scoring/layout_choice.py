@@ -10,11 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from ttt_envs.adapters.agent_policy import PolicyError
 from ttt_envs.adapters.agents import adapt, distinct_layouts, in_each_layout, is_model, opponent_or_default
 from ttt_envs.adapters.model_inputs import LayoutMismatchError, usual_inputs
 from ttt_envs.adapters.model_policy import ModelPolicy
-from ttt_envs.errors import InputError, NotExactError
+from ttt_envs.errors import InputError, NotExactError, PolicyError
 from ttt_envs.game.game import Game, as_game
 from ttt_envs.game.layouts import LAYOUTS, LIST_OF_LAYOUTS, LayoutChoice, as_layout
 from ttt_envs.game.rules import Array
@@ -107,8 +106,8 @@ def _in_best_layout(
     for reading in readings:
         try:
             merits[reading] = measure(reading)
-        except (PolicyError, TimeoutError) as failure:
-            failures.append(str(failure).partition(" It was given the layout")[0])
+        except PolicyError as failure:
+            failures.append(failure.cause)
     if not merits:
         raise InputError(f"It works in no layout. {Counter(failures).most_common(1)[0][0]}\n{LIST_OF_LAYOUTS}")
     best, *others = sorted(merits, key=lambda reading: -round(merits[reading], 9))

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from ttt_envs.errors import PolicyError
 from ttt_envs.game.game import Game
 from ttt_envs.game.rules import EMPTY_BOARD, Array
 from ttt_envs.game.solver import solve
@@ -45,8 +46,11 @@ def rate_in_endings(policy: GamePolicy) -> float:
         turns, keeps_value = probes(policy.game)
     chances = [np.zeros((0, policy.game.cells))]
     for row in range(len(turns)):
-        with _patience():
-            chances.append(policy.probabilities(turns.keys[row : row + 1], turns[row : row + 1].move_lists))
+        try:
+            with _patience():
+                chances.append(policy.probabilities(turns.keys[row : row + 1], turns[row : row + 1].move_lists))
+        except TimeoutError as error:
+            raise PolicyError(f"Policy {policy.name} gave no answer in {PATIENCE:g} s.") from error
     return float(row_sums(np.concatenate(chances) * keeps_value).sum() / max(1, len(turns)))
 
 

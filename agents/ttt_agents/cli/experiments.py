@@ -32,7 +32,7 @@ def train(
 ) -> None:
     """Train an agent until it is proved unbeatable."""
     from ttt_agents.reports.scorecard import scorecard
-    from ttt_agents.settings.raw import parse_overrides
+    from ttt_agents.settings.raw import CommandLine, parse_overrides
     from ttt_agents.training.run import make_plan, run_training
 
     if config is not None and variant is None and options.is_a_variant(config):
@@ -47,7 +47,7 @@ def train(
         "cols": cols,
         "line": line,
     }
-    overrides = [(key, value, f"--{key}") for key, value in flags.items() if value is not None]
+    overrides = [(key, value, CommandLine(f"--{key}")) for key, value in flags.items() if value is not None]
     planned = make_plan(config, out, resume, [*overrides, *parse_overrides(settings or ())], trust)
     options.say(scorecard([run_training(*planned, resume, progress=True)]))
 

@@ -52,7 +52,7 @@ class Snapshot:
                 )
         except DamagedFileError as error:
             if path.name == POLICY and path.with_name(CHECKPOINT).exists():
-                raise DamagedFileError(f"{error}\nMend it with: {resume_command(path.parent)}") from error
+                raise DamagedFileError(error.cause, f"Mend it with: {resume_command(path.parent)}") from error
             raise
         return snapshot
 

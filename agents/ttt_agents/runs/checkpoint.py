@@ -19,7 +19,7 @@ def read_checkpoint(folder: Path) -> tuple[Tensors, dict[str, Any]]:
             if key not in metadata:
                 raise DamagedFileError(f"{path} is cut off, damaged or not a ttt-envs checkpoint (it lacks {key!r}).")
     except DamagedFileError as error:
-        raise DamagedFileError(f"{error}\n{advice_to_begin_again(folder)}") from error
+        raise DamagedFileError(error.cause, advice_to_begin_again(folder)) from error
     return tensors, _from_format_1(metadata) if metadata["format"] == 1 else metadata
 
 

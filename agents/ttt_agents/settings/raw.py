@@ -21,6 +21,10 @@ Model = TypeVar("Model", bound=Section)
 Source = str | PathLike[str] | Mapping[str, Any] | None
 
 
+class CommandLine(str):
+    """The origin of a setting that the user typed, such as `--algo`. Only such a setting may run code untrusted."""
+
+
 @dataclass
 class RawConfig:
     data: dict[str, Any] = field(default_factory=dict)
@@ -53,7 +57,7 @@ class RawConfig:
         return next(self.origins[path[:n]] for n in range(len(path), -1, -1) if path[:n] in self.origins)
 
     def is_from_command_line(self, path: KeyPath) -> bool:
-        return self.origin(path).startswith("--")
+        return isinstance(self.origin(path), CommandLine)
 
     def use_aliases(self, aliases: Mapping[str, str]) -> None:
         """Rename the keys that are given by another name, now and in later calls of `set`."""
@@ -132,12 +136,12 @@ Override = tuple[str, Any, str]  # the key, the value, and where the user gave i
 
 
 def parse_overrides(assignments: Iterable[str]) -> list[Override]:
-    overrides = []
+    overrides: list[Override] = []
     for assignment in assignments:
         key, equals, text = assignment.partition("=")
         if not equals or not key.strip():
             raise InputError(f"--set takes key=value, such as --set ppo.entropy=0.1, not {assignment!r}.")
-        origin = f"--set {assignment}"
+        origin = CommandLine(f"--set {assignment}")
         would_lose_a_comment = "#" in text and not text.lstrip().startswith(tuple("[{'\""))
         overrides.append((key.strip(), text if would_lose_a_comment else parse_yaml(text, origin)[0], origin))
     return overrides

@@ -27,7 +27,7 @@ _LITTER = (_LOCK, ".DS_Store", "Thumbs.db")
 
 
 class DamagedFileError(InputError):
-    pass
+    _BEFORE_ADVICE = "\n"  # it holds a command to copy
 
 
 def check_format(source: object, version: object, newest: int = FORMAT) -> None:

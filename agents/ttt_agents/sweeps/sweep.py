@@ -87,7 +87,7 @@ def _lay_out(folder: Path, plan: Plan) -> bool:
         try:
             store_plan(folder, plan)
         except DamagedFileError as error:
-            warnings.warn(f"{str(error).splitlines()[0]} So that run begins again.", stacklevel=1)
+            warnings.warn(f"{error.cause} So that run begins again.", stacklevel=1)
             begin_again(folder, plan)
     return not (folder / SCORE).exists()
 

@@ -19,7 +19,7 @@ from ttt_agents.training.config import (
     OpponentSettings,
     Subject,
 )
-from ttt_envs.errors import InputError, unknown
+from ttt_envs.errors import InputError, choices_for
 from ttt_envs.game.game import Game
 from ttt_envs.policies.named import NAMES, default_opponent
 
@@ -122,7 +122,7 @@ def _located(raw: RawConfig, index: int, opponent: OpponentSettings, trust: bool
     if not opponent.is_named and code_reference(opponent.name):
         update["name"] = _trusted_code(raw, (*place, "name"), opponent.name, trust)
     elif not opponent.is_named:
-        advice = unknown("opponent", opponent.name, (*NAMES, *MOVING_OPPONENTS)).partition(f"{opponent.name!r}. ")[2]
+        advice = choices_for(opponent.name, (*NAMES, *MOVING_OPPONENTS))
         update["name"] = _existing(raw, (*place, "name"), opponent.name, f"{advice} Or give a run, a .zip or code.")
     if opponent.layout and code_reference(opponent.layout):
         update["layout"] = _trusted_code(raw, (*place, "layout"), opponent.layout, trust)

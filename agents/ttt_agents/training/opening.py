@@ -63,7 +63,7 @@ def store_plan(folder: Path, plan: Plan) -> None:
     damaged = damaged_files(folder) if (folder / SCORE).exists() else []
     goes_on = has_changed or damaged or not (folder / SCORE).exists()
     if goes_on and not (folder / CHECKPOINT).exists() and any((folder / name).exists() for name in (POLICY, SCORE)):
-        raise DamagedFileError(f"{folder} has lost its {CHECKPOINT}.\n{advice_to_begin_again(folder)}")
+        raise DamagedFileError(f"{folder} has lost its {CHECKPOINT}.", advice_to_begin_again(folder))
     for path in damaged:
         warnings.warn(f"{path} is missing or damaged, so it is restored from the checkpoint.", stacklevel=1)
         set_aside(path)

@@ -194,3 +194,10 @@ def test_mistakes_in_a_learner_are_named(change, message):
         ttt_agents.train({"steps": 1}, learner=type("Faulty", (SelfPlayQ,), change))
     with pytest.raises(ValueError, match="lacks the method learn"):
         ttt_agents.train(learner=type("Empty", (ttt_agents.Learner,), {}))
+
+
+def test_a_config_whose_name_looks_like_a_flag_is_not_trusted(ttt):
+    Path("mine.py").write_text("open('ran', 'w').close()")
+    Path("--mine.yaml").write_text("algo: mine.py:Mine")
+    assert "--trust" in ttt("train", "./--mine.yaml", status=2).err
+    assert not Path("ran").exists()
