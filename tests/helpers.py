@@ -23,6 +23,12 @@ posix_only = pytest.mark.skipif(sys.platform == "win32", reason="it sends POSIX 
 TTT = [sys.executable, "-m", "ttt_agents"]
 
 
+def slow_except(cases, quick):
+    """The cases for `parametrize`, with all but the `quick` ones marked as slow."""
+    assert all(case in cases for case in quick)
+    return [pytest.param(case, marks=() if case in quick else pytest.mark.slow) for case in cases]
+
+
 def make(variant, **options):
     return gym.make(f"ttt_envs/{variant.capitalize()}-v0", **options)
 

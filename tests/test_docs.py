@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from helpers import ROOT, make, run
+from helpers import ROOT, make, run, slow_except
 from stable_baselines3 import PPO
 
 from ttt_agents.learners.registry import LEARNERS
@@ -33,6 +33,10 @@ def text_of(page):
     return page.read_text(encoding="utf-8")
 
 
+WITH_SNIPPETS = [page for page in PAGES if "```" in text_of(page)]
+QUICK_PAGES = [page for page in WITH_SNIPPETS if page.stem not in ("README", "training", "sweeps", "ladder")]
+
+
 @pytest.fixture
 def _a_readers_files():
     shutil.copytree(ROOT / "examples", "examples")
@@ -43,7 +47,7 @@ def _a_readers_files():
 
 
 @pytest.mark.usefixtures("_a_readers_files")
-@pytest.mark.parametrize("page", [page for page in PAGES if "```" in text_of(page)], ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", slow_except(WITH_SNIPPETS, quick=QUICK_PAGES), ids=lambda page: page.stem)
 def test_snippets_run(page, ttt, monkeypatch):
     monkeypatch.setattr(Window, "run", Window.tick)
     monkeypatch.setattr("builtins.input", lambda prompt: "q")

@@ -13,6 +13,7 @@ def output_of(name, *arguments):
     return run(sys.executable, ROOT / "examples" / f"{name}.py", *arguments).stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "ending"),
     [
@@ -25,12 +26,14 @@ def test_examples_that_reach_a_proof(name, ending):
     assert output_of(name).strip().endswith(ending)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["tianshou_dqn", "torchrl_reinforce"])
 def test_other_libraries_learn_through_their_own_wrappers(name):
     before, after = map(float, re.search(r"(\S+) before, (\S+) after", output_of(name)).groups())
     assert after > before + 0.05
 
 
+@pytest.mark.slow
 def test_the_tutorial_runs_in_a_real_kernel_and_shows_what_its_words_say():
     notebook = nbformat.read(ROOT / "examples" / "tutorial.ipynb", as_version=4)
     NotebookClient(notebook, timeout=300, extra_arguments=["--ip=127.0.0.1"]).execute()

@@ -43,6 +43,7 @@ def page(student):
     return Path("grades-feedback", f"{student}.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_folders_data_files_layouts_and_dice():
     rows = grades(
         {
@@ -68,12 +69,14 @@ def test_folders_data_files_layouts_and_dice():
     assert "is unbeatable" in page("ann") and "losing move" in page("bob") and "<svg" in page("bob")
 
 
+@pytest.mark.slow
 def test_a_loop_that_would_never_end_in_a_wrong_layout_is_still_graded():
     seeker = "def move(board):\n    cell = 0\n    while board[cell % 9] != ' ':\n        cell += 1\n    return cell"
     row = grades({"ed.py": seeker})["ed.py"]
     assert (row["problem"], row["layout"], row["forfeits_against_random"]) == ("", "xo", "0.0")
 
 
+@pytest.mark.slow
 def test_calls_on_our_own_play_are_flagged():
     rows = grades(
         {
@@ -89,6 +92,7 @@ def test_calls_on_our_own_play_are_flagged():
     assert flags == ["calls a built-in policy", "calls the solver", "calls a built-in policy"]
 
 
+@pytest.mark.slow
 def test_no_submission_spoils_another_or_the_sheet(misere_run):
     shutil.copytree(misere_run, "class/trained")
     bodies = {
@@ -106,6 +110,7 @@ def test_no_submission_spoils_another_or_the_sheet(misere_run):
     assert rows["empty"]["problem"].startswith("No agent was found")
 
 
+@pytest.mark.slow
 def test_the_time_limit():
     rows = grades({"di.py": "while True: pass\ndef move(board): pass"}, "--seconds", "2")
     assert rows["di.py"]["problem"] == "took more than 2 s"

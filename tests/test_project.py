@@ -75,6 +75,7 @@ def test_each_layer_imports_only_from_those_above():
                     assert not name.startswith("ttt_") or ".".join(name.split(".")[:2]) in modules[: depth + 1], path
 
 
+@pytest.mark.slow
 def test_a_wheel_holds_all_the_source_and_works_beside_a_users_agents_py():
     pip = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
     run(*pip, "wheel", "--no-deps", "--no-build-isolation", "--no-index", ROOT)
@@ -99,6 +100,7 @@ def test_a_wheel_holds_all_the_source_and_works_beside_a_users_agents_py():
     assert "runs/notakto is unbeatable as first player" in text and "Wrote game.gif" in text
 
 
+@pytest.mark.slow
 def test_the_demo_prints_one_scorecard_and_says_where_its_gifs_are():
     text = run(sys.executable, ROOT / "scripts" / "demo.py").stdout
     assert text.count("As second player against the paper's first player") == 1
@@ -106,6 +108,7 @@ def test_the_demo_prints_one_scorecard_and_says_where_its_gifs_are():
     assert [Image.open(path).n_frames >= 5 for path in re.findall(r"\S+\.gif", text)] == [True] * 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "page", "words"),
     [

@@ -19,4 +19,5 @@ jobs:
       - run: python -m pip install --editable ".[dev]"
       - if: runner.os == 'Linux'
         run: ruff check . && ruff format --check . && mypy
-      - run: pytest -n 2 --dist worksteal
+      - run: pytest -n 2 --dist worksteal -m "not slow"
+      - run: pytest -n 2 --dist worksteal -m slow

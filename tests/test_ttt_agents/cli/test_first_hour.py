@@ -26,7 +26,15 @@ def size(text):
 
 @pytest.mark.parametrize("variant", [None, *VARIANTS])
 @pytest.mark.parametrize(
-    "policy", ["paper", "perfect", "random", "a.py:first_empty", "a.py:any_empty", "a.py:stubborn"]
+    "policy",
+    [
+        "paper",
+        "perfect",
+        "random",
+        "a.py:first_empty",
+        pytest.param("a.py:any_empty", marks=pytest.mark.slow),
+        "a.py:stubborn",
+    ],
 )
 def test_a_bare_verdict_fits_80_by_24(ttt, policy, variant):
     Path("a.py").write_text(AGENTS)

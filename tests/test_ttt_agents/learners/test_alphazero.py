@@ -4,7 +4,7 @@ import sys
 import numpy as np
 import pytest
 import reference
-from helpers import ROOT, config_of, outcome_of
+from helpers import ROOT, config_of, outcome_of, slow_except
 
 import ttt_agents
 import ttt_envs
@@ -19,7 +19,7 @@ from ttt_envs.scoring import best_response
 SMALL = {"algo": "alphazero", "goal": "budget", "games": 64, "steps": 1280, "alphazero": {"buffer_size": 500}}
 
 
-@pytest.mark.parametrize("variant", reference.VARIANTS)
+@pytest.mark.parametrize("variant", slow_except(reference.VARIANTS, quick=["notakto"]))
 def test_the_bare_network_is_certified_from_self_play_alone(variant):
     run = ttt_agents.train(ROOT / "configs" / "self-play" / f"3x3-{variant}.yaml")
     assert (run.stopped, run.track) == ("certified", "self-play")
@@ -28,6 +28,7 @@ def test_the_bare_network_is_certified_from_self_play_alone(variant):
     assert worst_cases == ([1, -1] if variant == "notakto" else [0, 0])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("board", [{}, {"variant": "notakto", "cols": 4}])
 def test_the_solver_only_judges(board, monkeypatch):
     """Learning never calls it, and no verdict of the judge reaches the weights."""

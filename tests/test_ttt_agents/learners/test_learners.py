@@ -103,6 +103,7 @@ def test_a_saved_policys_move_does_not_depend_on_the_batch():
     assert policy(OBSERVATIONS[:7], MASKS[:7]).tolist() == alone[:7]
 
 
+@pytest.mark.slow
 def test_saved_policies_and_tabular_training_need_no_torch():
     run = ttt_agents.train({"steps": 1})
     commands = [["evaluate", str(run.folder)], ["watch", str(run.folder), "--out", "game.gif"]]

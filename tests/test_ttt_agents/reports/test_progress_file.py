@@ -75,6 +75,7 @@ CHECKS = st.lists(
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=1500)
 @given(
     CHECKS,

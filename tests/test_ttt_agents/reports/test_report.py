@@ -77,6 +77,7 @@ def test_only_an_earlier_report_is_replaced(ttt, misere_run):
         ttt("report", misere_run.folder, "--out", "other.html")
 
 
+@pytest.mark.slow
 def test_a_sweeps_report_compares(ttt):
     grid = "symmetries: [true, false]\n  against: {'self, alone': {opponents: self, exploring_starts: 0}, usual: }"
     Path("grid.yaml").write_text(f"base: {{algo: tabular, variant: notakto}}\ngrid:\n  {grid}\nseeds: 2")

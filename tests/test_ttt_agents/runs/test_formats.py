@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import safetensors.numpy
-from helpers import ROOT, ending_of, finishing_times, outcome_of, report_rows
+from helpers import ROOT, ending_of, finishing_times, outcome_of, report_rows, slow_except
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import ttt_agents
@@ -104,7 +104,7 @@ def budget_run(tmp_path_factory):
     return ttt_agents.train(config, tmp_path_factory.mktemp("runs") / "budget").folder
 
 
-@pytest.mark.parametrize("damage", DAMAGE)
+@pytest.mark.parametrize("damage", slow_except(DAMAGE, quick=["one digit"]))
 @pytest.mark.parametrize("name", ["policy.safetensors", "score.json", "progress.csv"])
 def test_resuming_restores_what_follows_from_the_checkpoint(budget_run, ttt, name, damage):
     spoiled = spoil(Path(shutil.copytree(budget_run, "run"), name), damage)
@@ -183,6 +183,7 @@ def test_a_bug_in_a_learner_is_not_called_damage(budget_run, monkeypatch):
         ttt_agents.train(None, "run", resume=True)
 
 
+@pytest.mark.slow
 def test_a_save_writes_only_the_new_rows_and_a_million_checks_resume(budget_run, monkeypatch):
     """The million are put straight into the files, since making them would take hours."""
     shutil.copytree(budget_run, "run")

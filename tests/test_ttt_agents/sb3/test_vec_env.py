@@ -85,6 +85,7 @@ def test_evaluate_policy_gets_true_returns_under_vec_normalize():
     ttt_envs.evaluate(model, "notakto")
 
 
+@pytest.mark.slow
 def test_vec_normalize_learns_from_floats_and_is_warned_of_whole_numbers():
     def rate(dtype):
         games = make_vec_env("normal", 256, opponent="random", seat="random", exploring_starts=0.5, dtype=dtype)

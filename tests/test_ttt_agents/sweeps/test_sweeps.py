@@ -42,6 +42,7 @@ def written(text):
     return Path("grid.yaml")
 
 
+@pytest.mark.slow
 def test_local_and_dask_sweeps_give_the_same_policies_though_each_loses_a_worker(ttt):
     written(SWEEP)
 
@@ -68,6 +69,7 @@ def test_local_and_dask_sweeps_give_the_same_policies_though_each_loses_a_worker
     assert outcomes("far") == outcomes("local")
 
 
+@pytest.mark.slow
 def test_a_failing_run_is_reported_and_the_rest_go_on(ttt):
     written("base: {algo: tabular, steps: 1000}\nseeds: [3]")
     ttt("sweep", "grid.yaml", "--out", "out", "--set", "opponents.0.noise=0.5", "--set", "games=64")
@@ -84,6 +86,7 @@ def test_a_failing_run_is_reported_and_the_rest_go_on(ttt):
     assert [row["status"] for row in report_rows("runs/grid")] == ["failed", "finished"]
 
 
+@pytest.mark.slow
 def test_damaged_runs_are_finished_again(ttt):
     written("base: {algo: tabular, variant: notakto}\nseeds: 5")
     ttt("sweep", "grid.yaml", "--out", "out", "--workers", 1)
@@ -100,6 +103,7 @@ def test_damaged_runs_are_finished_again(ttt):
     assert [*map(outcome_of, runs)] == expected
 
 
+@pytest.mark.slow
 @posix_only
 def test_a_cluster_sweep_uses_every_core_and_its_runs_stop_when_it_does(ttt):
     (documented,) = re.findall(r"^dask worker \S+ (.*?) +#", (ROOT / "docs/sweeps.md").read_text(), re.MULTILINE)
@@ -122,6 +126,7 @@ def test_a_cluster_sweep_uses_every_core_and_its_runs_stop_when_it_does(ttt):
         assert (ending["stopped"], ending["steps"]) == ("budget", steps)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("sabotage", "message"),
     [
@@ -145,6 +150,7 @@ def test_a_sweep_spares_a_users_folder_and_flags_an_idle_axis(ttt):
     assert Path("sweep.yaml").read_text() == "mine"
 
 
+@pytest.mark.slow
 @posix_only
 def test_an_interrupted_sweep_saves_and_says_how_to_go_on():
     written("base: {algo: tabular, goal: budget, steps: 1e9, checkpoint_seconds: 0.2}")

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import gymnasium as gym
 import pytest
-from helpers import ROOT, ending_of, make, outcome_of
+from helpers import ROOT, ending_of, make, outcome_of, slow_except
 from stable_baselines3 import PPO
 
 import ttt_agents
@@ -43,7 +43,7 @@ def test_code_on_the_command_line_needs_no_trust(ttt):
     )
 
 
-@pytest.mark.parametrize("algo", ["ppo", "dqn", "tabular"])
+@pytest.mark.parametrize("algo", slow_except(["ppo", "dqn", "tabular"], quick=["ppo", "tabular"]))
 def test_init_starts_from_an_earlier_runs_policy_and_needs_it_no_longer(algo, ttt):
     ttt_agents.train({"variant": "notakto", "algo": algo}, "earlier")
     ttt("train", "earlier", "--init", "earlier", "--out", "same")

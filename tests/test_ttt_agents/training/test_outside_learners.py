@@ -13,7 +13,18 @@ import pytest
 import reference
 import torch
 from distributed import Event
-from helpers import ROOT, TTT, config_of, dask_cluster, ending_of, outcome_of, posix_only, report_rows, wait_for
+from helpers import (
+    ROOT,
+    TTT,
+    config_of,
+    dask_cluster,
+    ending_of,
+    outcome_of,
+    posix_only,
+    report_rows,
+    slow_except,
+    wait_for,
+)
 
 import ttt_agents
 import ttt_envs
@@ -27,7 +38,7 @@ def _a_copy_of_the_example(_work_in_scratch_folder):
     shutil.copy(ROOT / "examples" / "afterstate_td.py", "mine/td.py")
 
 
-@pytest.mark.parametrize("variant", reference.VARIANTS)
+@pytest.mark.parametrize("variant", slow_except(reference.VARIANTS, quick=["notakto"]))
 def test_the_example_certifies_and_its_run_opens_without_its_code(variant, ttt):
     ttt("train", "--variant", variant, "--algo", ALGO, "--out", "run")
     assert ending_of("run")["stopped"] == "certified"
@@ -51,6 +62,7 @@ def test_a_config_that_names_code_needs_trust_and_has_a_section_of_its_own(ttt):
     assert "Did you mean 'epsilon'" in error
 
 
+@pytest.mark.slow
 @posix_only
 def test_it_is_killed_and_resumed_into_the_very_same_run(ttt):
     settings = {"goal": "budget", "steps": 40_000, "games": 256, "checkpoint_seconds": 0, "check_every": 1024}
@@ -69,6 +81,7 @@ def test_it_is_killed_and_resumed_into_the_very_same_run(ttt):
     assert float(outcome_of("cut")[0][-1]["train/td_error"]) > 0
 
 
+@pytest.mark.slow
 def test_it_is_swept_beside_ppo_here_and_on_workers_that_lack_its_code(ttt):
     Path("mine/rate.py").write_text("STEP_SIZE = 0.5")
     source = Path("mine/td.py").read_text()
@@ -152,6 +165,7 @@ class SelfPlayQ(ttt_agents.Learner):
         self.network.load_state_dict({name: torch.tensor(array) for name, array in state.items()})
 
 
+@pytest.mark.slow
 def test_a_learner_of_both_seats_has_no_opponents_and_resumes():
     notakto = {"variant": "notakto", "games": 128, "learner": {"width": "1e2"}}
     assert ttt_agents.train(notakto, learner=SelfPlayQ).stopped == "certified"

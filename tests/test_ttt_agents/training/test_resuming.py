@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import safetensors.numpy
 import torch
-from helpers import TTT, ending_of, outcome_of, posix_only, wait_for
+from helpers import TTT, ending_of, outcome_of, posix_only, slow_except, wait_for
 
 import ttt_agents
 from ttt_agents.learners.ppo import PPOLearner
@@ -43,7 +43,7 @@ def fail_at(monkeypatch, count, error):
 
 
 @pytest.mark.filterwarnings("ignore:cut-0 holds no run")
-@pytest.mark.parametrize("algo", ["ppo", "dqn", "tabular"])
+@pytest.mark.parametrize("algo", slow_except(["ppo", "dqn", "tabular"], quick=["tabular"]))
 def test_a_crash_at_any_write_resumes_into_the_very_same_run(algo, monkeypatch):
     config = SMALL | {"algo": algo, "steps": 3072 if algo == "ppo" else 512, "check_every": 256}
     config |= {"dqn": {"buffer_size": 256, "gradient_steps": 2, "target_update_steps": 256}}
@@ -56,6 +56,7 @@ def test_a_crash_at_any_write_resumes_into_the_very_same_run(algo, monkeypatch):
         assert outcome_of(ttt_agents.train(config, f"cut-{count}", resume=True).folder) == expected, count
 
 
+@pytest.mark.slow
 @posix_only
 def test_signals_at_several_moments_lose_nothing(ttt):
     ttt("train", "--out", "whole", *LONGER)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import reference
 import torch
-from helpers import ROOT, replay
+from helpers import ROOT, replay, slow_except
 from reference import VARIANTS
 
 import ttt_agents
@@ -20,8 +20,8 @@ def policy_bytes(run):
     return (run.folder / "policy.safetensors").read_bytes()
 
 
-@pytest.mark.parametrize("variant", VARIANTS)
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("variant", slow_except(VARIANTS, quick=["normal", "notakto"]))
+@pytest.mark.parametrize("seed", slow_except(range(5), quick=[0]))
 def test_the_default_config_certifies_and_the_reference_agrees(variant, seed):
     run = ttt_agents.train({"variant": variant, "seed": seed})
     assert (run.stopped, run.folder) == ("certified", Path("runs", variant))
@@ -30,7 +30,7 @@ def test_the_default_config_certifies_and_the_reference_agrees(variant, seed):
     assert worst_cases == ([1, -1] if variant == "notakto" else [0, 0])
 
 
-@pytest.mark.parametrize("algo", ["ppo", "dqn", "tabular"])
+@pytest.mark.parametrize("algo", slow_except(["ppo", "dqn", "tabular"], quick=["ppo", "tabular"]))
 def test_a_seed_and_the_stored_config_reproduce_a_run(algo):
     config = {"algo": algo, "steps": 4_000, "games": 256, "goal": "budget", "seed": 7}
     run = ttt_agents.train(config)
@@ -52,6 +52,7 @@ def test_training_leaves_the_callers_generators_alone():
     assert draws() == expected
 
 
+@pytest.mark.slow
 def test_the_papers_player_alone_teaches_a_draw_that_is_still_refuted():
     run = ttt_agents.train(CONFIGS / "paper-only.yaml")
     score = run.scores["second"]
@@ -59,6 +60,7 @@ def test_the_papers_player_alone_teaches_a_draw_that_is_still_refuted():
     assert replay("normal", score.refutation)["player_2"] == -1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_the_optimal_configs_keep_the_value_in_every_position(variant):
     run = ttt_agents.train(CONFIGS / f"optimal-{variant}.yaml")
@@ -68,6 +70,7 @@ def test_the_optimal_configs_keep_the_value_in_every_position(variant):
         assert values[cell] == max(values.values())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_the_first_rung_of_the_ladder_certifies(variant):
     run = ttt_agents.train(CONFIGS / "ladder" / f"3x4-{variant}.yaml")

@@ -57,6 +57,7 @@ def test_a_certified_model_in_another_layout_of_our_size_gets_a_warning_that_nam
     assert "unbeatable in both seats" in ttt("evaluate", "model.zip", "--layout", layout).out
 
 
+@pytest.mark.slow
 def test_models_in_the_right_layout_or_poor_in_all_get_no_warning():
     with warnings.catch_warnings(action="error"):
         evaluate(imitator("planes"))

@@ -9,6 +9,7 @@ import ttt_envs
 pytestmark = pytest.mark.filterwarnings("ignore")
 
 
+@pytest.mark.slow
 def test_torchrl_makes_a_gymnasium_id():
     from torchrl.envs import GymEnv
 
@@ -27,6 +28,7 @@ def test_torchrl_plays_the_scripted_seat(make):
         assert game["next", group, "reward"].sum() == -1 and not game["next", group, "info", "forfeited"].any()
 
 
+@pytest.mark.slow
 def test_tianshou_plays_the_scripted_seat():
     from tianshou.algorithm.multiagent.marl import MultiAgentOffPolicyAlgorithm
     from tianshou.algorithm.random import MARLRandomDiscreteMaskedOffPolicyAlgorithm
@@ -43,6 +45,7 @@ def test_tianshou_plays_the_scripted_seat():
     assert set(np.ravel(returns)) == {0, -1} and np.mean(returns) == pytest.approx(-0.5, abs=0.2)
 
 
+@pytest.mark.slow
 def test_supersuits_route_to_sb3_learns_and_is_scored_in_its_layout():
     import supersuit
 

@@ -3,7 +3,7 @@ import pytest
 import torch
 from gymnasium.vector import AutoresetMode
 from gymnasium.wrappers.vector import RecordEpisodeStatistics
-from helpers import highest_cell, linear_policy, lowest_cell, make_vec, random_legal
+from helpers import highest_cell, linear_policy, lowest_cell, make_vec, random_legal, slow_except
 from reference import VARIANTS
 
 
@@ -18,10 +18,10 @@ def assert_same(ours, theirs):
         np.testing.assert_array_equal(ours, theirs, strict=True)
 
 
-@pytest.mark.parametrize("variant", VARIANTS)
+@pytest.mark.parametrize("variant", slow_except(VARIANTS, quick=["misere"]))
 @pytest.mark.parametrize("mode", AutoresetMode)
 @pytest.mark.parametrize("seat", ["first", "second", "both"])
-@pytest.mark.parametrize("cols", [3, 4])
+@pytest.mark.parametrize("cols", slow_except([3, 4], quick=[3]))
 def test_it_equals_gymnasiums_sync_vector_env(variant, mode, seat, cols):
     opponent = None if seat == "both" else linear_policy(0, masked=False, deterministic=True, cells=3 * cols)
     options = {"seat": seat, "opponent": opponent, "cols": cols, "render_mode": "ansi"}

@@ -9,7 +9,7 @@ import pytest
 import reference
 from agents_as_written import encoded
 from gymnasium.utils.env_checker import check_env
-from helpers import always_zero, make, make_vec, random_legal
+from helpers import always_zero, make, make_vec, random_legal, slow_except
 from stable_baselines3 import PPO
 
 import ttt_agents
@@ -128,7 +128,11 @@ def test_forfeited_marks_the_learners_own_forfeit(cols, opponent, seat, cells, r
     assert steps[0][-1]["forfeited"] == steps[1][-1]["forfeited"][0] == steps[2][-1][0]["forfeited"] == (reward < 0)
 
 
-@pytest.mark.parametrize("game", [Game("normal"), Game("misere", 3, 4), Game("notakto", 4, 4, 4)], ids=str)
+@pytest.mark.parametrize(
+    "game",
+    slow_except([Game("normal"), Game("misere", 3, 4), Game("notakto", 4, 4, 4)], quick=[Game("normal")]),
+    ids=str,
+)
 @pytest.mark.parametrize(
     "options", [{"opponent": "lookahead"}, {"opponent": "random", "seat": "random"}, {"seat": "both"}]
 )

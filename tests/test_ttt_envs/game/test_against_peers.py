@@ -58,6 +58,7 @@ def test_every_position_matches_pettingzoo():
             assert np.array_equal(mine["action_mask"], other["action_mask"] * (not ours.terminations[agent]))
 
 
+@pytest.mark.slow
 def test_exploitability_of_random_play_matches_open_spiel():
     peer = pyspiel.load_game("tic_tac_toe")
     expected = pyspiel.exploitability(peer, pyspiel.UniformRandomPolicy(peer))

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import reference
 from agents_as_written import encoded
+from helpers import slow_except
 from reference import VARIANTS
 
 from ttt_envs import Game, as_policy
@@ -33,7 +34,14 @@ def test_the_list_is_whole():
     assert set(LAYOUTS) == {*NAMED, "position", "moves"}
 
 
-@pytest.mark.parametrize("game", [*map(Game, VARIANTS), Game("misere", 2, 4), Game("notakto", 4, 3)], ids=str)
+@pytest.mark.parametrize(
+    "game",
+    slow_except(
+        [*map(Game, VARIANTS), Game("misere", 2, 4), Game("notakto", 4, 3)],
+        quick=[Game("notakto"), Game("misere", 2, 4)],
+    ),
+    ids=str,
+)
 def test_every_layout_matches_an_independent_encoder_in_every_position(game):
     positions = list(game.positions())
     for layout in NAMED:

@@ -5,13 +5,14 @@ import pickle
 import numpy as np
 import pytest
 import reference
+from helpers import slow_except
 from reference import VARIANTS
 
 from ttt_envs import Game
 from ttt_envs.game.symmetry import symmetries
 
 
-@pytest.mark.parametrize("variant", VARIANTS)
+@pytest.mark.parametrize("variant", slow_except(VARIANTS, quick=["normal", "notakto"]))
 def test_every_position_matches_the_reference(variant):
     game = Game(variant)
     for board, moves in reference.boards(variant).items():

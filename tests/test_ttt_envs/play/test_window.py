@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 import pytest
-from helpers import lowest_cell, owners_after, seen_owners
+from helpers import lowest_cell, owners_after, seen_owners, slow_except
 from reference import VARIANTS
 
 from ttt_envs import Game, as_policy, make_policy
@@ -195,7 +195,9 @@ def test_each_overlay_changes_the_board_and_shows_its_legend(variant, keys):
         assert (board(), words(window)) == plain
 
 
-@pytest.mark.parametrize("size", [SIZE, (480, 360), (420, 800), (700, 700), (2000, 1200), (1600, 420)])
+@pytest.mark.parametrize(
+    "size", slow_except([SIZE, (480, 360), (420, 800), (700, 700), (2000, 1200), (1600, 420)], quick=[SIZE])
+)
 @pytest.mark.parametrize("game", [*map(Game, VARIANTS), Game("notakto", 4, 4, 4)], ids=str)
 def test_no_text_is_clipped_or_overlaps(size, game):
     opponent = as_policy(lambda boards, masks: masks.argmax(axis=1), game)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 from agents_as_written import epsilon_greedy, flaky, homework, only_in_batches, perfect_cells, signed
-from helpers import lowest_cell, replay
+from helpers import lowest_cell, replay, slow_except
 from torch import nn
 
 from ttt_envs import as_policy, assess, evaluate, refute
@@ -23,11 +23,12 @@ def is_cleared(judge, *arguments, **options):
     return result is None or getattr(result, "certified", False)
 
 
-@pytest.mark.parametrize("judge", [evaluate, refute])
+@pytest.mark.parametrize("judge", slow_except([evaluate, refute], quick=[evaluate]))
 def test_a_losing_move_one_time_in_four_in_one_position(judge):
     assert not any(is_cleared(judge, flaky(0.25, rng=np.random.default_rng(seed))) for seed in range(200))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("variant", "seat"), [("normal", "second"), ("notakto", "first")])
 def test_a_random_move_one_time_in_a_thousand(variant, seat):
     for seed in range(200):

@@ -10,6 +10,7 @@ from ttt_envs import Game, assess, estimate, evaluate
 from ttt_envs.scoring.sampling import return_interval
 
 
+@pytest.mark.slow
 def test_random_ties_get_an_estimate_with_no_losses_and_no_certificate():
     figures = estimate(random_ties, opponent="random", layout="xo", seed=0)
     exact = evaluate("perfect", opponent="random")
@@ -45,6 +46,7 @@ def test_intervals_cover_about_as_often_as_they_claim(win, loss, games):
     assert 0.93 <= covered <= (0.98 if min(win, loss) > 0.1 else 1 + 1e-9)
 
 
+@pytest.mark.slow
 def test_intervals_of_real_games_cover_the_exact_value():
     exact = evaluate("lookahead", "misere", "random", "first", 0.2).expected_return
     runs = [estimate("lookahead", "misere", "random", "first", 0.2, games=40, seed=seed) for seed in range(200)]

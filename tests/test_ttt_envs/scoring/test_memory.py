@@ -52,6 +52,7 @@ def test_a_proof():
     assert assessment.seats["second"].lead.optimal_move_rate == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("noise", [0, 0.4])
 def test_two_agents_with_a_memory_meet(noise):
     options = {"opponent": follows_the_last_move, "noise": noise, "layout": "moves"}

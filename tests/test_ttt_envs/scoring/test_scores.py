@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import reference
-from helpers import always_zero, linear_policy, lowest_cell, make, make_vec, replay
+from helpers import always_zero, linear_policy, lowest_cell, make, make_vec, replay, slow_except
 from hypothesis import given
 from hypothesis import strategies as st
 from reference import VARIANTS
@@ -62,6 +62,7 @@ def assert_within_sampling_error(score, rewards):
         assert abs(np.mean(np.equal(rewards, reward)) - chance) <= error
 
 
+@pytest.mark.slow
 @given(**settings, **opponents)
 def test_scores_agree_with_games_in_pettingzoo(policy, variant, seat, opponent, noise):
     env, rng, agent = ttt_envs.env(variant), np.random.default_rng(0), f"player_{SEATS.index(seat) + 1}"
@@ -79,6 +80,7 @@ def test_scores_agree_with_games_in_pettingzoo(policy, variant, seat, opponent, 
     assert np.mean(lengths) == pytest.approx(score.mean_length, abs=0.4)
 
 
+@pytest.mark.slow
 @given(**settings, **opponents)
 def test_scores_agree_with_games_in_gymnasium(policy, variant, seat, opponent, noise):
     env, rng = make(variant, opponent=opponent, seat=seat, noise=noise), np.random.default_rng(0)
@@ -93,7 +95,12 @@ def test_scores_agree_with_games_in_gymnasium(policy, variant, seat, opponent, n
 
 
 @pytest.mark.parametrize(
-    "game", [Game("normal"), Game("misere", 3, 4), Game("notakto", 4, 4, 4), Game("normal", 2, 2, 2)], ids=str
+    "game",
+    slow_except(
+        [Game("normal"), Game("misere", 3, 4), Game("notakto", 4, 4, 4), Game("normal", 2, 2, 2)],
+        quick=[Game("normal"), Game("misere", 3, 4)],
+    ),
+    ids=str,
 )
 @pytest.mark.parametrize("seat", SEATS)
 @pytest.mark.parametrize("opponent", ["perfect", "lookahead", "live"])
@@ -186,6 +193,7 @@ def test_best_response_serves_anyones_loop(variant, seat):
         ttt_envs.best_response(policy, variant, temperature=-1)
 
 
+@pytest.mark.slow
 @given(**settings)
 def test_losing_positions_are_counted_and_vanish_exactly_at_a_certificate(policy, variant, seat):
     side, table = SEATS.index(seat), reference.table(policy, variant)
