@@ -4,8 +4,7 @@ Importing this package registers its Gymnasium and PettingZoo ids. The names bel
 public interface.
 """
 
-from ttt_envs.adapters.agents import act
-from ttt_envs.api import estimate, evaluate, refute
+from ttt_envs.api import act, as_policy, assess, best_response, estimate, evaluate, refute
 from ttt_envs.envs.aec import TicTacToeAECEnv
 from ttt_envs.envs.parallel import TicTacToeParallelEnv
 from ttt_envs.envs.pettingzoo_envs import env, parallel_env
@@ -18,9 +17,7 @@ from ttt_envs.game.position import Position
 from ttt_envs.policies.named import make_policy
 from ttt_envs.policies.protocol import Policy
 from ttt_envs.render import notebooks as _notebooks  # noqa: F401 (it registers how results are shown)
-from ttt_envs.scoring.assessment import Assessment, assess
-from ttt_envs.scoring.best_response import best_response
-from ttt_envs.scoring.layout_choice import as_policy
+from ttt_envs.scoring.assessment import Assessment
 from ttt_envs.scoring.sampling import Estimate
 from ttt_envs.scoring.score import Score
 

@@ -1,20 +1,51 @@
-"""The public ways to judge one policy in one seat."""
+"""The public functions that take an agent. Each reads its arguments, and leaves the work to the folders beside it."""
 
+import math
 import warnings
+from collections.abc import Mapping
 from dataclasses import replace
+from numbers import Real
 from typing import Any
 
-from ttt_envs.errors import chance, whole_number
+import numpy as np
+
+from ttt_envs.adapters import agents
+from ttt_envs.adapters.options import Options
+from ttt_envs.errors import InputError, chance, whole_number
 from ttt_envs.game.game import Game, as_game
 from ttt_envs.game.layouts import LayoutChoice
+from ttt_envs.game.rules import Array
 from ttt_envs.game.seats import side_of
-from ttt_envs.policies.protocol import GamePolicy
+from ttt_envs.policies.named import opponent_or_default
+from ttt_envs.policies.protocol import GamePolicy, sample
+from ttt_envs.scoring.assessment import Assessment, Request
+from ttt_envs.scoring.best_response import TEMPERATURE, BestResponsePolicy
 from ttt_envs.scoring.confirmation import Evidence, confirmed
-from ttt_envs.scoring.layout_choice import as_players, as_policy, warn_if_misread
 from ttt_envs.scoring.matches import Opponent
 from ttt_envs.scoring.sampling import GAMES, HUNTS_PER_GAME, Estimate, hunt, sample_match
 from ttt_envs.scoring.score import Evaluation, Score
 from ttt_envs.scoring.tables import PolicyTable
+
+
+def as_policy(
+    thing: Any,
+    game: Game | str = "normal",
+    deterministic: bool = True,
+    mask: bool | None = None,
+    batched: bool | None = None,
+    layout: LayoutChoice = None,
+) -> GamePolicy:
+    """A policy for one game, from whatever you have.
+
+    :param thing: a built-in policy's name, a function, an SB3 model or a torch module
+    :param game: a `Game`, or a variant's name
+    :param deterministic: whether a model plays its likeliest move, or else samples
+    :param mask: whether illegal moves are taken away; by default only from MaskablePPO and torch modules
+    :param batched: whether a function takes many boards at once; by default only if it is given no layout
+    :param layout: how it sees a board: a name such as "signed" or "xo", a function of a `Position`, or "auto"
+        for the one in which it plays best, which a warning then names
+    """
+    return agents.as_policy(thing, as_game(game), Options(deterministic, mask, batched, layout))
 
 
 def evaluate(
@@ -38,11 +69,11 @@ def evaluate(
     :param batched: as in `as_policy`, likewise
     """
     game, side, noise = as_game(game), side_of(seat), chance("noise", noise)
-    policy, opponent = as_players(policy, opponent, game, layout, batched)
+    policy, opponent = _players(policy, opponent, game, Options(batched=batched, layout=layout))
     table, basis = confirmed(policy, side)
     score = Evaluation(table).score(Opponent.of(opponent, 1 - side, noise))
     _warn_if_cut_short(policy, basis)
-    warn_if_misread(*([opponent] if score.certified else [policy, opponent]))
+    _warn_if_misread(*([opponent] if score.certified else [policy, opponent]))
     return score
 
 
@@ -64,11 +95,11 @@ def refute(
     :param layout: as in `as_policy`
     :param batched: as in `as_policy`
     """
-    policy = as_policy(policy, game, batched=batched, layout=layout)
+    policy = agents.as_policy(policy, as_game(game), Options(batched=batched, layout=layout))
     table, basis = confirmed(policy, side_of(seat), PolicyTable.reachable)
     _warn_if_cut_short(policy, basis)
     if table.refutation:
-        warn_if_misread(policy)
+        _warn_if_misread(policy)
     return table.refutation
 
 
@@ -98,10 +129,104 @@ def estimate(
     """
     game, side, noise = as_game(game), side_of(seat), chance("noise", noise)
     games, seed = whole_number("games", games, 1), None if seed is None else whole_number("seed", seed, 0)
-    policy, opponent = as_players(policy, opponent, game, layout, batched)
+    policy, opponent = _players(policy, opponent, game, Options(batched=batched, layout=layout))
     figures = sample_match(policy, side, opponent, noise, games, seed)
-    warn_if_misread(policy, opponent)
+    _warn_if_misread(policy, opponent)
     return replace(figures, refutation=figures.refutation or hunt(policy, side, HUNTS_PER_GAME * games, seed))
+
+
+def assess(
+    policy: Any,
+    game: Game | str = "normal",
+    opponent: Any = None,
+    seat: str = "both",
+    noise: float = 0.0,
+    *,
+    layout: LayoutChoice = None,
+    batched: bool | None = None,
+    mistakes: bool = False,
+    games: int | None = None,
+    seed: int | None = 0,
+    full: bool = False,
+) -> Assessment:
+    """All that `ttt evaluate` shows. Like the command, it finds a model's layout and falls back to estimates.
+
+    :param policy: anything that `as_policy` takes
+    :param game: a `Game`, or a variant's name
+    :param opponent: one opponent, in place of "paper", "random" and "perfect"
+    :param seat: "first", "second" or "both"
+    :param noise: the chance that an opponent's move is random
+    :param layout: as in `as_policy`, for the policy and the opponent alike
+    :param batched: as in `as_policy`, likewise
+    :param mistakes: whether to list the positions where it throws value away
+    :param games: games per opponent and seat if it needs an estimate; by default 1,000, or fewer if it is slow
+    :param seed: as in `estimate`
+    :param full: whether it prints every table, as `--full` does, and not one screen. It holds them all either way
+    """
+    game = as_game(game)
+    policy, rival = _players(policy, opponent, game, Options(batched=batched, layout=layout, shows_notes=True))
+    return Assessment(
+        policy, Request.of(game, None if opponent is None else rival, seat, noise, mistakes, games, seed, full)
+    )
+
+
+def best_response(
+    policy: Any,
+    game: Game | str = "normal",
+    temperature: float = TEMPERATURE,
+    *,
+    layout: LayoutChoice = None,
+    batched: bool | None = None,
+) -> BestResponsePolicy:
+    """The adversary of `ttt train`: an opponent, for either seat, that exploits a policy as it is now.
+
+    It does not follow the policy as that learns, so make a new one from time to time.
+
+    :param policy: anything that `as_policy` takes, if it has no memory and rolls no dice
+    :param game: a `Game`, or a variant's name
+    :param temperature: it plays a softmax over its moves' exact returns, divided by this. At 0 it plays only the best
+    :param layout: as in `as_policy`
+    :param batched: as in `as_policy`
+    """
+    if not isinstance(temperature, Real) or not 0 <= temperature < math.inf:
+        raise InputError(f"temperature is a number from 0 up, not {temperature!r}.")
+    target = agents.as_policy(policy, as_game(game), Options(batched=batched, layout=layout))
+    if target.remembers:
+        raise InputError(f"Policy {target.name} has a memory, and a best response goes by the position alone.")
+    return BestResponsePolicy(target, (0, 1), float(temperature))
+
+
+def act(policy: Any, observation: Mapping[str, Array], rng: np.random.Generator | int | None = None) -> int:
+    """The cell that a policy plays in your own PettingZoo loop.
+
+    :param policy: what `make_policy`, `as_policy` or `ttt_agents.load` gave, a model, or a function of a batch
+    :param observation: an AEC observation in the default layout: a dict of `observation` and `action_mask`
+    :param rng: a numpy generator or a seed, for a policy that gives probabilities
+    """
+    if not isinstance(observation, Mapping) or not {"observation", "action_mask"} <= set(observation):
+        raise InputError("act takes an AEC observation: a dict of 'observation' and 'action_mask'.")
+    if isinstance(policy, str):
+        raise InputError(f"act cannot tell the variant from a name. Pass make_policy({policy!r}, variant).")
+    board, mask = np.asarray(observation["observation"]), np.asarray(observation["action_mask"])
+    if board.ndim != 3:
+        raise InputError(f"act takes a board of shape (rows, cols, 2), not {board.shape}.")
+    if not mask.any():
+        raise InputError("This observation has no legal move: the game is over, or it is not this turn.")
+    if not isinstance(policy, GamePolicy):
+        # Adapting a model or a function needs only the board's shape, not the variant.
+        rows, cols = board.shape[:2]
+        policy = agents.as_policy(policy, Game("normal", rows, cols, min(3, max(rows, cols))))
+    return int(sample(policy(board[None], mask[None]), np.random.default_rng(rng))[0])
+
+
+def _players(policy: Any, opponent: Any, game: Game, options: Options) -> tuple[GamePolicy, GamePolicy]:
+    return agents.as_policy(policy, game, options), agents.as_policy(opponent_or_default(opponent, game), game, options)
+
+
+def _warn_if_misread(*policies: GamePolicy) -> None:
+    for policy in policies:
+        if doubt := policy.doubt((0, 1)):
+            warnings.warn(doubt, stacklevel=3)
 
 
 def _warn_if_cut_short(policy: GamePolicy, basis: Evidence | None) -> None:

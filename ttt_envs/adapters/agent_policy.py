@@ -1,11 +1,12 @@
-"""Policies from outside the package, whose every answer is checked."""
+"""A user's agent as a policy, whose every answer is checked."""
 
 import sysconfig
 import traceback
 from abc import abstractmethod
 from collections.abc import Callable
+from copy import copy
 from pathlib import Path
-from typing import NoReturn
+from typing import NoReturn, Self
 
 import numpy as np
 
@@ -17,18 +18,24 @@ from ttt_envs.policies.global_state import prints_to_stderr
 from ttt_envs.policies.protocol import GamePolicy, as_probabilities, joined, uniform
 
 
-class CheckedPolicy(GamePolicy):
+class AgentPolicy(GamePolicy):
     """Reports any failure of a user's code with the position that caused it."""
 
     def __call__(self, observations: Array, masks: Array) -> Array:
         observations, masks = self._as_batch(observations, masks)
-        return self._ask(self._reply, Turns(self.game, self.game.rules.keys_of(observations), observations, masks))
+        turns = Turns(self.game, self.game.rules.keys_of(observations), observations, masks)
+        return self._ask(self._reply if self.batched else self._reply_singly, turns)
 
     def answer(self, keys: Array, move_lists: MoveLists = None) -> Array:
-        return self._ask(self._reply, self._turns(keys, move_lists))
+        return self._ask(self._reply if self.batched else self._reply_singly, self._turns(keys, move_lists))
 
     def answer_singly(self, keys: Array, move_lists: MoveLists = None) -> Array:
         return self._ask(self._reply_singly, self._turns(keys, move_lists))
+
+    def masking(self) -> Self:
+        masked = copy(self)
+        masked.masked = True
+        return masked
 
     @abstractmethod
     def _reply(self, turns: Turns) -> Array:
@@ -47,8 +54,8 @@ class CheckedPolicy(GamePolicy):
     def _ask(self, reply: Callable[[Turns], Array], turns: Turns) -> Array:
         if self.remembers and turns.move_lists is None:
             raise InputError(
-                f"Policy {self.name} has a memory, so it needs the moves so far and not a board alone. "
-                "Seat it as an environment's opponent, or score it with ttt_envs.evaluate."
+                f"Policy {self.name} has a memory, so it needs the moves so far and not a board alone.",
+                "Seat it as an environment's opponent, or score it with ttt_envs.evaluate.",
             )
         with prints_to_stderr():
             try:
@@ -77,54 +84,10 @@ class CheckedPolicy(GamePolicy):
         raise PolicyError(f"Policy {self.name} raised {describe(error)}, in {where}.", advice) from error
 
 
-class WrappedPolicy(GamePolicy):
-    """Another policy, for subclasses to change."""
-
-    def __init__(self, policy: GamePolicy) -> None:
-        self._policy = policy
-        for trait in GamePolicy.TRAITS:
-            setattr(self, trait, getattr(policy, trait))
-
-    def __call__(self, observations: Array, masks: Array) -> Array:
-        return self._policy(observations, masks)
-
-    def answer(self, keys: Array, move_lists: MoveLists = None) -> Array:
-        return self._policy.answer(keys, move_lists)
-
-    def answer_singly(self, keys: Array, move_lists: MoveLists = None) -> Array:
-        return self._policy.answer_singly(keys, move_lists)
-
-
-class MaskedPolicy(WrappedPolicy):
-    """Another policy with its illegal moves taken away. If it has no other, it moves at random."""
-
-    def __init__(self, policy: GamePolicy) -> None:
-        super().__init__(policy)
-        self.masked = True
-
-    def __call__(self, observations: Array, masks: Array) -> Array:
-        return self._mask(self._policy(observations, masks), np.asarray(masks))
-
-    def answer(self, keys: Array, move_lists: MoveLists = None) -> Array:
-        return self._mask(self._policy.answer(keys, move_lists), self.game.rules.masks(keys))
-
-    def answer_singly(self, keys: Array, move_lists: MoveLists = None) -> Array:
-        return self._mask(self._policy.answer_singly(keys, move_lists), self.game.rules.masks(keys))
-
-    def _mask(self, answers: Array, masks: Array) -> Array:
-        legal = as_probabilities(answers, self.game.cells) * masks
-        return uniform(np.where(legal.any(axis=1, keepdims=True), legal, masks))
-
-
-class UnbatchedPolicy(WrappedPolicy):
-    """Another policy, always asked about one position at a time."""
-
-    def __init__(self, policy: GamePolicy) -> None:
-        super().__init__(policy)
-        self.batched = False
-
-    def answer(self, keys: Array, move_lists: MoveLists = None) -> Array:
-        return self.answer_singly(keys, move_lists)
+def without_illegal_moves(answers: Array, masks: Array) -> Array:
+    """Probabilities. Where no legal move is left, it moves at random."""
+    legal = as_probabilities(answers, masks.shape[1]) * masks
+    return uniform(np.where(legal.any(axis=1, keepdims=True), legal, masks))
 
 
 def describe(error: BaseException) -> str:

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from ttt_envs.adapters.agent_policy import CheckedPolicy
+from ttt_envs.adapters.agent_policy import AgentPolicy, without_illegal_moves
 from ttt_envs.adapters.answers import BadReplyError, read_batch, read_each
+from ttt_envs.adapters.options import Options
 from ttt_envs.errors import InputError
 from ttt_envs.game.game import Game
 from ttt_envs.game.layouts import LIST_OF_LAYOUTS, PLANES, Layout
@@ -25,23 +26,25 @@ _SECOND_PARAMETERS = {
 _SIGNS_OF_A_WRONG_LAYOUT = (TypeError, ValueError, LookupError, AttributeError, RuntimeError, BadReplyError)
 
 
-class FunctionPolicy(CheckedPolicy):
-    def __init__(self, game: Game, function: Any, layout: Layout | None, batched: bool | None) -> None:
+class FunctionPolicy(AgentPolicy):
+    def __init__(self, game: Game, function: Any, layout: Layout | None, options: Options) -> None:
         if not callable(function) or isinstance(function, type):
             raise InputError(
-                f"{function!r:.60} is not a policy. Give a name, a function, an object's method, an SB3 model or a "
-                "torch module."
+                f"{function!r:.60} is not a policy.",
+                "Give a name, a function, an object's method, an SB3 model or a torch module.",
             )
-        self.game, self.name = game, getattr(function, "__name__", type(function).__name__)
+        self.game, self.name = game, options.name or getattr(function, "__name__", type(function).__name__)
+        self.masked = bool(options.mask)
         self._function, self._layout = function, layout or PLANES
         self.layout, self.remembers = self._layout.name, self._layout.remembers
-        self.batched = layout is None if batched is None else batched
+        self.batched = self._takes_batches = layout is None if options.batched is None else options.batched
         self._second = self._read_signature(in_released_form=layout is None)
         self._has_answered = self._squeezes = False
-        if self._second is None and layout is None and batched is None:
+        if self._second is None and layout is None and options.batched is None:
             raise InputError(
-                f"Policy {self.name} takes one board and no mask. Name its layout with layout= (--layout), or for "
-                f"our planes pass batched=False (--unbatched).\n{LIST_OF_LAYOUTS}"
+                f"Policy {self.name} takes one board and no mask.",
+                "Name its layout with layout= (--layout), or for our planes pass batched=False (--unbatched)."
+                f"\n{LIST_OF_LAYOUTS}",
             )
 
     def _read_signature(self, in_released_form: bool) -> str | None:
@@ -53,8 +56,8 @@ class FunctionPolicy(CheckedPolicy):
         takes_one, takes_two = (_takes(signature, count) for count in (1, 2))
         if not takes_one and not takes_two:
             raise InputError(
-                f"Policy {self.name} takes {signature}, but it gets only a board and perhaps one more argument. "
-                "Write a function of the board that calls it."
+                f"Policy {self.name} takes {signature}, but it gets only a board and perhaps one more argument.",
+                "Write a function of the board that calls it.",
             )
         if in_released_form or not takes_two:
             return _MASK if takes_two else None
@@ -67,9 +70,12 @@ class FunctionPolicy(CheckedPolicy):
         return second
 
     def _reply(self, turns: Turns) -> Array:
-        answers = self._reply_to_batch(turns) if self.batched else self._reply_to_each(turns)
+        answers = self._reply_to_batch(turns) if self._takes_batches else self._reply_to_each(turns)
         self._has_answered = True
-        return answers
+        return self._masked_if_asked(answers, turns)
+
+    def _masked_if_asked(self, answers: Array, turns: Turns) -> Array:
+        return without_illegal_moves(answers, turns.masks) if self.masked else answers
 
     def _reply_to_each(self, turns: Turns) -> Array:
         replies = [_kept(self._function(*arguments)) for arguments in zip(*self._arguments(turns), strict=True)]
@@ -89,14 +95,14 @@ class FunctionPolicy(CheckedPolicy):
         return read_each([reply], self.game)
 
     def _reply_singly(self, turns: Turns) -> Array:
-        if not self.batched:
+        if not self._takes_batches:
             return self._reply(turns)
         if len(turns) == 1 or not self._has_answered:
             return super()._reply_singly(turns)
         # The same as that, but encoding and checking all positions at once, which takes a third of the time.
         arguments = self._arguments(turns)
         replies = [_kept(self._function(*(each[row : row + 1] for each in arguments))) for row in range(len(turns))]
-        return read_each([_only(reply) for reply in replies], self.game)
+        return self._masked_if_asked(read_each([_only(reply) for reply in replies], self.game), turns)
 
     def _arguments(self, turns: Turns) -> list[Sequence[Any] | Array]:
         arguments = [self._layout.boards(turns)]
@@ -111,7 +117,7 @@ class FunctionPolicy(CheckedPolicy):
     def _advice(self, turns: Turns, error: BaseException) -> str:
         if not isinstance(error, _SIGNS_OF_A_WRONG_LAYOUT):
             return ""
-        if self.batched and not self._has_answered and _works(self._reply_to_each, turns):
+        if self._takes_batches and not self._has_answered and _works(self._reply_to_each, turns):
             return "It answers one board at a time, so pass batched=False (--unbatched)."
         if self._has_answered or any(_works(self._reply, turns[row : row + 1]) for row in (0, len(turns) - 1)):
             return ""

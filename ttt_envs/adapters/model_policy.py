@@ -1,11 +1,11 @@
 """Policies that play from a score for each cell, as networks and tables do."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from copy import copy
 
 import numpy as np
 
-from ttt_envs.adapters.agent_policy import CheckedPolicy
+from ttt_envs.adapters.agent_policy import AgentPolicy
 from ttt_envs.adapters.answers import BadReplyError
 from ttt_envs.game.game import Game
 from ttt_envs.game.layouts import Layout
@@ -18,11 +18,11 @@ Scores = Callable[[Turns], Array]  # a logit or a value for each cell of each tu
 FLOAT32_ROUNDING = 1e-5  # with a wide margin, how far a score moves with the size of its batch, as a share of it
 
 
-class ModelPolicy(CheckedPolicy):
+class ModelPolicy(AgentPolicy):
     """`exploration` gives the epsilon of a model whose scores are values. `rounding` is that of its float type."""
 
-    # If nobody named its layout: the same model in each other layout that it can take.
-    other_layouts: Callable[[], list["ModelPolicy"]] | None = None
+    # Set if nobody named its layout: from the policy and some sides to a warning that it may be in the wrong one.
+    doubt_about_layout: Callable[["ModelPolicy", Sequence[int]], str] | None = None
     # The number of its inputs, and its scores for turns when it is fed other flat boards in place of its own.
     input_size = 0
     scores_when_fed: Callable[[Turns, Array], Array] | None = None
@@ -47,6 +47,9 @@ class ModelPolicy(CheckedPolicy):
         sampler = copy(self)
         sampler.samples = True
         return sampler
+
+    def doubt(self, sides: Sequence[int]) -> str:
+        return self.doubt_about_layout(self, sides) if self.doubt_about_layout and sides else ""
 
     def _reply(self, turns: Turns) -> Array:
         scores = self._scores(turns)

@@ -14,6 +14,7 @@ from torch import nn
 from ttt_envs.adapters.agent_policy import describe
 from ttt_envs.adapters.model_inputs import Inputs, LayoutMismatchError, first_turns, usual_inputs
 from ttt_envs.adapters.model_policy import FLOAT32_ROUNDING, ModelPolicy
+from ttt_envs.adapters.options import Options
 from ttt_envs.errors import InputError
 from ttt_envs.game.game import Game
 from ttt_envs.game.layouts import Layout
@@ -28,17 +29,16 @@ _PLAIN_LAYERS = tuple(
 )
 
 
-def adapt_module(module: nn.Module, game: Game, layout: Layout, deterministic: bool, mask: bool | None) -> ModelPolicy:
-    module = uncompiled(module)
+def module_policy(module: nn.Module, game: Game, layout: Layout, options: Options) -> ModelPolicy:
     plain_network = is_plain_network(module)
     with prints_to_stderr():
         call = _find_call(module, game, layout, plain_network)
     policy = ModelPolicy(
         game,
-        type(module).__name__,
+        options.name or type(module).__name__,
         call,
-        deterministic=deterministic,
-        masked=mask is not False,
+        deterministic=options.deterministic,
+        masked=options.mask is not False,
         layout=layout,
         rounding=max(FLOAT32_ROUNDING, 2 * torch.finfo(call.dtype).eps if call.dtype.is_floating_point else 0),
     )
@@ -138,7 +138,8 @@ def _find_call(module: nn.Module, game: Game, layout: Layout, plain_network: boo
     tensors = chain(module.parameters(), module.buffers())
     own_type = next((tensor.dtype for tensor in tensors if tensor.is_floating_point()), None)
     dtypes = [own_type] if own_type else [*_FLOAT_TYPES]  # a frozen script shows no tensors
-    dtypes += [torch.int64] * any(isinstance(part, nn.Embedding) for part in module.modules())
+    if any(isinstance(part, nn.Embedding) for part in module.modules()):
+        dtypes.append(torch.int64)
     errors: list[Exception] = []
     working = []
     for batched, dtype, inputs in product((True, False), dtypes, usual_inputs(layout, game)):
@@ -157,7 +158,7 @@ def _find_call(module: nn.Module, game: Game, layout: Layout, plain_network: boo
         return working[0]
     for failure in errors:
         if isinstance(failure, _WrongOutputError) and failure.row_per_board:
-            raise InputError(f"{name} must output one logit per cell, but {failure}. Choose moves in a function.")
+            raise InputError(f"{name} must output one logit per cell, but {failure}.", "Choose moves in a function.")
     cause = describe(errors[min(1, len(errors) - 1)])  # the flat form's, which is the plainest
     raise LayoutMismatchError(f"{name} takes {layout.name} boards neither shaped nor flat ({cause}).")
 

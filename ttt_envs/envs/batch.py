@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ttt_envs.adapters.agents import as_opponent
+from ttt_envs.adapters.agents import as_policy
 from ttt_envs.envs.common import NO_GAME, raises_on_illegal, start_history
 from ttt_envs.envs.opponent_sampler import OpponentSampler, ReplyToOne
 from ttt_envs.envs.starts import Starts
@@ -16,6 +16,7 @@ from ttt_envs.game.history import History
 from ttt_envs.game.position import as_cell, position_at
 from ttt_envs.game.rules import Array, mover, occupied
 from ttt_envs.game.turns import MoveLists
+from ttt_envs.policies.named import opponent_or_default
 from ttt_envs.render.viewer import Viewer
 
 MAX_GAMES = 1 << 22
@@ -74,7 +75,8 @@ class Batch:
         """Replace the opponent of some games, from each one's next reset unless `at_once`."""
         if self.starts.seat == "both":
             raise InputError("With seat='both' the learner makes every move. Leave the opponent out.")
-        sampler = OpponentSampler(self.read, as_opponent(opponent, self.game), self._noise if noise is None else noise)
+        policy = as_policy(opponent_or_default(opponent, self.game), self.game)
+        sampler = OpponentSampler(self.read, policy, self._noise if noise is None else noise)
         if sampler.policy.remembers and self.move_lists is None:
             self.move_lists = [()] * self.size
         number = max(self._samplers, default=-1) + 1

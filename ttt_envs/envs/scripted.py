@@ -4,12 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from ttt_envs.adapters.agents import as_opponent
+from ttt_envs.adapters.agents import as_policy
 from ttt_envs.envs.aec import AGENTS, TicTacToeAECEnv
 from ttt_envs.envs.common import learners_side_at, start_history
 from ttt_envs.envs.observations import ObservationFormat
 from ttt_envs.errors import chance, one_of
 from ttt_envs.game.seats import SEATS, sides_of
+from ttt_envs.policies.named import opponent_or_default
+from ttt_envs.policies.protocol import GamePolicy
 
 
 class ScriptedSeatEnv(TicTacToeAECEnv):
@@ -22,14 +24,15 @@ class ScriptedSeatEnv(TicTacToeAECEnv):
         super().__init__(form, render_mode, illegal, tuple(AGENTS[side] for side in self._sides))
         self.metadata["is_parallelizable"] = True
         self._noise, self._rng = chance("noise", noise), np.random.default_rng()
-        self._opponent = self._next_opponent = as_opponent(opponent, self.game)
+        self.set_opponent(opponent)
+        self._opponent = self._next_opponent
 
     def set_opponent(self, policy: Any) -> None:
         """Replace the opponent from the next reset.
 
         :param policy: a name or a policy
         """
-        self._next_opponent = as_opponent(policy, self.game)
+        self._next_opponent: GamePolicy = as_policy(opponent_or_default(policy, self.game), self.game)
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         start = start_history(self.game, options)

@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ttt_envs.adapters.agents import as_opponent
 from ttt_envs.errors import InputError
 from ttt_envs.game.game import Game
 from ttt_envs.game.seats import SEATS
 from ttt_envs.game.variants import VARIANTS
+from ttt_envs.policies.named import default_policy
 from ttt_envs.policies.protocol import GamePolicy
 from ttt_envs.render.colours import COLOUR_NAMES
 from ttt_envs.render.match import Match, Player
@@ -135,7 +135,7 @@ class PlaySession(Session):
         try:
             self._opponent, self._notice = self._opponent_for(game), ""
         except InputError:
-            self._opponent, self._notice = (as_opponent(None, game), " Your opponent does not know this variant.")
+            self._opponent, self._notice = (default_policy(game), " Your opponent does not know this variant.")
         self.new_game()
 
     def _begin(self) -> None:
@@ -171,7 +171,7 @@ class PeopleSession(Session):
 
     @property
     def shown_policy(self) -> GamePolicy:
-        return as_opponent(None, self.match.game)
+        return default_policy(self.match.game)
 
     def _begin(self, game: Game) -> None:
         self.match = Match(game, [*map(Player, COLOUR_NAMES.values())], np.random.default_rng())

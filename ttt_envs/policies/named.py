@@ -90,6 +90,17 @@ def default_opponent(game: Game) -> str:
     return "paper" if game.is_classic else "perfect"
 
 
+def default_policy(game: Game) -> RulePolicy:
+    return make_policy(default_opponent(game), game)
+
+
+def opponent_or_default(thing: Any, game: Game) -> Any:
+    """What a user gave as an opponent. A mistyped name is refused as an opponent's."""
+    if isinstance(thing, str) and thing.replace("-", "").isalnum():
+        one_of("opponent", thing, NAMES)
+    return default_opponent(game) if thing is None else thing
+
+
 @lru_cache(256)
 def _make_policy(name: str, game: Game, noise: float) -> RulePolicy:
     if name in _BASELINES:

@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from copy import copy
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
@@ -19,20 +20,6 @@ Policy: TypeAlias = Callable[[Array, Array], Any]
 
 class GamePolicy(ABC):
     """A policy bound to one game."""
-
-    # What a policy that wraps another takes over from it.
-    TRAITS = (
-        "game",
-        "name",
-        "layout",
-        "notes",
-        "immutable",
-        "plain_network",
-        "batched",
-        "remembers",
-        "masked",
-        "samples",
-    )
 
     game: Game
     name: str
@@ -68,6 +55,20 @@ class GamePolicy(ABC):
     def sampling(self) -> "GamePolicy":
         """The policy as it plays when it samples. Only for a model does that differ."""
         return self
+
+    def masking(self) -> "GamePolicy":
+        """The policy with its illegal moves taken away. Our own make none."""
+        return self
+
+    def unbatched(self) -> Self:
+        """The policy, always asked about one position at a time."""
+        single = copy(self)
+        single.batched = False
+        return single
+
+    def doubt(self, sides: Sequence[int]) -> str:
+        """A warning, if its play on these sides suggests that we read it wrongly."""
+        return ""
 
     def _as_batch(self, observations: Array, masks: Array) -> tuple[Array, Array]:
         """Copies, which a policy may scribble on."""

@@ -4,23 +4,18 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from statistics import median_low
-from typing import Any
 
 import numpy as np
 
-from ttt_envs.adapters.agent_policy import UnbatchedPolicy
-from ttt_envs.adapters.agents import opponent_or_default
 from ttt_envs.errors import NotExactError, PolicyError, chance, whole_number
-from ttt_envs.game.game import Game, as_game, seat_value
+from ttt_envs.game.game import Game, seat_value
 from ttt_envs.game.graph import full_graph
-from ttt_envs.game.layouts import LayoutChoice
 from ttt_envs.game.printing import Displayed
 from ttt_envs.game.seats import SEATS, side_of, sides_of
 from ttt_envs.policies.named import make_policy
 from ttt_envs.policies.protocol import GamePolicy
 from ttt_envs.scoring import explain
 from ttt_envs.scoring.confirmation import InconsistentError, confirmed
-from ttt_envs.scoring.layout_choice import doubt_about_layout, seated
 from ttt_envs.scoring.matches import Opponent, match
 from ttt_envs.scoring.passes import Outcome
 from ttt_envs.scoring.sampling import GAMES, HUNTS_PER_GAME, Estimate, hunt, sample_match
@@ -115,7 +110,7 @@ class Assessment(Displayed):
         findings = {seat: each.finding for seat, each in self.seats.items()}
         self.verdict = overall_verdict(policy.name, policy.game, findings)
         unproved = [side_of(seat) for seat, finding in findings.items() if not finding.proved]
-        doubts = [doubt_about_layout(policy, unproved), *map(doubt_about_layout, request.opponents)]
+        doubts = [policy.doubt(unproved), *(opponent.doubt((0, 1)) for opponent in request.opponents)]
         self.warnings = list(filter(None, doubts))
 
     @property
@@ -142,7 +137,7 @@ class Assessment(Displayed):
         except InconsistentError as refusal:
             if refusal.one_at_a_time or _rolls_dice_in_batches(self.policy):
                 raise
-        self.policy = UnbatchedPolicy(self.policy)
+        self.policy = self.policy.unbatched()
         evaluations = self._evaluate_seats()
         self.notes.append("Its moves depend on the rest of a batch, so it was asked about one position at a time.")
         return evaluations
@@ -205,41 +200,6 @@ class Assessment(Displayed):
         return SeatAssessment(
             None, {name: replace(each, refutation=refutation) for name, each in estimates.items()}, finding
         )
-
-
-def assess(
-    policy: Any,
-    game: Game | str = "normal",
-    opponent: Any = None,
-    seat: str = "both",
-    noise: float = 0.0,
-    *,
-    layout: LayoutChoice = None,
-    batched: bool | None = None,
-    mistakes: bool = False,
-    games: int | None = None,
-    seed: int | None = 0,
-    full: bool = False,
-) -> Assessment:
-    """All that `ttt evaluate` shows. Like the command, it finds a model's layout and falls back to estimates.
-
-    :param policy: anything that `as_policy` takes
-    :param game: a `Game`, or a variant's name
-    :param opponent: one opponent, in place of "paper", "random" and "perfect"
-    :param seat: "first", "second" or "both"
-    :param noise: the chance that an opponent's move is random
-    :param layout: as in `as_policy`, for the policy and the opponent alike
-    :param batched: as in `as_policy`, likewise
-    :param mistakes: whether to list the positions where it throws value away
-    :param games: games per opponent and seat if it needs an estimate; by default 1,000, or fewer if it is slow
-    :param seed: as in `estimate`
-    :param full: whether it prints every table, as `--full` does, and not one screen. It holds them all either way
-    """
-    game = as_game(game)
-    policy = seated(policy, game, batched=batched, layout=layout)
-    if opponent is not None:
-        opponent = seated(opponent_or_default(opponent, game), game, batched=batched, layout=layout)
-    return Assessment(policy, Request.of(game, opponent, seat, noise, mistakes, games, seed, full))
 
 
 def finding_in_seat(policy: GamePolicy, side: int, seed: int | None) -> Finding:

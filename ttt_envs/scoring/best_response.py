@@ -1,22 +1,14 @@
 """An opponent made to exploit one policy."""
 
-import math
-from numbers import Real
-from typing import Any
-
 import numpy as np
 
-from ttt_envs.errors import InputError
-from ttt_envs.game.game import Game
 from ttt_envs.game.graph import full_graph
-from ttt_envs.game.layouts import LayoutChoice
 from ttt_envs.game.rules import Array, mover
 from ttt_envs.game.solver import solve
 from ttt_envs.game.turns import MoveLists
 from ttt_envs.policies.named import KeyedPolicy
 from ttt_envs.policies.protocol import GamePolicy, uniform
 from ttt_envs.scoring.confirmation import confirmed
-from ttt_envs.scoring.layout_choice import as_policy
 from ttt_envs.scoring.passes import best_response_values
 from ttt_envs.scoring.tables import PolicyTable
 
@@ -62,29 +54,3 @@ class BestResponsePolicy(KeyedPolicy):
         unstudied = np.isnan(values)
         values[unstudied] = solve(self.game.rules).values_of(keys[unstudied])
         return values
-
-
-def best_response(
-    policy: Any,
-    game: Game | str = "normal",
-    temperature: float = TEMPERATURE,
-    *,
-    layout: LayoutChoice = None,
-    batched: bool | None = None,
-) -> BestResponsePolicy:
-    """The adversary of `ttt train`: an opponent, for either seat, that exploits a policy as it is now.
-
-    It does not follow the policy as that learns, so make a new one from time to time.
-
-    :param policy: anything that `as_policy` takes, if it has no memory and rolls no dice
-    :param game: a `Game`, or a variant's name
-    :param temperature: it plays a softmax over its moves' exact returns, divided by this. At 0 it plays only the best
-    :param layout: as in `as_policy`
-    :param batched: as in `as_policy`
-    """
-    if not isinstance(temperature, Real) or not 0 <= temperature < math.inf:
-        raise InputError(f"temperature is a number from 0 up, not {temperature!r}.")
-    target = as_policy(policy, game, batched=batched, layout=layout)
-    if target.remembers:
-        raise InputError(f"Policy {target.name} has a memory, and a best response goes by the position alone.")
-    return BestResponsePolicy(target, (0, 1), float(temperature))

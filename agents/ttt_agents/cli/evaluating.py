@@ -51,11 +51,10 @@ def evaluate(
 
         plots.plot_format(plot.suffix)
     with options.stdout_to_stderr():
-        sources = options.open_policies(
-            [*policies, opponent], sample, mask, unbatched, trust, layout, normalize, search
-        )
+        reading = options.agent_options(sample, mask, unbatched)
+        sources = options.open_policies([*policies, opponent], reading, trust, layout, normalize, search)
         game = options.choose_game(variant, rows, cols, line, sources)
-        players = [source.bind(game) for source in sources]
+        players = [source.policy(game) for source in sources]
         rival = None if opponent is None else players.pop()
         request = Request.of(game, rival, seat, noise, mistakes, games, seed, full)
         request = replace(request, with_noise_curve=True) if plot else request

@@ -10,7 +10,6 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout, suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TextIO
 
@@ -18,6 +17,7 @@ from typer import Option
 
 if TYPE_CHECKING:
     from ttt_agents.policies.loading import PolicySource
+    from ttt_envs.adapters.options import Options
     from ttt_envs.game.game import Game
 
 POLICY_HELP = "A name such as paper or perfect, a run folder, an SB3 .zip, module:callable or file.py:callable."
@@ -52,26 +52,27 @@ Search = Annotated[int, Option(min=0, help="Play an AlphaZero run with this many
 Normalize = Annotated[Path | None, Option(help="The statistics that VecNormalize saved beside an SB3 .zip.")]
 
 
+def agent_options(sample: bool, mask: bool | None, unbatched: bool) -> Options:
+    from ttt_envs.adapters.options import Options
+
+    return Options(deterministic=not sample, mask=mask, batched=False if unbatched else None, shows_notes=True)
+
+
 def open_policies(
     names: Sequence[str | None],
-    sample: bool,
-    mask: bool | None,
-    unbatched: bool,
+    options: Options,
     trust: bool,
     layouts: list[str] | None,
     normalize: Path | None,
     search: int,
 ) -> list[PolicySource]:
     """One for each name that was given."""
-    from ttt_agents.policies.loading import PolicySource, read_layout, read_source, with_search
+    from ttt_agents.policies.loading import PolicySource, read_layout, with_search
     from ttt_envs.errors import InputError
 
-    sources = [
-        PolicySource(name, read_source(name, trust, normalize), not sample, mask, False if unbatched else None)
-        for name in names
-        if name is not None
-    ]
-    sources = with_search(sources, search)
+    sources = with_search(
+        [PolicySource.open(name, options, trust, normalize) for name in names if name is not None], search
+    )
     choices = [read_layout(layout) for layout in layouts or ()]
     outsiders = sum(not source.is_ours for source in sources)
     if len(choices) > 1 and len(choices) != outsiders:
@@ -79,7 +80,7 @@ def open_policies(
             f"Give --layout once, or once for each of the {outsiders} agents that are not runs or built in, in order."
         )
     in_turn = itertools.cycle(choices or [None])
-    return [source if source.is_ours else replace(source, layout=next(in_turn)) for source in sources]
+    return [source if source.is_ours else source.in_layout(next(in_turn)) for source in sources]
 
 
 def choose_game(

@@ -11,6 +11,8 @@ from typer import Argument, Option
 from ttt_agents.cli import options
 
 if TYPE_CHECKING:
+    from ttt_agents.policies.loading import PolicySource
+    from ttt_envs.game.game import Game
     from ttt_envs.play.sessions import Session
     from ttt_envs.policies.protocol import GamePolicy
     from ttt_envs.render.match import Player, Script
@@ -40,11 +42,11 @@ def play(
     """Play against the paper's strategy, or any policy."""
     import numpy as np
 
-    from ttt_envs.adapters.agents import as_opponent
     from ttt_envs.errors import InputError, one_of
     from ttt_envs.game.seats import SEATS, side_of
     from ttt_envs.play.sessions import PeopleSession, PlaySession
     from ttt_envs.play.terminal import play_in_terminal
+    from ttt_envs.policies.named import default_policy
 
     if opponent is not None and variant is None and options.is_a_variant(opponent):
         opponent, variant = None, opponent
@@ -52,11 +54,10 @@ def play(
         raise InputError("Name the opponent once: with --opponent, or without it.")
     opponent = named_opponent if opponent is None else opponent
     is_human = opponent == "human" and not Path(opponent).exists()
-    sources = options.open_policies(
-        [None if is_human else opponent], sample, mask, unbatched, trust, layout, normalize, search
-    )
+    reading = options.agent_options(sample, mask, unbatched)
+    sources = options.open_policies([None if is_human else opponent], reading, trust, layout, normalize, search)
     game = options.choose_game(variant, rows, cols, line, sources)
-    opponent_for = sources[0].announced if sources else partial(as_opponent, None)
+    opponent_for = partial(_seat, sources[0]) if sources else default_policy
     rng = np.random.default_rng(seed)
     side = int(rng.integers(2)) if one_of("seat", seat, (*SEATS, "random")) == "random" else side_of(seat)
     session = PeopleSession(game) if is_human else PlaySession(game, opponent_for, side, rng)
@@ -91,15 +92,16 @@ def watch(
     import numpy as np
 
     from ttt_agents.storage.files import write_atomically
-    from ttt_envs.adapters.agents import as_opponent
     from ttt_envs.errors import InputError
     from ttt_envs.play.sessions import WatchSession
+    from ttt_envs.policies.named import default_policy
     from ttt_envs.render.match import Match, Player, Script
     from ttt_envs.render.recording import record
 
-    sources = options.open_policies([first, second], sample, mask, unbatched, trust, layout, normalize, search)
+    reading = options.agent_options(sample, mask, unbatched)
+    sources = options.open_policies([first, second], reading, trust, layout, normalize, search)
     game = options.choose_game(variant, rows, cols, line, sources)
-    policies = [each.announced(game) for each in sources]
+    policies = [_seat(each, game) for each in sources]
     if refutation and (len(policies) != 1 or moves is not None):
         raise InputError("--refutation takes one policy and no --moves, as in: ttt watch runs/normal --refutation")
     if seat is not None and not refutation:
@@ -111,7 +113,7 @@ def watch(
     elif moves is not None and not policies:
         players, script = ([Player("Red"), Player("Blue")], Script(options.parse_moves(moves)))
     else:
-        policies += [as_opponent(None, game) for _ in range(2 - len(policies))]
+        policies += [default_policy(game) for _ in range(2 - len(policies))]
         players = [Player(policy.name, policy) for policy in policies]
         script = Script(options.parse_moves(moves or ""), play_on=True)
     session = WatchSession(partial(Match, game, players, np.random.default_rng(seed), script))
@@ -121,6 +123,12 @@ def watch(
     session.match.play_out()
     write_atomically(out, record(session.match, out.suffix))
     options.say(f"{session.match.status}. Wrote {out}")
+
+
+def _seat(source: PolicySource, game: Game) -> GamePolicy:
+    from ttt_envs.adapters.agents import warn_of_assumptions
+
+    return warn_of_assumptions(source.policy(game))
 
 
 def _stage_refutation(policy: GamePolicy, seat: str | None, seed: int | None) -> tuple[list[Player], Script] | None:

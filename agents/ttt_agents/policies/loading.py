@@ -1,35 +1,34 @@
 """From what a user types to a policy: a name, a run folder, an SB3 `.zip` or a reference to code."""
 
 import re
-import warnings
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from os import PathLike, fspath
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from ttt_agents.policies.foreign_files import refuse_foreign
 from ttt_agents.policies.snapshot import SavedPolicy, Snapshot
 from ttt_agents.policies.user_code import code_reference, import_callable
 from ttt_agents.runs.folder import policy_file
+from ttt_envs.adapters.agents import as_policy
+from ttt_envs.adapters.options import Options
 from ttt_envs.errors import InputError, unknown, whole_number
 from ttt_envs.game.game import Game, as_game
 from ttt_envs.game.layouts import LayoutChoice
 from ttt_envs.policies.named import NAMES
 from ttt_envs.policies.protocol import GamePolicy
-from ttt_envs.scoring.layout_choice import as_policy, seated, warn_if_misread
 
 
 @dataclass(frozen=True)
 class PolicySource:
     """Something that can play, before it is bound to a game."""
 
-    name: str
     thing: Any
-    deterministic: bool = True
-    mask: bool | None = None
-    batched: bool | None = None
-    layout: LayoutChoice = None
+    options: Options
+
+    @classmethod
+    def open(cls, source: str | PathLike[str], options: Options, trust: bool, normalize: Any) -> Self:
+        return cls(read_source(source, trust, normalize), replace(options, name=fspath(source)))
 
     @property
     def game(self) -> Game | None:
@@ -41,19 +40,11 @@ class PolicySource:
         """Whether it is a built-in policy or a saved run, which need no layout."""
         return isinstance(self.thing, str | GamePolicy)
 
-    def bind(self, game: Game, adapter: Callable[..., GamePolicy] = seated) -> GamePolicy:
-        policy = adapter(self.thing, game, self.deterministic, self.mask, self.batched, self.layout)
-        if policy is not self.thing and not isinstance(self.thing, str):
-            policy.name = self.name
-        return policy
+    def in_layout(self, layout: LayoutChoice) -> Self:
+        return replace(self, options=replace(self.options, layout=layout))
 
-    def announced(self, game: Game) -> GamePolicy:
-        """The policy, after a warning of whatever was assumed about it."""
-        policy = self.bind(game)
-        for note in policy.notes:
-            warnings.warn(f"{policy.name}: {note}", stacklevel=2)
-        warn_if_misread(policy)
-        return policy
+    def policy(self, game: Game) -> GamePolicy:
+        return as_policy(self.thing, game, self.options)
 
 
 def load(
@@ -80,11 +71,9 @@ def load(
     :param normalize: for a `.zip` that was trained behind `VecNormalize`, that wrapper or the file that it saved
     :param search: for an AlphaZero run, the simulations for each move; with 0 its bare network plays
     """
-    found = PolicySource(
-        fspath(source), read_source(source, trust, normalize), deterministic, mask, batched, read_layout(layout)
-    )
-    (found,) = with_search([found], search)
-    return found.bind(as_game(game or found.game or "normal"), as_policy)
+    options = Options(deterministic, mask, batched, read_layout(layout))
+    (found,) = with_search([PolicySource.open(source, options, trust, normalize)], search)
+    return found.policy(as_game(game or found.game or "normal"))
 
 
 def with_search(sources: list[PolicySource], simulations: int) -> list[PolicySource]:
@@ -100,8 +89,7 @@ def with_search(sources: list[PolicySource], simulations: int) -> list[PolicySou
 
 
 def _searching(source: PolicySource, simulations: int) -> PolicySource:
-    policy = source.thing.snapshot.searching(source.name, simulations)
-    return replace(source, name=policy.name, thing=policy)
+    return replace(source, thing=source.thing.snapshot.searching(source.thing.name, simulations))
 
 
 def read_layout(layout: LayoutChoice) -> LayoutChoice:
@@ -115,7 +103,7 @@ def read_layout(layout: LayoutChoice) -> LayoutChoice:
 
 
 def read_source(source: str | PathLike[str], trust: bool = False, normalize: Any = None) -> Any:
-    """What a user's words name: a built-in policy's name, a saved policy, an SB3 network, or their own object."""
+    """What a user's words name: a built-in policy's name, a saved policy, an SB3 model, or their own object."""
     name = fspath(source)
     if isinstance(source, str) and name in NAMES:
         return name

@@ -11,11 +11,13 @@ from typing import Any
 from stable_baselines3.common.callbacks import BaseCallback
 
 from ttt_agents.storage.files import write_atomically
-from ttt_envs.adapters.agents import adapt, as_opponent
+from ttt_envs.adapters.agents import as_policy
+from ttt_envs.adapters.options import Options
 from ttt_envs.errors import InputError, one_of
 from ttt_envs.game.game import Game, as_game
-from ttt_envs.game.layouts import LayoutChoice, as_layout
+from ttt_envs.game.layouts import LayoutChoice
 from ttt_envs.game.seats import sides_of
+from ttt_envs.policies.named import opponent_or_default
 from ttt_envs.scoring.checks import GOALS, Check, Checker
 
 
@@ -49,8 +51,8 @@ class ExactScoreCallback(BaseCallback):
         super().__init__()
         if every is not None and every < 1:
             raise InputError(f"every is a number of steps, at least 1, not {every!r}.")
-        self._game, self._every, self._mask = None if game is None else as_game(game), every, mask
-        self._layout = None if layout is None else as_layout(layout)
+        self._game, self._every = None if game is None else as_game(game), every
+        self._options = Options(mask=mask, layout=layout)
         self._stop_at = None if stop_at is None else one_of("stop_at", stop_at, GOALS)
         self._best_model_path = None if best_model_path is None else _zip_path(best_model_path)
         self._sides, self._opponent = sides_of(seat), opponent
@@ -63,7 +65,8 @@ class ExactScoreCallback(BaseCallback):
         return None if self._checker is None else self._checker.best
 
     def _checker_for(self, game: Game) -> Checker:
-        return Checker(game, self._sides, as_opponent(self._opponent, game), self._stop_at, self._every)
+        opponent = as_policy(opponent_or_default(self._opponent, game), game)
+        return Checker(game, self._sides, opponent, self._stop_at, self._every)
 
     def _init_callback(self) -> None:
         games = self.training_env.get_attr("game", [0]) if self.training_env.has_attr("game") else []
@@ -93,7 +96,7 @@ class ExactScoreCallback(BaseCallback):
 
     def _check(self) -> None:
         assert self._checker is not None
-        policy = adapt(self.model, self._checker.game, mask=self._mask, layout=self._layout)
+        policy = as_policy(self.model, self._checker.game, self._options)
         check = self._checker.check(policy, self.model.num_timesteps)
         self.checks.append(check)
         if check is self.best and self._best_model_path is not None:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from ttt_agents.learners.registry import LEARNERS
-from ttt_agents.policies.loading import PolicySource, read_layout, read_source, with_search
+from ttt_agents.policies.loading import PolicySource, read_layout, with_search
 from ttt_agents.policies.snapshot import Snapshot
 from ttt_agents.policies.user_code import code_reference
 from ttt_agents.runs.checkpoint import read_checkpoint
@@ -13,6 +13,8 @@ from ttt_agents.runs.folder import CHECKPOINT, policy_file
 from ttt_agents.storage.files import read_bytes
 from ttt_agents.storage.tensors import Tensors, under_prefix, with_prefix
 from ttt_agents.training.config import MOVING_OPPONENTS, Config, OpponentSettings
+from ttt_envs.adapters.agents import warn_of_assumptions
+from ttt_envs.adapters.options import Options
 from ttt_envs.errors import InputError
 from ttt_envs.policies.protocol import GamePolicy
 
@@ -55,12 +57,14 @@ def class_name(algo: str) -> str:
 
 
 def _opponent(config: Config, settings: OpponentSettings, trust: bool) -> GamePolicy:
-    thing = read_source(settings.name, trust, settings.normalize and Path(settings.normalize))
-    options = not settings.sample, settings.mask, settings.batched, read_layout(settings.layout)
-    (source,) = with_search([PolicySource(settings.name, thing, *options)], settings.search or 0)
+    options = Options(
+        not settings.sample, settings.mask, settings.batched, read_layout(settings.layout), shows_notes=True
+    )
+    source = PolicySource.open(settings.name, options, trust, settings.normalize and Path(settings.normalize))
+    (source,) = with_search([source], settings.search or 0)
     if source.game not in (None, config.game):
         raise InputError(f"The opponent {settings.name} plays {source.game}, not {config.game}. Choose another.")
-    return source.announced(config.game)
+    return warn_of_assumptions(source.policy(config.game))
 
 
 def _with_copies(settings: OpponentSettings, stem: str, files: dict[str, bytes]) -> OpponentSettings:

@@ -20,9 +20,10 @@ from ttt_agents.storage.tensors import Tensors, pack_tensors, under_prefix, with
 from ttt_agents.training.generators import generators_now, restore_generators
 from ttt_agents.training.opponents import OpponentMix
 from ttt_agents.training.plan import Plan
-from ttt_envs.adapters.agents import adapt, as_opponent
+from ttt_envs.adapters.agents import as_policy
 from ttt_envs.envs.batch import Batch
 from ttt_envs.errors import InputError
+from ttt_envs.policies.named import default_policy
 from ttt_envs.scoring.checks import Check, Checker
 
 
@@ -47,9 +48,7 @@ class Trainer:
         self._games = TrainersGames(batch, config.seed, config.symmetries)
         self._learner = learner(config.learner_settings, self._games, config.seed)
         self._mix = OpponentMix(plan, batch)
-        self.checker = Checker(
-            config.game, config.sides, as_opponent(None, config.game), config.goal, config.check_every
-        )
+        self.checker = Checker(config.game, config.sides, default_policy(config.game), config.goal, config.check_every)
         self.log = Log(folder)
         self._saved_policy: Snapshot | None = None
         self._diagnostics: Mapping[str, float] = {}
@@ -104,7 +103,7 @@ class Trainer:
             policy = self._learner.policy()
             if not isinstance(policy, Snapshot):
                 self._require_numbers(with_prefix("learner", self._learner.state()))
-                policy = Snapshot.of_moves(adapt(policy, self._config.game), self._config.symmetries)
+                policy = Snapshot.of_moves(as_policy(policy, self._config.game), self._config.symmetries)
             self._require_numbers(policy.tensors)
             self._latest = policy
         return self._latest

@@ -77,7 +77,8 @@ def saved(algorithm=PPO, space=SIGNED, actions=CELLS, env=None, steps=0, **optio
     return model
 
 
-def assert_same_play(network, model):
+def assert_same_play(read, model):
+    network = read.network
     boards = batch(model.observation_space)
     assert network.observation_space == model.observation_space and network.action_space == model.action_space
     assert np.array_equal(network.predict(boards, deterministic=True)[0], model.predict(boards, deterministic=True)[0])
@@ -167,10 +168,10 @@ def test_a_pickles_memo_and_frames_take_no_memory_by_their_claims():
 @pytest.mark.parametrize("algorithm", [PPO, DQN])
 def test_the_true_space_is_rebuilt(algorithm, space):
     model = saved(algorithm, space, net_arch=[8])
-    network = read_sb3_zip(MODEL, False)
-    assert_same_play(network, model)
-    assert repr(network.observation_space) == repr(space)
-    assert network.last_observations is None and network.normalize_obs is None
+    read = read_sb3_zip(MODEL, False)
+    assert_same_play(read, model)
+    assert repr(read.network.observation_space) == repr(space)
+    assert read.last_observations is None and read.normalize is None
 
 
 def test_a_space_whose_class_is_stored_in_the_zip_needs_no_trust():
@@ -272,7 +273,7 @@ def test_a_zip_from_sb3_1_gives_the_logits_that_its_weights_define(custom, zippe
     expected = boards = torch.tensor(batch(SIGNED))
     for name, layer in layers.items():
         expected = layer(expected).tanh() if name.startswith("mlp") else layer(expected)
-    logits = read_sb3_zip(MODEL, custom).get_distribution(boards).distribution.logits
+    logits = read_sb3_zip(MODEL, custom).network.get_distribution(boards).distribution.logits
     assert torch.allclose(logits, expected.log_softmax(1), atol=1e-6)
 
 
@@ -297,20 +298,20 @@ def test_statistics_are_demanded_and_applied(algorithm, space, options):
     with pytest.raises(InputError, match=r"--normalize FILE \(normalize= in Python\).*stats.pkl"):
         read_sb3_zip(MODEL, False)
     for source in (env, "stats.pkl"):
-        network = read_sb3_zip(MODEL, False, source)
-        scaled = pickle.loads(pickle.dumps(network.normalize_obs))(boards := batch(space))
+        read = read_sb3_zip(MODEL, False, source)
+        scaled = pickle.loads(pickle.dumps(read.normalize))(boards := batch(space))
         np.testing.assert_equal(scaled, env.normalize_obs(boards))
-        np.testing.assert_equal(network.last_observations, None if space is KEYWORDS else model._last_original_obs)
+        np.testing.assert_equal(read.last_observations, None if space is KEYWORDS else model._last_original_obs)
 
 
 @pytest.mark.parametrize("unit", [1, 0.5, 1 / 3, 0.1])
 def test_raw_boards_of_different_steps_are_not_taken_for_normalising(unit):
     model = saved(DQN, env=Boards(SIGNED, unit=unit), steps=32)
     assert not np.array_equal(model._last_obs, model._last_original_obs)
-    network = read_sb3_zip(MODEL, False)
-    assert network.exploration_rate == model.exploration_rate and network.last_observations.shape == (1, 9)
+    read = read_sb3_zip(MODEL, False)
+    assert read.exploration_rate() == model.exploration_rate and read.last_observations.shape == (1, 9)
     saved(env=(rewards_only := normalised(norm_obs=False)), steps=32)
-    assert read_sb3_zip(MODEL, False).normalize_obs is read_sb3_zip(MODEL, False, rewards_only).normalize_obs is None
+    assert read_sb3_zip(MODEL, False).normalize is read_sb3_zip(MODEL, False, rewards_only).normalize is None
 
 
 def test_wrong_statistics_are_refused_and_none_are_run():

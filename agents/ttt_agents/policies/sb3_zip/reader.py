@@ -4,6 +4,7 @@ SB3's own `load` unpickles. For a stock MLP policy, the spaces, the options and 
 the network again, and all of them can be read as plain data.
 """
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,16 +22,13 @@ from ttt_agents.policies.sb3_zip.trusted import build_trusted
 from ttt_agents.policies.sb3_zip.vec_normalize import Normalize, likely_statistics, read_normalizer, shows_normalising
 from ttt_agents.policies.sb3_zip.weights import read_weights
 from ttt_agents.storage.files import read_bytes
+from ttt_envs.adapters.sb3_model import SB3Model
 from ttt_envs.errors import InputError
 from ttt_envs.game.rules import Array
 
 
-def read_sb3_zip(path: Path, trust: bool, normalize: Normalize | None = None) -> BasePolicy:
-    """The zip's network, with its own spaces. `normalize` is a `VecNormalize`, or the file that it saved.
-
-    The network also carries `exploration_rate`; `last_observations`, a batch of raw observations from its
-    training, or None; and `normalize_obs`, which is None or must be applied to observations before `predict`.
-    """
+def read_sb3_zip(path: Path, trust: bool, normalize: Normalize | None = None) -> SB3Model:
+    """`normalize` is a `VecNormalize`, or the file that it saved."""
     try:
         archive = Archive(read_bytes(path))
         data = read_data(archive.read("data"))
@@ -50,12 +48,13 @@ def read_sb3_zip(path: Path, trust: bool, normalize: Normalize | None = None) ->
             f"Add --normalize FILE (normalize= in Python){f'; that may be {likely}' if likely else ''}."
         )
     network.set_training_mode(False)
-    vars(network).update(
-        exploration_rate=exploration_rate,
+    return SB3Model(
+        name=type(network).__name__,
+        network=network,
+        exploration_rate=partial(float, exploration_rate),
+        normalize=None if normalize is None else read_normalizer(normalize, observed),
         last_observations=_batch(seen if data.get("_last_original_obs") is None else raw, observed),
-        normalize_obs=None if normalize is None else read_normalizer(normalize, observed),
     )
-    return network
 
 
 def _network(

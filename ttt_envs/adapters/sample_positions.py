@@ -23,7 +23,7 @@ PATIENCE = 3.0  # seconds
 
 
 @cache
-def probes(game: Game, late: bool = False) -> tuple[Turns, Array]:
+def sample_positions(game: Game, late: bool = False) -> tuple[Turns, Array]:
     """Positions from random games in which some move loses value, and flags for the moves that keep it."""
     rules, rng = game.rules, np.random.default_rng(0)
     orders = rng.random(((64 if late else 8) * _PROBES, game.cells)).argsort(axis=1)
@@ -41,9 +41,9 @@ def probes(game: Game, late: bool = False) -> tuple[Turns, Array]:
 
 def rate_in_endings(policy: GamePolicy) -> float:
     """Its share of value-keeping moves in some late positions. A function that hangs there raises PolicyError."""
-    turns, keeps_value = probes(policy.game, late=True)
+    turns, keeps_value = sample_positions(policy.game, late=True)
     if not len(turns):
-        turns, keeps_value = probes(policy.game)
+        turns, keeps_value = sample_positions(policy.game)
     chances = [np.zeros((0, policy.game.cells))]
     for row in range(len(turns)):
         try:

@@ -1,8 +1,7 @@
 """Stable-Baselines3 models as policies. Imported only when one is handed over."""
 
 import math
-import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -20,7 +19,9 @@ from ttt_envs.adapters.model_inputs import (
     inputs_of_shape,
 )
 from ttt_envs.adapters.model_policy import ModelPolicy
-from ttt_envs.adapters.torch_modules import inference, is_plain_network, uncompiled
+from ttt_envs.adapters.options import Options
+from ttt_envs.adapters.sb3_model import SB3Model, board_space
+from ttt_envs.adapters.torch_modules import inference, is_plain_network
 from ttt_envs.errors import InputError
 from ttt_envs.game.game import Game
 from ttt_envs.game.layouts import LAYOUT_OF_SPACE, NUMERIC_LAYOUTS, PLANES, Layout, NumericLayout
@@ -32,14 +33,12 @@ Encoder = Callable[[Turns], Any]
 _HOMES = ("stable_baselines3.", "sb3_contrib.", "torch.nn.modules.rnn")
 
 
-def adapt_sb3(model: Any, game: Game, layout: Layout, deterministic: bool, mask: bool | None) -> ModelPolicy:
-    """`model` is an algorithm or its policy network."""
-    model = uncompiled(model)
-    network, name = uncompiled(getattr(model, "policy", model)), type(model).__name__
+def sb3_policy(model: SB3Model, game: Game, layout: Layout, options: Options) -> ModelPolicy:
+    network, name = model.network, model.name
     if network.action_space not in (spaces.Discrete(game.cells), spaces.MultiDiscrete([game.rows, game.cols])):
         raise InputError(
-            f"{name} has the actions {network.action_space}, but {game} has {game.cells} cells. "
-            "Give the board size that it was trained on."
+            f"{name} has the actions {network.action_space}, but {game} has {game.cells} cells.",
+            "Give the board size that it was trained on.",
         )
     encode = _encoder(network.observation_space, game, layout, model)
     if encode is None:
@@ -47,49 +46,43 @@ def adapt_sb3(model: Any, game: Game, layout: Layout, deterministic: bool, mask:
         raise LayoutMismatchError(f"{name} observes {space}, which the layout {layout.name} does not fit.")
     learns_values = not hasattr(network, "get_distribution")
     maskable = any("Maskable" in ancestor.__name__ for ancestor in type(network).__mro__)
-    scores = _Scores(network, encode, _normaliser(model), is_plain_network(network, _HOMES))
+    scores = _Scores(network, encode, model.normalize, is_plain_network(network, _HOMES))
     policy = ModelPolicy(
         game,
-        name,
+        options.name or name,
         scores,
-        deterministic=deterministic,
-        masked=maskable if mask is None else mask,
-        exploration=partial(getattr, model, "exploration_rate", 0.0) if learns_values else None,
+        deterministic=options.deterministic,
+        masked=maskable if options.mask is None else options.mask,
+        exploration=model.exploration_rate if learns_values else None,
         layout=layout,
     )
     policy.plain_network, policy.remembers = scores.plain_network, hasattr(network, "lstm_actor")
     if not policy.remembers and layout == PLANES:
-        policy.input_size, policy.scores_when_fed = math.prod(_board_space(network).shape), scores.when_fed
+        policy.input_size, policy.scores_when_fed = (
+            math.prod(board_space(network.observation_space).shape),
+            scores.when_fed,
+        )
     return policy
 
 
-def declared_layout(model: Any, game: Game) -> Layout | None:
+def layout_of_training(model: SB3Model, game: Game) -> Layout | None:
     """The layout of the environment of ours that the model learned in, if a wrapper has at most reshaped it."""
-    model = uncompiled(model)
-    for holder in (model, *_wrapped_envs(model)):
-        layout = NUMERIC_LAYOUTS.get(getattr(_board_space(holder), LAYOUT_OF_SPACE, ""))
-        if layout is not None and _encoder(model.observation_space, game, layout, model):
+    own_space = model.network.observation_space
+    for space in (own_space, *model.training_spaces):
+        layout = NUMERIC_LAYOUTS.get(getattr(board_space(space), LAYOUT_OF_SPACE, ""))
+        if layout is not None and _encoder(own_space, game, layout, model):
             return layout
     return None
 
 
-def within_bounds(model: Any, game: Game, layout: NumericLayout) -> bool:
+def within_bounds(model: SB3Model, game: Game, layout: NumericLayout) -> bool:
     """Whether the numbers of `layout` are ones that the model's space allows."""
-    space = _board_space(uncompiled(model))
+    space = board_space(model.network.observation_space)
     inputs = inputs_of_shape(layout, game, space.shape)
     low, high = (0, 1) if inputs and inputs.spread else layout.bounds
     if isinstance(space, spaces.Box):
         return bool(space.low.min() <= low and high <= space.high.max())
     return low == 0 and high < (space.nvec.min() if isinstance(space, spaces.MultiDiscrete) else 2)
-
-
-def _board_space(model: Any) -> Any:
-    space = model.observation_space
-    return (
-        next((space[key] for key in space.spaces if "mask" not in key), None)
-        if isinstance(space, spaces.Dict)
-        else space
-    )
 
 
 @dataclass(frozen=True)
@@ -121,7 +114,8 @@ class _Scores:
         return np.asarray(scores.cpu().numpy())
 
     def when_fed(self, turns: Turns, flat_boards: Array) -> Array:
-        space, boards = self.network.observation_space, flat_boards.reshape(-1, *_board_space(self.network).shape)
+        space = self.network.observation_space
+        boards = flat_boards.reshape(-1, *board_space(space).shape)
         if isinstance(space, spaces.Dict):
             parts = {key: turns.masks if "mask" in key else boards for key in space.spaces}
             return replace(self, encode=lambda _: parts)(turns)
@@ -159,19 +153,7 @@ def _logits(choice: Any) -> Any:
     return (rows.logits[:, :, None] + cols.logits[:, None, :]).flatten(1)
 
 
-def _normaliser(model: Any) -> Callable[[Any], Any] | None:
-    """The statistics of a live model's VecNormalize, or those that a zip was given."""
-    wrapper = model.get_vec_normalize_env() if hasattr(model, "get_vec_normalize_env") else None
-    if wrapper and wrapper.norm_obs and np.issubdtype(_board_space(wrapper).dtype, np.integer):
-        warnings.warn(
-            "This model learns behind VecNormalize from boards of whole numbers. SB3 stores the normalised boards in "
-            "that type too, which rounds them and hurts learning. Make the environment with dtype='float32'.",
-            stacklevel=1,
-        )
-    return getattr(wrapper or model, "normalize_obs", None)
-
-
-def _encoder(space: spaces.Space[Any], game: Game, layout: Layout, model: Any) -> Encoder | None:
+def _encoder(space: spaces.Space[Any], game: Game, layout: Layout, model: SB3Model | None) -> Encoder | None:
     """Boards in the form that a model was trained on: plain, in a dict with the mask, or that dict flattened."""
     if isinstance(space, spaces.Dict):
         if not layout.remembers and isinstance(layout.boards(first_turns(game))[0], Mapping):
@@ -187,14 +169,12 @@ def _encoder(space: spaces.Space[Any], game: Game, layout: Layout, model: Any) -
     if inputs := inputs_of_shape(layout, game, shape):
         return inputs
     # Nine cells and a mask are as many numbers as our planes, so only a layout that is known can be read that way.
-    may_hold_mask = model is not None and (layout == PLANES or any(map(_declares_a_layout, _wrapped_envs(model))))
-    if may_hold_mask and isinstance(layout, NumericLayout) and shape == (math.prod(layout.shape(game)) + game.cells,):
+    if model is None or not isinstance(layout, NumericLayout):
+        return None
+    is_known = layout == PLANES or any(hasattr(board_space(each), LAYOUT_OF_SPACE) for each in model.training_spaces)
+    if is_known and shape == (math.prod(layout.shape(game)) + game.cells,):
         return Inputs(layout, shape, mask=_place_of_mask(model, game))
     return None
-
-
-def _declares_a_layout(env: Any) -> bool:
-    return hasattr(_board_space(env), LAYOUT_OF_SPACE)
 
 
 def _with_masks(space: spaces.Dict, board_key: str, board: Encoder, turns: Turns) -> dict[str, Array]:
@@ -206,24 +186,13 @@ def _stacked(layout: Layout, space: spaces.Dict, turns: Turns) -> dict[str, Arra
     return {key: as_array([board[key] for board in boards]) for key in space.spaces}
 
 
-def _place_of_mask(model: Any, game: Game) -> str:
+def _place_of_mask(model: SB3Model, game: Game) -> str:
     """Gymnasium sorts a Dict's keys only if it was made from a plain mapping, so the mask may be at either end."""
-    for env in _wrapped_envs(model):
-        if isinstance(env.observation_space, spaces.Dict):
-            return "before" if "mask" in next(iter(env.observation_space.spaces)) else "after"
-    names = ("last_observations", "_last_original_obs", "_last_obs")
-    seen = next((each for name in names if (each := getattr(model, name, None)) is not None), None)
-    if seen is not None:
-        boards, masks = np.split(np.asarray(seen), [2 * game.cells], axis=1)
+    for space in model.training_spaces:
+        if isinstance(space, spaces.Dict):
+            return "before" if "mask" in next(iter(space.spaces)) else "after"
+    if model.last_observations is not None:
+        boards, masks = np.split(np.asarray(model.last_observations), [2 * game.cells], axis=1)
         if np.array_equal(boards.reshape(-1, game.cells, 2).sum(axis=2), 1 - masks):
             return "after"
     return "before"
-
-
-def _wrapped_envs(model: Any) -> Iterator[Any]:
-    """The first of a live model's environments, and each that it wraps. None from other processes."""
-    games = getattr(getattr(model, "env", None), "unwrapped", None)
-    env = next(iter(getattr(games, "envs", [games])))
-    while env is not None and hasattr(env, "observation_space"):
-        yield env
-        env = getattr(env, "env", None)

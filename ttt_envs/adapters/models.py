@@ -1,0 +1,81 @@
+"""Networks of either kind, SB3's or torch's, in the layouts that they can take. Torch is loaded only for one."""
+
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import TYPE_CHECKING, TypeAlias
+
+from ttt_envs.adapters.model_inputs import LayoutMismatchError
+from ttt_envs.adapters.model_policy import ModelPolicy
+from ttt_envs.adapters.options import Options
+from ttt_envs.adapters.sb3_model import SB3Model
+from ttt_envs.game.game import Game
+from ttt_envs.game.layouts import NUMERIC_LAYOUTS, Layout, NumericLayout
+
+if TYPE_CHECKING:
+    from torch import nn
+
+Model: TypeAlias = "SB3Model | nn.Module"
+
+
+def as_model(thing: object) -> "Model | None":
+    """None for all that is no network."""
+    if isinstance(thing, SB3Model):
+        return thing
+    is_algorithm = _is_a(thing, "stable_baselines3.common.base_class", "BaseAlgorithm")
+    if not is_algorithm and not _is_a(thing, "torch.nn", "Module"):
+        return None
+    from ttt_envs.adapters.torch_modules import uncompiled
+
+    module: nn.Module = uncompiled(thing)
+    if is_algorithm:
+        return SB3Model.of_algorithm(module)
+    if _is_a(module, "stable_baselines3.common.policies", "BasePolicy"):
+        return SB3Model(type(module).__name__, module)
+    return module
+
+
+def in_layout(model: Model, game: Game, layout: Layout, options: Options) -> ModelPolicy:
+    if isinstance(model, SB3Model):
+        from ttt_envs.adapters.sb3_policy import sb3_policy
+
+        return sb3_policy(model, game, layout, options)
+    from ttt_envs.adapters.torch_modules import module_policy
+
+    return module_policy(model, game, layout, options)
+
+
+def in_each_layout(
+    model: Model, game: Game, options: Options, layouts: Iterable[NumericLayout] | None = None
+) -> list[ModelPolicy]:
+    """The model in each numeric layout that it can take."""
+    readings = {}
+    for layout in distinct_layouts(game) if layouts is None else layouts:
+        with suppress(LayoutMismatchError):
+            readings[layout] = in_layout(model, game, layout, options)
+    if isinstance(model, SB3Model):
+        from ttt_envs.adapters.sb3_policy import within_bounds
+
+        # Authors often declare loose or wrong bounds, so these decide only if some layout keeps to them.
+        readings = {each: readings[each] for each in readings if within_bounds(model, game, each)} or readings
+    return list(readings.values())
+
+
+def declared_layout(model: Model, game: Game) -> Layout | None:
+    """The layout of the environment of ours that the model learned in, if that is known."""
+    if not isinstance(model, SB3Model):
+        return None
+    from ttt_envs.adapters.sb3_policy import layout_of_training
+
+    return layout_of_training(model, game)
+
+
+def distinct_layouts(game: Game) -> list[NumericLayout]:
+    """A model is given its layout in its own shape, so -grid adds nothing; nor does -fixed with shared marks."""
+    shared = game.rules.variant.shared_marks
+    return [layout for layout in NUMERIC_LAYOUTS.values() if not layout.grid and not (layout.fixed and shared)]
+
+
+def _is_a(thing: object, module: str, name: str) -> bool:
+    """`isinstance` that imports nothing: if the library is not loaded, this is none of its objects."""
+    return module in sys.modules and isinstance(thing, getattr(sys.modules[module], name))
