@@ -20,19 +20,20 @@ MAX_DEPTH = 20
 MAX_VALUES = 20_000  # with every alias expanded
 
 KeyPath = tuple[str, ...]
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252"]
+# A sample of one byte leaves the choice to which encoding is valid. Judged by how its letters look, a short file in
+# UTF-8 can pass for Windows-1252.
+_NARROW: dict[str, Any] = {"cp_isolation": ["ascii", "utf_8", "cp1252"], "steps": 1, "chunk_size": 1}
+# Only these hold zero bytes. They are kept apart because any short file is valid UTF-16 too.
+_WIDE: dict[str, Any] = {"cp_isolation": ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]}
 _NULLS = ("", "~", "null", "Null", "NULL")
 _STRAYS = {"\t": "tabs are not allowed; use spaces", "`": "backticks are Markdown, not YAML; delete them"}
 _PLAIN_TAGS = {None, "!"} | {f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "seq", "map")}
 
 
 def decode(content: bytes, source: Path) -> str:
-    """Text from UTF-8 or Windows-1252, or from UTF-16 or UTF-32 with a byte-order mark."""
-    # A sample of one byte leaves the choice to which encodings are valid. Judged by how its letters look, a short
-    # file in UTF-8 can pass for Windows-1252, and one in Windows-1252 for UTF-16.
-    match = charset_normalizer.from_bytes(
-        content, cp_isolation=_ENCODINGS, steps=1, chunk_size=1, threshold=math.inf, preemptive_behaviour=False
-    ).best()
+    """Text from UTF-8, Windows-1252, UTF-16, or UTF-32 with a byte-order mark."""
+    encodings = _WIDE if 0 in content else _NARROW
+    match = charset_normalizer.from_bytes(content, threshold=math.inf, preemptive_behaviour=False, **encodings).best()
     if match is None:
         raise InputError(f"{source} is not plain text. Save it as UTF-8.")
     return str(match)

@@ -21,7 +21,10 @@ def read(content, *assignments):
 @pytest.mark.parametrize(
     "content",
     [
-        *(CLEAN.replace("misere", "Misère").encode(code) for code in ("utf-8-sig", "utf-16", "utf-32", "cp1252")),
+        *(
+            CLEAN.replace("misere", "Misère").encode(code)
+            for code in ("utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252")
+        ),
         f"\ufeff{CLEAN}".encode("utf-16-be"),
         *(CLEAN.replace("\n", ending) for ending in ("\r\n", "\r", "  \n\n")),
         *(CLEAN.replace("100000", steps) for steps in ("1e5", "100_000", "1.0E+5", "'100000'", "0100000")),
@@ -37,7 +40,7 @@ def test_files_as_people_save_them_equal_the_clean_one(content):
     assert read(content).resolved() == read(CLEAN).resolved()
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
 def test_the_shortest_files_are_not_taken_for_another_encoding(encoding):
     for label in ("é", "½", "5 €", "ÉTÉ", "µ=0.1", "“best”", "coding=cp1252 é"):
         for ending in ("", "\n", "\r\nseed: 1\r\n"):
@@ -83,7 +86,6 @@ BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(
         ("label: &loop [*loop]\n", "alias"),
         (b"\x89PNG\r\n\x1a\n\x00\x00", "not plain text"),
         (b"label: \x81\n", "Save it as UTF-8"),
-        *((CLEAN.encode(unmarked), "Save it as UTF-8") for unmarked in ("utf-16-le", "utf-16-be")),
         pytest.param("#" * 300_000, "256 KiB", id="size"),
         pytest.param("label: " + "[" * 100_000, "20 levels", id="nesting"),
         pytest.param(BOMB, "20,000 values", id="aliases"),
