@@ -3,7 +3,6 @@
 import math
 import warnings
 from collections.abc import Mapping
-from dataclasses import replace
 from numbers import Real
 from typing import Any
 
@@ -20,11 +19,10 @@ from ttt_envs.policies.named import opponent_or_default
 from ttt_envs.policies.protocol import GamePolicy, sample
 from ttt_envs.scoring.assessment import Assessment, Request
 from ttt_envs.scoring.best_response import TEMPERATURE, BestResponsePolicy
-from ttt_envs.scoring.confirmation import Evidence, confirmed
+from ttt_envs.scoring.judge import Judgement, RealGames, judge, judge_by_play
 from ttt_envs.scoring.matches import Opponent
-from ttt_envs.scoring.sampling import GAMES, HUNTS_PER_GAME, Estimate, hunt, sample_match
-from ttt_envs.scoring.score import Evaluation, Score
-from ttt_envs.scoring.tables import PolicyTable
+from ttt_envs.scoring.sampling import GAMES, Estimate
+from ttt_envs.scoring.score import Score
 
 
 def as_policy(
@@ -70,10 +68,9 @@ def evaluate(
     """
     game, side, noise = as_game(game), side_of(seat), chance("noise", noise)
     policy, opponent = _players(policy, opponent, game, Options(batched=batched, layout=layout))
-    table, basis = confirmed(policy, side)
-    score = Evaluation(table).score(Opponent.of(opponent, 1 - side, noise))
-    _warn_if_cut_short(policy, basis)
-    _warn_if_misread(*([opponent] if score.certified else [policy, opponent]))
+    judgement = judge(policy, side, everywhere=True)
+    score = judgement.exact.score(Opponent.of(opponent, 1 - side, noise))
+    _warn_of_doubts(judgement, opponent)
     return score
 
 
@@ -96,11 +93,9 @@ def refute(
     :param batched: as in `as_policy`
     """
     policy = agents.as_policy(policy, as_game(game), Options(batched=batched, layout=layout))
-    table, basis = confirmed(policy, side_of(seat), PolicyTable.reachable)
-    _warn_if_cut_short(policy, basis)
-    if table.refutation:
-        _warn_if_misread(policy)
-    return table.refutation
+    judgement = judge(policy, side_of(seat))
+    _warn_of_doubts(judgement)
+    return judgement.verdict.refutation
 
 
 def estimate(
@@ -130,9 +125,9 @@ def estimate(
     game, side, noise = as_game(game), side_of(seat), chance("noise", noise)
     games, seed = whole_number("games", games, 1), None if seed is None else whole_number("seed", seed, 0)
     policy, opponent = _players(policy, opponent, game, Options(batched=batched, layout=layout))
-    figures = sample_match(policy, side, opponent, noise, games, seed)
-    _warn_if_misread(policy, opponent)
-    return replace(figures, refutation=figures.refutation or hunt(policy, side, HUNTS_PER_GAME * games, seed))
+    judgement = judge_by_play(policy, side, RealGames([opponent], noise, games, seed))
+    _warn_of_doubts(judgement, opponent)
+    return judgement.estimates[opponent.name]
 
 
 def assess(
@@ -165,9 +160,9 @@ def assess(
     """
     game = as_game(game)
     policy, rival = _players(policy, opponent, game, Options(batched=batched, layout=layout, shows_notes=True))
-    return Assessment(
-        policy, Request.of(game, None if opponent is None else rival, seat, noise, mistakes, games, seed, full)
-    )
+    named = None if opponent is None else rival
+    request = Request.of(game, named, seat, noise, games=games, seed=seed, mistakes=mistakes, full=full, complete=True)
+    return Assessment(policy, request)
 
 
 def best_response(
@@ -223,12 +218,13 @@ def _players(policy: Any, opponent: Any, game: Game, options: Options) -> tuple[
     return agents.as_policy(policy, game, options), agents.as_policy(opponent_or_default(opponent, game), game, options)
 
 
-def _warn_if_misread(*policies: GamePolicy) -> None:
-    for policy in policies:
-        if doubt := policy.doubt((0, 1)):
-            warnings.warn(doubt, stacklevel=3)
-
-
-def _warn_if_cut_short(policy: GamePolicy, basis: Evidence | None) -> None:
-    if basis is not None and basis.cut_short:
-        warnings.warn(f"Policy {policy.name} is certified. {basis}", stacklevel=3)
+def _warn_of_doubts(judgement: Judgement, opponent: GamePolicy | None = None) -> None:
+    """What an assessment would print beside the verdict, for a caller who gets only figures."""
+    policy, evidence = judgement.policy, judgement.evidence
+    doubts = [opponent.doubt((0, 1))] if opponent else []
+    if not judgement.verdict.certified:
+        doubts.append(policy.doubt((0, 1)))
+    elif evidence is not None and evidence.cut_short:
+        doubts.append(f"Policy {policy.name} is certified. {evidence}")
+    for doubt in filter(None, doubts):
+        warnings.warn(doubt, stacklevel=3)

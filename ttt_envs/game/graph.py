@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import accumulate
 
 import numpy as np
 
@@ -196,6 +197,12 @@ class _FullGraph(Graph):
 @cache
 def full_graph(rules: Rules) -> Graph:
     return _FullGraph(rules)
+
+
+@cache
+def is_large(rules: Rules) -> bool:
+    """Whether the full graph would be `large`. It stops counting there, and so spares building that."""
+    return any(count > _LARGE for count in accumulate(map(len, all_layers(rules))))
 
 
 def all_layers(rules: Rules) -> Iterator[Array]:

@@ -6,11 +6,10 @@ from itertools import chain
 from ttt_envs.game.game import Game
 from ttt_envs.game.printing import as_text
 from ttt_envs.render.text import strip_lines, wrapped
-from ttt_envs.render.words import RESULT_WORDS, best_return, percent, signed, table
+from ttt_envs.render.words import RESULT_WORDS, percent, signed, table
 from ttt_envs.scoring.assessment import Assessment, SeatAssessment
 from ttt_envs.scoring.passes import Outcome
 from ttt_envs.scoring.sampling import Estimate
-from ttt_envs.scoring.score import Score
 from ttt_envs.scoring.verdicts import move_list, seat_sentence
 
 CrossTable = list[list[Outcome | Estimate]]
@@ -25,9 +24,7 @@ def assessments_text(assessments: Sequence[Assessment], crossed: CrossTable) -> 
     for each in assessments:
         is_full = each.request.full
         paragraphs.append([line for text in assumptions(each) for line in wrapped(text)])
-        for kind in (Score, Estimate):
-            header, rows = result_rows(each, kind, only_lead=not is_full)
-            paragraphs.append(table(header, rows, 2) if rows else [])
+        paragraphs += [table(header, rows, 2) for header, rows in result_tables(each, only_lead=not is_full)]
         paragraphs += _verdicts(each, is_alone) if is_full else _brief_verdicts(each, is_alone)
         if is_alone and is_full:
             paragraphs += [_noise_table(each), _agreement(each)]
@@ -52,7 +49,7 @@ def assumptions(each: Assessment) -> list[str]:
     layout = f"sees the layout {policy.layout}; " if policy.layout else ""
     manner = {None: "", False: "plays its likeliest move; ", True: "plays as it samples; "}[policy.samples]
     illegal = "illegal moves are masked" if policy.masked else "not masked, so an illegal move forfeits"
-    notes = [*each.notes, *(f"{rival.name}: {note}" for rival in each.request.opponents for note in rival.notes)]
+    notes = [*each.notes, *(f"{rival.name}: {note}" for rival in each.request.games.opponents for note in rival.notes)]
     return [f"{policy.name} in {policy.game}: {layout}{manner}{illegal}.", *notes]
 
 
@@ -64,37 +61,34 @@ def details(each: Assessment) -> list[list[str]]:
     return [*standing, _noise_table(each), _agreement(each), *_all_mistakes(each)]
 
 
-def result_rows(each: Assessment, kind: type[Score | Estimate], only_lead: bool) -> tuple[list[str], list[list[str]]]:
-    noise = f" (noise {each.request.noise:g})" if each.request.noise else ""
-    rows = [
-        [
-            seat,
-            opponent + noise,
-            *map(percent, (figures.win, figures.draw, figures.loss, figures.forfeit)),
-            signed(figures.expected_return),
-            *_last_columns(figures),
-        ]
-        for seat, result in each.seats.items()
-        for opponent, figures in result.results.items()
-        if isinstance(figures, kind) and (opponent == result.lead_opponent or not only_lead)
-    ]
-    last = ["best possible", "moves"] if kind is Score else ["95% interval", "games"]
-    return ["seat", "against", "win", "draw", "loss", "forfeit", "return", *last], rows
+def result_tables(each: Assessment, only_lead: bool) -> list[tuple[list[str], list[list[str]]]]:
+    """A header and rows for the exact results, and the same for the estimates, if there are any of each."""
+    noise = f" (noise {each.request.games.noise:g})" if each.request.games.noise else ""
+    exact, estimated = [], []
+    for seat, result in each.seats.items():
+        for name, opponent in list(result.opponents.items())[: 1 if only_lead else None]:
+            if isinstance(opponent, Estimate):
+                interval = " to ".join(map(signed, opponent.interval))
+                estimated.append([seat, name + noise, *_chances(opponent), interval, f"{opponent.games:,}"])
+            else:
+                games, best = result.outcome(opponent), signed(round(opponent.best_return_against(), 12))
+                exact.append([seat, name + noise, *_chances(games), best, f"{games.mean_length:.1f}"])
+    header = ["seat", "against", "win", "draw", "loss", "forfeit", "return"]
+    tables = [([*header, "best possible", "moves"], exact), ([*header, "95% interval", "games"], estimated)]
+    return [(header, rows) for header, rows in tables if rows]
 
 
-def _last_columns(figures: Score | Estimate) -> list[str]:
-    if isinstance(figures, Score):
-        return [signed(best_return(figures)), f"{figures.mean_length:.1f}"]
-    return [" to ".join(map(signed, figures.interval)), f"{figures.games:,}"]
+def _chances(games: Outcome | Estimate) -> list[str]:
+    return [*map(percent, (games.win, games.draw, games.loss, games.forfeit)), signed(games.expected_return)]
 
 
 def _seat_lines(each: Assessment, seat: str) -> list[str]:
-    finding = each.seats[seat].finding
-    return [*wrapped(seat_sentence(each.policy.game, seat, finding)), *wrapped(finding.basis, "  ")]
+    verdict = each.seats[seat].verdict
+    return [*wrapped(seat_sentence(each.policy.game, seat, verdict)), *wrapped(verdict.evidence, "  ")]
 
 
 def _brief_verdicts(each: Assessment, with_boards: bool) -> list[list[str]]:
-    refutation = next((result.finding.refutation for result in each.seats.values() if result.finding.refutation), None)
+    refutation = next((result.verdict.refutation for result in each.seats.values() if result.verdict.refutation), None)
     boards = strip_lines(each.policy.game.replay(refutation), one_row=True) if refutation and with_boards else []
     return [[line for seat in each.seats for line in _seat_lines(each, seat)], boards]
 
@@ -103,14 +97,15 @@ def _verdicts(each: Assessment, with_boards: bool) -> list[list[str]]:
     paragraphs = []
     for seat, result in each.seats.items():
         paragraphs.append([*_seat_lines(each, seat), *_standing(result)])
-        if result.finding.refutation and with_boards:
-            paragraphs.append(strip_lines(each.policy.game.replay(result.finding.refutation)))
+        if result.verdict.refutation and with_boards:
+            paragraphs.append(strip_lines(each.policy.game.replay(result.verdict.refutation)))
     return paragraphs
 
 
 def _standing(result: SeatAssessment) -> list[str]:
-    exact, lines = result.evaluation, []
-    if exact is not None:
+    lines = []
+    if result.verdict.exact:
+        exact = result.evaluation
         lines.append(
             f"Worst case {signed(exact.worst_case)}, exploitability {exact.exploitability:.3f}, "
             f"optimal moves {percent(exact.optimal_move_rate)}."
@@ -139,7 +134,7 @@ def _noise_table(each: Assessment) -> list[str]:
         ]
     if not curve:
         return []
-    title = f"Return against {each.request.opponents[0].name} as more of its moves are random:"
+    title = f"Return against {each.request.games.opponents[0].name} as more of its moves are random:"
     return [title, *table(["seat", "noise", *(f"{point.noise:.1f}" for point in curve)], rows, 2)]
 
 
@@ -171,7 +166,7 @@ def _mistakes(each: Assessment, seat: str, result: SeatAssessment) -> list[str]:
     shown = f"The {len(rows)} likeliest" if len(rows) < result.mistake_count else "Likeliest first"
     return [
         f"In the {seat} seat it throws value away in {result.mistake_count:,} "
-        f"position{'s' * (result.mistake_count > 1)}. {shown}, against {result.mistakes_against}:",
+        f"position{'s' * (result.mistake_count > 1)}. {shown}, against {result.mistakes_against.policy.name}:",
         *table(["board", "gives up a", "by playing", "right moves", "chance per game"], rows, 4),
     ]
 
@@ -185,7 +180,7 @@ def _cross_table(assessments: Sequence[Assessment], crossed: CrossTable) -> list
     rows = [
         [
             f"{number} {each.policy.name}",
-            *("~" * isinstance(match, Estimate) + signed(match.expected_return) for match in row),
+            *(("~" if isinstance(match, Estimate) else "") + signed(match.expected_return) for match in row),
         ]
         for number, each, row in zip(numbers, assessments, crossed, strict=True)
     ]

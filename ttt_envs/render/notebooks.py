@@ -43,15 +43,14 @@ def _assessment(assessment: Assessment) -> str:
     game = assessment.policy.game
     parts = [f"<p><b>{_text(assessment.verdict)}</b></p>"]
     parts += map(_paragraph, [*assessment_text.assumptions(assessment), *assessment.warnings])
-    for kind in (Score, Estimate):
-        header, rows = assessment_text.result_rows(assessment, kind, only_lead=False)
-        parts += [_table(header, rows)] * bool(rows)
+    parts += [_table(header, rows) for header, rows in assessment_text.result_tables(assessment, only_lead=False)]
     for seat, each in assessment.seats.items():
-        parts.append(_paragraph(f"{seat_sentence(game, seat, each.finding)} {each.finding.basis}"))
-        if each.finding.refutation:
-            parts.append(as_html(game.replay(each.finding.refutation)))
+        parts.append(_paragraph(f"{seat_sentence(game, seat, each.verdict)} {each.verdict.evidence}"))
+        if each.verdict.refutation:
+            parts.append(as_html(game.replay(each.verdict.refutation)))
     details = "\n\n".join("\n".join(lines) for lines in assessment_text.details(assessment) if lines)
-    parts += [f"<details><summary>More</summary><pre>{escape(details)}</pre></details>"] * bool(details)
+    if details:
+        parts.append(f"<details><summary>More</summary><pre>{escape(details)}</pre></details>")
     return f"<div>{''.join(parts)}</div>"
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ttt_envs.game.graph import full_graph
+from ttt_envs.game.graph import is_large
 from ttt_envs.game.rules import Array, mover
 from ttt_envs.game.solver import solve
 from ttt_envs.game.turns import MoveLists
@@ -28,11 +28,11 @@ class BestResponsePolicy(KeyedPolicy):
 
     def __init__(self, target: GamePolicy, target_sides: tuple[int, ...], temperature: float) -> None:
         self.game, self._temperature = target.game, temperature
-        ask = PolicyTable.reachable if full_graph(self.game.rules).large else PolicyTable.everywhere
+        ask = PolicyTable.reachable if is_large(self.game.rules) else PolicyTable.everywhere
         self._studies = {}
         self.positions_studied = 0
         for side in target_sides:
-            table = confirmed(target, side, ask, on_trial=False, repeat=False)[0]
+            table = confirmed(target, side, ask, certifying=False, repeat=False)[0]
             self._studies[side] = table.graph, best_response_values(table.graph, table, side)
             self.positions_studied += len(table.graph.turns(side))
 

@@ -4,14 +4,13 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from ttt_envs.game.game import Game
-from ttt_envs.game.graph import full_graph
+from ttt_envs.game.graph import is_large
 from ttt_envs.game.seats import SEATS
 from ttt_envs.policies.protocol import GamePolicy
-from ttt_envs.scoring.confirmation import confirmed
+from ttt_envs.scoring.judge import judge
 from ttt_envs.scoring.matches import Opponent, match
-from ttt_envs.scoring.passes import outcome
-from ttt_envs.scoring.score import Evaluation
 from ttt_envs.scoring.tables import PolicyTable
+from ttt_envs.scoring.verdicts import all_certified
 
 GOALS = ("certified", "optimal")
 
@@ -74,16 +73,16 @@ class Checker:
 
     def check(self, policy: GamePolicy, steps: int) -> Check:
         """Afterwards `best` is this very check, unless an earlier one was better."""
-        everywhere = self.goal == "optimal" or not full_graph(self.game.rules).large
-        tabulate = PolicyTable.everywhere if everywhere else PolicyTable.reachable
+        everywhere = self.goal == "optimal" or not is_large(self.game.rules)
         # Showing that a network rolls no dice takes seconds, and once is enough.
         repeat = not (self.best and self.best.certified)
-        seats = {SEATS[side]: Evaluation(*confirmed(policy, side, tabulate, repeat=repeat)) for side in self.sides}
+        judgements = {SEATS[side]: judge(policy, side, everywhere=everywhere, repeat=repeat) for side in self.sides}
+        seats = {seat: each.exact for seat, each in judgements.items()}
         returns = {seat: self._expected_return(each.table) for seat, each in seats.items()}
         provable = [each for each in seats.values() if each.table.value >= 0]
         check = Check(
             steps=steps,
-            certified=bool(provable) and all(not len(each.losing_turns) for each in provable),
+            certified=all_certified(each.verdict for each in judgements.values()),
             exploitability=fmean(each.exploitability for each in seats.values()),
             optimal_move_rate=fmean(each.optimal_move_rate for each in seats.values()) if everywhere else None,
             expected_return=fmean(returns.values()),
@@ -97,11 +96,10 @@ class Checker:
         return check
 
     def _expected_return(self, table: PolicyTable) -> float:
-        if self.opponent.remembers or not (self.opponent.immutable or self.opponent.plain_network):
-            return match(table, Opponent.of(self.opponent, 1 - table.side)).expected_return
-        # It can be trusted, so it is asked only about the games that arise.
-        games = table.against(lambda block: self.opponent.probabilities(block.keys))
-        return outcome(table.graph, games, table.side).expected_return
+        opponent, side = self.opponent, 1 - table.side
+        # One that is known to roll no dice is asked only about the games that arise.
+        is_known = (opponent.immutable or opponent.plain_network) and not opponent.remembers
+        return match(table, Opponent(opponent, side) if is_known else Opponent.of(opponent, side)).expected_return
 
     def _rank(self, check: Check) -> tuple[float, ...]:
         rate = check.optimal_move_rate or 0.0

@@ -49,13 +49,16 @@ class Evidence:
         words = f"Each of {places} was asked {'once' if self.times == 1 else f'{self.times:,} times'}"
         if self.cut_short:
             words += ", fewer than usual because it is slow; a rare random move could have gone unseen"
-        return f"{words}." + " It draws random numbers, but they never changed a move." * self.drew_numbers
+        if self.drew_numbers:
+            words += ". It draws random numbers, but they never changed a move"
+        return f"{words}."
 
 
 class InconsistentError(NotExactError):
     """A policy answered one position in two ways."""
 
     one_at_a_time = False  # both answers were given for a lone position, so that no batch is to blame
+    is_reachable = True  # some opponent can bring the policy to that position
 
 
 def confirmed(
@@ -63,34 +66,30 @@ def confirmed(
     side: int,
     tabulate: Tabulate = PolicyTable.everywhere,
     *,
-    on_trial: bool = True,
+    certifying: bool = True,
     repeat: bool = True,
 ) -> tuple[PolicyTable, Evidence | None]:
     """The table of how `policy` plays, and what its certificate rests on, if it earns one and is not ours.
 
-    An opponent is not `on_trial`, so it gets no certificate. `repeat=False` asks each position alone only once,
-    for a policy that has already shown that it rolls no dice. It raises NotExactError for one that does.
+    An opponent needs no certificate, and for that `certifying` is False. `repeat=False` asks each position alone
+    only once, for a policy that has already shown that it rolls no dice. It raises NotExactError for one that does.
     """
     if policy.immutable or policy.plain_network:
         table = tabulate(policy, side)
-        gets_basis = not policy.immutable and on_trial and _is_cleared(table)
-        return table, Evidence(len(table.reached), 0, remembers=policy.remembers) if gets_basis else None
+        gets_evidence = not policy.immutable and certifying and table.verdict.certified
+        return table, Evidence(len(table.reached), 0, remembers=policy.remembers) if gets_evidence else None
     generators = generator_states()
     if not policy.batched:
         _look_for_dice_early(policy, side)
     table = tabulate(policy, side)
     drew_numbers = generator_states() != generators
-    _spot_check(table, table.refutation if on_trial else None)
-    if on_trial and _is_cleared(table):
+    _spot_check(table, table.refutation if certifying else None)
+    if certifying and table.verdict.certified:
         effort = (_EFFORT_IF_SUSPECT if drew_numbers else 1) if repeat else 0
         return table, _ask_repeatedly(table, effort, drew_numbers)
     if drew_numbers and repeat:
         _ask_repeatedly(table, 1, drew_numbers)
     return table, None
-
-
-def _is_cleared(table: PolicyTable) -> bool:
-    return table.value >= 0 and table.refutation is None
 
 
 def _spot_check(table: PolicyTable, refutation: list[int] | None) -> None:
@@ -126,20 +125,25 @@ def _ask_repeatedly(table: PolicyTable, effort: int, drew_numbers: bool) -> Evid
 
 def _compare(table: PolicyTable, turns: Array, ask: Callable[[Array, MoveLists], Array], one_at_a_time: bool) -> None:
     keys, move_lists = table.keys(turns), table.move_lists(turns)
-    _require_same(table.policy, keys, move_lists, table.at(turns), ask(keys, move_lists), one_at_a_time)
-
-
-def _require_same(
-    policy: GamePolicy, keys: Array, move_lists: MoveLists, earlier: Array, later: Array, one_at_a_time: bool
-) -> None:
-    earlier, later = (as_probabilities(answers, policy.game.cells) for answers in (earlier, later))
-    differs = (abs(later - earlier) > _ROUNDING) | ((later > 0) & (earlier == 0))
+    differs = _differences(table.at(turns), as_probabilities(ask(keys, move_lists), table.policy.game.cells))
     if differs.any():
-        place = Turns.at(policy.game, keys, move_lists).place(int(differs.any(axis=1).argmax()))
-        other_cause = "" if one_at_a_time else ", or depends on the rest of a batch, as a network in training mode does"
-        error = InconsistentError(f"Policy {policy.name} answered {place} in two ways: it rolls dice{other_cause}.")
-        error.one_at_a_time = one_at_a_time
+        reachable = differs & np.isin(turns, table.reached)
+        row = int((reachable if reachable.any() else differs).argmax())
+        error = _inconsistent(table.policy, Turns.at(table.policy.game, keys, move_lists).place(row), one_at_a_time)
+        error.is_reachable = bool(reachable.any())
         raise error
+
+
+def _differences(earlier: Array, later: Array) -> Array:
+    """For each row of probabilities, whether it changed by more than rounding, or allows a new move."""
+    return np.asarray(((abs(later - earlier) > _ROUNDING) | ((later > 0) & (earlier == 0))).any(axis=1))
+
+
+def _inconsistent(policy: GamePolicy, place: str, one_at_a_time: bool) -> InconsistentError:
+    other_cause = "" if one_at_a_time else ", or depends on the rest of a batch, as a network in training mode does"
+    error = InconsistentError(f"Policy {policy.name} answered {place} in two ways: it rolls dice{other_cause}.")
+    error.one_at_a_time = one_at_a_time
+    return error
 
 
 def _look_for_dice_early(policy: GamePolicy, side: int) -> None:
@@ -153,5 +157,6 @@ def _look_for_dice_early(policy: GamePolicy, side: int) -> None:
         keys = np.full(times, key_of(history.position))
         move_lists = [history.moves] * times if policy.remembers else None
         answers = policy.probabilities(keys, move_lists)
-        _require_same(policy, keys, move_lists, answers[:1], answers, True)
+        if _differences(answers[:1], answers).any():
+            raise _inconsistent(policy, Turns.at(policy.game, keys, move_lists).place(0), one_at_a_time=True)
         history = history.after(int(answers[0].argmax()))

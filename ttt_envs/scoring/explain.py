@@ -125,9 +125,9 @@ def noise_curve(table: PolicyTable, opponent: Opponent) -> list[NoisePoint]:
 
 def longest_defence(opponent: Opponent) -> int:
     """The longest game, in moves by both players, that anyone can get against `opponent`."""
-    graph = opponent.table.graph
+    graph = opponent.graph
     chances = opponent.on(graph)
-    reach = graph.forward(lambda block: chances(block) if block.side == opponent.table.side else graph.legal(block))
+    reach = graph.forward(lambda block: chances(block) if block.side == opponent.side else graph.legal(block))
     return int(graph.ending_lengths[reach[graph.endings] > 0].max())
 
 

@@ -5,7 +5,7 @@ from functools import lru_cache, partial
 from typing import Self
 
 from ttt_envs.game.game import seat_value
-from ttt_envs.game.graph import Block, Graph, Weights
+from ttt_envs.game.graph import Block, Graph, Weights, full_graph
 from ttt_envs.game.rules import Array
 from ttt_envs.game.tree import GameTree
 from ttt_envs.policies.named import RulePolicy
@@ -19,34 +19,48 @@ from ttt_envs.scoring.tables import PolicyTable
 class Opponent:
     """A policy on one side, a share `noise` of whose moves are random."""
 
-    table: PolicyTable
+    policy: GamePolicy
+    side: int
     noise: float = 0.0
+    # Without one it is asked about the games as they arise, so it must be known to roll no dice.
+    table: PolicyTable | None = None
 
     @classmethod
     def of(cls, policy: GamePolicy, side: int, noise: float = 0.0) -> Self:
+        """As it plays now, whatever becomes of it. It raises NotExactError for one that rolls dice."""
+        if isinstance(policy, RulePolicy):
+            return cls(policy, side, noise)
         tabulate: Tabulate = PolicyTable.everywhere
         if policy.remembers and noise:  # its random moves lead it into games that it would never play
             tabulate = partial(PolicyTable.throughout, graph=GameTree(policy.game.rules))
-        return cls(confirmed(policy, side, tabulate, on_trial=False)[0], noise)
+        return cls(policy, side, noise, confirmed(policy, side, tabulate, certifying=False)[0])
+
+    @property
+    def graph(self) -> Graph:
+        """One that holds its games against anyone."""
+        return full_graph(self.policy.game.rules) if self.table is None else self.table.graph
 
     def on(self, graph: Graph) -> Weights:
         """Its weights for the moves of a graph."""
-        chances = self.table.on(graph)
+        chances = self._ask if self.table is None else self.table.on(graph)
         if not self.noise:
             return chances
         return lambda block: with_noise(chances(block), graph.rules.masks(block.keys), self.noise)
 
     def best_return_against(self) -> float:
         """The most that any policy gets against this opponent."""
-        if isinstance(self.table.policy, RulePolicy):
-            return _remembered_best_return(self.table.policy, self.table.side, self.noise)
+        if isinstance(self.policy, RulePolicy):
+            return _remembered_best_return(self.policy, self.side, self.noise)
         return _best_return(self)
+
+    def _ask(self, block: Block) -> Array:
+        return self.policy.probabilities(block.keys)
 
 
 def games_between(table: PolicyTable, opponent: Opponent) -> tuple[Graph, Weights]:
     """A graph that holds all their games, and the chance of each move in it."""
-    only_opponent_remembers = opponent.table.policy.remembers and not table.policy.remembers
-    graph = opponent.table.graph if only_opponent_remembers else table.graph
+    only_opponent_remembers = opponent.policy.remembers and not table.policy.remembers
+    graph = opponent.graph if only_opponent_remembers else table.graph
     own, other = table.on(graph), opponent.on(graph)
 
     def weights(block: Block) -> Array:
@@ -60,14 +74,13 @@ def match(table: PolicyTable, opponent: Opponent) -> Outcome:
 
 
 def _best_return(opponent: Opponent) -> float:
-    graph = opponent.table.graph
-    return tidy(-worst_case(graph, opponent.on(graph), opponent.table.side))
+    graph = opponent.graph
+    return tidy(-worst_case(graph, opponent.on(graph), opponent.side))
 
 
 @lru_cache(256)
 def _remembered_best_return(policy: RulePolicy, side: int, noise: float) -> float:
-    if (
-        policy.name == "perfect" and not noise and not policy.noise
-    ):  # by definition, which spares a pass over everything
+    if policy.name == "perfect" and not noise and not policy.noise:
+        # By definition, which spares a pass over everything.
         return float(seat_value(policy.game, 1 - side))
     return _best_return(Opponent.of(policy, side, noise))

@@ -12,7 +12,6 @@ from ttt_envs.game.graph import Graph, chunks, full_graph
 from ttt_envs.game.printing import Displayed
 from ttt_envs.game.rules import Array
 from ttt_envs.game.solver import solve
-from ttt_envs.scoring.confirmation import Evidence
 from ttt_envs.scoring.matches import Opponent, match
 from ttt_envs.scoring.passes import tidy, worst_case
 from ttt_envs.scoring.sampling import Estimate
@@ -54,8 +53,8 @@ class Score(Displayed):
 class Evaluation:
     """One policy in one seat. What holds against every opponent is worked out once, when first needed."""
 
-    def __init__(self, table: PolicyTable, basis: Evidence | None = None) -> None:
-        self.table, self.basis = table, basis
+    def __init__(self, table: PolicyTable) -> None:
+        self.table = table
 
     @cached_property
     def worst_case(self) -> float:
@@ -65,15 +64,12 @@ class Evaluation:
     def exploitability(self) -> float:
         return tidy(self.table.value - self.worst_case)
 
-    @property
-    def certified(self) -> bool | None:
-        return None if self.table.value < 0 else self.table.refutation is None
-
     @cached_property
     def optimal_move_rate(self) -> float:
         """Over the turns that the table holds."""
         table, rules = self.table, self.table.graph.rules
-        turns, best_moves = (_shared_choices if table.graph is full_graph(rules) else _choices)(table.graph, table.side)
+        is_full_graph = not table.policy.remembers and table.graph is full_graph(rules)
+        turns, best_moves = (_shared_choices if is_full_graph else _choices)(table.graph, table.side)
         batches = zip(chunks(turns), chunks(best_moves), strict=True)
         kept = sum(np.einsum("ij,ij->", table.at(some), rules.unpack(best)) for some, best in batches)
         return tidy(kept / len(turns)) if len(turns) else 1.0
@@ -105,7 +101,7 @@ class Evaluation:
             worst_case=self.worst_case,
             exploitability=self.exploitability,
             refutation=self.table.refutation,
-            certified=self.certified,
+            certified=self.table.verdict.certified,
             optimal_move_rate=self.optimal_move_rate,
         )
 

@@ -14,6 +14,7 @@ from ttt_envs.game.turns import MoveLists
 from ttt_envs.policies.named import RulePolicy
 from ttt_envs.policies.protocol import GamePolicy, as_probabilities, joined
 from ttt_envs.scoring.passes import shortest_game_below
+from ttt_envs.scoring.verdicts import Verdict
 
 _UNBATCHED_CHUNK = 256  # so that the progress bar moves even for a slow function
 
@@ -113,6 +114,11 @@ class PolicyTable:
         if self.value < 0:
             return None
         return shortest_game_below(self.graph, self.against_anyone(), self.side, self.value, self.games_through)
+
+    @property
+    def verdict(self) -> Verdict:
+        """If the table is how the policy really plays."""
+        return Verdict(self.value, self.refutation)
 
     def turns_in(self, moves: list[int]) -> Array:
         """The seat's turns in one game that the graph holds."""

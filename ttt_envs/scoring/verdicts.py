@@ -1,58 +1,57 @@
-"""Verdicts in words."""
+"""What is known of a policy in one seat, and the words for it."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Self
 
-from ttt_envs.game.game import Game, seat_value
-from ttt_envs.game.seats import side_of
-from ttt_envs.scoring.score import Score
+from ttt_envs.game.game import Game
 
 
 @dataclass(frozen=True)
-class Finding:
-    """What is known of a policy in one seat, against all opponents."""
+class Verdict:
+    """It holds against all opponents."""
 
     value: int  # of the seat
     refutation: list[int] | None
-    exact: bool
-    basis: str = ""  # what the lack of a refutation rests on
-
-    @classmethod
-    def of(cls, score: Score, game: Game, seat: str) -> Self:
-        return cls(seat_value(game, side_of(seat)), score.refutation, exact=True)
+    exact: bool = True  # whether every game that the policy might play was considered
+    evidence: str = ""  # what the lack of a refutation rests on
 
     @property
-    def proved(self) -> bool:
-        return self.exact and self.value >= 0 and self.refutation is None
+    def certified(self) -> bool | None:
+        """None in a seat that is lost with best play, where there is nothing to prove."""
+        return None if self.value < 0 else self.exact and self.refutation is None
+
+
+def all_certified(verdicts: Iterable[Verdict]) -> bool:
+    """Whether every seat that can have a certificate has one, and there is such a seat."""
+    return {verdict.certified for verdict in verdicts} - {None} == {True}
 
 
 def move_list(cells: Iterable[int]) -> str:
     return ",".join(map(str, cells))
 
 
-def seat_verdict(game: Game, finding: Finding) -> str:
-    if finding.value < 0:
+def seat_verdict(game: Game, verdict: Verdict) -> str:
+    if verdict.value < 0:
         return "lost with best play, so there is nothing to prove"
-    if finding.proved:
-        return f"certified: {'it wins every game' if finding.value > 0 else 'no opponent can beat it'}"
-    if finding.refutation is None:
+    if verdict.certified:
+        return f"certified: {'it wins every game' if verdict.value > 0 else 'no opponent can beat it'}"
+    if verdict.refutation is None:
         return "no game that refutes it was found, which is no proof"
-    ending = game.replay(finding.refutation)
+    ending = game.replay(verdict.refutation)
     outcome = "forfeit" if ending.forfeited else "lose" if ending.winner else "be held to a draw in"
-    return f"refuted: it can {outcome} the game {move_list(finding.refutation)}"
+    return f"refuted: it can {outcome} the game {move_list(verdict.refutation)}"
 
 
-def seat_sentence(game: Game, seat: str, finding: Finding) -> str:
-    return f"{seat.capitalize()} seat: {seat_verdict(game, finding)}."
+def seat_sentence(game: Game, seat: str, verdict: Verdict) -> str:
+    return f"{seat.capitalize()} seat: {seat_verdict(game, verdict)}."
 
 
-def overall_verdict(name: str, game: Game, findings: Mapping[str, Finding]) -> str:
+def overall_verdict(name: str, game: Game, verdicts: Mapping[str, Verdict]) -> str:
     """One sentence."""
-    refuted = {seat: each.refutation for seat, each in findings.items() if each.refutation}
-    proved = [seat for seat, each in findings.items() if each.proved]
-    lost = [seat for seat, each in findings.items() if each.value < 0]
-    unsettled = [seat for seat in findings if seat not in (*refuted, *proved, *lost)]
+    refuted = {seat: each.refutation for seat, each in verdicts.items() if each.refutation}
+    proved = [seat for seat, each in verdicts.items() if each.certified]
+    lost = [seat for seat, each in verdicts.items() if each.value < 0]
+    unsettled = [seat for seat in verdicts if seat not in (*refuted, *proved, *lost)]
     loses = all(game.replay(moves).winner for moves in refuted.values())
     claims = (
         ("is unbeatable", proved),

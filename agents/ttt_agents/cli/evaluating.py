@@ -56,7 +56,9 @@ def evaluate(
         game = options.choose_game(variant, rows, cols, line, sources)
         players = [source.policy(game) for source in sources]
         rival = None if opponent is None else players.pop()
-        request = Request.of(game, rival, seat, noise, mistakes, games, seed, full)
+        request = Request.of(
+            game, rival, seat, noise, games=games, seed=seed, mistakes=mistakes, full=full, complete=json
+        )
         request = replace(request, with_noise_curve=True) if plot else request
         assessments = [Assessment(player, request) for player in players]
         crossed = cross_table(assessments) if len(assessments) > 1 else []

@@ -133,18 +133,19 @@ def _seat(source: PolicySource, game: Game) -> GamePolicy:
 
 def _stage_refutation(policy: GamePolicy, seat: str | None, seed: int | None) -> tuple[list[Player], Script] | None:
     from ttt_envs.game.seats import SEATS, sides_of
+    from ttt_envs.policies.named import make_policy
     from ttt_envs.render.match import Player, Script
-    from ttt_envs.scoring.assessment import finding_in_seat
+    from ttt_envs.scoring.judge import RealGames, judge
     from ttt_envs.scoring.verdicts import seat_sentence
 
     lines: list[str] = []
     for side in reversed(sides_of(seat or "both")):
-        finding = finding_in_seat(policy, side, seed)
-        if moves := finding.refutation:
+        verdict = judge(policy, side, fallback=RealGames([make_policy("random", policy.game)], seed=seed)).verdict
+        if moves := verdict.refutation:
             players = [Player("The refuter")]
             players.insert(side, Player(policy.name, policy))
             return players, Script(moves)
-        lines.insert(0, f"{seat_sentence(policy.game, SEATS[side], finding)} {finding.basis}")
+        lines.insert(0, f"{seat_sentence(policy.game, SEATS[side], verdict)} {verdict.evidence}")
     options.say("\n".join([f"{policy.name} has no refutation to show in {policy.game}.", *map(str.strip, lines)]))
     return None
 

@@ -17,7 +17,7 @@ from ttt_agents.storage.tensors import Tensors, pack_tensors, read_tensors, unde
 from ttt_envs.adapters.model_policy import FLOAT32_ROUNDING, ModelPolicy, Scores
 from ttt_envs.errors import InputError
 from ttt_envs.game.game import Game
-from ttt_envs.game.graph import chunks, full_graph
+from ttt_envs.game.graph import chunks, is_large
 from ttt_envs.game.rules import MAX_CELLS, Array, Rules
 from ttt_envs.game.symmetry import symmetries
 from ttt_envs.game.turns import Turns
@@ -76,7 +76,7 @@ class Snapshot:
 
         recorder = ModelPolicy(game, policy.name, scores, deterministic=True, masked=True, rounding=0)
         for side in (0, 1):
-            (PolicyTable.reachable if full_graph(rules).large else PolicyTable.everywhere)(recorder, side)
+            (PolicyTable.reachable if is_large(rules) else PolicyTable.everywhere)(recorder, side)
         known, firsts = np.unique(np.concatenate(boards), return_index=True)
         architecture = {"kind": "table", "outputs": "values", "symmetries": use_symmetries}
         return cls(game, architecture, {"boards": known, "values": np.concatenate(answers)[firsts]})

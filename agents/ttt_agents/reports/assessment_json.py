@@ -21,7 +21,7 @@ def as_json(assessments: Sequence[Assessment], crossed: list[list[Outcome | Esti
             who = {"policy": name, "seat": seat}
             against = who | {"opponent": result.lead_opponent}
             for opponent, figures in result.results.items():
-                row = score_row(figures, name, policy.game, opponent, seat, each.request.noise)
+                row = score_row(figures, name, policy.game, opponent, seat, each.request.games.noise)
                 record["estimates" if isinstance(figures, Estimate) else "scores"].append(row)
             record["agreement"] += [who | asdict(row) for row in result.agreement]
             record["noise_curves"] += [against | asdict(point) for point in result.noise_curve]
@@ -32,7 +32,9 @@ def as_json(assessments: Sequence[Assessment], crossed: list[list[Outcome | Esti
                 )
     for first, results in zip(assessments, crossed, strict=False):
         for second, match in zip(assessments, results, strict=True):
-            names = ["win", "draw", "loss", "expected_return", *["games", "interval"] * isinstance(match, Estimate)]
+            names = ["win", "draw", "loss", "expected_return"]
+            if isinstance(match, Estimate):
+                names += ["games", "interval"]
             players = {"first": first.policy.name, "second": second.policy.name}
             record["cross_table"].append(players | {name: getattr(match, name) for name in names})
     return record
@@ -40,7 +42,9 @@ def as_json(assessments: Sequence[Assessment], crossed: list[list[Outcome | Esti
 
 def _policy_row(assessment: Assessment) -> dict[str, Any]:
     policy, seats = assessment.policy, assessment.seats
-    bases = [f"{seat.capitalize()} seat: {each.finding.basis}" for seat, each in seats.items() if each.finding.basis]
+    bases = [
+        f"{seat.capitalize()} seat: {each.verdict.evidence}" for seat, each in seats.items() if each.verdict.evidence
+    ]
     return {
         "policy": policy.name,
         "masked": policy.masked,

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 
 from ttt_agents.training.run import Run
+from ttt_envs.game.game import seat_value
+from ttt_envs.game.seats import side_of
 from ttt_envs.policies.named import default_opponent
 from ttt_envs.render.words import best_return, percent, signed, table
-from ttt_envs.scoring.verdicts import Finding, seat_verdict
+from ttt_envs.scoring.verdicts import Verdict, seat_verdict
 
 _STOPS = {
     "certified": "stopped at a certificate",
@@ -32,8 +34,8 @@ def scorecard(runs: Sequence[Run]) -> str:
             f"{run.policy.game}: {_STOPS[run.stopped]}{missed}, after {run.steps:,} steps and {run.seconds:.1f} s",
         ]
         for seat, score in run.scores.items():
-            finding = Finding.of(score, run.policy.game, seat)
-            lines.append(f"  {seat + ' seat':12} {seat_verdict(run.policy.game, finding)}")
+            verdict = Verdict(seat_value(run.policy.game, side_of(seat)), score.refutation)
+            lines.append(f"  {seat + ' seat':12} {seat_verdict(run.policy.game, verdict)}")
         if run.later_checks_certified is not None:
             last = "the last was too" if run.certified_at_end else "the last was not, so an earlier policy is saved"
             lines.append(f"  {'afterwards':12} {percent(run.later_checks_certified)} of checks were certified; {last}")

@@ -82,7 +82,7 @@ def test_drawing_from_a_global_generator_calls_for_more_asking():
     def greedy(board):
         return 0 if random.random() < 0 else signed(board)
 
-    basis = assess(greedy, seat="second", layout="signed").seats["second"].finding.basis
+    basis = assess(greedy, seat="second", layout="signed").seats["second"].verdict.evidence
     assert "asked 256 times" in basis and "never changed a move" in basis
 
 

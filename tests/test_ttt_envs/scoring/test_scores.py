@@ -164,7 +164,7 @@ def test_the_path_for_large_boards_gives_the_same_scores(monkeypatch):
 @pytest.mark.parametrize("large", [False, True])
 def test_a_sharp_adversary_inflicts_the_worst_case(seat, large, monkeypatch):
     policy = ttt_envs.as_policy(linear_policy(5, deterministic=True), "misere")
-    monkeypatch.setattr(graph_module.full_graph(policy.game.rules), "large", large)
+    monkeypatch.setattr("ttt_envs.scoring.best_response.is_large", lambda rules: large)
     score = evaluate(policy, "misere", BestResponsePolicy(policy, (0, 1), 0.001), seat)
     assert score.expected_return == pytest.approx(score.worst_case)
 

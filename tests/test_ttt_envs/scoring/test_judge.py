@@ -1,0 +1,45 @@
+"""The judge works out only what is asked, and every view of it agrees."""
+
+import random
+
+import torch
+from agents_as_written import best_cells
+from torch import nn
+
+import ttt_envs
+from ttt_envs import Game, assess, evaluate
+from ttt_envs.scoring.tables import PolicyTable
+
+
+def test_one_screen_asks_only_where_the_policy_can_get(ttt, misere_run, monkeypatch):
+    full = ttt("evaluate", misere_run.folder, "--full").out.splitlines()
+    monkeypatch.setattr(PolicyTable, "everywhere", None)
+    brief = ttt("evaluate", misere_run.folder).out.splitlines()
+    assert {tuple(line.split()) for line in brief} <= {tuple(line.split()) for line in full}
+    assert assess(misere_run.policy, "misere").certified
+
+
+def test_an_assessment_describes_the_policy_and_its_opponent_as_they_were_at_the_call():
+    torch.manual_seed(0)
+    networks = nn.Linear(18, 9), nn.Linear(18, 9)
+    expected = evaluate(networks[0], opponent=networks[1])
+    read_at_once, read_later = (assess(networks[0], opponent=networks[1], mistakes=True, full=True) for _ in range(2))
+    text = str(read_at_once)
+    for network in networks:
+        nn.init.normal_(network.weight)
+    assert read_later.seats["second"].lead == expected != evaluate(networks[0], opponent=networks[1])
+    assert str(read_later) == text
+
+
+def test_dice_in_positions_that_it_never_reaches_do_not_cost_a_proof():
+    reached, queue = set(), [Game().position([cell]) for cell in range(9)]
+    for position in queue:
+        reached.add(position)
+        after = position.play(best_cells(position.board)[0])
+        queue += [each for cell in after.legal_moves if (each := after.play(cell)).result is None]
+
+    def guesses_elsewhere(position):
+        return best_cells(position.board)[0] if position in reached else random.choice(position.legal_moves)
+
+    assert assess(guesses_elsewhere, seat="second", layout="position").certified
+    assert ttt_envs.refute(guesses_elsewhere, seat="second", layout="position") is None

@@ -1,0 +1,127 @@
+"""The one judge: a policy and a seat in, a verdict out. All that is tried when an exact score fails stands here."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from ttt_envs.errors import NotExactError, PolicyError
+from ttt_envs.game.game import seat_value
+from ttt_envs.game.seats import SEATS
+from ttt_envs.policies.protocol import GamePolicy
+from ttt_envs.scoring.confirmation import Evidence, InconsistentError, confirmed
+from ttt_envs.scoring.matches import Opponent
+from ttt_envs.scoring.sampling import HUNTS_PER_GAME, Estimate, affordable_games, hunt, sample_match
+from ttt_envs.scoring.score import Evaluation
+from ttt_envs.scoring.tables import PolicyTable
+from ttt_envs.scoring.verdicts import Verdict
+
+
+@dataclass(frozen=True)
+class RealGames:
+    """The games that stand in for an exact score."""
+
+    opponents: Sequence[GamePolicy]
+    noise: float = 0.0
+    games: int | None = None  # against each opponent; None to go by the policy's speed
+    seed: int | None = None
+
+    def against(self, opponent: GamePolicy, policy: GamePolicy, side: int) -> Estimate:
+        games = self.games or affordable_games(policy, side, opponent)
+        return sample_match(policy, side, opponent, self.noise, games, self.seed)
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """An exact one has an `evaluation`. Any other has `estimates`, by opponent."""
+
+    policy: GamePolicy  # as it was asked in the end
+    verdict: Verdict
+    evaluation: Evaluation | None = None
+    evidence: Evidence | None = None
+    estimates: dict[str, Estimate] = field(default_factory=dict)
+    refusal: NotExactError | None = None  # why it is not exact
+    notes: tuple[str, ...] = ()
+
+    @property
+    def exact(self) -> Evaluation:
+        """For a caller that allowed no fallback."""
+        assert self.evaluation is not None
+        return self.evaluation
+
+
+def judge(
+    policy: GamePolicy, side: int, *, everywhere: bool = False, repeat: bool = True, fallback: RealGames | None = None
+) -> Judgement:
+    """The verdict needs only the positions that the policy can reach. With `everywhere` it is asked about all.
+
+    Without a `fallback`, whatever stands in the way of an exact score is raised. With one, it is asked about one
+    position at a time, or only where its own play leads, or else it plays those games. `repeat` is as in `confirmed`.
+    """
+    notes = []
+    outcome = _exactly(policy, side, everywhere, repeat)
+    if fallback and _batch_is_to_blame(outcome, policy, side):
+        policy = policy.unbatched()
+        outcome = _exactly(policy, side, everywhere, repeat)
+        if isinstance(outcome, Judgement):
+            notes.append("Its moves depend on the rest of a batch, so it was asked about one position at a time.")
+    if fallback and everywhere and not isinstance(outcome, Judgement) and _may_be_out_of_reach(outcome):
+        failure, outcome = outcome, _exactly(policy, side, False, repeat)
+        if isinstance(outcome, Judgement):
+            notes.append(
+                f"As {SEATS[side]} player it fails in positions that its own play never reaches, so its rate of "
+                f"optimal moves covers only those that it can. {failure.cause}"
+            )
+    if fallback and isinstance(outcome, NotExactError):
+        return replace(judge_by_play(policy, side, fallback), refusal=outcome)
+    if not isinstance(outcome, Judgement):
+        raise outcome
+    return replace(outcome, notes=tuple(notes))
+
+
+def judge_by_play(policy: GamePolicy, side: int, games: RealGames) -> Judgement:
+    """Real games against the opponents and then, unless one of those refutes it, against a hunter."""
+    estimates = {opponent.name: games.against(opponent, policy, side) for opponent in games.opponents}
+    hunts = HUNTS_PER_GAME * min(each.games for each in estimates.values())
+    seen = [each.refutation for each in estimates.values() if each.refutation]
+    verdict = Verdict(
+        seat_value(policy.game, side),
+        min(seen, key=len) if seen else hunt(policy, side, hunts, games.seed),
+        exact=False,
+    )
+    if verdict.value >= 0 and verdict.refutation is None:
+        played = hunts + sum(each.games for each in estimates.values())
+        evidence = f"It played {played:,} games, {hunts:,} of them against an opponent that hunts for its errors."
+        verdict = replace(verdict, evidence=evidence)
+    estimates = {name: replace(each, refutation=verdict.refutation) for name, each in estimates.items()}
+    return Judgement(policy, verdict, estimates=estimates)
+
+
+def exact_opponent(policy: GamePolicy, side: int, noise: float = 0.0) -> Opponent | NotExactError:
+    """An opponent for exact figures, or why this policy can be none."""
+    try:
+        return Opponent.of(policy, side, noise)
+    except NotExactError as refusal:
+        return refusal
+
+
+def _exactly(policy: GamePolicy, side: int, everywhere: bool, repeat: bool) -> Judgement | NotExactError | PolicyError:
+    tabulate = PolicyTable.everywhere if everywhere else PolicyTable.reachable
+    try:
+        table, evidence = confirmed(policy, side, tabulate, repeat=repeat)
+    except (NotExactError, PolicyError) as failure:
+        return failure
+    return Judgement(policy, replace(table.verdict, evidence=str(evidence or "")), Evaluation(table), evidence)
+
+
+def _batch_is_to_blame(outcome: object, policy: GamePolicy, side: int) -> bool:
+    """Whether it gave two answers, although the very same batches get the same ones."""
+    if not isinstance(outcome, InconsistentError) or outcome.one_at_a_time:
+        return False
+    one, other = (PolicyTable.reachable(policy, side) for _ in range(2))
+    return np.array_equal(one.graph.ids, other.graph.ids)
+
+
+def _may_be_out_of_reach(failure: NotExactError | PolicyError) -> bool:
+    """A table of values often lacks the positions that its own play never leads to, and fails or guesses there."""
+    return isinstance(failure, PolicyError) or (isinstance(failure, InconsistentError) and not failure.is_reachable)
