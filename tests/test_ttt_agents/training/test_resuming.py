@@ -109,6 +109,7 @@ def test_out_never_overwrites(ttt):
     assert {path: path.read_bytes() for path in Path("runs/normal").iterdir()} == before
 
 
+@pytest.mark.slow
 def test_a_finished_run_goes_on_with_a_larger_budget(ttt):
     for check_every in (1024, None):
         config = SMALL | {"check_every": check_every}
