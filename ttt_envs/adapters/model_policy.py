@@ -52,25 +52,33 @@ class ModelPolicy(AgentPolicy):
         return self.doubt_about_layout(self, sides) if self.doubt_about_layout and sides else ""
 
     def _reply(self, turns: Turns) -> Array:
-        scores = self._scores(turns)
-        if self.masked:
-            # The floor keeps a legal cell ahead of the taken ones even if the model gave it -inf.
-            scores = np.where(turns.masks, np.maximum(scores, np.finfo(scores.dtype).min), -np.inf)
-        best: Array = scores.argmax(axis=1)
-        top = scores[np.arange(len(best)), best]
-        gives_logits = self.samples and self._exploration is None
-        broken = ~np.isfinite(top) if gives_logits else np.isnan(top)  # argmax stops at a NaN, so all are found
-        if broken.any():
-            raise BadReplyError("gave NaN or infinity", "Its weights may have diverged.", int(broken.argmax()))
-        if gives_logits:
-            return uniform(np.exp(scores.astype(np.float64) - top[:, None]))
-        if len(turns) > 1:
-            for row in self._close_calls(scores, top):
-                best[row] = self._best_alone(turns[row : row + 1])
+        if self.samples and self._exploration is None:  # its scores are logits
+            scores = self._allowed_scores(turns)
+            top = scores.max(axis=1, keepdims=True)
+            _refuse_if_any(~np.isfinite(top))
+            return uniform(np.exp(scores.astype(np.float64) - top))
+        best: Array = self._decisive_scores(turns).argmax(axis=1)
         if self._exploration is None or not self.samples:
             return best
         allowed = turns.masks if self.masked else np.ones_like(turns.masks)
         return with_noise(np.eye(self.game.cells)[best], allowed, self._exploration())
+
+    def _decisive_scores(self, turns: Turns) -> Array:
+        """Scores whose largest is the one that it would be if each board were asked alone."""
+        scores = self._allowed_scores(turns)
+        top = scores[np.arange(len(scores)), scores.argmax(axis=1)]
+        _refuse_if_any(np.isnan(top))  # argmax stops at a NaN, so all are found
+        if len(turns) > 1:
+            for row in self._close_calls(scores, top):
+                scores[row] = self._allowed_scores(turns[row : row + 1])[0]
+        return scores
+
+    def _allowed_scores(self, turns: Turns) -> Array:
+        scores = self._scores(turns)
+        if not self.masked:
+            return scores.copy()
+        # The floor keeps a legal cell ahead of the taken ones even if the model gave it -inf.
+        return np.where(turns.masks, np.maximum(scores, np.finfo(scores.dtype).min), -np.inf)
 
     def _close_calls(self, scores: Array, top: Array) -> Array:
         """The rows whose move may hang on rounding, which varies with the batch. Real play has a batch of one."""
@@ -82,6 +90,7 @@ class ModelPolicy(AgentPolicy):
         rivals = row_sums((scores >= (top - margin)[:, None]).view(np.int8))
         return np.flatnonzero((rivals > 1) & (size > 0))
 
-    def _best_alone(self, turn: Turns) -> int:
-        scores = self._scores(turn)[0]
-        return int((np.where(turn.masks[0], scores, -np.inf) if self.masked else scores).argmax())
+
+def _refuse_if_any(broken: Array) -> None:
+    if broken.any():
+        raise BadReplyError("gave NaN or infinity", "Its weights may have diverged.", int(broken.argmax()))

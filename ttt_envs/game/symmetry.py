@@ -1,10 +1,12 @@
 """Turns and reflections of the board, which change nothing about a game."""
 
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 
 from ttt_envs.game.rules import MAX_CELLS, Array, Rules, mover, occupied, pack
+
+_IMAGE_BITS = 3  # a board has at most eight images
 
 
 class Symmetries:
@@ -30,12 +32,38 @@ class Symmetries:
 
     def canonical_keys(self, keys: Array) -> tuple[Array, Array]:
         """The same for keys, as their movers see them."""
-        first = self._rules.marks(keys, 0)
-        firsts, seconds = (self._moved.take(marks, axis=0) for marks in (first, occupied(keys) ^ first))
-        second_sees_own = (self._rules.marks(keys, mover(keys)) != first)[:, None]
-        own, other = np.where(second_sees_own, seconds, firsts), np.where(second_sees_own, firsts, seconds)
-        least, rows = ((own << MAX_CELLS) | other).argmin(axis=1), np.arange(len(keys))
-        return pack(firsts[rows, least], seconds[rows, least]), self.sources.take(least, axis=0)
+        least, images = self.least_keys(keys)
+        return least, self.sources.take(images, axis=0)
+
+    def least_keys(self, keys: Array) -> tuple[Array, Array]:
+        """The key of each position's least image, and which image that is."""
+        numbers, images = self._least_images(keys)
+        own, other = numbers >> MAX_CELLS, numbers & ((1 << MAX_CELLS) - 1)
+        second_sees_own = (mover(keys) == 1) & (not self._rules.variant.shared_marks)
+        return pack(np.where(second_sees_own, other, own), np.where(second_sees_own, own, other)), images
+
+    def _least_images(self, keys: Array) -> tuple[Array, Array]:
+        """Each key's least image as one number, the mover's marks above the other's, and which image that is."""
+        own = self._rules.marks(keys, mover(keys))
+        other = occupied(keys) ^ own
+        least = np.full(len(keys), np.iinfo(np.int64).max)
+        for own_parts, other_parts in zip(*self._parts_of_numbers, strict=True):
+            np.minimum(least, own_parts.take(own) | other_parts.take(other), out=least)
+        return least >> _IMAGE_BITS, least & ((1 << _IMAGE_BITS) - 1)
+
+    def moved_back(self, cells: Array, images: Array) -> Array:
+        """Sets of cells, as bits, from those images to the original boards."""
+        return np.asarray(self._originals[images, cells])
+
+    @cached_property
+    def _parts_of_numbers(self) -> tuple[Array, Array]:
+        """By image. Its own number goes last, so that one minimum finds the least image and says which it is."""
+        moved, images = np.ascontiguousarray(self._moved.T), np.arange(len(self.sources))[:, None]
+        return moved << (MAX_CELLS + _IMAGE_BITS), (moved << _IMAGE_BITS) | images
+
+    @cached_property
+    def _originals(self) -> Array:
+        return self._moved.T.argsort(axis=1).astype(np.uint16)
 
 
 @cache

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
-from functools import partial
+from functools import cached_property, partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, Self
@@ -18,9 +18,10 @@ from ttt_envs.adapters.model_policy import FLOAT32_ROUNDING, ModelPolicy, Scores
 from ttt_envs.errors import InputError
 from ttt_envs.game.game import Game
 from ttt_envs.game.graph import chunks, is_large
+from ttt_envs.game.ranking import ranking
 from ttt_envs.game.rules import MAX_CELLS, Array, Rules
 from ttt_envs.game.symmetry import symmetries
-from ttt_envs.game.turns import Turns
+from ttt_envs.game.turns import MoveLists, Turns
 from ttt_envs.policies.protocol import GamePolicy, as_probabilities
 from ttt_envs.scoring.tables import PolicyTable
 
@@ -91,7 +92,9 @@ class Snapshot:
 
     def policy(self, name: str = "agent") -> "SavedPolicy":
         rounding = 0 if self.architecture["kind"] == "table" else 4 * FLOAT32_ROUNDING
-        return SavedPolicy(self, name, self._scores_of, self.architecture["outputs"], rounding)
+        # On a small board, finding the classes would take longer than answering.
+        kind = SymmetricPolicy if self.architecture["symmetries"] and is_large(self.game.rules) else SavedPolicy
+        return kind(self, name, self._scores_of, self.architecture["outputs"], rounding)
 
     def searching(self, name: str, simulations: int) -> "SavedPolicy":
         if simulations > MOST_SIMULATIONS:
@@ -148,6 +151,31 @@ class SavedPolicy(ModelPolicy):
             snapshot.game, name, scores, deterministic=True, masked=True, exploration=exploration, rounding=rounding
         )
         self.snapshot = snapshot
+
+
+class SymmetricPolicy(SavedPolicy):
+    """The turned and mirrored forms of a board share their scores, so it works out each such class only once."""
+
+    @cached_property
+    def _best_cells(self) -> Array:
+        """By the place of a class's least image, the cells with the top score, as bits; 0 until it is asked."""
+        return np.zeros(ranking(self.game.rules).size, dtype=np.uint16)
+
+    def answer(self, keys: Array, move_lists: MoveLists = None) -> Array:
+        if self.samples:
+            return super().answer(keys, move_lists)
+        rules = self.game.rules
+        least_keys, images = symmetries(rules).least_keys(keys)
+        places = ranking(rules).places(least_keys)
+        if len(new := np.unique(least_keys[self._best_cells.take(places) == 0])):
+            self._best_cells[ranking(rules).places(new)] = self._ask(self._top_cells, Turns.at(self.game, new))
+        # Among equal scores it takes the lowest cell of the board as that really stands.
+        best = symmetries(rules).moved_back(self._best_cells.take(places), images).astype(np.intp)
+        return np.bitwise_count((best & -best) - 1).astype(np.intp)
+
+    def _top_cells(self, turns: Turns) -> Array:
+        scores = self._decisive_scores(turns)
+        return self.game.rules.bits(scores == scores.max(axis=1, keepdims=True))
 
 
 def _check_shapes(architecture: dict[str, Any], tensors: Tensors, cells: int) -> None:

@@ -1,3 +1,5 @@
+from dataclasses import asdict
+
 import numpy as np
 import pytest
 import reference
@@ -10,6 +12,7 @@ from ttt_agents.learners.registry import LEARNERS, find_learner
 from ttt_agents.policies.snapshot import Snapshot
 from ttt_envs import Game
 from ttt_envs.envs.batch import Batch
+from ttt_envs.game.position import key_of
 
 BOARDS = reference.unfinished("normal")[::7]
 OBSERVATIONS = np.array([reference.observation("normal", board) for board in BOARDS])
@@ -110,3 +113,16 @@ def test_saved_policies_and_tabular_training_need_no_torch():
     commands += [["train", str(ROOT / "configs/ladder/3x4-misere.yaml"), "--algo", "tabular", "--set", "steps=1"]]
     code = f"import sys; from ttt_agents.cli import _run; print([*map(_run, {commands})], 'torch' in sys.modules)"
     assert python(code).endswith("[0, 0, 0] False\n")
+
+
+@pytest.mark.parametrize("game", [Game("normal"), Game("notakto", 4, 4), Game("misere", 2, 4)], ids=str)
+@pytest.mark.parametrize("algo", ["ppo", "tabular", "alphazero"])
+def test_answering_each_class_once_changes_no_move(game, algo, monkeypatch):
+    snapshot = ttt_agents.train({**asdict(game), "algo": algo, "steps": 1, "games": 64}).policy.snapshot
+    keys = np.array([*map(key_of, game.positions())])
+    plain = snapshot.policy()
+    monkeypatch.setattr("ttt_agents.policies.snapshot.is_large", lambda rules: True)
+    by_class = snapshot.policy()
+    assert type(by_class) is not type(plain)
+    for some in (keys[::3], keys):
+        assert np.array_equal(by_class.answer(some), plain.answer(some))
