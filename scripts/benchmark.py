@@ -4,7 +4,7 @@ import argparse
 from importlib.util import find_spec
 
 import torch
-from benchmarks import certificates, large_boards, learning, stepping
+from benchmarks import certificates, judging, large_boards, learning, stepping
 from docs_tables import machine, markdown, publish
 
 PEERS = {"pettingzoo": "pettingzoo", "pyspiel": "open_spiel", "pgx": "pgx", "jax": "jax"}
@@ -22,6 +22,7 @@ def main() -> None:
         "learners": learning.learners,
         "large_batches": large_boards.batches,
         "large": large_boards.solving,
+        "judging": judging.measure,
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))

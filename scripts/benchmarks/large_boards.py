@@ -1,15 +1,13 @@
 """Speed and memory on 4x4 with lines of 4, beside the last release."""
 
-import re
 from functools import partial
-from pathlib import Path
 
 import gymnasium as gym
 
 import ttt_envs
 from benchmarks.released import RELEASE, side_by_side
 from benchmarks.stepping import vector_trial
-from benchmarks.timing import Table, race, rate, timed
+from benchmarks.timing import Table, peak_megabytes, race, rate, timed
 
 _GAME = ttt_envs.Game("normal", 4, 4, 4)
 _OPPONENTS = ("random", "lookahead", "perfect")
@@ -52,7 +50,4 @@ def cost(with_score: bool) -> list[float]:
         seconds = timed(partial(ttt_envs.evaluate, network, _GAME))
     else:
         seconds = timed(partial(_GAME.move_values, _GAME.position()))
-    # getrusage would report the parent's peak, which a new process inherits.
-    status = Path("/proc/self/status")
-    peak = re.search(r"VmHWM:\s*(\d+)", status.read_text()) if status.exists() else None
-    return [seconds, int(peak[1]) * 1024 / 1e6 if peak else float("nan")]
+    return [seconds, peak_megabytes()]
