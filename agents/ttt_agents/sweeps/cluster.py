@@ -38,7 +38,7 @@ def run_on_cluster(jobs: Sequence[Job], address: str) -> Generator[tuple[Path, s
         try:
             for job in jobs:
                 files, code = pack(job.folder), code_files(job.code)
-                runs[client.submit(on_worker, sweep, files, code, job.trust, plain_network=False)] = job.folder
+                runs[client.submit(on_worker, sweep, files, code, job.trust, pure=False)] = job.folder
             for future in as_completed(list(runs), loop=client.loop):
                 failure = _bring_home(future, runs[future])
                 yield runs.pop(future), failure
