@@ -35,6 +35,10 @@ class Layout(ABC):
         """What stands for this side's marks on its own turn. By default, the player's number."""
         return side + 1
 
+    def other_mark(self, game: Game, side: int) -> Any:
+        """What then stands for its opponent's."""
+        return self.mark(game, 1 - side)
+
 
 @dataclass(frozen=True)
 class NumericLayout(Layout):
@@ -81,6 +85,9 @@ class NumericLayout(Layout):
     def mark(self, game: Game, side: int) -> int:
         return _CELL_KINDS.get(self.kind, 2) if side and self._swaps(game) else 1
 
+    def other_mark(self, game: Game, side: int) -> int:
+        return _CELL_KINDS.get(self.kind, 2) if self.mark(game, side) == 1 else 1
+
     def _swaps(self, game: Game) -> bool:
         """Shared marks are everyone's own, so there is nothing to swap."""
         return self.fixed and not game.rules.variant.shared_marks
@@ -91,15 +98,25 @@ class _Letters(Layout):
     """X moves first here, as in most programs, although the paper and our pictures begin with O."""
 
     name: str
-    grid: bool
+    grid: bool = False
+    joined: bool = False
 
     def boards(self, turns: Turns) -> list[Any]:
         digits = NumericLayout("digits", fixed=True, grid=self.grid).boards(turns)
         letters = np.array([None if self.grid else " ", *_LETTERS], dtype=object)
-        return list(letters[digits].tolist())
+        boards = list(letters[digits].tolist())
+        return ["".join(board) for board in boards] if self.joined else boards
 
     def mark(self, game: Game, side: int) -> str:
         return _LETTERS[0 if game.rules.variant.shared_marks else side]
+
+
+class _PettingZoo(Layout):
+    name = "pettingzoo"
+
+    def boards(self, turns: Turns) -> list[dict[str, Array]]:
+        pairs = zip(turns.observations.copy(), turns.masks.copy(), strict=True)
+        return [{"observation": planes, "action_mask": mask} for planes, mask in pairs]
 
 
 class _Moves(Layout):
@@ -128,16 +145,18 @@ NUMERIC_LAYOUTS = {
     for grid in ((False, True) if kind in _CELL_KINDS else (False,))
     for layout in (NumericLayout(kind, False, grid), NumericLayout(kind, True, grid))
 }
-LAYOUTS: dict[str, Layout] = {
-    **NUMERIC_LAYOUTS,
-    **{
-        each.name: each
-        for each in (_Letters("xo", False), _Letters("xo-grid", True), _OfPosition("position"), _Moves())
-    },
-}
+_OTHER_LAYOUTS = (
+    _Letters("xo"),
+    _Letters("xo-grid", grid=True),
+    _OfPosition("position"),
+    _Moves(),
+    _Letters("xo-string", joined=True),
+    _PettingZoo(),
+)
+LAYOUTS: dict[str, Layout] = {**NUMERIC_LAYOUTS, **{layout.name: layout for layout in _OTHER_LAYOUTS}}
 LIST_OF_LAYOUTS = (
     "The layouts are planes, channels, signed, digits and one-hot (each also with -fixed, and signed and digits "
-    "with -grid last), xo, xo-grid, position, moves, or a function of a Position."
+    "with -grid last), xo, xo-grid, xo-string, pettingzoo, position, moves, or a function of a Position."
 )
 
 

@@ -7,7 +7,7 @@ from agents_as_written import encoded
 from helpers import slow_except
 from reference import VARIANTS
 
-from ttt_envs import Game, as_policy
+from ttt_envs import Game, as_policy, env
 from ttt_envs.game.layouts import LAYOUTS
 from ttt_envs.game.position import key_of
 
@@ -31,7 +31,7 @@ def seen_by_a_function(game, positions, layout, **options):
 
 
 def test_the_list_is_whole():
-    assert set(LAYOUTS) == {*NAMED, "position", "moves"}
+    assert set(LAYOUTS) == {*NAMED, "position", "moves", "xo-string", "pettingzoo"}
 
 
 @pytest.mark.parametrize(
@@ -49,6 +49,9 @@ def test_every_layout_matches_an_independent_encoder_in_every_position(game):
         for options in ({}, {"batched": True}):
             seen = seen_by_a_function(game, positions, layout, **options)
             assert [board if "xo" in layout else board.tolist() for board in seen] == expected, layout
+    assert seen_by_a_function(game, positions, "xo-string") == [
+        *map("".join, seen_by_a_function(game, positions, "xo"))
+    ]
     assert seen_by_a_function(game, positions, "position") == positions
     assert seen_by_a_function(game, positions, lambda position: position.board) == [each.board for each in positions]
 
@@ -56,6 +59,13 @@ def test_every_layout_matches_an_independent_encoder_in_every_position(game):
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_positions_lists_each_unfinished_position_once(variant):
     assert sorted(position.board for position in Game(variant).positions()) == sorted(reference.unfinished(variant))
+
+
+def test_the_layout_pettingzoo_is_what_our_own_environment_gives():
+    environment = env("misere")
+    for position in list(Game("misere").positions())[::40]:
+        environment.reset(options={"board": position.board})
+        np.testing.assert_equal(seen_by_a_function(position.game, [position], "pettingzoo"), [environment.last()[0]])
 
 
 def test_positions_are_found_as_they_are_asked_for():
