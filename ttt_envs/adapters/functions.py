@@ -1,8 +1,7 @@
 """A user's function as a policy."""
 
-import inspect
-import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -10,20 +9,15 @@ import numpy as np
 from ttt_envs.adapters.agent_policy import AgentPolicy, without_illegal_moves
 from ttt_envs.adapters.answers import BadReplyError, read_batch, read_each
 from ttt_envs.adapters.options import Options
+from ttt_envs.adapters.parameters import Extra, arguments_after_board
 from ttt_envs.errors import InputError
 from ttt_envs.game.game import Game
 from ttt_envs.game.layouts import LIST_OF_LAYOUTS, PLANES, Layout
 from ttt_envs.game.rules import Array, mover
 from ttt_envs.game.turns import Turns
 
-_MASK, _MARK, _CELLS = "the mask", "the mover's mark", "the list of empty cells"
-# What a function's second parameter asks for, going by its name.
-_SECOND_PARAMETERS = {
-    _MASK: r".*masks?",
-    _MARK: r"(\w+_)?(player|mark|marker|letter|symbol|piece|sign|side|turn|colou?r|me)(_id|_?(letter|symbol|mark))?",
-    _CELLS: r"(legal|valid|available|possible|empty|free)\w*",
-}
-_SIGNS_OF_A_WRONG_LAYOUT = (TypeError, ValueError, LookupError, AttributeError, RuntimeError, BadReplyError)
+_SIGNS_OF_A_WRONG_LAYOUT = (TypeError, ValueError, LookupError, AttributeError, RuntimeError)
+_NO_SUCH_SIGNS = (NotImplementedError, RecursionError)
 
 
 class FunctionPolicy(AgentPolicy):
@@ -38,36 +32,16 @@ class FunctionPolicy(AgentPolicy):
         self._function, self._layout = function, layout or PLANES
         self.layout, self.remembers = self._layout.name, self._layout.remembers
         self.batched = self._takes_batches = layout is None if options.batched is None else options.batched
-        self._second = self._read_signature(in_released_form=layout is None)
+        self._arguments = arguments_after_board(function, game, self._layout, is_named=layout is not None)
+        self._keywords = [each.name for each in self._arguments if each.by_keyword]
+        self.notes = tuple(each.note for each in self._arguments if each.note)
         self._has_answered = self._squeezes = False
-        if self._second is None and layout is None and options.batched is None:
+        if Extra.MASK not in (each.extra for each in self._arguments) and layout is None and options.batched is None:
             raise InputError(
                 f"Policy {self.name} takes one board and no mask.",
                 "Name its layout with layout= (--layout), or for our planes pass batched=False (--unbatched)."
                 f"\n{LIST_OF_LAYOUTS}",
             )
-
-    def _read_signature(self, in_released_form: bool) -> str | None:
-        """What the function gets after the board, if anything."""
-        try:
-            signature = inspect.signature(self._function)
-        except ValueError:  # some compiled functions have none
-            return _MASK if in_released_form else None
-        takes_one, takes_two = (_takes(signature, count) for count in (1, 2))
-        if not takes_one and not takes_two:
-            raise InputError(
-                f"Policy {self.name} takes {signature}, but it gets only a board and perhaps one more argument.",
-                "Write a function of the board that calls it.",
-            )
-        if in_released_form or not takes_two:
-            return _MASK if takes_two else None
-        name = [*signature.parameters, ""][1]
-        words = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()
-        named = next((what for what, pattern in _SECOND_PARAMETERS.items() if re.fullmatch(pattern, words)), None)
-        second = named or (None if takes_one else _MASK)
-        if second is not None and named != _MASK:
-            self.notes = (f"Its parameter {name} is given {second}.",)
-        return second
 
     def _reply(self, turns: Turns) -> Array:
         answers = self._reply_to_batch(turns) if self._takes_batches else self._reply_to_each(turns)
@@ -78,11 +52,11 @@ class FunctionPolicy(AgentPolicy):
         return without_illegal_moves(answers, turns.masks) if self.masked else answers
 
     def _reply_to_each(self, turns: Turns) -> Array:
-        replies = [_kept(self._function(*arguments)) for arguments in zip(*self._arguments(turns), strict=True)]
+        replies = [self._call(self._function, arguments) for arguments in zip(*self._columns(turns), strict=True)]
         return read_each(replies, self.game)
 
     def _reply_to_batch(self, turns: Turns) -> Array:
-        reply = self._function(*self._arguments(turns))
+        reply = self._call(self._function, self._columns(turns))
         try:
             return read_batch(reply, len(turns), self.game)
         except BadReplyError as error:
@@ -100,40 +74,52 @@ class FunctionPolicy(AgentPolicy):
         if len(turns) == 1 or not self._has_answered:
             return super()._reply_singly(turns)
         # The same as that, but encoding and checking all positions at once, which takes a third of the time.
-        arguments = self._arguments(turns)
-        replies = [_kept(self._function(*(each[row : row + 1] for each in arguments))) for row in range(len(turns))]
+        columns = self._columns(turns)
+        replies = [self._call(self._function, [each[row : row + 1] for each in columns]) for row in range(len(turns))]
         return self._masked_if_asked(read_each([_only(reply) for reply in replies], self.game), turns)
 
-    def _arguments(self, turns: Turns) -> list[Sequence[Any] | Array]:
-        arguments = [self._layout.boards(turns)]
-        if self._second == _MASK:
-            arguments.append(turns.masks.copy())
-        elif self._second == _MARK:
-            arguments.append([self._layout.mark(self.game, side) for side in mover(turns.keys).tolist()])
-        elif self._second == _CELLS:
-            arguments.append([np.flatnonzero(mask).tolist() for mask in turns.masks])
-        return arguments
+    def _columns(self, turns: Turns) -> list[Sequence[Any] | Array]:
+        """The board and then each further argument, for every turn."""
+        columns = [self._layout.boards(turns)]
+        for argument in self._arguments:
+            if argument.extra is Extra.MASK:
+                columns.append(turns.masks.copy())
+            elif argument.extra is Extra.MARK:
+                columns.append([self._layout.mark(self.game, side) for side in mover(turns.keys).tolist()])
+            else:
+                columns.append([np.flatnonzero(mask).tolist() for mask in turns.masks])
+        return columns
+
+    def _call(self, function: Callable[..., Any], values: Sequence[Any]) -> Any:
+        by_position = len(values) - len(self._keywords)
+        return _kept(function(*values[:by_position], **dict(zip(self._keywords, values[by_position:], strict=True))))
 
     def _advice(self, turns: Turns, error: BaseException) -> str:
-        if not isinstance(error, _SIGNS_OF_A_WRONG_LAYOUT):
+        is_sign = isinstance(error, _SIGNS_OF_A_WRONG_LAYOUT) and not isinstance(error, _NO_SUCH_SIGNS)
+        if not is_sign and not isinstance(error, BadReplyError):
             return ""
         if self._takes_batches and not self._has_answered and _works(self._reply_to_each, turns):
             return "It answers one board at a time, so pass batched=False (--unbatched)."
         if self._has_answered or any(_works(self._reply, turns[row : row + 1]) for row in (0, len(turns) - 1)):
             return ""
-        advice = f"{error.advice} " if isinstance(error, BadReplyError) else ""
-        return (
-            f"{advice}It was given the layout {self.layout}; if it reads another, pass layout= (--layout).\n"
-            f"{LIST_OF_LAYOUTS}"
+        layouts = (
+            f"It was given the layout {self.layout}; if it reads another, pass layout= (--layout).\n{LIST_OF_LAYOUTS}"
         )
+        return self._advice_on_reply(turns[:1], error, layouts) if isinstance(error, BadReplyError) else layouts
 
+    def _advice_on_reply(self, turn: Turns, error: BadReplyError, layouts: str) -> str:
+        """Of all replies only None points to the layout: the function found no empty cell."""
+        values = self._values_for_one(turn)
+        board_before = repr(values[0])
+        with suppress(Exception, SystemExit):
+            if self._call(self._function, values) is None:
+                if repr(values[0]) != board_before:
+                    return "It changed the board and returned nothing. Make it return the cell that it chose."
+                return f"{error.advice} {layouts}"
+        return ""
 
-def _takes(signature: inspect.Signature, count: int) -> bool:
-    try:
-        signature.bind(*[None] * count)
-    except TypeError:
-        return False
-    return True
+    def _values_for_one(self, turn: Turns) -> list[Any]:
+        return [column if self._takes_batches else column[0] for column in self._columns(turn)]
 
 
 def _works(reply: Callable[[Turns], Array], turns: Turns) -> bool:

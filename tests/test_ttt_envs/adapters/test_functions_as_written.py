@@ -1,0 +1,91 @@
+"""Functions with parameters and habits of their own."""
+
+import textwrap
+
+import pytest
+from agents_as_written import best_cells, board_of_letters
+
+from ttt_envs import InputError, assess, evaluate
+
+
+def best(board):
+    return best_cells(board_of_letters(board))[0]
+
+
+def mover(board):
+    return "XO"[board.count("X") - board.count("O")]
+
+
+def pasted(refusal, **names):
+    """Runs the lines that an error printed."""
+    exec(textwrap.dedent(refusal.value.advice.partition("\n")[2]), names)
+    return names
+
+
+@pytest.mark.parametrize("name", ["first_player", "opponent_mark", "human_player", "empty", "use_mask", "max_player"])
+def test_a_default_is_kept(name):
+    function = eval(f"lambda board, {name}='kept': best(board) if {name} == 'kept' else None")
+    assert evaluate(function, seat="first", layout="xo").certified
+
+
+@pytest.mark.parametrize(
+    "parameters",
+    [
+        "player='O'",
+        "depth=3, player='O'",
+        "*, player",
+        "legal_moves, player",
+        "mask, depth=3, legal_moves=None, *rest, player=None, **more",
+    ],
+)
+def test_a_plain_name_gets_what_it_means_wherever_it_stands(parameters):
+    def checked(board, player, depth=3, legal_moves=None, **others):
+        assert player == mover(board) and depth == 3
+        assert "legal" not in parameters or legal_moves == [cell for cell in range(9) if board[cell] == " "]
+        return best(board)
+
+    function = eval(f"lambda board, {parameters}: checked(**locals())", {"checked": checked})
+    assert evaluate(function, seat="first", layout="xo").certified
+
+
+def test_a_function_that_wants_the_opponents_mark_gets_a_wrapper_that_works():
+    def told(board, opponent_mark):
+        assert opponent_mark != mover(board)
+        return best(board)
+
+    with pytest.raises(InputError) as refusal:
+        evaluate(told, layout="xo")
+    assert assess(pasted(refusal, told=told)["wrapped"], layout="xo").certified
+
+
+def marks_in_place(board):
+    board[best(board)] = mover(board)
+
+
+def unfinished(board):
+    raise NotImplementedError
+
+
+@pytest.mark.parametrize(
+    ("function", "lists_layouts"),
+    [
+        (marks_in_place, False),
+        (unfinished, False),
+        (lambda board: "centre", False),
+        (lambda board: 1 / 0, False),
+        (lambda board: board.reshape(3, 3), True),
+        (lambda board: next((cell for cell in range(9) if board[cell] == 0), None), True),
+    ],
+)
+def test_layouts_are_listed_only_where_one_could_mend_the_error(function, lists_layouts):
+    with pytest.raises(InputError) as refusal:
+        evaluate(function, layout="xo")
+    assert ("xo-grid" in refusal.value.advice) == lists_layouts
+    assert ("changed the board" in refusal.value.advice) == (function is marks_in_place)
+
+
+def test_annotations_are_never_evaluated():
+    def annotated(board: "OnlyForTheTypeChecker") -> "Missing":  # noqa: F821
+        return best(board)
+
+    assert evaluate(annotated, seat="first", layout="xo").certified

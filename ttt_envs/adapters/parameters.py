@@ -1,0 +1,138 @@
+"""What a user's function is handed besides the board, going by the names of its parameters."""
+
+import inspect
+import re
+import sys
+from dataclasses import dataclass
+from enum import Enum
+from inspect import Parameter
+from typing import Any
+
+from ttt_envs.errors import InputError
+from ttt_envs.game.game import Game
+from ttt_envs.game.layouts import Layout
+
+
+class Extra(Enum):
+    MASK = "the mask"
+    MARK = "the mover's mark"
+    CELLS = "the list of empty cells"
+
+
+_PLAYER = r"(player|mark|marker|letter|symbol|piece|sign|side|turn|colou?r|me)(_id|_?(letter|symbol|mark))?"
+_LEGAL = r"(legal|valid|available|possible|empty|free)"
+_MOVERS = r"(my|own|our|current|curr?|active|moving|ai|bot|agent|computer|cpu)"
+_OPPONENTS = r"(\w+_)?(opp|opponents?|other|enemy|human|rival|their|last|prev|previous)(_\w+)?"
+_NEITHER = r"(first|second|start|starting|max|min|maximi[sz]ing|minimi[sz]ing|is)_\w+"
+# A parameter with a default is overruled only by a name that leaves no doubt.
+_PLAIN_NAMES = {
+    Extra.MASK: rf"({_LEGAL}_)?((action|move)s?_)?masks?",
+    Extra.MARK: rf"({_MOVERS}_)?{_PLAYER}(_to_move)?",
+    Extra.CELLS: rf"legal|valid|available|{_LEGAL}_?(moves|actions|cells|squares|positions|spots|spaces)",
+}
+_LIKELY_NAMES = {Extra.MASK: r".*masks?", Extra.MARK: rf"(\w+_)?{_PLAYER}(_to_move)?", Extra.CELLS: rf"{_LEGAL}\w*"}
+_POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
+_VARIADIC = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
+
+
+@dataclass(frozen=True)
+class Argument:
+    name: str
+    extra: Extra
+    by_keyword: bool = False
+
+    @property
+    def note(self) -> str:
+        """Nothing, where its name already says so."""
+        is_plain = self.extra is Extra.MASK and _named(self.name, _LIKELY_NAMES) is Extra.MASK
+        return "" if is_plain else f"Its parameter {self.name} is given {self.extra.value}."
+
+
+def signature_of(function: Any) -> inspect.Signature | None:
+    """None for a compiled function that has none."""
+    options: dict[str, Any] = {}
+    if sys.version_info >= (3, 14):  # which would evaluate the annotations, although their names may not exist
+        from annotationlib import Format
+
+        options["annotation_format"] = Format.FORWARDREF
+    try:
+        return inspect.signature(function, **options)
+    except ValueError:
+        return None
+
+
+def can_take(signature: inspect.Signature, count: int) -> bool:
+    try:
+        signature.bind(*[None] * count)
+    except TypeError:
+        return False
+    return True
+
+
+def arguments_after_board(function: Any, game: Game, layout: Layout, is_named: bool) -> list[Argument]:
+    """Unless its layout `is_named`, it has our own form, `policy(observations, masks)`, whatever it calls those."""
+    signature = signature_of(function)
+    if signature is None:
+        return [] if is_named else [Argument("masks", Extra.MASK)]
+    parameters = list(signature.parameters.values())
+    others = parameters[1:]
+    if not parameters or parameters[0].kind not in (*_POSITIONAL, Parameter.VAR_POSITIONAL):
+        raise InputError(
+            f"{python_name(function)} takes no board.",
+            "If it makes a player, pass per_game=True (--per-game). Otherwise write a function of the board.",
+        )
+    second = others[0] if others and others[0].kind in _POSITIONAL else None
+    if (
+        not is_named
+        and can_take(signature, 2)
+        and (second is None or second.default is None or second.default is Parameter.empty)
+    ):
+        return [Argument("masks", Extra.MASK)]
+    arguments, unknown = [], []
+    for parameter in (each for each in others if each.kind not in _VARIADIC):
+        is_required = parameter.default is Parameter.empty
+        extra = _required_extra(parameter.name, parameter is second) if is_required else _named(parameter.name)
+        if extra is None and is_required:
+            unknown.append(parameter.name)
+        elif extra is not None and (is_required or parameter.kind is not Parameter.POSITIONAL_ONLY):
+            arguments.append(Argument(parameter.name, extra, not is_required or parameter.kind not in _POSITIONAL))
+    if unknown:
+        raise InputError(
+            f"We cannot tell what {python_name(function)} needs as {' and '.join(unknown)}.",
+            _wrapper(function, arguments, unknown, game, layout),
+        )
+    return arguments
+
+
+def python_name(thing: Any) -> str:
+    name = getattr(thing, "__name__", type(thing).__name__)
+    return name if isinstance(name, str) and name.isidentifier() else "agent"
+
+
+def _words(name: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()
+
+
+def _named(name: str, patterns: dict[Extra, str] = _PLAIN_NAMES) -> Extra | None:
+    return next((extra for extra, pattern in patterns.items() if re.fullmatch(pattern, _words(name))), None)
+
+
+def _required_extra(name: str, is_second: bool) -> Extra | None:
+    if re.fullmatch(f"{_OPPONENTS}|{_NEITHER}", _words(name)):
+        return None
+    return _named(name, _LIKELY_NAMES) or (Extra.MASK if is_second else None)
+
+
+def _wrapper(function: Any, known: list[Argument], unknown: list[str], game: Game, layout: Layout) -> str:
+    opposite = {layout.mark(game, side): layout.other_mark(game, side) for side in (0, 1)}
+    ours = {Extra.MARK: "player", Extra.MASK: "mask", Extra.CELLS: "legal_moves"}
+    values = {each.name: ours[each.extra] for each in known}
+    for name in unknown:
+        values[name] = f"{opposite!r}[player]" if re.fullmatch(_OPPONENTS, _words(name)) else "FILL_IN"
+    parameters = ", ".join(dict.fromkeys(["board", "player", *(ours[each.extra] for each in known)]))
+    call = ", ".join(["board", *(f"{name}={value}" for name, value in values.items())])
+    return (
+        "Add this to its file, such as agent.py, and score agent.py:wrapped:\n"
+        f"    def wrapped({parameters}):  # player is the mover's mark\n"
+        f"        return {python_name(function)}({call})"
+    )
