@@ -35,7 +35,8 @@ def as_policy(
 ) -> GamePolicy:
     """A policy for one game, from whatever you have.
 
-    :param thing: a built-in policy's name, a function, an SB3 model or a torch module
+    :param thing: a built-in policy's name, a function, an SB3 model or a torch module; or a dict with
+        one of those for each seat, under "player_1" and "player_2" or under "first" and "second"
     :param game: a `Game`, or a variant's name
     :param deterministic: whether a model plays its likeliest move, or else samples
     :param mask: whether illegal moves are taken away; by default only from MaskablePPO and torch modules
@@ -208,9 +209,10 @@ def act(policy: Any, observation: Mapping[str, Array], rng: np.random.Generator 
     if not mask.any():
         raise InputError("This observation has no legal move: the game is over, or it is not this turn.")
     if not isinstance(policy, GamePolicy):
-        # Adapting a model or a function needs only the board's shape, not the variant.
+        # A layout depends only on the board's shape and on whether marks are shared, as they are if all are "own".
         rows, cols = board.shape[:2]
-        policy = agents.as_policy(policy, Game("normal", rows, cols, min(3, max(rows, cols))))
+        variant = "notakto" if board[..., 0].any() and not board[..., 1].any() else "normal"
+        policy = agents.as_policy(policy, Game(variant, rows, cols, min(3, max(rows, cols))))
     return int(sample(policy(board[None], mask[None]), np.random.default_rng(rng))[0])
 
 

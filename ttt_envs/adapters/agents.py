@@ -1,6 +1,7 @@
 """The one way in: whatever a user has becomes a policy here."""
 
 import warnings
+from collections.abc import Mapping
 from functools import partial
 from os import PathLike
 from typing import Any
@@ -10,6 +11,7 @@ from ttt_envs.adapters.layout_choice import best_reading, doubt_about_layout
 from ttt_envs.adapters.model_inputs import LayoutMismatchError
 from ttt_envs.adapters.models import Model, as_model, declared_layout, distinct_layouts, in_each_layout, in_layout
 from ttt_envs.adapters.options import AUTO, Options
+from ttt_envs.adapters.pairs import Pair, agents_by_side
 from ttt_envs.errors import InputError
 from ttt_envs.game.game import Game
 from ttt_envs.game.layouts import LAYOUTS, LIST_OF_LAYOUTS, PLANES
@@ -20,13 +22,15 @@ _DEFAULTS = Options()
 
 
 def as_policy(thing: Any, game: Game, options: Options = _DEFAULTS) -> GamePolicy:
-    """`thing` is a built-in policy's name, a policy, a function or a model."""
+    """`thing` is a built-in policy's name, a policy, a function, a model, or a dict with one for each seat."""
     if isinstance(thing, PathLike) or (isinstance(thing, str) and set(thing) & set("/\\.:")):
         raise InputError(f"{str(thing)!r} is not a policy's name.", "Read a path with ttt_agents.load first.")
     if isinstance(thing, str):
         return make_policy(thing, game)
     if isinstance(thing, GamePolicy):
         return _with_options(thing, game, options)
+    if isinstance(thing, Mapping) and not callable(thing):
+        return Pair(*(as_policy(each, game, options) for each in agents_by_side(thing)))
     model = as_model(thing)
     policy = _from_function(thing, game, options) if model is None else _from_model(model, game, options)
     if options.layout == AUTO and not options.shows_notes:

@@ -16,10 +16,11 @@ from ttt_envs.errors import InputError, unknown
 from ttt_envs.game.history import History
 from ttt_envs.game.position import Position, as_cell
 from ttt_envs.game.rules import Array
+from ttt_envs.game.seats import AGENTS
 from ttt_envs.render.viewer import Viewer
 
 Observation = dict[str, Array]
-AGENTS = FIRST, SECOND = ("player_1", "player_2")
+FIRST, SECOND = AGENTS
 
 
 class _Node:

@@ -5,11 +5,12 @@ from typing import Any
 from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
-from ttt_envs.envs.aec import AGENTS, Observation, TicTacToeAECEnv
+from ttt_envs.envs.aec import Observation, TicTacToeAECEnv
 from ttt_envs.envs.common import NO_GAME
 from ttt_envs.envs.scripted import ScriptedSeatEnv
 from ttt_envs.errors import InputError
 from ttt_envs.game.rules import Array
+from ttt_envs.game.seats import AGENTS
 
 Infos = dict[str, dict[str, Any]]
 

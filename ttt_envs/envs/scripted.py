@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from ttt_envs.adapters.agents import as_policy
-from ttt_envs.envs.aec import AGENTS, TicTacToeAECEnv
+from ttt_envs.envs.aec import TicTacToeAECEnv
 from ttt_envs.envs.common import learners_side_at, start_history
 from ttt_envs.envs.observations import ObservationFormat
 from ttt_envs.errors import chance, one_of
-from ttt_envs.game.seats import SEATS, sides_of
+from ttt_envs.game.seats import AGENTS, SEATS, sides_of
 from ttt_envs.policies.named import opponent_or_default
 from ttt_envs.policies.protocol import GamePolicy
 

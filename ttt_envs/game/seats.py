@@ -3,6 +3,7 @@
 from ttt_envs.errors import one_of
 
 SEATS = ("first", "second")
+AGENTS = ("player_1", "player_2")  # PettingZoo's names for them
 
 
 def side_of(seat: str) -> int:

@@ -52,6 +52,10 @@ class GamePolicy(ABC):
             return int(rng.choice(history.position.legal_moves))
         return int(sample(self.answer_singly(np.array([key_of(history.position)]), [history.moves]), rng)[0])
 
+    def in_seat(self, side: int) -> "GamePolicy":
+        """Whoever plays this side. Only for a pair of agents is that another policy."""
+        return self
+
     def sampling(self) -> "GamePolicy":
         """The policy as it plays when it samples. Only for a model does that differ."""
         return self

@@ -32,7 +32,7 @@ class BestResponsePolicy(KeyedPolicy):
         self._studies = {}
         self.positions_studied = 0
         for side in target_sides:
-            table = confirmed(target, side, ask, certifying=False, repeat=False)[0]
+            table = confirmed(target.in_seat(side), side, ask, certifying=False, repeat=False)[0]
             self._studies[side] = table.graph, best_response_values(table.graph, table, side)
             self.positions_studied += len(table.graph.turns(side))
 

@@ -58,7 +58,7 @@ def judge(
     Without a `fallback`, whatever stands in the way of an exact score is raised. With one, it is asked about one
     position at a time, or only where its own play leads, or else it plays those games. `repeat` is as in `confirmed`.
     """
-    notes = []
+    policy, notes = policy.in_seat(side), []
     outcome = _exactly(policy, side, everywhere, repeat)
     if fallback and _batch_is_to_blame(outcome, policy, side):
         policy = policy.unbatched()
@@ -81,6 +81,7 @@ def judge(
 
 def judge_by_play(policy: GamePolicy, side: int, games: RealGames) -> Judgement:
     """Real games against the opponents and then, unless one of those refutes it, against a hunter."""
+    policy = policy.in_seat(side)
     estimates = {opponent.name: games.against(opponent, policy, side) for opponent in games.opponents}
     hunts = HUNTS_PER_GAME * min(each.games for each in estimates.values())
     seen = [each.refutation for each in estimates.values() if each.refutation]

@@ -28,6 +28,7 @@ class Opponent:
     @classmethod
     def of(cls, policy: GamePolicy, side: int, noise: float = 0.0) -> Self:
         """As it plays now, whatever becomes of it. It raises NotExactError for one that rolls dice."""
+        policy = policy.in_seat(side)
         if isinstance(policy, RulePolicy):
             return cls(policy, side, noise)
         tabulate: Tabulate = PolicyTable.everywhere
