@@ -10,19 +10,27 @@ import numpy as np
 
 from ttt_envs.adapters import agents
 from ttt_envs.adapters.options import Options
-from ttt_envs.errors import InputError, chance, whole_number
+from ttt_envs.errors import InputError, chance, one_of, whole_number
 from ttt_envs.game.game import Game, as_game
 from ttt_envs.game.layouts import LayoutChoice
 from ttt_envs.game.rules import Array
-from ttt_envs.game.seats import side_of
+from ttt_envs.game.seats import SEATS, side_of, sides_of
 from ttt_envs.policies.named import opponent_or_default
 from ttt_envs.policies.protocol import GamePolicy, sample
 from ttt_envs.scoring.assessment import Assessment, Request
 from ttt_envs.scoring.best_response import TEMPERATURE, BestResponsePolicy
+from ttt_envs.scoring.doubts import doubts_about
 from ttt_envs.scoring.judge import Judgement, RealGames, judge, judge_by_play
 from ttt_envs.scoring.matches import Opponent
 from ttt_envs.scoring.sampling import GAMES, Estimate
 from ttt_envs.scoring.score import Score
+
+
+class _Unnamed(str):
+    """A default that can be told from the same word given on purpose."""
+
+
+_UNNAMED_SEAT = _Unnamed("second")
 
 
 def as_policy(
@@ -71,14 +79,14 @@ def evaluate(
     policy, opponent = _players(policy, opponent, game, Options(batched=batched, layout=layout))
     judgement = judge(policy, side, everywhere=True)
     score = judgement.exact.score(Opponent.of(opponent, 1 - side, noise))
-    _warn_of_doubts(judgement, opponent)
+    _warn_of_doubts(policy, {side: judgement}, opponent)
     return score
 
 
 def refute(
     policy: Any,
     game: Game | str = "normal",
-    seat: str = "second",
+    seat: str = _UNNAMED_SEAT,
     *,
     layout: LayoutChoice = None,
     batched: bool | None = None,
@@ -89,14 +97,26 @@ def refute(
 
     :param policy: anything that `as_policy` takes
     :param game: a `Game`, or a variant's name
-    :param seat: the policy's seat, "first" or "second"
+    :param seat: the policy's seat, "first" or "second"; or "both", for the second seat's refutation or else the
+        first's. If it is left at "second", or is lost with best play, None comes with a warning
     :param layout: as in `as_policy`
     :param batched: as in `as_policy`
     """
     policy = agents.as_policy(policy, as_game(game), Options(batched=batched, layout=layout))
-    judgement = judge(policy, side_of(seat))
-    _warn_of_doubts(judgement)
-    return judgement.verdict.refutation
+    judgements: dict[int, Judgement] = {}
+    refutation = None
+    for side in reversed(sides_of(one_of("seat", seat, (*SEATS, "both")))):
+        judgements[side] = judge(policy, side)
+        if refutation := judgements[side].verdict.refutation:
+            break
+    _warn_of_doubts(policy, judgements)
+    if all(each.verdict.certified is None for each in judgements.values()):
+        words = f"The {seat} seat of {policy.game} is lost with best play, so nothing can be refuted there."
+        warnings.warn(f"{words} None does not mean unbeatable. Pass seat='both'.", stacklevel=2)
+    elif refutation is None and isinstance(seat, _Unnamed):
+        words = "No seat was named, so None speaks only of the second."
+        warnings.warn(f"{words} Pass seat='both', or seat='second' if that is meant.", stacklevel=2)
+    return refutation
 
 
 def estimate(
@@ -127,7 +147,7 @@ def estimate(
     games, seed = whole_number("games", games, 1), None if seed is None else whole_number("seed", seed, 0)
     policy, opponent = _players(policy, opponent, game, Options(batched=batched, layout=layout))
     judgement = judge_by_play(policy, side, RealGames([opponent], noise, games, seed))
-    _warn_of_doubts(judgement, opponent)
+    _warn_of_doubts(policy, {side: judgement}, opponent)
     return judgement.estimates[opponent.name]
 
 
@@ -220,13 +240,12 @@ def _players(policy: Any, opponent: Any, game: Game, options: Options) -> tuple[
     return agents.as_policy(policy, game, options), agents.as_policy(opponent_or_default(opponent, game), game, options)
 
 
-def _warn_of_doubts(judgement: Judgement, opponent: GamePolicy | None = None) -> None:
+def _warn_of_doubts(policy: GamePolicy, judgements: dict[int, Judgement], opponent: GamePolicy | None = None) -> None:
     """What an assessment would print beside the verdict, for a caller who gets only figures."""
-    policy, evidence = judgement.policy, judgement.evidence
-    doubts = [opponent.doubt((0, 1))] if opponent else []
-    if not judgement.verdict.certified:
-        doubts.append(policy.doubt((0, 1)))
-    elif evidence is not None and evidence.cut_short:
-        doubts.append(f"Policy {policy.name} is certified. {evidence}")
+    doubts = [*doubts_about(policy, judgements), opponent.doubt((0, 1)) if opponent else ""]
+    for judgement in judgements.values():
+        doubts += judgement.notes
+        if judgement.evidence is not None and judgement.evidence.cut_short:
+            doubts.append(f"Policy {policy.name} is certified. {judgement.evidence}")
     for doubt in filter(None, doubts):
         warnings.warn(doubt, stacklevel=3)

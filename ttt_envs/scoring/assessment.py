@@ -17,6 +17,7 @@ from ttt_envs.game.seats import SEATS, sides_of
 from ttt_envs.policies.named import make_policy
 from ttt_envs.policies.protocol import GamePolicy
 from ttt_envs.scoring import explain
+from ttt_envs.scoring.doubts import doubts_about
 from ttt_envs.scoring.judge import RealGames, exact_opponent, judge
 from ttt_envs.scoring.matches import Opponent, match
 from ttt_envs.scoring.passes import Outcome
@@ -167,9 +168,8 @@ class Assessment(Displayed):
         self.notes = list(dict.fromkeys([*policy.notes, *self._notes_on_estimates(), *seats_notes]))
         verdicts = {seat: each.verdict for seat, each in self.seats.items()}
         self.verdict = overall_verdict(policy.name, policy.game, verdicts)
-        unproved = [each.side for each in self.seats.values() if not each.verdict.certified]
-        doubts = [policy.doubt(unproved), *(opponent.doubt((0, 1)) for opponent in request.games.opponents)]
-        self.warnings = list(filter(None, doubts))
+        self.warnings = doubts_about(policy, {each.side: each.judgement for each in self.seats.values()})
+        self.warnings += filter(None, (opponent.doubt((0, 1)) for opponent in request.games.opponents))
 
     @property
     def certified(self) -> bool:

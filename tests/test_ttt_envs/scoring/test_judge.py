@@ -1,13 +1,15 @@
 """The judge works out only what is asked, and every view of it agrees."""
 
 import random
+import warnings
 
+import pytest
 import torch
 from agents_as_written import best_cells
+from helpers import lowest_cell
 from torch import nn
 
-import ttt_envs
-from ttt_envs import Game, assess, evaluate
+from ttt_envs import Game, assess, evaluate, refute
 from ttt_envs.scoring.tables import PolicyTable
 
 
@@ -42,4 +44,17 @@ def test_dice_in_positions_that_it_never_reaches_do_not_cost_a_proof():
         return best_cells(position.board)[0] if position in reached else random.choice(position.legal_moves)
 
     assert assess(guesses_elsewhere, seat="second", layout="position").certified
-    assert ttt_envs.refute(guesses_elsewhere, seat="second", layout="position") is None
+    assert refute(guesses_elsewhere, seat="second", layout="position") is None
+
+
+def test_none_from_refute_warns_unless_it_is_a_proof_for_a_named_seat():
+    loses_only_as_first = {"first": lowest_cell, "second": "perfect"}
+    with pytest.warns(UserWarning, match="seat='both'"):
+        assert refute(loses_only_as_first) is None
+    for options in ({}, {"seat": "second"}):
+        with pytest.warns(UserWarning, match="lost with best play"):
+            assert refute("random", "notakto", **options) is None
+    with warnings.catch_warnings(action="error"):
+        assert refute(loses_only_as_first, seat="second") is refute("paper", "notakto", "both") is None
+        assert refute("random", "notakto", "both") == refute("random", "notakto", "first") is not None
+        assert refute("paper", seat="both") == refute("paper") is not None
