@@ -40,6 +40,8 @@ def as_policy(
     mask: bool | None = None,
     batched: bool | None = None,
     layout: LayoutChoice = None,
+    *,
+    per_game: bool = False,
 ) -> GamePolicy:
     """A policy for one game, from whatever you have.
 
@@ -51,8 +53,10 @@ def as_policy(
     :param batched: whether a function takes many boards at once; by default only if it is given no layout
     :param layout: how it sees a board: a name such as "signed" or "xo", a function of a `Position`, or "auto"
         for the one in which it plays best, which a warning then names
+    :param per_game: whether `thing` is a function that makes a new player for each game, as an agent with state needs.
+        It gets the player's mark if it requires an argument, and returns a function of one board
     """
-    return agents.as_policy(thing, as_game(game), Options(deterministic, mask, batched, layout))
+    return agents.as_policy(thing, as_game(game), Options(deterministic, mask, batched, layout, per_game))
 
 
 def evaluate(

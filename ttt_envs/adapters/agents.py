@@ -12,6 +12,7 @@ from ttt_envs.adapters.model_inputs import LayoutMismatchError
 from ttt_envs.adapters.models import Model, as_model, declared_layout, distinct_layouts, in_each_layout, in_layout
 from ttt_envs.adapters.options import AUTO, Options
 from ttt_envs.adapters.pairs import Pair, agents_by_side
+from ttt_envs.adapters.per_game import PerGamePolicy
 from ttt_envs.errors import InputError
 from ttt_envs.game.game import Game
 from ttt_envs.game.layouts import LAYOUTS, LIST_OF_LAYOUTS, PLANES
@@ -31,7 +32,7 @@ def as_policy(thing: Any, game: Game, options: Options = _DEFAULTS) -> GamePolic
         return _with_options(thing, game, options)
     if isinstance(thing, Mapping) and not callable(thing):
         return Pair(*(as_policy(each, game, options) for each in agents_by_side(thing)))
-    model = as_model(thing)
+    model = None if options.per_game else as_model(thing)
     policy = _from_function(thing, game, options) if model is None else _from_model(model, game, options)
     if options.layout == AUTO and not options.shows_notes:
         warnings.warn(policy.notes[-1], stacklevel=3)
@@ -57,9 +58,10 @@ def _with_options(policy: GamePolicy, game: Game, options: Options) -> GamePolic
 
 
 def _from_function(function: Any, game: Game, options: Options) -> GamePolicy:
+    adapter = PerGamePolicy if options.per_game else FunctionPolicy
     if options.layout == AUTO:
-        return best_reading([FunctionPolicy(game, function, layout, options) for layout in LAYOUTS.values()])
-    return FunctionPolicy(game, function, options.named_layout, options)
+        return best_reading([adapter(game, function, layout, options) for layout in LAYOUTS.values()])
+    return adapter(game, function, options.named_layout, options)
 
 
 def _from_model(model: Model, game: Game, options: Options) -> GamePolicy:

@@ -1,5 +1,7 @@
 """A user's function as a policy."""
 
+import inspect
+import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
@@ -9,7 +11,7 @@ import numpy as np
 from ttt_envs.adapters.agent_policy import AgentPolicy, without_illegal_moves
 from ttt_envs.adapters.answers import BadReplyError, read_batch, read_each
 from ttt_envs.adapters.options import Options
-from ttt_envs.adapters.parameters import Extra, arguments_after_board
+from ttt_envs.adapters.parameters import Extra, arguments_after_board, can_take, signature_of
 from ttt_envs.errors import InputError
 from ttt_envs.game.game import Game
 from ttt_envs.game.layouts import LIST_OF_LAYOUTS, PLANES, Layout
@@ -23,10 +25,8 @@ _NO_SUCH_SIGNS = (NotImplementedError, RecursionError)
 class FunctionPolicy(AgentPolicy):
     def __init__(self, game: Game, function: Any, layout: Layout | None, options: Options) -> None:
         if not callable(function) or isinstance(function, type):
-            raise InputError(
-                f"{function!r:.60} is not a policy.",
-                "Give a name, a function, an object's method, an SB3 model or a torch module.",
-            )
+            raise _not_a_function(function)
+        self.agent = function
         self.game, self.name = game, options.name or getattr(function, "__name__", type(function).__name__)
         self.masked = bool(options.mask)
         self._function, self._layout = function, layout or PLANES
@@ -120,6 +120,24 @@ class FunctionPolicy(AgentPolicy):
 
     def _values_for_one(self, turn: Turns) -> list[Any]:
         return [column if self._takes_batches else column[0] for column in self._columns(turn)]
+
+
+def _not_a_function(thing: Any) -> InputError:
+    kind = thing if isinstance(thing, type) else type(thing)
+    methods = [name for name, _ in inspect.getmembers(kind, inspect.isfunction) if not name.startswith("_")]
+    is_callable = "__call__" in dir(kind)
+    if not methods and not is_callable:
+        advice = "Give a name, a function, an object's method, an SB3 model or a torch module."
+        return InputError(f"{thing!r:.60} is not a policy.", advice)
+    signature = signature_of(kind)
+    mark = "" if signature is None or can_take(signature, 0) else "mark"
+    method = min(methods, key=lambda name: not re.search("move|play|act|choose|select|predict", name), default="")
+    return InputError(
+        f"{kind.__name__} is a class." if thing is kind else f"This {kind.__name__} is no function.",
+        "Add this to its file, such as agent.py, and score agent.py:new_player with --per-game (per_game=True):\n"
+        f"    def new_player({mark}):\n"
+        f"        return {kind.__name__}({mark}){'' if is_callable else f'.{method}'}  # what chooses its move",
+    )
 
 
 def _works(reply: Callable[[Turns], Array], turns: Turns) -> bool:

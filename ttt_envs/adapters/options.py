@@ -9,12 +9,13 @@ AUTO = "auto"
 
 @dataclass(frozen=True)
 class Options:
-    """The first four are as in `ttt_envs.as_policy`."""
+    """The first five are as in `ttt_envs.as_policy`."""
 
     deterministic: bool = True
     mask: bool | None = None
     batched: bool | None = None
     layout: LayoutChoice = None
+    per_game: bool = False
     name: str | None = None  # in place of the function's or the class's
     # The caller shows the policy's notes. So a model that cannot take our planes may be given the layout in which it
     # plays best, and that choice needs no warning.

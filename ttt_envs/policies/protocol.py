@@ -31,6 +31,8 @@ class GamePolicy(ABC):
     remembers = False  # its move depends on the order of play, so it needs `move_lists`
     masked = False  # illegal moves are taken away from it, so it cannot forfeit
     samples: bool | None = None  # for a model, whether it plays as it samples or by its likeliest move
+    agent: object = None  # the user's own object, in which any state of its own is kept
+    repeats: int | None = None  # how often a certificate needs each question asked, if that is less than usual
 
     @abstractmethod
     def __call__(self, observations: Array, masks: Array) -> Array: ...

@@ -111,7 +111,7 @@ def _spot_check(table: PolicyTable, refutation: list[int] | None) -> None:
 def _ask_repeatedly(table: PolicyTable, effort: int, drew_numbers: bool) -> Evidence:
     turns, rng = table.reached, np.random.default_rng(0)
     with_a_choice = max(1, int(np.count_nonzero(ply(table.keys(turns)) < table.policy.game.cells - 1)))
-    usual = max(TIMES, math.ceil(_LEAST_QUESTIONS / with_a_choice))
+    usual = table.policy.repeats or max(TIMES, math.ceil(_LEAST_QUESTIONS / with_a_choice))
     deadline = time.perf_counter() + effort * SECONDS
     times = 0 if table.policy.batched else 1  # the table itself, if it was filled one position at a time
     rounds = range(max(1, effort * usual - times))

@@ -1,0 +1,81 @@
+"""An agent with state, of which each game gets a new player."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from ttt_envs.adapters.agent_policy import describe
+from ttt_envs.adapters.answers import read_each
+from ttt_envs.adapters.functions import FunctionPolicy
+from ttt_envs.adapters.options import Options
+from ttt_envs.adapters.parameters import can_take, signature_of
+from ttt_envs.errors import InputError, PolicyError
+from ttt_envs.game.game import Game
+from ttt_envs.game.layouts import PLANES, Layout
+from ttt_envs.game.rules import EMPTY_BOARD, Array
+from ttt_envs.game.turns import Turns
+from ttt_envs.policies.global_state import prints_to_stderr
+
+Moves = tuple[int, ...]
+
+_MOST_WAITING = 4096
+
+
+class PerGamePolicy(FunctionPolicy):
+    """A question goes to the player of that very game or, if there is none, to a new one that is led through it."""
+
+    def __init__(self, game: Game, make_player: Any, layout: Layout | None, options: Options) -> None:
+        name = options.name or getattr(make_player, "__name__", type(make_player).__name__)
+        signature = signature_of(make_player) if callable(make_player) else None
+        if signature is None or not (can_take(signature, 0) or can_take(signature, 1)):
+            raise InputError(
+                f"With per_game (--per-game), {name} must make a player from no argument, or from its mark.",
+                "Give a function such as: lambda: Player().move",
+            )
+        self._make_player, self._needs_mark = make_player, not can_take(signature, 0)
+        self.game, self._layout = game, layout or PLANES
+        try:
+            with prints_to_stderr():
+                first_player = self._new_player(0)
+        except (Exception, SystemExit) as error:
+            raise PolicyError(f"Making a player with {name} raised {describe(error)}.") from error
+        super().__init__(game, first_player, self._layout, replace(options, name=name, batched=False))
+        self.agent, self.remembers = make_player, True
+        # By the moves at its last turn: each player whose game may go on, and its answer then.
+        self._waiting: dict[Moves, tuple[Callable[..., Any], Array]] = {}
+
+    def _reply_to_each(self, turns: Turns) -> Array:
+        assert turns.move_lists is not None
+        players = [self._player_who_made(moves) for moves in turns.move_lists]
+        # The player of a game needs only the question. A new one needs all its turns so far.
+        lessons = [
+            [moves] if player else [moves[:made] for made in range(len(moves) % 2, len(moves) + 1, 2)]
+            for moves, player in zip(turns.move_lists, players, strict=True)
+        ]
+        questions = [moves for lesson in lessons for moves in lesson]
+        keys = np.array([reduce(self.game.rules.play, moves, EMPTY_BOARD) for moves in questions], dtype=np.int64)
+        arguments = zip(*self._columns(Turns.at(self.game, keys, questions)), strict=True)
+        replies, asked = [], []
+        for player, lesson in zip(players, lessons, strict=True):
+            asked.append(player or self._new_player(len(lesson[0]) % 2))
+            for _ in lesson:
+                reply = self._call(asked[-1], next(arguments))
+            replies.append(reply)
+        answers = read_each(replies, self.game)
+        self._waiting.update(zip(turns.move_lists, zip(asked, answers, strict=True), strict=True))
+        if len(self._waiting) > _MOST_WAITING:
+            self._waiting = dict(list(self._waiting.items())[-_MOST_WAITING // 2 :])
+        return answers
+
+    def _player_who_made(self, moves: Moves) -> Callable[..., Any] | None:
+        if len(moves) < 2 or moves[:-2] not in self._waiting:
+            return None
+        player, answer = self._waiting.pop(moves[:-2])
+        made_it = answer[moves[-2]] > 0 if np.ndim(answer) else answer == moves[-2]
+        return player if made_it else None
+
+    def _new_player(self, side: int) -> Any:
+        return self._make_player(self._layout.mark(self.game, side)) if self._needs_mark else self._make_player()
