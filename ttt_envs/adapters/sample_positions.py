@@ -1,15 +1,10 @@
 """A quick look at how well a policy plays, from a few positions."""
 
-import sys
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cache
-from types import FrameType
-from typing import Any
 
 import numpy as np
 
+from ttt_envs.adapters.time_limit import OutOfTime, time_limit
 from ttt_envs.errors import PolicyError
 from ttt_envs.game.game import Game
 from ttt_envs.game.rules import EMPTY_BOARD, Array
@@ -47,25 +42,8 @@ def rate_in_endings(policy: GamePolicy) -> float:
     chances = [np.zeros((0, policy.game.cells))]
     for row in range(len(turns)):
         try:
-            with _patience():
+            with time_limit(PATIENCE):  # a search for an empty cell never ends on a board of the wrong kind
                 chances.append(policy.probabilities(turns.keys[row : row + 1], turns[row : row + 1].move_lists))
-        except TimeoutError as error:
+        except OutOfTime as error:
             raise PolicyError(f"Policy {policy.name} gave no answer in {PATIENCE:g} s.") from error
     return float(row_sums(np.concatenate(chances) * keeps_value).sum() / max(1, len(turns)))
-
-
-@contextmanager
-def _patience() -> Iterator[None]:
-    """A loop that looks for an empty cell never ends on a board of the wrong kind. Tracing stops it, in any thread."""
-    deadline, earlier = time.perf_counter() + PATIENCE, sys.gettrace()
-
-    def trace(frame: FrameType, event: str, argument: Any) -> Any:
-        if time.perf_counter() > deadline:
-            raise TimeoutError(f"it gave no answer in {PATIENCE:g} s")
-        return trace
-
-    sys.settrace(trace)
-    try:
-        yield
-    finally:
-        sys.settrace(earlier)

@@ -1,0 +1,86 @@
+"""`layout="auto"` on functions that never answer in a wrong layout, whatever they catch."""
+
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from agents_as_written import best_cells, board_of_letters
+
+from ttt_envs import as_policy
+
+LOCK = threading.Lock()
+
+
+def catches_exceptions():
+    while True:
+        try:
+            while True:
+                pass
+        except Exception:
+            pass
+
+
+def catches_everything():
+    while True:
+        try:
+            while True:
+                pass
+        except:  # noqa: E722
+            pass
+
+
+def catches_at_every_depth(depth=40):
+    for _ in range(9 if depth else 0):
+        try:  # noqa: SIM105
+            catches_at_every_depth(depth - 1)
+        except:  # noqa: E722
+            pass
+
+
+def gives_up():
+    try:
+        catches_exceptions()
+    except BaseException:
+        return 0
+
+
+def raises_its_own_error():
+    try:
+        catches_exceptions()
+    except BaseException as error:
+        raise ValueError("no move") from error
+
+
+def holds_a_lock():
+    with LOCK:
+        catches_exceptions()
+
+
+@pytest.mark.parametrize(
+    "hang",
+    [catches_exceptions, catches_everything, catches_at_every_depth, gives_up, raises_its_own_error, holds_a_lock],
+)
+def test_a_layout_in_which_it_hangs_is_passed_over(hang, monkeypatch):
+    monkeypatch.setattr("ttt_envs.adapters.sample_positions.PATIENCE", 0.3)
+    best_cells(".........")  # the reference solves the game on its first call
+    hangs = []
+
+    def move(board):
+        if isinstance(board, list) and isinstance(board[0], list):
+            hangs.append(board)
+            return hang()
+        return best_cells(board_of_letters(board))[0]
+
+    stdout, tracer = sys.stdout, sys.gettrace()
+    with pytest.warns(UserWarning, match="layout xo,"):
+        assert as_policy(move, layout="auto").layout == "xo"
+    assert hangs and not LOCK.locked()
+    assert sys.stdout is stdout and sys.gettrace() is tracer
+
+
+def test_it_ends_in_any_thread(monkeypatch):
+    monkeypatch.setattr("ttt_envs.adapters.sample_positions.PATIENCE", 0.01)
+    monkeypatch.setattr("ttt_envs.adapters.time_limit._GRACE", 0.01)
+    with ThreadPoolExecutor(1) as pool, pytest.raises(ValueError, match="gave no answer"):
+        pool.submit(as_policy, lambda board: catches_everything(), layout="auto").result()
