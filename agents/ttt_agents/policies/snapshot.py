@@ -1,6 +1,7 @@
 """A learner's policy, frozen as plain arrays: what is judged, played against and saved. It needs no torch."""
 
 from collections.abc import Callable
+from copy import copy
 from dataclasses import asdict, dataclass
 from functools import cached_property, partial
 from itertools import pairwise
@@ -145,12 +146,22 @@ class SavedPolicy(ModelPolicy):
     immutable = True
 
     def __init__(self, snapshot: Snapshot, name: str, scores: Scores, outputs: str, rounding: float) -> None:
-        # Values are no distribution, so even when sampled they give only their best move.
-        exploration = partial(float, 0) if outputs == "values" else None
-        super().__init__(
-            snapshot.game, name, scores, deterministic=True, masked=True, exploration=exploration, rounding=rounding
-        )
-        self.snapshot = snapshot
+        super().__init__(snapshot.game, name, scores, deterministic=True, masked=True, rounding=rounding)
+        self.snapshot, self._has_logits = snapshot, outputs == "logits"
+        self._answers_with_chances = False
+
+    def sampling(self) -> "SavedPolicy":
+        """Values are no distribution, so a policy that has only those gives its best move a chance of 1."""
+        sampler = copy(self)
+        sampler.samples, sampler._answers_with_chances = self._has_logits, True
+        if not self._has_logits and not self._answers_with_chances:
+            reason = "A search gives one move" if self.snapshot.has_value else "Only its moves were saved"
+            sampler.notes += (f"{reason}, with no chances to sample from, so it plays its best move.",)
+        return sampler
+
+    def _reply(self, turns: Turns) -> Array:
+        answers = super()._reply(turns)
+        return as_probabilities(answers, self.game.cells) if self._answers_with_chances else answers
 
 
 class SymmetricPolicy(SavedPolicy):
@@ -162,7 +173,7 @@ class SymmetricPolicy(SavedPolicy):
         return np.zeros(ranking(self.game.rules).size, dtype=np.uint16)
 
     def answer(self, keys: Array, move_lists: MoveLists = None) -> Array:
-        if self.samples:
+        if self._answers_with_chances:
             return super().answer(keys, move_lists)
         rules = self.game.rules
         least_keys, images = symmetries(rules).least_keys(keys)
