@@ -19,6 +19,8 @@ from ttt_envs.errors import InputError, unknown
 _FILE_SUFFIXES = (".zip", ".safetensors")
 # The modules that policies have imported from beside themselves, and from which folder.
 _neighbours: dict[str, Path] = {}
+# The folders that we have left at the end of the import path.
+_appended: set[str] = set()
 # On a cluster's worker: for a file on the machine that began the sweep, the copy that came with the job.
 _copies: dict[Path, Path] = {}
 
@@ -34,7 +36,7 @@ def import_callable(place: str, attribute: str) -> Any:
     if file and not file.is_file():
         raise InputError(f"{place} does not exist. Check the path before the colon.")
     try:
-        with redirect_stdout(sys.stderr), _searching(file.parent if file else Path.cwd()):
+        with importing_from(file.parent if file else Path.cwd()):
             module = _run_file(file) if file else importlib.import_module(place)
     except (Exception, SystemExit) as error:
         if isinstance(error, ModuleNotFoundError) and f"{place}.".startswith(f"{error.name}."):
@@ -88,27 +90,45 @@ def _run_file(file: Path) -> ModuleType:
 
 
 @contextmanager
-def _searching(folder: Path) -> Iterator[None]:
-    """First in the import path while loading, and last afterwards, where it can shadow no library."""
-    _forget_other_neighbours(folder)
-    sys.path.insert(0, str(folder))
+def importing_from(folder: Path) -> Iterator[None]:
+    """Lets a user's code import what lies in `folder` and, where no library has that name, in the current folder.
+
+    Afterwards both are last in the import path, where they can shadow no library.
+    """
+    folders = list(dict.fromkeys([folder, Path.cwd()]))
+    _forget_other_neighbours(folders)
+    libraries = [entry for entry in sys.path if entry not in _appended]
+    earlier_folders = [entry for entry in sys.path if entry in _appended]
+    ours = [str(each) for each in folders if str(each) not in libraries]
+    _appended.update(ours)
+    sys.path[:] = [str(folder), *libraries, *dict.fromkeys([*ours, *earlier_folders])]
     importlib.invalidate_caches()
     earlier = set(sys.modules)
     try:
-        yield
+        with redirect_stdout(sys.stderr):
+            yield
     finally:
         sys.path.remove(str(folder))
-        sys.path += [str(folder)] * (str(folder) not in sys.path)
-        new = set(sys.modules) - earlier
-        _neighbours.update({name: folder for name in new if _is_in(folder, name)})
+        for name in set(sys.modules) - earlier:
+            if (home := _home(name, folders)) and _came_from(name, home):
+                _neighbours[name] = home
 
 
-def _forget_other_neighbours(folder: Path) -> None:
+def _forget_other_neighbours(folders: list[Path]) -> None:
     """Two students may each have a helper.py, and neither must get the other's."""
-    strangers = {name for name, home in _neighbours.items() if home != folder and _is_in(folder, name)}
+    strangers = {name for name, home in _neighbours.items() if _home(name, folders) not in (None, home)}
     for name in [name for name in sys.modules if name.partition(".")[0] in strangers]:
         del sys.modules[name]
 
 
-def _is_in(folder: Path, module: str) -> bool:
-    return "." not in module and PathFinder.find_spec(module, [str(folder)]) is not None
+def _home(module: str, folders: list[Path]) -> Path | None:
+    """The first of the folders that holds a top-level module of this name."""
+    if "." in module:
+        return None
+    return next((folder for folder in folders if PathFinder.find_spec(module, [str(folder)])), None)
+
+
+def _came_from(module: str, folder: Path) -> bool:
+    """It may be a library of the same name."""
+    spec = PathFinder.find_spec(module, [str(folder)])
+    return spec is not None and spec.origin == getattr(sys.modules[module], "__file__", None)

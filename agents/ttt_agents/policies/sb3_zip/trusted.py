@@ -18,6 +18,7 @@ from ttt_agents.policies.sb3_zip.networks import (
     without_compile_prefix,
     without_shared_layers,
 )
+from ttt_agents.policies.user_code import importing_from
 from ttt_envs.adapters.agent_policy import describe
 from ttt_envs.errors import InputError
 
@@ -29,20 +30,29 @@ _STOCK_LAYERS = [
 def build_trusted(
     path: Path, data: dict[str, Any], packed_weights: bytes, observed: spaces.Space[Any], actions: spaces.Space[Any]
 ) -> BasePolicy:
+    try:  # the file's own code may raise anything, so this names the error and its place
+        with importing_from(path.resolve().parent):
+            return _build(data, packed_weights, observed, actions)
+    except Exception as error:
+        is_missing = isinstance(error, ModuleNotFoundError)
+        advice = "Put that module beside it or in the current folder, or install it." if is_missing else ""
+        raise InputError(f"Loading {path} raised {describe(error)}.", advice) from error
+
+
+def _build(
+    data: dict[str, Any], packed_weights: bytes, observed: spaces.Space[Any], actions: spaces.Space[Any]
+) -> BasePolicy:
     """Unpickles only what the network needs: an old zip's spaces and schedules would ask for Gym or its Python."""
     pickles = {name: pickle_in(data.get(name)) for name in ("policy_class", "policy_kwargs")}
-    try:  # the file's own code may raise anything, so this names the error and its place
-        policy, options = (pickle.loads(content) if content else data[name] for name, content in pickles.items())
-        weights = without_compile_prefix(torch.load(io.BytesIO(packed_weights), map_location="cpu", weights_only=False))
-        stock_layers = getattr(policy, "_build_mlp_extractor", None) in _STOCK_LAYERS
-        if stock_layers and any(name.startswith(SHARED_LAYERS) for name in weights):
-            weights = without_shared_layers(weights)
-            options["net_arch"] = branch_widths(weights)
-        network: BasePolicy = policy(observed, actions, lambda _: 0.0, **options)
-        for name in network.state_dict():
-            if name.startswith(("pi_features_extractor.", "vf_features_extractor.")) and name not in weights:
-                weights[name] = weights[name.partition("_")[2]]  # before SB3 1.7 there was one extractor
-        network.load_state_dict(weights)
-    except Exception as error:
-        raise InputError(f"Loading {path} raised {describe(error)}.") from error
+    policy, options = (pickle.loads(content) if content else data[name] for name, content in pickles.items())
+    weights = without_compile_prefix(torch.load(io.BytesIO(packed_weights), map_location="cpu", weights_only=False))
+    stock_layers = getattr(policy, "_build_mlp_extractor", None) in _STOCK_LAYERS
+    if stock_layers and any(name.startswith(SHARED_LAYERS) for name in weights):
+        weights = without_shared_layers(weights)
+        options["net_arch"] = branch_widths(weights)
+    network: BasePolicy = policy(observed, actions, lambda _: 0.0, **options)
+    for name in network.state_dict():
+        if name.startswith(("pi_features_extractor.", "vf_features_extractor.")) and name not in weights:
+            weights[name] = weights[name.partition("_")[2]]  # before SB3 1.7 there was one extractor
+    network.load_state_dict(weights)
     return network
