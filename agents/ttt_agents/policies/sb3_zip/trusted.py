@@ -50,7 +50,9 @@ def _build(
     if stock_layers and any(name.startswith(SHARED_LAYERS) for name in weights):
         weights = without_shared_layers(weights)
         options["net_arch"] = branch_widths(weights)
-    network: BasePolicy = policy(observed, actions, lambda _: 0.0, **options)
+    is_ars = "n_delta" in data  # it has no optimiser, and so gives its policy no schedule
+    schedule = [] if is_ars else [lambda _: 0.0]
+    network: BasePolicy = policy(observed, actions, *schedule, **options)
     for name in network.state_dict():
         if name.startswith(("pi_features_extractor.", "vf_features_extractor.")) and name not in weights:
             weights[name] = weights[name.partition("_")[2]]  # before SB3 1.7 there was one extractor
