@@ -12,6 +12,7 @@ import torch
 from torch import nn
 
 from ttt_envs.adapters.agent_policy import describe
+from ttt_envs.adapters.evaluation_mode import evaluation_mode, has_own_switch
 from ttt_envs.adapters.model_inputs import Inputs, LayoutMismatchError, first_turns, usual_inputs
 from ttt_envs.adapters.model_policy import FLOAT32_ROUNDING, ModelPolicy
 from ttt_envs.adapters.options import Options
@@ -20,7 +21,7 @@ from ttt_envs.game.game import Game
 from ttt_envs.game.layouts import Layout
 from ttt_envs.game.rules import Array
 from ttt_envs.game.turns import Turns
-from ttt_envs.policies.global_state import evaluation_mode, prints_to_stderr
+from ttt_envs.policies.global_state import prints_to_stderr
 
 _FLOAT_TYPES = (torch.float32, torch.float64, torch.float16, torch.bfloat16)
 _PLAIN_LAYERS = tuple(
@@ -44,7 +45,7 @@ def module_policy(module: nn.Module, game: Game, layout: Layout, options: Option
     )
     policy.plain_network, policy.batched = plain_network and call.batched, call.batched
     policy.input_size, policy.scores_when_fed = math.prod(call.inputs.shape), call.outputs
-    if any(part.training for part in module.modules() if _trains_differently(part)):
+    if any(getattr(part, "training", False) for part in module.modules() if _trains_differently(part)):
         policy.notes = ("The network is in training mode, and was scored in evaluation mode. Call eval() to play so.",)
     return policy
 
@@ -78,7 +79,7 @@ def _mixes_boards(part: nn.Module) -> bool:
 
 
 def _trains_differently(part: nn.Module) -> bool:
-    return isinstance(part, nn.modules.batchnorm._BatchNorm | nn.modules.dropout._DropoutNd)
+    return isinstance(part, nn.modules.batchnorm._BatchNorm | nn.modules.dropout._DropoutNd) or has_own_switch(part)
 
 
 class _WrongOutputError(Exception):

@@ -3,7 +3,6 @@
 import random
 import sys
 import threading
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
@@ -11,7 +10,6 @@ from typing import Any
 import numpy as np
 
 _LOCK = threading.RLock()
-_evaluating: Counter[int] = Counter()  # by a torch module's id, the calls that hold it out of training mode
 
 
 class _Router:
@@ -42,25 +40,6 @@ def prints_to_stderr() -> Iterator[None]:
             _ROUTER.quiet.remove(threading.get_ident())
             if not _ROUTER.quiet and sys.stdout is _ROUTER:
                 sys.stdout = _ROUTER.stream
-
-
-@contextmanager
-def evaluation_mode(module: Any) -> Iterator[None]:
-    """No dropout in a torch module, which is left as it was: it may be in the middle of training."""
-    with _LOCK:
-        parts = [part for part in module.modules() if getattr(part, "training", False) or id(part) in _evaluating]
-        for part in parts:
-            _evaluating[id(part)] += 1
-            part.training = False
-    try:
-        yield
-    finally:
-        with _LOCK:
-            for part in parts:
-                _evaluating[id(part)] -= 1
-                if not _evaluating[id(part)]:
-                    del _evaluating[id(part)]
-                    part.training = True
 
 
 def generator_states() -> tuple[object, ...]:
