@@ -1,7 +1,7 @@
 """Torch modules as policies. Imported only when one is handed over."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import chain, product
@@ -16,6 +16,7 @@ from ttt_envs.adapters.evaluation_mode import evaluation_mode, has_own_switch
 from ttt_envs.adapters.model_inputs import Inputs, LayoutMismatchError, first_turns, usual_inputs
 from ttt_envs.adapters.model_policy import FLOAT32_ROUNDING, ModelPolicy
 from ttt_envs.adapters.options import Options
+from ttt_envs.adapters.torch_outputs import WrongOutputError, keys_of_scores, parts_of, refuse_disagreement
 from ttt_envs.errors import InputError
 from ttt_envs.game.game import Game
 from ttt_envs.game.layouts import Layout
@@ -33,13 +34,13 @@ _PLAIN_LAYERS = tuple(
 def module_policy(module: nn.Module, game: Game, layout: Layout, options: Options) -> ModelPolicy:
     plain_network = is_plain_network(module)
     with prints_to_stderr():
-        call = _find_call(module, game, layout, plain_network)
+        call = replace(_find_call(module, game, layout, plain_network), masked=options.mask is not False)
     policy = ModelPolicy(
         game,
         options.name or type(module).__name__,
         call,
         deterministic=options.deterministic,
-        masked=options.mask is not False,
+        masked=call.masked,
         layout=layout,
         rounding=max(FLOAT32_ROUNDING, 2 * torch.finfo(call.dtype).eps if call.dtype.is_floating_point else 0),
     )
@@ -82,15 +83,6 @@ def _trains_differently(part: nn.Module) -> bool:
     return isinstance(part, nn.modules.batchnorm._BatchNorm | nn.modules.dropout._DropoutNd) or has_own_switch(part)
 
 
-class _WrongOutputError(Exception):
-    """`row_per_board` says that the module made sense of its input, so that only its output is at fault."""
-
-    def __init__(self, parts: list[Any], count: int) -> None:
-        kinds = [tuple(part.shape) if isinstance(part, torch.Tensor) else type(part).__name__ for part in parts]
-        super().__init__(f"for {count} boards it gives {', '.join(map(str, kinds))}")
-        self.row_per_board = count > 1 and any(len(kind) <= 2 and kind[:1] == (count,) for kind in kinds)
-
-
 @dataclass(frozen=True)
 class _Call:
     """One way to call a module. Calling it gives logits."""
@@ -100,37 +92,42 @@ class _Call:
     dtype: torch.dtype
     batched: bool = True
     gives_probabilities: bool = False
+    masked: bool = True
+    keys: tuple[str, ...] = ()  # the parts of its output that may be its scores
 
     def __call__(self, turns: Turns) -> Array:
-        outputs = self.outputs(turns)
+        candidates = self._candidates(turns)
+        if len(candidates) > 1:
+            refuse_disagreement(candidates, turns.masks.astype(bool) | (not self.masked))
+        outputs = candidates[self.keys[0]]
         if not self.gives_probabilities:
             return outputs
         with np.errstate(divide="ignore"):
             return np.log(outputs.astype(np.float64))
 
     def outputs(self, turns: Turns, flat_boards: Array | None = None) -> Array:
+        return self._candidates(turns, flat_boards)[self.keys[0]]
+
+    def batches(self, turns: Turns, flat_boards: Array | None = None) -> list[torch.Tensor]:
+        """What the module is handed: all the boards at once, or each alone."""
         weights = next(self.module.parameters(), None)
         inputs = self.inputs(turns) if flat_boards is None else flat_boards.reshape(-1, *self.inputs.shape)
         boards = torch.from_numpy(inputs).to(None if weights is None else weights.device, self.dtype)
+        return [boards] if self.batched else list(boards)
+
+    def with_keys(self, turns: Turns) -> "_Call":
         with inference(self.module):
-            if self.batched:
-                scores = _per_cell(self.module(boards), len(boards), turns.game)
-            else:
-                scores = torch.cat([_per_cell(self.module(board), 1, turns.game) for board in boards])
-        return (scores if scores.dtype == torch.float64 else scores.float()).cpu().numpy()
+            parts = parts_of(self.module(self.batches(turns)[0]))
+        return replace(self, keys=keys_of_scores(parts, len(turns) if self.batched else 1, turns.game))
 
-
-def _per_cell(output: Any, count: int, game: Game) -> torch.Tensor:
-    """The first tensor in a module's output that has a number for each cell. Values and states may go with it."""
-    if isinstance(output, Mapping):
-        output = list(output.values())
-    parts = [getattr(part, "logits", part) for part in (output if isinstance(output, tuple | list) else [output])]
-    for part in parts:
-        if isinstance(part, torch.Tensor) and part.numel() == count * game.cells:
-            sizes = [size for size in part.shape[1 if count > 1 else 0 :] if size != 1]
-            if sizes in ([game.cells], [game.rows, game.cols]):
-                return part.reshape(count, game.cells)
-    raise _WrongOutputError(parts, count)
+    def _candidates(self, turns: Turns, flat_boards: Array | None = None) -> dict[str, Array]:
+        with inference(self.module):
+            replies = [parts_of(self.module(batch)) for batch in self.batches(turns, flat_boards)]
+        candidates = {}
+        for key in self.keys:
+            scores = torch.cat([parts[key].flatten() for parts in replies]).reshape(len(turns), turns.game.cells)
+            candidates[key] = (scores if scores.dtype == torch.float64 else scores.float()).cpu().numpy()
+        return candidates
 
 
 def _find_call(module: nn.Module, game: Game, layout: Layout, plain_network: bool) -> _Call:
@@ -144,8 +141,8 @@ def _find_call(module: nn.Module, game: Game, layout: Layout, plain_network: boo
     errors: list[Exception] = []
     working = []
     for batched, dtype, inputs in product((True, False), dtypes, usual_inputs(layout, game)):
-        call = _Call(module, inputs, dtype, batched)
         try:
+            call = _Call(module, inputs, dtype, batched).with_keys(turns)
             outputs = call.outputs(turns)
         except Exception as error:
             errors.append(error)
@@ -158,7 +155,7 @@ def _find_call(module: nn.Module, game: Game, layout: Layout, plain_network: boo
     if working:
         return working[0]
     for failure in errors:
-        if isinstance(failure, _WrongOutputError) and failure.row_per_board:
+        if isinstance(failure, WrongOutputError) and failure.row_per_board:
             raise InputError(f"{name} must output one logit per cell, but {failure}.", "Choose moves in a function.")
     cause = describe(errors[min(1, len(errors) - 1)])  # the flat form's, which is the plainest
     raise LayoutMismatchError(f"{name} takes {layout.name} boards neither shaped nor flat ({cause}).")

@@ -1,0 +1,45 @@
+"""Modules that return several outputs with a number for each cell."""
+
+from collections import namedtuple
+
+import pytest
+from agents_as_written import imitator
+from torch import nn
+from torch.distributions import Categorical
+
+from ttt_envs import evaluate
+from ttt_envs.errors import PolicyError
+
+Heads = namedtuple("Heads", "q logits")
+
+
+class Ending(nn.Module):
+    def __init__(self, finish):
+        super().__init__()
+        self.network, self.finish = imitator("planes"), finish
+
+    def forward(self, boards):
+        return self.finish(self.network(boards))
+
+
+SCORED = {
+    "logits last": lambda logits: {"q": -logits, "logits": logits},
+    "logits first": lambda logits: {"logits": logits, "q": -logits},
+    "policy": lambda logits: {"policy": logits.softmax(-1), "q": -logits},
+    "named tuple": lambda logits: Heads(-logits, logits),
+    "distribution": lambda logits: (-logits, Categorical(logits=logits)),
+    "with its softmax": lambda logits: (logits, (50 * logits).softmax(-1)),
+    "dueling": lambda logits: {"q": logits, "advantage": logits - logits.mean(-1, keepdim=True)},
+}
+
+
+@pytest.mark.parametrize("habit", SCORED)
+def test_the_named_output_or_outputs_that_agree_are_scored(habit):
+    assert evaluate(Ending(SCORED[habit]), opponent="random") == evaluate(imitator("planes"), opponent="random")
+
+
+@pytest.mark.parametrize("finish", [lambda logits: (-logits, logits), lambda logits: {"a": logits, "b": -logits}])
+def test_unnamed_outputs_that_disagree_are_refused(finish):
+    with pytest.raises(PolicyError, match="several outputs") as refusal:
+        evaluate(Ending(finish))
+    assert "'logits'" in refusal.value.advice

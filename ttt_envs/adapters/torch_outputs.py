@@ -1,0 +1,70 @@
+"""Finding the scores for the cells among all that a torch module returns."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import torch
+
+from ttt_envs.adapters.answers import BadReplyError
+from ttt_envs.game.game import Game
+from ttt_envs.game.rules import Array
+
+# An output's parts, by the Python that picks each out of it, such as "[0]" or "['logits']".
+Parts = dict[str, Any]
+
+_NAMES_OF_A_POLICY = ("logits", "policy_logits", "action_logits", "policy", "pi", "probs", "action_probs", "log_probs")
+
+
+class WrongOutputError(Exception):
+    """`row_per_board` says that the module made sense of its input, so that only its output is at fault."""
+
+    def __init__(self, parts: list[Any], count: int) -> None:
+        kinds = [tuple(part.shape) if isinstance(part, torch.Tensor) else type(part).__name__ for part in parts]
+        super().__init__(f"for {count} boards it gives {', '.join(map(str, kinds))}")
+        self.row_per_board = count > 1 and any(len(kind) <= 2 and kind[:1] == (count,) for kind in kinds)
+
+
+def parts_of(output: Any) -> Parts:
+    if isinstance(output, Mapping):
+        parts = {f"[{name!r}]": part for name, part in output.items()}
+    elif hasattr(output, "_asdict"):
+        parts = {f".{name}": part for name, part in output._asdict().items()}
+    elif isinstance(output, tuple | list):
+        parts = {f"[{index}]": part for index, part in enumerate(output)}
+    else:
+        parts = {"": output}
+    # A distribution, or an object with named fields, stands for its logits.
+    return dict(
+        (f"{key}.logits", part.logits) if hasattr(part, "logits") else (key, part) for key, part in parts.items()
+    )
+
+
+def keys_of_scores(parts: Parts, count: int, game: Game) -> tuple[str, ...]:
+    """The part that is named as the policy or, if there is none, all that have a number for each cell."""
+    keys = tuple(key for key, part in parts.items() if _is_per_cell(part, count, game))
+    if not keys:
+        raise WrongOutputError(list(parts.values()), count)
+    for name in _NAMES_OF_A_POLICY:
+        if named := tuple(key for key in keys if key.lower().endswith((f".{name}", f"[{name!r}]"))):
+            return named
+    return keys
+
+
+def refuse_disagreement(scores: dict[str, Array], allowed: Array) -> None:
+    """Which of several outputs it plays by matters only where they have no best move in common."""
+    tops = [each == np.where(allowed, each, -np.inf).max(axis=1, keepdims=True) for each in scores.values()]
+    disagree = ~np.all([allowed, *tops], axis=0).any(axis=1)
+    if disagree.any():
+        raise BadReplyError(
+            f"gives several outputs with a number for each cell ({', '.join(scores)}), which choose different moves",
+            "Return only the one that it plays by, or return a dict in which that one is named 'logits'.",
+            int(disagree.argmax()),
+        )
+
+
+def _is_per_cell(part: Any, count: int, game: Game) -> bool:
+    if not isinstance(part, torch.Tensor) or part.numel() != count * game.cells:
+        return False
+    sizes = [size for size in part.shape[1 if count > 1 else 0 :] if size != 1]
+    return sizes in ([game.cells], [game.rows, game.cols])
