@@ -17,6 +17,7 @@ from ttt_envs.adapters.model_inputs import Inputs, LayoutMismatchError, first_tu
 from ttt_envs.adapters.model_policy import FLOAT32_ROUNDING, ModelPolicy
 from ttt_envs.adapters.options import Options
 from ttt_envs.adapters.torch_outputs import WrongOutputError, keys_of_scores, parts_of, refuse_disagreement
+from ttt_envs.adapters.torch_wrappers import refuse_if_it_needs_a_wrapper
 from ttt_envs.errors import InputError
 from ttt_envs.game.game import Game
 from ttt_envs.game.layouts import Layout
@@ -34,7 +35,7 @@ _PLAIN_LAYERS = tuple(
 def module_policy(module: nn.Module, game: Game, layout: Layout, options: Options) -> ModelPolicy:
     plain_network = is_plain_network(module)
     with prints_to_stderr():
-        call = replace(_find_call(module, game, layout, plain_network), masked=options.mask is not False)
+        call = replace(_find_call(module, game, layout, plain_network, options), masked=options.mask is not False)
     policy = ModelPolicy(
         game,
         options.name or type(module).__name__,
@@ -130,7 +131,7 @@ class _Call:
         return candidates
 
 
-def _find_call(module: nn.Module, game: Game, layout: Layout, plain_network: bool) -> _Call:
+def _find_call(module: nn.Module, game: Game, layout: Layout, plain_network: bool, options: Options) -> _Call:
     """A module declares no input, so try the usual ones."""
     turns, name = first_turns(game), type(module).__name__
     tensors = chain(module.parameters(), module.buffers())
@@ -154,6 +155,8 @@ def _find_call(module: nn.Module, game: Game, layout: Layout, plain_network: boo
             return working[-1]
     if working:
         return working[0]
+    with inference(module):
+        refuse_if_it_needs_a_wrapper(module, game, options.named_layout, dtypes)
     for failure in errors:
         if isinstance(failure, WrongOutputError) and failure.row_per_board:
             raise InputError(f"{name} must output one logit per cell, but {failure}.", "Choose moves in a function.")
