@@ -1,9 +1,9 @@
 """Torch modules as policies. Imported only when one is handed over."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import chain, product
 from typing import Any
 
@@ -16,8 +16,9 @@ from ttt_envs.adapters.evaluation_mode import evaluation_mode, has_own_switch
 from ttt_envs.adapters.model_inputs import Inputs, LayoutMismatchError, first_turns, usual_inputs
 from ttt_envs.adapters.model_policy import FLOAT32_ROUNDING, ModelPolicy
 from ttt_envs.adapters.options import Options
+from ttt_envs.adapters.torch_memory import find_memory, per_game_lines
 from ttt_envs.adapters.torch_outputs import WrongOutputError, keys_of_scores, parts_of, refuse_disagreement
-from ttt_envs.adapters.torch_wrappers import refuse_if_it_needs_a_wrapper
+from ttt_envs.adapters.torch_wrappers import as_tensor, refuse_if_it_needs_a_wrapper
 from ttt_envs.errors import InputError
 from ttt_envs.game.game import Game
 from ttt_envs.game.layouts import Layout
@@ -32,11 +33,21 @@ _PLAIN_LAYERS = tuple(
 )
 
 
+_BLANK_MEMORY = "It returns a state that it can take back, but it was scored with a blank one at every move."
+
+
+class _ModulePolicy(ModelPolicy):
+    doubt_about_memory = ""
+
+    def doubt(self, sides: Sequence[int]) -> str:
+        return self.doubt_about_memory or super().doubt(sides)
+
+
 def module_policy(module: nn.Module, game: Game, layout: Layout, options: Options) -> ModelPolicy:
     plain_network = is_plain_network(module)
     with prints_to_stderr():
         call = replace(_find_call(module, game, layout, plain_network, options), masked=options.mask is not False)
-    policy = ModelPolicy(
+    policy = _ModulePolicy(
         game,
         options.name or type(module).__name__,
         call,
@@ -49,6 +60,15 @@ def module_policy(module: nn.Module, game: Game, layout: Layout, options: Option
     policy.input_size, policy.scores_when_fed = math.prod(call.inputs.shape), call.outputs
     if any(getattr(part, "training", False) for part in module.modules() if _trains_differently(part)):
         policy.notes = ("The network is in training mode, and was scored in evaluation mode. Call eval() to play so.",)
+    if call.memory:
+        policy.notes += (f"{_BLANK_MEMORY} To carry it through each game, use per_game, as in docs/torch.md.",)
+    if call.memory and not options.shows_notes:
+        boards = as_tensor(call.inputs, call.dtype, call.batched, module)
+        policy.doubt_about_memory = (
+            f"{policy.name} may be misjudged. {_BLANK_MEMORY} If it keeps that state through a game, score `policy` "
+            f"from these lines, with the module as `network`:\n"
+            f"{per_game_lines(call.inputs, boards, call.keys[0], call.memory, game)}"
+        )
     return policy
 
 
@@ -95,6 +115,7 @@ class _Call:
     gives_probabilities: bool = False
     masked: bool = True
     keys: tuple[str, ...] = ()  # the parts of its output that may be its scores
+    memory: dict[str, str] = field(default_factory=dict)  # as `find_memory` gives it
 
     def __call__(self, turns: Turns) -> Array:
         candidates = self._candidates(turns)
@@ -117,9 +138,12 @@ class _Call:
         return [boards] if self.batched else list(boards)
 
     def with_keys(self, turns: Turns) -> "_Call":
+        boards, count = self.batches(turns)[0], len(turns) if self.batched else 1
         with inference(self.module):
-            parts = parts_of(self.module(self.batches(turns)[0]))
-        return replace(self, keys=keys_of_scores(parts, len(turns) if self.batched else 1, turns.game))
+            parts = parts_of(self.module(boards.clone()))
+            memory = find_memory(self.module, boards, count, turns.game) if len(parts) > 1 else {}
+        stateless = {key: part for key, part in parts.items() if key not in memory.values()}
+        return replace(self, keys=keys_of_scores(stateless, count, turns.game), memory=memory)
 
     def _candidates(self, turns: Turns, flat_boards: Array | None = None) -> dict[str, Array]:
         with inference(self.module):

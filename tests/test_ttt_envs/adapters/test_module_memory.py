@@ -1,0 +1,98 @@
+"""Recurrent modules, which are noticed by what they do with their own output."""
+
+import warnings
+from copy import deepcopy
+from textwrap import dedent
+
+import pytest
+import torch
+from agents_as_written import imitator
+from torch import nn
+
+from ttt_envs import as_policy, evaluate, refute
+
+
+class Delayed(nn.Module):
+    """It plays well only if its memory and its board agree on whether the game has just begun."""
+
+    def __init__(self, size=4):
+        super().__init__()
+        self.inner, self.size = deepcopy(imitator("planes")), size
+
+    def logits(self, x, seen):
+        is_consistent = (x.sum(-1, keepdim=True) < 2) != (seen[:, :1] > 0)
+        return torch.where(is_consistent, self.inner(x), -self.inner(x))
+
+    def blank(self, x):
+        return torch.zeros(len(x), self.size)
+
+    def forward(self, x, h=None):
+        h = self.blank(x) if h is None else h
+        return self.logits(x, h), h + 1
+
+
+class StateFirst(Delayed):
+    def forward(self, x, h=None):
+        return super().forward(x, h)[::-1]
+
+
+class LikeAnLstm(Delayed):
+    def forward(self, x, mask=None, state=None):
+        h, c = state or (self.blank(x), self.blank(x))
+        return {"value": x.sum(-1), "logits": self.logits(x, h), "state": (h + 1, c)}
+
+
+class TwoStates(Delayed):
+    def forward(self, x, h=None, c=None):
+        h, c = (self.blank(x), self.blank(x)) if h is None else (h, c)
+        return self.logits(x, h * c), x.sum(-1), h + 1, c + 1
+
+
+@pytest.mark.parametrize("judge", [evaluate, lambda module: refute(module, seat="second")])
+@pytest.mark.parametrize(
+    ("kind", "size"), [(Delayed, 4), (Delayed, 9), (StateFirst, 4), (LikeAnLstm, 4), (TwoStates, 1)]
+)
+def test_the_warning_gives_lines_that_carry_the_state(kind, size, judge):
+    network = kind(size)
+    assert "per_game" in as_policy(network).notes[-1]
+    with pytest.warns(UserWarning, match="per_game=True") as caught:
+        judge(network)
+    text = next(str(each.message) for each in caught if "per_game=True" in str(each.message))
+    names = {"network": network}
+    exec(dedent(text.partition(":\n")[2]), names)
+    score, expected = (evaluate(each, opponent="random") for each in (names["policy"], imitator("planes")))
+    assert (score.win, score.loss) == pytest.approx((expected.win, expected.loss))
+
+
+class LikeTianshou(Delayed):
+    def forward(self, x, state=None, info=None):
+        return self.inner(x), state
+
+
+class IgnoresIt(Delayed):
+    def forward(self, x, h=None):
+        return self.inner(x), self.blank(x) + 1
+
+
+class WithATemperature(Delayed):
+    def forward(self, x, temperature=None):
+        return self.inner(x) / (1 if temperature is None else temperature), x.sum(-1, keepdim=True) + 2
+
+
+class WithAMask(Delayed):
+    def forward(self, x, mask=None):
+        logits = self.inner(x) + (0 if mask is None else mask.log())
+        return logits, logits.softmax(-1)
+
+
+class WithNoise(Delayed):
+    def forward(self, x, h=None):
+        return self.inner(x) + 1e-3 * torch.randn(len(x), 1), self.blank(x)
+
+
+@pytest.mark.parametrize("kind", [LikeTianshou, IgnoresIt, WithATemperature, WithAMask, WithNoise])
+def test_a_module_without_a_memory_gets_no_note(kind):
+    policy = as_policy(kind())
+    with warnings.catch_warnings(action="error"):
+        refute(policy, seat="second")
+    assert not policy.notes
