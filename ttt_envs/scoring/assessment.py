@@ -18,7 +18,7 @@ from ttt_envs.policies.named import make_policy
 from ttt_envs.policies.protocol import GamePolicy
 from ttt_envs.scoring import explain
 from ttt_envs.scoring.doubts import doubts_about
-from ttt_envs.scoring.judge import RealGames, exact_opponent, judge
+from ttt_envs.scoring.judge import RealGames, exact_opponent, judge, real_player
 from ttt_envs.scoring.matches import Opponent, match
 from ttt_envs.scoring.passes import Outcome
 from ttt_envs.scoring.sampling import Estimate
@@ -151,7 +151,7 @@ class SeatAssessment:
         if isinstance(exact, Opponent):
             return exact
         self.notes.append(f"{exact.cause} So the results in the {SEATS[self.side]} seat are estimates from real games.")
-        return self._request.games.against(opponent, self.policy, self.side)
+        return self._request.games.against(real_player(opponent, 1 - self.side, exact), self.policy, self.side)
 
 
 class Assessment(Displayed):
@@ -187,7 +187,12 @@ class Assessment(Displayed):
         return f"<assessment: {self.verdict}>"
 
     def _notes_on_estimates(self) -> list[str]:
-        refusals = {seat: each.judgement.refusal for seat, each in self.seats.items() if each.judgement.refusal}
+        """One note serves both seats. A seat whose verdict is withheld has a note of its own."""
+        refusals = {
+            seat: each.judgement.refusal
+            for seat, each in self.seats.items()
+            if each.judgement.refusal and not each.verdict.withheld
+        }
         if not refusals:
             return []
         seat, refusal = next(iter(refusals.items()))
@@ -203,6 +208,7 @@ def cross_table(assessments: Sequence[Assessment]) -> list[list[Outcome | Estima
         first, second = players[row][0], players[column][1]
         if isinstance(first, Opponent) and isinstance(second, Opponent):
             return match(first.table or PolicyTable.reachable(first.policy, 0), second)
-        return replace(row.request.games, noise=0.0).against(column.policy, row.policy, 0)
+        games = replace(row.request.games, noise=0.0)
+        return games.against(real_player(column.policy, 1, second), real_player(row.policy, 0, first), 0)
 
     return [[result(row, column) for column in assessments] for row in assessments]

@@ -13,7 +13,9 @@ from ttt_envs.scoring.confirmation import Evidence, InconsistentError, confirmed
 from ttt_envs.scoring.matches import Opponent
 from ttt_envs.scoring.sampling import HUNTS_PER_GAME, Estimate, affordable_games, hunt, sample_match
 from ttt_envs.scoring.score import Evaluation
+from ttt_envs.scoring.state import KeepsStateError, RestartingPolicy, refuse_if_it_keeps_state
 from ttt_envs.scoring.tables import PolicyTable
+from ttt_envs.scoring.variables import Variables
 from ttt_envs.scoring.verdicts import Verdict
 
 
@@ -73,7 +75,7 @@ def judge(
                 f"optimal moves covers only those that it can. {failure.cause}"
             )
     if fallback and isinstance(outcome, NotExactError):
-        return replace(judge_by_play(policy, side, fallback), refusal=outcome)
+        return _by_play(policy, side, fallback, outcome)
     if not isinstance(outcome, Judgement):
         raise outcome
     return replace(outcome, notes=tuple(notes))
@@ -81,7 +83,32 @@ def judge(
 
 def judge_by_play(policy: GamePolicy, side: int, games: RealGames) -> Judgement:
     """Real games against the opponents and then, unless one of those refutes it, against a hunter."""
-    policy = policy.in_seat(side)
+    return _by_play(policy.in_seat(side), side, games, None)
+
+
+def real_player(policy: GamePolicy, side: int, refusal: object) -> GamePolicy:
+    """Who plays the real games of a policy that got no exact score for this reason."""
+    return RestartingPolicy(policy.in_seat(side)) if isinstance(refusal, KeepsStateError) else policy
+
+
+def _by_play(policy: GamePolicy, side: int, games: RealGames, refusal: NotExactError | None) -> Judgement:
+    if not isinstance(refusal, KeepsStateError):
+        variables = Variables.of(policy.agent)
+        judgement = _hunted(policy, side, games)
+        try:
+            refuse_if_it_keeps_state(policy, side, variables)
+        except KeepsStateError as found:
+            refusal = found
+        else:
+            return replace(judgement, refusal=refusal)
+    player = real_player(policy, side, refusal)
+    estimates = {each.name: replace(games.against(each, player, side), refutation=None) for each in games.opponents}
+    verdict = Verdict(seat_value(policy.game, side), None, exact=False, withheld=True)
+    note = f"{refusal} These figures are of games that each began from the state in which it was handed over."
+    return Judgement(policy, verdict, estimates=estimates, refusal=refusal, notes=(note,))
+
+
+def _hunted(policy: GamePolicy, side: int, games: RealGames) -> Judgement:
     estimates = {opponent.name: games.against(opponent, policy, side) for opponent in games.opponents}
     hunts = HUNTS_PER_GAME * min(each.games for each in estimates.values())
     seen = [each.refutation for each in estimates.values() if each.refutation]
