@@ -4,6 +4,7 @@ A policy that might change is asked at once. The figures follow from its answers
 first wanted.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -17,6 +18,7 @@ from ttt_envs.game.seats import SEATS, sides_of
 from ttt_envs.policies.named import make_policy
 from ttt_envs.policies.protocol import GamePolicy
 from ttt_envs.scoring import explain
+from ttt_envs.scoring.budget import Budget
 from ttt_envs.scoring.doubts import doubts_about
 from ttt_envs.scoring.judge import RealGames, exact_opponent, judge, real_player
 from ttt_envs.scoring.matches import Opponent, match
@@ -32,6 +34,7 @@ _MOST_MISTAKES = 10_000
 @dataclass(frozen=True)
 class Request:
     games: RealGames  # its first opponent leads the report
+    budget: Budget  # of those games
     sides: Sequence[int]
     mistakes_against: GamePolicy | None
     full: bool  # whether it prints every table, and not one screen
@@ -52,7 +55,10 @@ class Request:
         mistakes: bool,
         full: bool,
         complete: bool,
+        policies: int = 1,
     ) -> Self:
+        """For so many `policies`. Several have a cross-table, which is one more job for the budget."""
+        budget = Budget(jobs=policies * len(sides_of(seat)) + (1 if policies > 1 else 0))
         usual = ("paper", "random", "perfect") if game.is_classic else ("perfect", "random")
         opponents = [opponent] if opponent else [make_policy(name, game) for name in usual]
         return cls(
@@ -61,7 +67,9 @@ class Request:
                 chance("noise", noise),
                 None if games is None else whole_number("games", games, 1),
                 None if seed is None else whole_number("seed", seed, 0),
+                budget,
             ),
+            budget=budget,
             sides=sides_of(seat)[::-1],
             # Random play can lead anywhere, so it is the fairest guide to which mistakes matter.
             mistakes_against=(opponent or make_policy("random", game)) if mistakes else None,
@@ -85,6 +93,7 @@ class SeatAssessment:
         self.opponents: dict[str, Opponent | Estimate] = dict(self.judgement.estimates)
         if self.verdict.exact:
             self.opponents = {opponent.name: self._meet(opponent) for opponent in games.opponents}
+        request.budget.jobs_left -= 1
 
     @cached_property
     def results(self) -> dict[str, Score | Estimate]:
@@ -202,13 +211,18 @@ class Assessment(Displayed):
 
 def cross_table(assessments: Sequence[Assessment]) -> list[list[Outcome | Estimate]]:
     """For the first player: each row's policy moving first against each column's."""
-    players = {each: (each.as_opponent(0), each.as_opponent(1)) for each in assessments}
+    firsts, seconds = ([each.as_opponent(side) for each in assessments] for side in (0, 1))
+    request = assessments[0].request
+    exact_matches = math.prod(sum(isinstance(each, Opponent) for each in players) for players in (firsts, seconds))
+    request.budget.jobs_left = len(assessments) ** 2 - exact_matches
 
-    def result(row: Assessment, column: Assessment) -> Outcome | Estimate:
-        first, second = players[row][0], players[column][1]
+    def result(row: int, column: int) -> Outcome | Estimate:
+        first, second = firsts[row], seconds[column]
         if isinstance(first, Opponent) and isinstance(second, Opponent):
             return match(first.table or PolicyTable.reachable(first.policy, 0), second)
-        games = replace(row.request.games, noise=0.0)
-        return games.against(real_player(column.policy, 1, second), real_player(row.policy, 0, first), 0)
+        players = real_player(assessments[column].policy, 1, second), real_player(assessments[row].policy, 0, first)
+        estimate = replace(request.games, noise=0.0).against(*players, 0)
+        request.budget.jobs_left -= 1
+        return estimate
 
-    return [[result(row, column) for column in assessments] for row in assessments]
+    return [[result(row, column) for column in range(len(assessments))] for row in range(len(assessments))]

@@ -9,9 +9,10 @@ from ttt_envs.errors import NotExactError, PolicyError
 from ttt_envs.game.game import seat_value
 from ttt_envs.game.seats import SEATS
 from ttt_envs.policies.protocol import GamePolicy
+from ttt_envs.scoring.budget import Budget
 from ttt_envs.scoring.confirmation import Evidence, InconsistentError, confirmed
 from ttt_envs.scoring.matches import Opponent
-from ttt_envs.scoring.sampling import HUNTS_PER_GAME, Estimate, affordable_games, hunt, sample_match
+from ttt_envs.scoring.sampling import GAMES, HUNTS_PER_GAME, Estimate, hunt, sample_match
 from ttt_envs.scoring.score import Evaluation
 from ttt_envs.scoring.state import KeepsStateError, RestartingPolicy, refuse_if_it_keeps_state
 from ttt_envs.scoring.tables import PolicyTable
@@ -25,12 +26,22 @@ class RealGames:
 
     opponents: Sequence[GamePolicy]
     noise: float = 0.0
-    games: int | None = None  # against each opponent; None to go by the policy's speed
+    games: int | None = None  # against each opponent; None to go by the budget
     seed: int | None = None
+    budget: Budget | None = None
+
+    def play(self, policy: GamePolicy, side: int, with_hunt: bool = False) -> tuple[dict[str, Estimate], int]:
+        """The estimates by opponent, and how many hunts may follow."""
+        games = self.games or GAMES
+        hunts = HUNTS_PER_GAME * games
+        if self.budget is not None:
+            games, hunts = self.budget.plan(policy, side, self.opponents, self.games, with_hunt)
+        return {
+            each.name: sample_match(policy, side, each, self.noise, games, self.seed) for each in self.opponents
+        }, hunts
 
     def against(self, opponent: GamePolicy, policy: GamePolicy, side: int) -> Estimate:
-        games = self.games or affordable_games(policy, side, opponent)
-        return sample_match(policy, side, opponent, self.noise, games, self.seed)
+        return replace(self, opponents=[opponent]).play(policy, side)[0][opponent.name]
 
 
 @dataclass(frozen=True)
@@ -102,15 +113,14 @@ def _by_play(policy: GamePolicy, side: int, games: RealGames, refusal: NotExactE
         else:
             return replace(judgement, refusal=refusal)
     player = real_player(policy, side, refusal)
-    estimates = {each.name: replace(games.against(each, player, side), refutation=None) for each in games.opponents}
+    estimates = {name: replace(each, refutation=None) for name, each in games.play(player, side)[0].items()}
     verdict = Verdict(seat_value(policy.game, side), None, exact=False, withheld=True)
     note = f"{refusal} These figures are of games that each began from the state in which it was handed over."
     return Judgement(policy, verdict, estimates=estimates, refusal=refusal, notes=(note,))
 
 
 def _hunted(policy: GamePolicy, side: int, games: RealGames) -> Judgement:
-    estimates = {opponent.name: games.against(opponent, policy, side) for opponent in games.opponents}
-    hunts = HUNTS_PER_GAME * min(each.games for each in estimates.values())
+    estimates, hunts = games.play(policy, side, with_hunt=True)
     seen = [each.refutation for each in estimates.values() if each.refutation]
     verdict = Verdict(
         seat_value(policy.game, side),

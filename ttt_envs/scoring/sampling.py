@@ -1,12 +1,10 @@
 """Real games, one move at a time, for policies that have no exact score."""
 
 import math
-import time
 from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from statistics import median_low
 
 import numpy as np
 
@@ -22,7 +20,6 @@ Mover = Callable[[History, np.random.Generator], int]
 
 GAMES = 1000
 HUNTS_PER_GAME = 4
-_SECONDS_PER_MATCH, _FEWEST_GAMES = 5.0, 20
 _Z = 1.959964  # 95% of a normal distribution lies within this many deviations of its mean
 
 
@@ -83,17 +80,6 @@ def hunt(policy: GamePolicy, side: int, games: int, seed: int | None) -> list[in
         return next(_refutations(policy, side, played), None)
     finally:
         played.close()  # which puts the global generators back
-
-
-def affordable_games(policy: GamePolicy, side: int, opponent: GamePolicy) -> int:
-    """How many games fit the time for one match. It is settled beforehand, so that it cannot bias their results."""
-    seconds: list[float] = []
-    while len(seconds) < 2 or (len(seconds) < 15 and sum(seconds) < 1):
-        start = time.perf_counter()
-        sample_match(policy, side, opponent, 0.0, 1, seed=len(seconds))
-        seconds.append(time.perf_counter() - start)
-    games = _SECONDS_PER_MATCH / median_low(seconds)  # the first games may be filling a cache
-    return next((each for each in (GAMES, 500, 200, 100, 50) if each <= games), _FEWEST_GAMES)
 
 
 def return_interval(wins: int, losses: int, games: int) -> tuple[float, float]:

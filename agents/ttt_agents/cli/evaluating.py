@@ -57,7 +57,16 @@ def evaluate(
         players = [source.policy(game) for source in sources]
         rival = None if opponent is None else players.pop()
         request = Request.of(
-            game, rival, seat, noise, games=games, seed=seed, mistakes=mistakes, full=full, complete=json
+            game,
+            rival,
+            seat,
+            noise,
+            games=games,
+            seed=seed,
+            mistakes=mistakes,
+            full=full,
+            complete=json,
+            policies=len(players),
         )
         request = replace(request, with_noise_curve=True) if plot else request
         assessments = [Assessment(player, request) for player in players]

@@ -1,0 +1,42 @@
+"""A slow agent that rolls dice gets one budget. Its slowness is that of a clock which the test moves."""
+
+import json
+import sys
+import time
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from helpers import ROOT
+
+AGENT = """
+import random, clock
+from agents_as_written import best_cells, board_of_letters
+
+def move(board):
+    clock.wait(1.0 if board.count(" ") > 7 else 0.0)
+    return random.choice(best_cells(board_of_letters(board)))
+"""
+
+
+@pytest.fixture
+def waits(monkeypatch):
+    seconds = []
+    Path("slow.py").write_text(AGENT)
+    monkeypatch.syspath_prepend(ROOT / "tests")
+    monkeypatch.setitem(sys.modules, "clock", SimpleNamespace(wait=seconds.append))
+    monkeypatch.setattr(time, "perf_counter", lambda: sum(seconds))
+    return seconds
+
+
+@pytest.mark.parametrize("more", [[], ["--full"], ["paper", "random"], ["--opponent", "slow.py:move"]])
+def test_the_whole_command_takes_about_a_minute_and_says_so(ttt, waits, more):
+    output = ttt("evaluate", "slow.py:move", *more, "--layout", "xo")
+    assert 25 <= sum(waits) <= 75
+    assert output.err.count("will take") == 1 and "refuted:" not in output.out.split("paper in normal")[0]
+
+
+def test_games_overrules_the_budget(ttt, waits):
+    output = ttt("evaluate", "slow.py:move", "--layout", "xo", "--games", 30, "--seat", "first", "--json")
+    assert [row["games"] for row in json.loads(output.out)["estimates"]] == [30] * 3
+    assert "about 210 s" in output.err
