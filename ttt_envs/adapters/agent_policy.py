@@ -6,12 +6,15 @@ from abc import abstractmethod
 from collections.abc import Callable
 from copy import copy
 from pathlib import Path
-from typing import NoReturn, Self
+from typing import Any, NoReturn, Self
 
 import numpy as np
 
 from ttt_envs.adapters.answers import BadReplyError
 from ttt_envs.errors import InputError, PolicyError
+from ttt_envs.game.history import History
+from ttt_envs.game.layouts import LAYOUTS
+from ttt_envs.game.position import key_of
 from ttt_envs.game.rules import Array
 from ttt_envs.game.turns import MoveLists, Turns
 from ttt_envs.policies.global_state import prints_to_stderr
@@ -36,6 +39,12 @@ class AgentPolicy(GamePolicy):
         masked = copy(self)
         masked.masked = True
         return masked
+
+    def call_at(self, history: History, cell: int) -> str:
+        if self.layout not in LAYOUTS:
+            return ""
+        (board,) = LAYOUTS[self.layout].boards(turn_after(history))
+        return f"{self.name} was handed {as_code(board)} and chose {cell}"
 
     @abstractmethod
     def _reply(self, turns: Turns) -> Array:
@@ -82,6 +91,23 @@ class AgentPolicy(GamePolicy):
         if isinstance(error, BadReplyError):
             raise PolicyError(f"Policy {self.name} {error.fault} in {where}.", advice or error.advice) from None
         raise PolicyError(f"Policy {self.name} raised {describe(error)}, in {where}.", advice) from error
+
+
+def turn_after(history: History) -> Turns:
+    return Turns.at(history.position.game, np.array([key_of(history.position)]), [history.moves])
+
+
+def as_code(value: Any) -> str:
+    """On one line, with arrays as lists, so that it can be pasted into a call."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{as_code(key)}: {as_code(each)}" for key, each in value.items()) + "}"
+    if isinstance(value, tuple | list):
+        items = ", ".join(map(as_code, value))
+        return f"[{items}]" if isinstance(value, list) else f"({items})"
+    if hasattr(value, "tolist") and np.ndim(plain := value.tolist()):
+        return f"{'array' if isinstance(value, np.ndarray) else 'tensor'}({as_code(plain).replace(' ', '')})"
+    value = value.tolist() if hasattr(value, "tolist") else value
+    return f"{value:.3g}" if isinstance(value, float) else repr(value).replace("\n", " ")
 
 
 def without_illegal_moves(answers: Array, masks: Array) -> Array:

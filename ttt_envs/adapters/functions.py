@@ -4,20 +4,23 @@ import inspect
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from textwrap import shorten
 from typing import Any
 
 import numpy as np
 
-from ttt_envs.adapters.agent_policy import AgentPolicy, without_illegal_moves
+from ttt_envs.adapters.agent_policy import AgentPolicy, as_code, turn_after, without_illegal_moves
 from ttt_envs.adapters.answers import BadReplyError, read_batch, read_each
 from ttt_envs.adapters.options import Options
-from ttt_envs.adapters.parameters import Extra, arguments_after_board, can_take, signature_of
+from ttt_envs.adapters.parameters import Extra, arguments_after_board, can_take, python_name, signature_of
 from ttt_envs.errors import InputError
 from ttt_envs.game.game import Game
+from ttt_envs.game.history import History
 from ttt_envs.game.layouts import LIST_OF_LAYOUTS, PLANES, Layout
 from ttt_envs.game.rules import Array, mover
 from ttt_envs.game.turns import Turns
 
+_LONGEST_CALL, _LONGEST_REPLY = 160, 60  # characters
 _SIGNS_OF_A_WRONG_LAYOUT = (TypeError, ValueError, LookupError, AttributeError, RuntimeError)
 _NO_SUCH_SIGNS = (NotImplementedError, RecursionError)
 
@@ -42,6 +45,18 @@ class FunctionPolicy(AgentPolicy):
                 "Name its layout with layout= (--layout), or for our planes pass batched=False (--unbatched)."
                 f"\n{LIST_OF_LAYOUTS}",
             )
+
+    def call_at(self, history: History, cell: int) -> str:
+        turn = turn_after(history)
+        board, *others = map(as_code, self._values_for_one(turn))
+        named = (f"{argument.name}={value}" for argument, value in zip(self._arguments, others, strict=True))
+        call = (
+            f"{python_name(self._function)}({shorten(', '.join([board, *named]), _LONGEST_CALL, placeholder=' ...')})"
+        )
+        if not self.probabilities(turn.keys, turn.move_lists)[0, cell]:  # its dice fell otherwise this time
+            return f"{call} played {cell}"
+        reply = shorten(as_code(self._latest_reply), _LONGEST_REPLY, placeholder="...")
+        return f"{call} returned {reply}" + ("" if reply == str(cell) else f", which we read as cell {cell}")
 
     def _reply(self, turns: Turns) -> Array:
         answers = self._reply_to_batch(turns) if self._takes_batches else self._reply_to_each(turns)
@@ -92,7 +107,9 @@ class FunctionPolicy(AgentPolicy):
 
     def _call(self, function: Callable[..., Any], values: Sequence[Any]) -> Any:
         by_position = len(values) - len(self._keywords)
-        return _kept(function(*values[:by_position], **dict(zip(self._keywords, values[by_position:], strict=True))))
+        keywords = dict(zip(self._keywords, values[by_position:], strict=True))
+        self._latest_reply = reply = _kept(function(*values[:by_position], **keywords))
+        return reply
 
     def _advice(self, turns: Turns, error: BaseException) -> str:
         is_sign = isinstance(error, _SIGNS_OF_A_WRONG_LAYOUT) and not isinstance(error, _NO_SUCH_SIGNS)

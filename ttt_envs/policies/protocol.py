@@ -76,6 +76,10 @@ class GamePolicy(ABC):
         """A warning, if its play on these sides suggests that we read it wrongly."""
         return ""
 
+    def call_at(self, history: History, cell: int) -> str:
+        """What a user's agent is handed where it played `cell`, and what it answers. Nothing, for one of ours."""
+        return ""
+
     def _as_batch(self, observations: Array, masks: Array) -> tuple[Array, Array]:
         """Copies, which a policy may scribble on."""
         rules = self.game.rules

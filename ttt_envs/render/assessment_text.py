@@ -88,9 +88,18 @@ def _seat_lines(each: Assessment, seat: str) -> list[str]:
 
 
 def _brief_verdicts(each: Assessment, with_boards: bool) -> list[list[str]]:
-    refutation = next((result.verdict.refutation for result in each.seats.values() if result.verdict.refutation), None)
-    boards = strip_lines(each.policy.game.replay(refutation), one_row=True) if refutation and with_boards else []
+    refuted = next((result for result in each.seats.values() if result.verdict.refutation), None)
+    boards = _refutation(refuted, one_row=True) if refuted and with_boards else []
     return [[line for seat in each.seats for line in _seat_lines(each, seat)], boards]
+
+
+def _refutation(result: SeatAssessment, one_row: bool) -> list[str]:
+    game = result.policy.game.replay(result.verdict.refutation or [])
+    return [*strip_lines(game, one_row), *wrapped(losing_call(result))]
+
+
+def losing_call(result: SeatAssessment) -> str:
+    return f"There, {result.losing_call}." if result.losing_call else ""
 
 
 def _verdicts(each: Assessment, with_boards: bool) -> list[list[str]]:
@@ -98,7 +107,7 @@ def _verdicts(each: Assessment, with_boards: bool) -> list[list[str]]:
     for seat, result in each.seats.items():
         paragraphs.append([*_seat_lines(each, seat), *_standing(result)])
         if result.verdict.refutation and with_boards:
-            paragraphs.append(strip_lines(each.policy.game.replay(result.verdict.refutation)))
+            paragraphs.append(_refutation(result, one_row=False))
     return paragraphs
 
 

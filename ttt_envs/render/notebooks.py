@@ -48,6 +48,8 @@ def _assessment(assessment: Assessment) -> str:
         parts.append(_paragraph(f"{seat_sentence(game, seat, each.verdict)} {each.verdict.evidence}"))
         if each.verdict.refutation:
             parts.append(as_html(game.replay(each.verdict.refutation)))
+        if each.losing_call:
+            parts.append(_paragraph(assessment_text.losing_call(each)))
     details = "\n\n".join("\n".join(lines) for lines in assessment_text.details(assessment) if lines)
     if details:
         parts.append(f"<details><summary>More</summary><pre>{escape(details)}</pre></details>")

@@ -88,6 +88,10 @@ class SeatAssessment:
         self._asked_everywhere = request.complete and not policy.immutable
         self.judgement = judge(policy, side, everywhere=self._asked_everywhere, fallback=games)
         self.policy, self.verdict, self.notes = self.judgement.policy, self.judgement.verdict, [*self.judgement.notes]
+        self.losing_call = ""  # what the agent was handed at its refutation's losing move, and what it answered
+        if moves := self.verdict.refutation:
+            index = explain.losing_move(policy.game, side, moves)
+            self.losing_call = self.policy.call_at(policy.game.replay(moves[:index]), moves[index])
         self.lead_opponent = games.opponents[0].name
         # By name, each opponent or, where the figures against it cannot be exact, the estimate.
         self.opponents: dict[str, Opponent | Estimate] = dict(self.judgement.estimates)

@@ -1,0 +1,66 @@
+"""What we assumed about an agent is shown."""
+
+import random
+import warnings
+
+import pytest
+import torch
+from agents_as_written import best_cells, board_of_letters, imitator
+from torch import nn
+
+from ttt_envs import assess, estimate, evaluate, refute
+
+TABLE = {"[0. 0. 0. 0. 0. 0. 0. 0. 0.]": 4}
+
+
+def column_first(board, player):
+    return divmod(best_cells(board_of_letters(board))[0], 3)[::-1]
+
+
+def keys_never_match(board):
+    return TABLE.get(str(board), board.tolist().index(0))
+
+
+def guesses_without_a_key(board):
+    return TABLE.get(str(board), random.choice([cell for cell in range(9) if not board[cell]]))
+
+
+def test_the_call_that_is_shown_gives_the_answer_that_is_shown():
+    assessment = assess(column_first, layout="xo")
+    for seat in assessment.seats.values():
+        call, _, answer = seat.losing_call.partition(" returned ")
+        row, col = eval(call)
+        assert answer == f"{(row, col)}, which we read as cell {3 * row + col}"
+        assert 3 * row + col in seat.lead.refutation
+    assert assessment.seats["second"].losing_call in " ".join(str(assessment).splitlines())
+    assert "column_first([" in assessment._repr_html_()
+
+
+@pytest.mark.parametrize(
+    ("agent", "layout"),
+    [
+        (column_first, "xo"),
+        (keys_never_match, "signed"),
+        (guesses_without_a_key, "signed"),
+        (lambda observation: observation["action_mask"].argmax(), "pettingzoo"),
+    ],
+)
+def test_blind_play_is_called_a_possible_misreading_within_one_screen(agent, layout):
+    assessment = assess(agent, layout=layout, games=300)
+    assert ["misread" in warning for warning in assessment.warnings] == [True]
+    assert len(lines := str(assessment).splitlines()) <= 22 and max(map(len, lines)) <= 80
+    for judge in [estimate] if agent is guesses_without_a_key else [evaluate, refute]:
+        with pytest.warns(UserWarning, match="misread or not loaded"):
+            judge(agent, layout=layout)
+
+
+def test_our_own_policies_and_agents_that_play_fairly_get_no_such_warning():
+    with warnings.catch_warnings(action="error"):
+        assert evaluate("random").refutation and evaluate(imitator("planes")).refutation
+    assert not assess("lookahead").seats["second"].losing_call
+
+
+def test_a_network_shows_its_board():
+    torch.manual_seed(0)
+    seat = assess(nn.Linear(9, 9), layout="signed", seat="second").seats["second"]
+    assert "array([" in seat.losing_call and "-1" in seat.losing_call
