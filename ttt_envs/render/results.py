@@ -11,18 +11,20 @@ def figures(result: Score | Estimate) -> dict[str, str]:
     chances = f"win {percent(result.win)}, draw {percent(result.draw)}, loss {percent(result.loss)}"
     chances += f" ({percent(result.forfeit)} by illegal moves)" if result.forfeit else ""
     refuted = result.refutation and f"refuted by the game {move_list(result.refutation)}"
+    against = f"against {result.opponent or 'its opponent'}"
+    in_seat = f"as {result.seat} player" if result.seat else "verdict"
     if isinstance(result, Estimate):
         return {
-            f"in {result.games:,} games": chances,
+            against: f"in {result.games:,} games, {chances}",
             "return": f"{signed(result.expected_return)} (95% interval {' to '.join(map(signed, result.interval))})",
-            "verdict": refuted or "no refutation was found, which is no proof",
+            in_seat: refuted or "no refutation was found, which is no proof",
         }
     return {
-        "exactly": chances,
+        against: f"exactly: {chances}",
         "return": f"{signed(result.expected_return)} (the best possible is {signed(best_return(result))})",
         "worst case": f"{signed(result.worst_case)} (exploitability {result.exploitability:.3f})",
         "optimal moves": percent(result.optimal_move_rate),
-        "verdict": refuted or ("certified unbeatable" if result.certified else "this seat is lost with best play"),
+        in_seat: refuted or ("certified unbeatable" if result.certified else "this seat is lost with best play"),
     }
 
 

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
@@ -13,6 +13,7 @@ from ttt_envs.game.game import seat_value
 from ttt_envs.game.history import History
 from ttt_envs.game.position import Position
 from ttt_envs.game.printing import Displayed
+from ttt_envs.game.seats import SEATS
 from ttt_envs.policies.global_state import seeded_globals
 from ttt_envs.policies.protocol import GamePolicy
 
@@ -36,6 +37,8 @@ class Estimate(Displayed):
     :param interval: the 95% confidence interval of `expected_return`
     :param refutation: a game that it really played and that ended below its seat's value, if one was found
     :param mean_length: moves by both players; a forfeiting move counts
+    :param seat: the policy's seat, "first" or "second"
+    :param opponent: the opponent's name
     """
 
     games: int
@@ -47,6 +50,9 @@ class Estimate(Displayed):
     interval: tuple[float, float]
     refutation: list[int] | None
     mean_length: float
+    # These only label the figures. A result that an earlier release pickled has neither.
+    seat: str | None = field(default=None, compare=False)
+    opponent: str | None = field(default=None, compare=False)
 
 
 def sample_match(
@@ -67,6 +73,8 @@ def sample_match(
         interval=return_interval(wins, losses, games),
         refutation=min(_refutations(policy, side, played), key=len, default=None),
         mean_length=sum(len(history.attempts) for history in played) / games,
+        seat=SEATS[side],
+        opponent=opponent.name,
     )
 
 

@@ -1,6 +1,6 @@
 """The exact score of a policy, over all possible games."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cache, cached_property
 from typing import Any
 
@@ -11,6 +11,7 @@ from ttt_envs.game.game import Game
 from ttt_envs.game.graph import Graph, chunks, full_graph
 from ttt_envs.game.printing import Displayed
 from ttt_envs.game.rules import Array
+from ttt_envs.game.seats import SEATS
 from ttt_envs.game.solver import solve
 from ttt_envs.scoring.matches import Opponent, match
 from ttt_envs.scoring.passes import tidy, worst_case
@@ -34,6 +35,8 @@ class Score(Displayed):
     :param refutation: a shortest game that the policy might play and that ends below the seat's value, or None
     :param certified: whether there is no refutation; None in a seat that is lost with best play
     :param optimal_move_rate: the chance of a value-keeping move, over the positions where some move loses value
+    :param seat: the policy's seat, "first" or "second"
+    :param opponent: the opponent's name
     """
 
     win: float
@@ -48,6 +51,9 @@ class Score(Displayed):
     refutation: list[int] | None
     certified: bool | None
     optimal_move_rate: float
+    # These only label the figures. A result that an earlier release pickled has neither.
+    seat: str | None = field(default=None, compare=False)
+    opponent: str | None = field(default=None, compare=False)
 
 
 class Evaluation:
@@ -103,6 +109,8 @@ class Evaluation:
             refutation=self.table.refutation,
             certified=self.table.verdict.certified,
             optimal_move_rate=self.optimal_move_rate,
+            seat=SEATS[self.table.side],
+            opponent=opponent.policy.name,
         )
 
 
@@ -121,8 +129,7 @@ def _choices(graph: Graph, side: int) -> tuple[Array, Array]:
 _shared_choices = cache(_choices)
 
 
-def score_row(
-    score: Score | Estimate, policy: str, game: Game, opponent: str, seat: str, noise: float = 0.0
-) -> dict[str, Any]:
+def score_row(score: Score | Estimate, policy: str, game: Game, noise: float = 0.0) -> dict[str, Any]:
     """A result as JSON holds it."""
-    return {"policy": policy, **asdict(game), "opponent": opponent, "noise": noise, "seat": seat, **asdict(score)}
+    labels = {"policy": policy, **asdict(game), "opponent": score.opponent, "noise": noise, "seat": score.seat}
+    return labels | asdict(score)

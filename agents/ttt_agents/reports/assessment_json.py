@@ -20,8 +20,8 @@ def as_json(assessments: Sequence[Assessment], crossed: list[list[Outcome | Esti
         for seat, result in each.seats.items():
             who = {"policy": name, "seat": seat}
             against = who | {"opponent": result.lead_opponent}
-            for opponent, figures in result.results.items():
-                row = score_row(figures, name, policy.game, opponent, seat, each.request.games.noise)
+            for figures in result.results.values():
+                row = score_row(figures, name, policy.game, each.request.games.noise)
                 record["estimates" if isinstance(figures, Estimate) else "scores"].append(row)
             record["agreement"] += [who | asdict(row) for row in result.agreement]
             record["noise_curves"] += [against | asdict(point) for point in result.noise_curve]

@@ -37,7 +37,6 @@ from ttt_agents.training.trainer import Trainer
 from ttt_envs.api import evaluate
 from ttt_envs.errors import InputError
 from ttt_envs.game.seats import SEATS
-from ttt_envs.policies.named import default_opponent
 from ttt_envs.policies.protocol import GamePolicy
 from ttt_envs.scoring.score import Score, score_row
 
@@ -184,9 +183,7 @@ def _learn(plan: Plan, folder: Path, interrupts: Interrupts, progress: bool) -> 
             with interrupts.held():
                 trainer.run(interrupts.wants_stop, on_check)
         policy, best, last = trainer.best_snapshot.policy(), trainer.checker.best, trainer.log.summary.last
-        rows = [
-            score_row(evaluate(policy, game, seat=seat), POLICY, game, default_opponent(game), seat) for seat in SEATS
-        ]
+        rows = [score_row(evaluate(policy, game, seat=seat), POLICY, game) for seat in SEATS]
     assert best is not None
     stopped = config.goal if best.meets(config.goal) else "budget"
     ending = Ending(

@@ -64,3 +64,14 @@ def test_a_network_shows_its_board():
     torch.manual_seed(0)
     seat = assess(nn.Linear(9, 9), layout="signed", seat="second").seats["second"]
     assert "array([" in seat.losing_call and "-1" in seat.losing_call
+
+
+def test_a_printed_result_names_its_seat_and_opponent():
+    for result in (
+        evaluate("paper", opponent="lookahead", seat="first"),
+        estimate("paper", "normal", "lookahead", "first", games=2),
+    ):
+        assert (result.seat, result.opponent) == ("first", "lookahead")
+        assert all(
+            "as first player" in text and "against lookahead" in text for text in (str(result), result._repr_html_())
+        )
