@@ -60,9 +60,8 @@ def module_policy(module: nn.Module, game: Game, layout: Layout, options: Option
     policy.input_size, policy.scores_when_fed = math.prod(call.inputs.shape), call.outputs
     if any(getattr(part, "training", False) for part in module.modules() if _trains_differently(part)):
         policy.notes = ("The network is in training mode, and was scored in evaluation mode. Call eval() to play so.",)
+    policy.agent = module
     if call.memory:
-        policy.notes += (f"{_BLANK_MEMORY} To carry it through each game, use per_game, as in docs/torch.md.",)
-    if call.memory and not options.shows_notes:
         boards = as_tensor(call.inputs, call.dtype, call.batched, module)
         policy.doubt_about_memory = (
             f"{policy.name} may be misjudged. {_BLANK_MEMORY} If it keeps that state through a game, score `policy` "

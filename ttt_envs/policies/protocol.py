@@ -73,7 +73,7 @@ class GamePolicy(ABC):
         return single
 
     def doubt(self, sides: Sequence[int]) -> str:
-        """A warning, if its play on these sides suggests that we read it wrongly."""
+        """A warning, if we may have read it wrongly. Its play is evidence only on these sides, which have no proof."""
         return ""
 
     def call_at(self, history: History, cell: int) -> str:

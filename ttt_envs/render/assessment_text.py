@@ -5,7 +5,7 @@ from itertools import chain
 
 from ttt_envs.game.game import Game
 from ttt_envs.game.printing import as_text
-from ttt_envs.render.text import strip_lines, wrapped
+from ttt_envs.render.text import strip_lines, wrapped, wrapped_with_code
 from ttt_envs.render.words import RESULT_WORDS, percent, signed, table
 from ttt_envs.scoring.assessment import Assessment, SeatAssessment
 from ttt_envs.scoring.passes import Outcome
@@ -31,7 +31,9 @@ def assessments_text(assessments: Sequence[Assessment], crossed: CrossTable) -> 
         paragraphs += _all_mistakes(each)
     if crossed:
         paragraphs.append(_cross_table(assessments, crossed))
-    paragraphs.append([line for each in assessments for text in each.warnings for line in wrapped(f"Warning: {text}")])
+    paragraphs.append(
+        [line for each in assessments for text in each.warnings for line in wrapped_with_code(f"Warning: {text}")]
+    )
     paragraphs.append([line for each in assessments for line in wrapped(each.verdict)])
     text = "\n\n".join("\n".join(lines) for lines in paragraphs if lines)
     must_fit = is_alone and not assessments[0].request.full and assessments[0].request.mistakes_against is None

@@ -65,7 +65,8 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 
 def _paragraph(text: str) -> str:
-    return f"<p>{_text(text.strip())}</p>"
+    words, _, code = text.strip().partition("\n")
+    return f"<p>{_text(words)}</p>" + (f"<pre>{_text(code)}</pre>" if code else "")
 
 
 def _text(text: str) -> str:

@@ -57,6 +57,13 @@ def strip_lines(history: History, one_row: bool = False) -> list[str]:
     return [*side_by_side(drawn), *wrapped(lesson(history))]
 
 
+def wrapped_with_code(text: str) -> list[str]:
+    """Lines that are indented are code to copy, and stay as they are."""
+    return [
+        part for line in text.split("\n") for part in ([as_line(line)] if line.startswith("    ") else wrapped(line))
+    ]
+
+
 def wrapped(text: str, indent: str = "") -> list[str]:
     """A flag stays on one line with its value, so that it can be copied."""
     glued = re.sub(r"(--\w+) (?=\w)", "\\1\N{NO-BREAK SPACE}", as_line(text))

@@ -16,11 +16,11 @@ _TRIAL_GAMES = 300
 
 
 def doubts_about(policy: GamePolicy, judgements: dict[int, Judgement]) -> list[str]:
-    """Warnings, from the policy's judgements by side. A certificate leaves no doubt about its seat."""
-    unproved: dict[GamePolicy, dict[int, Judgement]] = {}
+    """Warnings, from the policy's judgements by side."""
+    unproved: dict[GamePolicy, dict[int, Judgement]] = {policy.in_seat(side): {} for side in judgements}
     for side, judgement in judgements.items():
         if not judgement.verdict.certified:
-            unproved.setdefault(policy.in_seat(side), {})[side] = judgement
+            unproved[policy.in_seat(side)][side] = judgement
     doubts = (player.doubt(list(seats)) or _plays_blindly(player, seats) for player, seats in unproved.items())
     return list(filter(None, doubts))
 

@@ -54,7 +54,7 @@ class TwoStates(Delayed):
 )
 def test_the_warning_gives_lines_that_carry_the_state(kind, size, judge):
     network = kind(size)
-    assert "per_game" in as_policy(network).notes[-1]
+    assert "per_game=True" in as_policy(network).doubt([])
     with pytest.warns(UserWarning, match="per_game=True") as caught:
         judge(network)
     text = next(str(each.message) for each in caught if "per_game=True" in str(each.message))
@@ -95,4 +95,4 @@ def test_a_module_without_a_memory_gets_no_note(kind):
     policy = as_policy(kind())
     with warnings.catch_warnings(action="error"):
         refute(policy, seat="second")
-    assert not policy.notes
+    assert not policy.doubt([])

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import torch
 from agents_as_written import best_cells, board_of_letters
 
 from ttt_envs import InputError, as_policy, assess, estimate, evaluate, refute
@@ -157,3 +158,18 @@ def test_dice_beside_harmless_state_are_only_dice(rng):
 def test_each_seat_is_exact_or_estimated_on_its_own():
     seats = assess(lambda board: opening_at_random(board.count(" ") == 9, board), layout="xo", games=10).seats
     assert seats["second"].lead.certified and seats["first"].lead.games == 10
+
+
+def test_a_module_that_keeps_its_memory_in_an_attribute_keeps_state():
+    class Remembers(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.layer, self.memory = torch.nn.Linear(18, 9), torch.zeros(9)
+
+        def forward(self, boards):
+            logits = self.layer(boards) + self.memory
+            self.memory = logits.reshape(-1, 9)[-1].roll(1).tanh()
+            return logits
+
+    torch.manual_seed(0)
+    assert assess(Remembers(), seat="second", games=5).seats["second"].verdict.withheld
