@@ -29,6 +29,13 @@ def _no_waiting_between_frames(monkeypatch):
 
 
 @pytest.fixture
+def few_repeats(monkeypatch):
+    """For tests that need certificates, but are not about the dice that the usual repeats expose."""
+    monkeypatch.setattr("ttt_envs.scoring.confirmation.TIMES", 2)
+    monkeypatch.setattr("ttt_envs.scoring.confirmation._LEAST_QUESTIONS", 1)
+
+
+@pytest.fixture
 def ttt(capfd):
     """Runs the command, checking its exit status and, for a mistake, that the message is short."""
     from ttt_agents.cli import main

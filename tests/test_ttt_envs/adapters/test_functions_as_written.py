@@ -3,9 +3,11 @@
 import textwrap
 
 import pytest
-from agents_as_written import best_cells, board_of_letters
+from agents_as_written import best_cells, board_of_letters, perfect_cells
 
 from ttt_envs import InputError, assess, evaluate
+
+pytestmark = pytest.mark.usefixtures("few_repeats")
 
 
 def best(board):
@@ -82,6 +84,15 @@ def test_layouts_are_listed_only_where_one_could_mend_the_error(function, lists_
         evaluate(function, layout="xo")
     assert ("xo-grid" in refusal.value.advice) == lists_layouts
     assert ("changed the board" in refusal.value.advice) == (function is marks_in_place)
+
+
+def test_functions_of_a_string_and_of_pettingzoos_dict_are_certified():
+    def of_a_dict(observation):
+        cell = perfect_cells([observation["observation"]])[0]
+        return cell if observation["action_mask"][cell] else None
+
+    assert assess(lambda board: best(board.upper()), layout="xo-string").certified
+    assert assess(of_a_dict, layout="pettingzoo").certified
 
 
 def test_annotations_are_never_evaluated():

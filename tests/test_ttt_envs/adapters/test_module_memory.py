@@ -11,6 +11,8 @@ from torch import nn
 
 from ttt_envs import as_policy, evaluate, refute
 
+pytestmark = pytest.mark.usefixtures("few_repeats")
+
 
 class Delayed(nn.Module):
     """It plays well only if its memory and its board agree on whether the game has just begun."""

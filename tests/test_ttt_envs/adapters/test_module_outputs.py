@@ -10,6 +10,8 @@ from torch.distributions import Categorical
 from ttt_envs import evaluate
 from ttt_envs.errors import PolicyError
 
+pytestmark = pytest.mark.usefixtures("few_repeats")
+
 Heads = namedtuple("Heads", "q logits")
 
 

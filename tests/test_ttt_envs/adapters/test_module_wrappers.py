@@ -12,6 +12,8 @@ from torch import nn
 from ttt_envs import Game, evaluate
 from ttt_envs.errors import InputError
 
+pytestmark = pytest.mark.usefixtures("few_repeats")
+
 
 def pasted(text, network):
     names = {"network": network}

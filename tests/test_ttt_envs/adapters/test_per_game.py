@@ -10,6 +10,8 @@ from helpers import make_vec, random_legal
 
 from ttt_envs import InputError, as_policy, assess, estimate, evaluate
 
+pytestmark = pytest.mark.usefixtures("few_repeats")
+
 
 class Player:
     """It knows its mark, and fails unless it is shown one game from its start."""

@@ -10,15 +10,9 @@ import torch
 from agents_as_written import best_cells, board_of_letters
 
 from ttt_envs import InputError, as_policy, assess, estimate, evaluate, refute
-from ttt_envs.scoring import confirmation
 
+pytestmark = pytest.mark.usefixtures("few_repeats")
 MOVES_MADE = 0
-
-
-@pytest.fixture(autouse=True)
-def _few_repeats(monkeypatch):
-    monkeypatch.setattr(confirmation, "TIMES", 2)
-    monkeypatch.setattr(confirmation, "_LEAST_QUESTIONS", 1)
 
 
 def best(board):
