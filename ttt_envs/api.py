@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from numbers import Real
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from ttt_envs.adapters import agents
 from ttt_envs.adapters.options import Options
+from ttt_envs.envs.wrapped import UsersWrapper
 from ttt_envs.errors import InputError, chance, one_of, whole_number
 from ttt_envs.game.game import Game, as_game
 from ttt_envs.game.layouts import LayoutChoice
@@ -30,18 +31,19 @@ class _Unnamed(str):
     """A default that can be told from the same word given on purpose."""
 
 
-_UNNAMED_SEAT = _Unnamed("second")
+_UNNAMED_GAME, _UNNAMED_SEAT = _Unnamed("normal"), _Unnamed("second")
 
 
 def as_policy(
     thing: Any,
-    game: Game | str = "normal",
+    game: Game | str = _UNNAMED_GAME,
     deterministic: bool = True,
     mask: bool | None = None,
     batched: bool | None = None,
     layout: LayoutChoice = None,
     *,
     per_game: bool = False,
+    wrapper: Callable[[Any], Any] | None = None,
 ) -> GamePolicy:
     """A policy for one game, from whatever you have.
 
@@ -55,13 +57,16 @@ def as_policy(
         for the one in which it plays best, which a warning then names
     :param per_game: whether `thing` is a function that makes a new player for each game, as an agent with state needs.
         It gets the player's mark if it requires an argument, and returns a function of one board
+    :param wrapper: for an SB3 model, the wrappers that it was trained behind: a function from our Gymnasium
+        environment, in `layout`, to a Gymnasium environment or a VecEnv. Every game is played through them
     """
-    return agents.as_policy(thing, as_game(game), Options(deterministic, mask, batched, layout, per_game))
+    options = Options(deterministic, mask, batched, layout, per_game, UsersWrapper.of(wrapper))
+    return agents.as_policy(thing, _game_for(thing, game), options)
 
 
 def evaluate(
     policy: Any,
-    game: Game | str = "normal",
+    game: Game | str = _UNNAMED_GAME,
     opponent: Any = None,
     seat: str = "second",
     noise: float = 0.0,
@@ -79,7 +84,7 @@ def evaluate(
     :param layout: as in `as_policy`, for the policy and the opponent alike
     :param batched: as in `as_policy`, likewise
     """
-    game, side, noise = as_game(game), side_of(seat), chance("noise", noise)
+    game, side, noise = _game_for(policy, game), side_of(seat), chance("noise", noise)
     policy, opponent = _players(policy, opponent, game, Options(batched=batched, layout=layout))
     judgement = judge(policy, side, everywhere=True)
     score = judgement.exact.score(Opponent.of(opponent, 1 - side, noise))
@@ -89,7 +94,7 @@ def evaluate(
 
 def refute(
     policy: Any,
-    game: Game | str = "normal",
+    game: Game | str = _UNNAMED_GAME,
     seat: str = _UNNAMED_SEAT,
     *,
     layout: LayoutChoice = None,
@@ -106,7 +111,7 @@ def refute(
     :param layout: as in `as_policy`
     :param batched: as in `as_policy`
     """
-    policy = agents.as_policy(policy, as_game(game), Options(batched=batched, layout=layout))
+    policy = agents.as_policy(policy, _game_for(policy, game), Options(batched=batched, layout=layout))
     judgements: dict[int, Judgement] = {}
     refutation = None
     for side in reversed(sides_of(one_of("seat", seat, (*SEATS, "both")))):
@@ -125,7 +130,7 @@ def refute(
 
 def estimate(
     policy: Any,
-    game: Game | str = "normal",
+    game: Game | str = _UNNAMED_GAME,
     opponent: Any = None,
     seat: str = "second",
     noise: float = 0.0,
@@ -147,7 +152,7 @@ def estimate(
     :param layout: as in `as_policy`, for the policy and the opponent alike
     :param batched: as in `as_policy`, likewise
     """
-    game, side, noise = as_game(game), side_of(seat), chance("noise", noise)
+    game, side, noise = _game_for(policy, game), side_of(seat), chance("noise", noise)
     games, seed = whole_number("games", games, 1), None if seed is None else whole_number("seed", seed, 0)
     policy, opponent = _players(policy, opponent, game, Options(batched=batched, layout=layout))
     judgement = judge_by_play(policy, side, RealGames([opponent], noise, games, seed))
@@ -157,7 +162,7 @@ def estimate(
 
 def assess(
     policy: Any,
-    game: Game | str = "normal",
+    game: Game | str = _UNNAMED_GAME,
     opponent: Any = None,
     seat: str = "both",
     noise: float = 0.0,
@@ -183,7 +188,7 @@ def assess(
     :param seed: as in `estimate`
     :param full: whether it prints every table, as `--full` does, and not one screen. It holds them all either way
     """
-    game = as_game(game)
+    game = _game_for(policy, game)
     policy, rival = _players(policy, opponent, game, Options(batched=batched, layout=layout, shows_notes=True))
     named = None if opponent is None else rival
     request = Request.of(game, named, seat, noise, games=games, seed=seed, mistakes=mistakes, full=full, complete=True)
@@ -192,7 +197,7 @@ def assess(
 
 def best_response(
     policy: Any,
-    game: Game | str = "normal",
+    game: Game | str = _UNNAMED_GAME,
     temperature: float = TEMPERATURE,
     *,
     layout: LayoutChoice = None,
@@ -210,7 +215,7 @@ def best_response(
     """
     if not isinstance(temperature, Real) or not 0 <= temperature < math.inf:
         raise InputError(f"temperature is a number from 0 up, not {temperature!r}.")
-    target = agents.as_policy(policy, as_game(game), Options(batched=batched, layout=layout))
+    target = agents.as_policy(policy, _game_for(policy, game), Options(batched=batched, layout=layout))
     if target.remembers:
         raise InputError(f"Policy {target.name} has a memory, and a best response goes by the position alone.")
     return BestResponsePolicy(target, (0, 1), float(temperature))
@@ -238,6 +243,12 @@ def act(policy: Any, observation: Mapping[str, Array], rng: np.random.Generator 
         variant = "notakto" if board[..., 0].any() and not board[..., 1].any() else "normal"
         policy = agents.as_policy(policy, Game(variant, rows, cols, min(3, max(rows, cols))))
     return int(sample(policy(board[None], mask[None]), np.random.default_rng(rng))[0])
+
+
+def _game_for(agent: Any, game: Game | str) -> Game:
+    if isinstance(game, _Unnamed):
+        agents.warn_of_assumed_game(agent, as_game(game))
+    return as_game(game)
 
 
 def _players(policy: Any, opponent: Any, game: Game, options: Options) -> tuple[GamePolicy, GamePolicy]:

@@ -9,10 +9,20 @@ from typing import Any
 from ttt_envs.adapters.functions import FunctionPolicy
 from ttt_envs.adapters.layout_choice import best_reading, doubt_about_layout
 from ttt_envs.adapters.model_inputs import LayoutMismatchError
-from ttt_envs.adapters.models import Model, as_model, declared_layout, distinct_layouts, in_each_layout, in_layout
+from ttt_envs.adapters.models import (
+    Model,
+    as_model,
+    declared_layout,
+    distinct_layouts,
+    in_each_layout,
+    in_layout,
+    sb3_model_in,
+)
 from ttt_envs.adapters.options import AUTO, Options
 from ttt_envs.adapters.pairs import Pair, agents_by_side
 from ttt_envs.adapters.per_game import PerGamePolicy
+from ttt_envs.adapters.sb3_evidence import HOW_TO_WRAP, NotItsBoardsError
+from ttt_envs.adapters.sb3_model import SB3Model
 from ttt_envs.errors import InputError
 from ttt_envs.game.game import Game
 from ttt_envs.game.layouts import LAYOUTS, LIST_OF_LAYOUTS, PLANES
@@ -26,6 +36,11 @@ def as_policy(thing: Any, game: Game, options: Options = _DEFAULTS) -> GamePolic
     """`thing` is a built-in policy's name, a policy, a function, a model, or a dict with one for each seat."""
     if isinstance(thing, PathLike) or (isinstance(thing, str) and set(thing) & set("/\\.:")):
         raise InputError(f"{str(thing)!r} is not a policy's name.", "Read a path with ttt_agents.load first.")
+    if options.wrapper and not isinstance(thing, Mapping) and (options.per_game or sb3_model_in(thing) is None):
+        raise InputError(
+            "wrapper= (--wrapper) is for a Stable-Baselines3 model, without per_game.",
+            "Any other agent can prepare its own input in a function, and remember earlier boards with per_game=True.",
+        )
     if isinstance(thing, str):
         return make_policy(thing, game)
     if isinstance(thing, GamePolicy):
@@ -48,6 +63,14 @@ def warn_of_assumptions(policy: GamePolicy) -> GamePolicy:
     return policy
 
 
+def warn_of_assumed_game(thing: Any, game: Game) -> None:
+    """For a caller whose user named no game."""
+    model = sb3_model_in(thing)
+    if model is not None and model.game not in (None, game):
+        advice = f"{model.name} learns {model.game}. Pass that as the game."
+        warnings.warn(f"No game was named, so this assumes {game}, but {advice}", stacklevel=4)
+
+
 def _with_options(policy: GamePolicy, game: Game, options: Options) -> GamePolicy:
     """A policy keeps the options that it was made with, and may gain sampling and a mask."""
     if policy.game != game:
@@ -65,7 +88,7 @@ def _from_function(function: Any, game: Game, options: Options) -> GamePolicy:
 
 
 def _from_model(model: Model, game: Game, options: Options) -> GamePolicy:
-    layout = options.named_layout or declared_layout(model, game)
+    layout = options.named_layout or declared_layout(model, game, options)
     if options.layout == AUTO and (readings := in_each_layout(model, game, options)):
         return best_reading(readings)
     try:
@@ -74,16 +97,25 @@ def _from_model(model: Model, game: Game, options: Options) -> GamePolicy:
         readings = in_each_layout(model, game, options)
         if readings and options.shows_notes and options.layout is None:
             return best_reading(readings)
-        raise LayoutMismatchError(mismatch.cause, _advice_on_layouts([str(each.layout) for each in readings])) from None
+        advice = _advice_on_layouts([str(each.layout) for each in readings], model, mismatch, options)
+        raise LayoutMismatchError(mismatch.cause, advice) from None
     if layout is None:
         other_layouts = partial(in_each_layout, model, game, options, distinct_layouts(game)[1:])
         policy.doubt_about_layout = partial(doubt_about_layout, other_layouts)
     return policy
 
 
-def _advice_on_layouts(fitting: list[str]) -> str:
+def _advice_on_layouts(fitting: list[str], model: Model, mismatch: LayoutMismatchError, options: Options) -> str:
     if fitting:
         advice = f"These fit: {', '.join(fitting)}. Name one with layout= (--layout), or pass layout='auto'."
+        if isinstance(model, SB3Model) and not options.wrapper:
+            advice += " If it was trained behind wrappers, pass those as wrapper= (--wrapper)."
+    elif options.wrapper:
+        return "No other layout fits either. Give all the wrappers that it was trained behind, and no others."
     else:
         advice = "No named layout fits. Give layout= (--layout) a function from a Position to the model's input."
+        if isinstance(mismatch, NotItsBoardsError):
+            return f"{HOW_TO_WRAP}\nIf that layout is right after all, name it with layout= (--layout)."
+        if isinstance(model, SB3Model):
+            return f"{advice}\n{HOW_TO_WRAP}"
     return f"{advice}\n{LIST_OF_LAYOUTS}"

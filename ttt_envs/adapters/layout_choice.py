@@ -9,7 +9,7 @@ from statistics import fmean
 import numpy as np
 
 from ttt_envs.adapters.model_inputs import usual_inputs
-from ttt_envs.adapters.model_policy import ModelPolicy
+from ttt_envs.adapters.model_policy import LearnedPolicy, ModelPolicy
 from ttt_envs.adapters.models import distinct_layouts
 from ttt_envs.adapters.sample_positions import rate_in_endings, sample_positions
 from ttt_envs.errors import InputError, NotExactError, PolicyError
@@ -33,7 +33,7 @@ def best_reading(readings: Sequence[GamePolicy]) -> GamePolicy:
     # A function may be slow, so it gets a few endings, where a model plays all its games.
     measure, words, style, poor = (
         (_mean_return, "its return against random play is", "+.3f", 0.2)  # random play gets 0
-        if isinstance(readings[0], ModelPolicy)
+        if isinstance(readings[0], LearnedPolicy)
         else (rate_in_endings, "its share of right moves in some endings is", ".0%", 0.6)
     )
     merits, failures = {}, []
@@ -56,7 +56,7 @@ def best_reading(readings: Sequence[GamePolicy]) -> GamePolicy:
 
 
 def doubt_about_layout(
-    other_layouts: Callable[[], list[ModelPolicy]], policy: ModelPolicy, sides: Sequence[int]
+    other_layouts: Callable[[], list[LearnedPolicy]], policy: LearnedPolicy, sides: Sequence[int]
 ) -> str:
     """A warning if a model plays clearly better in another layout than in ours."""
     rivals = other_layouts() if _may_be_misread(policy) else []
@@ -83,15 +83,15 @@ def _mean_return(policy: GamePolicy) -> float:
 
 def _against_random(policy: GamePolicy, side: int) -> Outcome | Estimate:
     random_play = make_policy("random", policy.game)
-    if isinstance(policy, ModelPolicy):
+    if isinstance(policy, LearnedPolicy):
         with suppress(NotExactError):
             return match(PolicyTable.reachable(policy, side), Opponent.of(random_play, 1 - side))
     return sample_match(policy, side, random_play, 0.0, _TRIAL_GAMES, seed=0)
 
 
-def _may_be_misread(policy: ModelPolicy) -> bool:
+def _may_be_misread(policy: LearnedPolicy) -> bool:
     """Most models are in the right layout, or are poor in all. One small batch tells that cheaply."""
-    if policy.scores_when_fed is None:
+    if not isinstance(policy, ModelPolicy) or policy.scores_when_fed is None:
         return True
     turns, keeps_value = sample_positions(policy.game)
     fed, flat_boards = _probes_in_each_layout(policy.game, policy.input_size)

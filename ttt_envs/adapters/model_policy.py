@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from copy import copy
+from typing import Self
 
 import numpy as np
 
@@ -18,11 +19,27 @@ Scores = Callable[[Turns], Array]  # a logit or a value for each cell of each tu
 FLOAT32_ROUNDING = 1e-5  # with a wide margin, how far a score moves with the size of its batch, as a share of it
 
 
-class ModelPolicy(AgentPolicy):
-    """`exploration` gives the epsilon of a model whose scores are values. `rounding` is that of its float type."""
+class LearnedPolicy(AgentPolicy):
+    """A model, which can play as it samples, and which may have been given boards that it does not know."""
 
     # Set if nobody named its layout: from the policy and some sides to a warning that it may be in the wrong one.
-    doubt_about_layout: Callable[["ModelPolicy", Sequence[int]], str] | None = None
+    doubt_about_layout: Callable[["LearnedPolicy", Sequence[int]], str] | None = None
+    caution = ""  # the warning that stands if that finds no better layout
+
+    def sampling(self) -> Self:
+        sampler = copy(self)
+        sampler.samples = True
+        return sampler
+
+    def doubt(self, sides: Sequence[int]) -> str:
+        if not sides:
+            return ""
+        return (self.doubt_about_layout(self, sides) if self.doubt_about_layout else "") or self.caution
+
+
+class ModelPolicy(LearnedPolicy):
+    """`exploration` gives the epsilon of a model whose scores are values. `rounding` is that of its float type."""
+
     # The number of its inputs, and its scores for turns when it is fed other flat boards in place of its own.
     input_size = 0
     scores_when_fed: Callable[[Turns, Array], Array] | None = None
@@ -42,14 +59,6 @@ class ModelPolicy(AgentPolicy):
         self.game, self.name, self.masked, self.samples = game, name, masked, not deterministic
         self.layout = layout.name if layout else None
         self._scores, self._exploration, self._rounding = scores, exploration, rounding
-
-    def sampling(self) -> "ModelPolicy":
-        sampler = copy(self)
-        sampler.samples = True
-        return sampler
-
-    def doubt(self, sides: Sequence[int]) -> str:
-        return self.doubt_about_layout(self, sides) if self.doubt_about_layout and sides else ""
 
     def _reply(self, turns: Turns) -> Array:
         if self.samples and self._exploration is None:  # its scores are logits

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, TypeAlias
 
 from ttt_envs.adapters.model_inputs import LayoutMismatchError
-from ttt_envs.adapters.model_policy import ModelPolicy
+from ttt_envs.adapters.model_policy import LearnedPolicy
 from ttt_envs.adapters.options import Options
 from ttt_envs.adapters.sb3_model import SB3Model
 from ttt_envs.game.game import Game
@@ -35,7 +35,16 @@ def as_model(thing: object) -> "Model | None":
     return module
 
 
-def in_layout(model: Model, game: Game, layout: Layout, options: Options) -> ModelPolicy:
+def sb3_model_in(thing: object) -> SB3Model | None:
+    model = as_model(thing)
+    return model if isinstance(model, SB3Model) else None
+
+
+def in_layout(model: Model, game: Game, layout: Layout, options: Options) -> LearnedPolicy:
+    if isinstance(model, SB3Model) and options.wrapper:
+        from ttt_envs.adapters.sb3_wrapped import WrappedPolicy
+
+        return WrappedPolicy(model, game, layout, options)
     if isinstance(model, SB3Model):
         from ttt_envs.adapters.sb3_policy import sb3_policy
 
@@ -47,13 +56,15 @@ def in_layout(model: Model, game: Game, layout: Layout, options: Options) -> Mod
 
 def in_each_layout(
     model: Model, game: Game, options: Options, layouts: Iterable[NumericLayout] | None = None
-) -> list[ModelPolicy]:
+) -> list[LearnedPolicy]:
     """The model in each numeric layout that it can take."""
     readings = {}
-    for layout in distinct_layouts(game) if layouts is None else layouts:
+    if layouts is None:  # a wrapper may tell a grid from a flat board
+        layouts = NUMERIC_LAYOUTS.values() if options.wrapper else distinct_layouts(game)
+    for layout in layouts:
         with suppress(LayoutMismatchError):
             readings[layout] = in_layout(model, game, layout, options)
-    if isinstance(model, SB3Model):
+    if isinstance(model, SB3Model) and not options.wrapper:
         from ttt_envs.adapters.sb3_policy import within_bounds
 
         # Authors often declare loose or wrong bounds, so these decide only if some layout keeps to them.
@@ -61,13 +72,13 @@ def in_each_layout(
     return list(readings.values())
 
 
-def declared_layout(model: Model, game: Game) -> Layout | None:
+def declared_layout(model: Model, game: Game, options: Options) -> Layout | None:
     """The layout of the environment of ours that the model learned in, if that is known."""
     if not isinstance(model, SB3Model):
         return None
     from ttt_envs.adapters.sb3_policy import layout_of_training
 
-    return layout_of_training(model, game)
+    return layout_of_training(model, game, is_wrapped=options.wrapper is not None)
 
 
 def distinct_layouts(game: Game) -> list[NumericLayout]:

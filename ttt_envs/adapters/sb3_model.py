@@ -4,12 +4,18 @@ import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 from gymnasium import spaces
 
+from ttt_envs.game.game import Game
 from ttt_envs.game.rules import Array
+
+Observations = Array | dict[str, Array]
+
+_DENOMINATORS = (100, 255, 504)  # of the values that people give to marks: tenths, grey levels, halves to ninths
 
 
 @dataclass(frozen=True)
@@ -19,7 +25,13 @@ class SB3Model:
     # A function, because a live DQN's rate falls as it learns.
     exploration_rate: Callable[[], float] = float
     normalize: Callable[[Any], Any] | None = None  # a VecNormalize's, which comes before the network
-    last_observations: Array | None = None  # a batch from its training, before any normalising
+    algorithm: Any = None  # a live one. A zip is read without it
+    # A batch from its training as the network saw it, and one from before any VecNormalize, perhaps of another step.
+    seen: Observations | None = None
+    raw: Observations | None = None
+    off_policy: bool = False
+    likely_statistics: Path | None = None  # a saved VecNormalize that lies beside its zip
+    game: Game | None = None  # that of the environment of ours in which it learns
     # The observation spaces of its environment and of each that this wraps, from the outside in.
     training_spaces: tuple[spaces.Space[Any], ...] = ()
 
@@ -34,15 +46,46 @@ class SB3Model:
                 "in that type too, which rounds them and hurts learning. Make the environment with dtype='float32'.",
                 stacklevel=1,
             )
-        raw = algorithm._last_original_obs
+        envs = list(_wrapped_envs(algorithm.env))
         return cls(
             name=type(algorithm).__name__,
             network=uncompiled(algorithm.policy),
             exploration_rate=partial(getattr, algorithm, "exploration_rate", 0.0),
             normalize=vec_normalize and vec_normalize.normalize_obs,
-            last_observations=algorithm._last_obs if raw is None else raw,
-            training_spaces=tuple(env.observation_space for env in _wrapped_envs(algorithm.env)),
+            algorithm=algorithm,
+            seen=algorithm._last_obs,
+            raw=algorithm._last_original_obs,
+            off_policy=hasattr(algorithm, "buffer_size"),
+            game=next((env.game for env in envs if isinstance(vars(env).get("game"), Game)), None),
+            training_spaces=tuple(env.observation_space for env in envs),
         )
+
+    @property
+    def player(self) -> Any:
+        """What its owner calls `predict` on."""
+        return self.network if self.algorithm is None else self.algorithm
+
+    @property
+    def last_observations(self) -> Observations | None:
+        """What its layout must fit: those that the network saw, unless we apply its statistics."""
+        preferred, other = (self.raw, self.seen) if self.normalize else (self.seen, self.raw)
+        return other if preferred is None else preferred
+
+    @property
+    def needs_statistics(self) -> bool:
+        return self.normalize is None and _shows_normalising(self.raw, self.seen, self.off_policy)
+
+    @property
+    def may_take_statistics(self) -> bool:
+        """False if it has its own, or if its last observations show that nothing normalised them."""
+        if self.normalize or self.seen is None:
+            return self.normalize is None
+        parts = self.seen.values() if isinstance(self.seen, dict) else [self.seen]
+        return self.needs_statistics or (self.raw is not None and not all(map(_is_round, parts)))
+
+
+def in_one_line(space: spaces.Space[Any]) -> str:
+    return f"{' '.join(str(space).split()):.200}"
 
 
 def board_space(space: spaces.Space[Any]) -> Any:
@@ -50,6 +93,30 @@ def board_space(space: spaces.Space[Any]) -> Any:
     if isinstance(space, spaces.Dict):
         return next((space[key] for key in space.spaces if "mask" not in key), None)
     return space
+
+
+def _shows_normalising(raw: Observations | None, seen: Observations | None, off_policy: bool) -> bool:
+    """Whether a model's `_last_original_obs` and `_last_obs` show that the network saw normalised boards.
+
+    That they differ shows nothing, as they are of different steps: DQN keeps the step before in the first even
+    with no `VecNormalize`, and PPO keeps its first board there even if only rewards are normalised.
+    """
+    if raw is None:
+        return False
+    if seen is None:  # loading with an environment clears it; PPO sets the other only under VecNormalize
+        return not off_policy
+    if isinstance(raw, dict) and isinstance(seen, dict):
+        return any(_shows_normalising(part, seen[key], off_policy) for key, part in raw.items() if key in seen)
+    if isinstance(raw, dict) or isinstance(seen, dict) or seen.dtype.kind != "f":
+        return False
+    if raw.dtype != seen.dtype:
+        return True
+    return not _is_round(seen) and (_is_round(raw) or not off_policy) and not np.array_equal(raw, seen)
+
+
+def _is_round(values: Array) -> bool:
+    multiples = np.nan_to_num(values.astype(np.float64)).clip(-1e6, 1e6)[..., None] * _DENOMINATORS
+    return bool(np.isclose(multiples, multiples.round(), rtol=2e-7, atol=0).any(axis=-1).all())
 
 
 def _holds_whole_numbers(space: spaces.Space[Any]) -> bool:

@@ -1,76 +1,68 @@
 """Stable-Baselines3 models as policies. Imported only when one is handed over."""
 
 import math
+import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
-import torch
 from gymnasium import spaces
-from stable_baselines3.common.preprocessing import preprocess_obs
 
-from ttt_envs.adapters.model_inputs import (
-    Inputs,
-    LayoutMismatchError,
-    as_array,
-    first_turns,
-    inputs_of_shape,
-)
-from ttt_envs.adapters.model_policy import ModelPolicy
+from ttt_envs.adapters.model_inputs import Inputs, LayoutMismatchError, as_array, first_turns, inputs_of_shape
+from ttt_envs.adapters.model_policy import LearnedPolicy, ModelPolicy
 from ttt_envs.adapters.options import Options
-from ttt_envs.adapters.sb3_model import SB3Model, board_space
-from ttt_envs.adapters.torch_modules import inference, is_plain_network
+from ttt_envs.adapters.sample_positions import sample_positions
+from ttt_envs.adapters.sb3_evidence import (
+    Encoder,
+    NotItsBoardsError,
+    doubt_from_bounds,
+    last_boards,
+    missing_statistics,
+)
+from ttt_envs.adapters.sb3_model import SB3Model, board_space, in_one_line
+from ttt_envs.adapters.sb3_network import Network, has_stock_predict, places_of, sb3_masks
+from ttt_envs.adapters.sb3_predict import OwnPredictPolicy, turns_so_far
+from ttt_envs.adapters.torch_modules import inference
 from ttt_envs.errors import InputError
 from ttt_envs.game.game import Game
 from ttt_envs.game.layouts import LAYOUT_OF_SPACE, NUMERIC_LAYOUTS, PLANES, Layout, NumericLayout
-from ttt_envs.game.rules import EMPTY_BOARD, Array, ply
+from ttt_envs.game.rules import Array, ply
 from ttt_envs.game.turns import Turns
+from ttt_envs.policies.global_state import prints_to_stderr
 
-Encoder = Callable[[Turns], Any]
-
-_HOMES = ("stable_baselines3.", "sb3_contrib.", "torch.nn.modules.rnn")
+_ROUNDING = 1e-4  # two moves whose scores are this close are a tie
 
 
-def sb3_policy(model: SB3Model, game: Game, layout: Layout, options: Options) -> ModelPolicy:
-    network, name = model.network, model.name
-    if network.action_space not in (spaces.Discrete(game.cells), spaces.MultiDiscrete([game.rows, game.cols])):
-        raise InputError(
-            f"{name} has the actions {network.action_space}, but {game} has {game.cells} cells.",
-            "Give the board size that it was trained on.",
-        )
-    encode = _encoder(network.observation_space, game, layout, model)
+def sb3_policy(model: SB3Model, game: Game, layout: Layout, options: Options) -> LearnedPolicy:
+    """It plays from its scores, which is far quicker, wherever they give the moves of its own `predict`."""
+    name, space = options.name or model.name, model.network.observation_space
+    _refuse_other_actions(model.network.action_space, game, name)
+    encode = _encoder(space, game, layout, model)
     if encode is None:
-        space = " ".join(str(network.observation_space).split())
-        raise LayoutMismatchError(f"{name} observes {space}, which the layout {layout.name} does not fit.")
-    learns_values = not hasattr(network, "get_distribution")
-    maskable = any("Maskable" in ancestor.__name__ for ancestor in type(network).__mro__)
-    scores = _Scores(network, encode, model.normalize, is_plain_network(network, _HOMES))
-    policy = ModelPolicy(
-        game,
-        options.name or name,
-        scores,
-        deterministic=options.deterministic,
-        masked=maskable if options.mask is None else options.mask,
-        exploration=model.exploration_rate if learns_values else None,
-        layout=layout,
-    )
-    policy.plain_network, policy.remembers = scores.plain_network, hasattr(network, "lstm_actor")
-    if not policy.remembers and layout == PLANES:
-        policy.input_size, policy.scores_when_fed = (
-            math.prod(board_space(network.observation_space).shape),
-            scores.when_fed,
-        )
+        raise LayoutMismatchError(f"{name} observes {in_one_line(space)}, which the layout {layout.name} does not fit.")
+    caution = _weigh_evidence(model, game, layout, encode, options)
+    network = Network.of(model)
+    gets_masks = network.is_maskable and options.mask is not False
+    scores = _Scores(network, encode, model.normalize, gets_masks)
+    policy: LearnedPolicy
+    if has_stock_predict(model) and scores.agree_with(model.player, game):
+        policy = _from_scores(scores, model, game, layout, options)
+    else:
+        policy = OwnPredictPolicy(model, game, layout, options, scores.observe)
+    policy.caution = caution
+    if gets_masks and not policy.masked:
+        policy.notes += ("SB3 masks only a row or a column that is full, so it can still choose a taken cell.",)
     return policy
 
 
-def layout_of_training(model: SB3Model, game: Game) -> Layout | None:
-    """The layout of the environment of ours that the model learned in, if a wrapper has at most reshaped it."""
+def layout_of_training(model: SB3Model, game: Game, is_wrapped: bool) -> Layout | None:
+    """The layout of the environment of ours that the model learned in, if its wrappers are given or only reshape it."""
     own_space = model.network.observation_space
     for space in (own_space, *model.training_spaces):
         layout = NUMERIC_LAYOUTS.get(getattr(board_space(space), LAYOUT_OF_SPACE, ""))
-        if layout is not None and _encoder(own_space, game, layout, model):
+        if layout is not None and (is_wrapped or _encoder(own_space, game, layout, model)):
             return layout
     return None
 
@@ -78,79 +70,131 @@ def layout_of_training(model: SB3Model, game: Game) -> Layout | None:
 def within_bounds(model: SB3Model, game: Game, layout: NumericLayout) -> bool:
     """Whether the numbers of `layout` are ones that the model's space allows."""
     space = board_space(model.network.observation_space)
-    inputs = inputs_of_shape(layout, game, space.shape)
-    low, high = (0, 1) if inputs and inputs.spread else layout.bounds
+    low, high = _bounds(layout, game, space)
     if isinstance(space, spaces.Box):
         return bool(space.low.min() <= low and high <= space.high.max())
     return low == 0 and high < (space.nvec.min() if isinstance(space, spaces.MultiDiscrete) else 2)
 
 
+def _bounds(layout: NumericLayout, game: Game, space: Any) -> tuple[int, int]:
+    inputs = inputs_of_shape(layout, game, space.shape)
+    return (0, 1) if inputs and inputs.spread else layout.bounds
+
+
+def _refuse_other_actions(actions: Any, game: Game, name: str) -> None:
+    if np.any(getattr(actions, "start", 0)):
+        raise InputError(
+            f"{name} has the actions {actions}, but SB3 ignores `start`: its predict counts from 0 all the same.",
+            "Train it on actions that start at 0, or pass its action wrapper as wrapper= (--wrapper).",
+        )
+    by_cell = isinstance(actions, spaces.Discrete) and actions.n == game.cells
+    by_row_and_column = isinstance(actions, spaces.MultiDiscrete) and actions.nvec.tolist() == [game.rows, game.cols]
+    if not by_cell and not by_row_and_column:
+        raise InputError(
+            f"{name} has the actions {in_one_line(actions)}, but {game} has {game.cells} cells.",
+            "Give the board size that it was trained on, or pass its action wrapper as wrapper= (--wrapper).",
+        )
+
+
+def _weigh_evidence(model: SB3Model, game: Game, layout: Layout, encode: Encoder, options: Options) -> str:
+    """Refuses a layout that its last observations rule out, or warns if the user named it. Returns any doubt left."""
+    name, is_named = options.name or model.name, layout == options.named_layout
+    if not isinstance(layout, NumericLayout):
+        if model.needs_statistics:  # the user's own function may apply them
+            warnings.warn(f"{missing_statistics(model, name).cause} Only its layout can apply them.", stacklevel=1)
+        return ""
+    if model.needs_statistics:
+        raise missing_statistics(model, name)
+    boards = last_boards(model, game, encode)
+    if boards is None:
+        cause = f"The last observations of {name} are not boards in the layout {layout.name}."
+        if not is_named:
+            raise NotItsBoardsError(cause)
+        advice = (
+            "It is scored in that layout, as you asked. If it was trained behind wrappers, pass wrapper= (--wrapper)."
+        )
+        warnings.warn(f"{cause} {advice}", stacklevel=1)
+    if is_named or boards is None or boards.any():
+        return ""
+    bounds = _bounds(layout, game, board_space(model.network.observation_space))
+    return doubt_from_bounds(model, name, bounds, layout.name)
+
+
 @dataclass(frozen=True)
 class _Scores:
-    network: Any
+    network: Network
     encode: Encoder
-    normalise: Callable[[Any], Any] | None
-    plain_network: bool
+    normalize: Callable[[Any], Any] | None
+    gets_masks: bool
 
     def __call__(self, turns: Turns) -> Array:
-        network = self.network
-        with inference(network):
-            if hasattr(network, "lstm_actor"):
-                scores = self._after_whole_games(turns)
-            elif hasattr(network, "q_net"):
-                scores = network.q_net(self._tensors(turns))
-            elif hasattr(network, "quantile_net"):
-                scores = network.quantile_net(self._tensors(turns)).mean(dim=1)
-            elif not hasattr(network, "get_distribution"):  # ARS
-                scores = network.action_net(network.extract_features(self._tensors(turns), network.features_extractor))
-            elif self.plain_network and isinstance(network.action_space, spaces.Discrete):
-                # Before they are normalised, which would add rounding and make close calls of a young network's moves.
-                features = network.pi_features_extractor(
-                    preprocess_obs(self._tensors(turns), network.observation_space, network.normalize_images)
-                )
-                scores = network.action_net(network.mlp_extractor.forward_actor(features))
-            else:
-                scores = _logits(network.get_distribution(self._tensors(turns)))
-        return np.asarray(scores.cpu().numpy())
+        with inference(self.network.module):
+            scores = self._after_whole_games(turns) if self.network.is_recurrent else self._at_first_sight(turns)
+        is_by_cell = isinstance(self.network.module.action_space, spaces.Discrete)
+        return scores if is_by_cell else self._masked(scores, turns)  # the policy itself masks cells
+
+    def observe(self, turns: Turns) -> Any:
+        observations = self.encode(turns)
+        return self.normalize(observations) if self.normalize else observations
 
     def when_fed(self, turns: Turns, flat_boards: Array) -> Array:
-        space = self.network.observation_space
+        space = self.network.module.observation_space
         boards = flat_boards.reshape(-1, *board_space(space).shape)
         if isinstance(space, spaces.Dict):
             parts = {key: turns.masks if "mask" in key else boards for key in space.spaces}
             return replace(self, encode=lambda _: parts)(turns)
         return replace(self, encode=lambda _: boards)(turns)
 
-    def _tensors(self, turns: Turns) -> Any:
-        observations = self.encode(turns)
-        return self.network.obs_to_tensor(self.normalise(observations) if self.normalise else observations)[0]
+    def agree_with(self, player: Any, game: Game) -> bool:
+        """Whether `predict` takes a move with the best score, in some positions."""
+        turns, actions = sample_positions(game)[0] or first_turns(game), self.network.module.action_space
+        masks = {"action_masks": sb3_masks(turns.masks, actions, game)} if self.gets_masks else {}
+        with prints_to_stderr(), inference(self.network.module):
+            try:
+                scores = self._masked(self._at_first_sight(turns), turns)
+                chosen = places_of(player.predict(self.observe(turns), deterministic=True, **masks)[0], actions)
+            except Exception:  # play will report it with its position; SB3's own layers fail alike either way
+                return self.network.is_plain
+        return not (scores[np.arange(len(turns)), chosen] < scores.max(axis=1) - _ROUNDING).any()
 
-    def _after_whole_games(self, turns: Turns) -> torch.Tensor:
+    def _masked(self, scores: Array, turns: Turns) -> Array:
+        if not self.gets_masks:
+            return scores
+        game, actions = turns.game, self.network.module.action_space
+        allowed = sb3_masks(turns.masks, actions, game)
+        if isinstance(actions, spaces.MultiDiscrete):
+            allowed = (allowed[:, : game.rows, None] & allowed[:, None, game.rows :]).reshape(scores.shape)
+        return np.where(allowed, scores, -np.inf)
+
+    def _at_first_sight(self, turns: Turns) -> Array:
+        return self.network.scores(self.observe(turns))[0]
+
+    def _after_whole_games(self, turns: Turns) -> Array:
         """Shows a recurrent network each of its turns so far, from a blank memory."""
-        assert turns.move_lists is not None
-        game, network, lstm = turns.game, self.network, self.network.lstm_actor
-        logits = torch.empty(len(turns), game.cells, device=network.device)
+        logits = np.empty((len(turns), turns.game.cells), dtype=np.float32)
         for length in np.unique(ply(turns.keys)).tolist():
-            rows = np.flatnonzero(ply(turns.keys) == length)
-            moves = np.array([turns.move_lists[row] for row in rows.tolist()], dtype=np.int64)
-            blank = torch.zeros(lstm.num_layers, len(rows), lstm.hidden_size, device=network.device)
-            memory, no_restarts = (blank, blank), torch.zeros(len(rows), device=network.device)
-            keys = np.full(len(rows), EMPTY_BOARD, dtype=np.int64)
-            for made in range(length + 1):
-                if made:
-                    keys = game.rules.play(keys, moves[:, made - 1])
-                if made % 2 == length % 2:
-                    choice, memory = network.get_distribution(self._tensors(Turns.at(game, keys)), memory, no_restarts)
-            logits[rows] = _logits(choice)
+            rows, state = np.flatnonzero(ply(turns.keys) == length), None
+            for earlier in turns_so_far(turns[rows]):
+                logits[rows], state = self.network.scores(self.observe(earlier), state)
         return logits
 
 
-def _logits(choice: Any) -> Any:
-    parts = choice.distributions if hasattr(choice, "distributions") else choice.distribution
-    if not isinstance(parts, list):
-        return parts.logits
-    rows, cols = parts  # it chooses the two apart
-    return (rows.logits[:, :, None] + cols.logits[:, None, :]).flatten(1)
+def _from_scores(scores: _Scores, model: SB3Model, game: Game, layout: Layout, options: Options) -> ModelPolicy:
+    network = scores.network
+    policy = ModelPolicy(
+        game,
+        options.name or model.name,
+        scores,
+        deterministic=options.deterministic,
+        masked=bool(options.mask) or (scores.gets_masks and isinstance(model.network.action_space, spaces.Discrete)),
+        exploration=model.exploration_rate if network.learns_values else None,
+        layout=layout,
+    )
+    policy.plain_network, policy.remembers = network.is_plain, network.is_recurrent
+    if not policy.remembers and layout == PLANES:
+        policy.input_size = math.prod(board_space(model.network.observation_space).shape)
+        policy.scores_when_fed = scores.when_fed
+    return policy
 
 
 def _encoder(space: spaces.Space[Any], game: Game, layout: Layout, model: SB3Model | None) -> Encoder | None:
@@ -173,7 +217,7 @@ def _encoder(space: spaces.Space[Any], game: Game, layout: Layout, model: SB3Mod
         return None
     is_known = layout == PLANES or any(hasattr(board_space(each), LAYOUT_OF_SPACE) for each in model.training_spaces)
     if is_known and shape == (math.prod(layout.shape(game)) + game.cells,):
-        return Inputs(layout, shape, mask=_place_of_mask(model, game))
+        return _flattened_dict(model, game, layout, shape)
     return None
 
 
@@ -186,13 +230,12 @@ def _stacked(layout: Layout, space: spaces.Dict, turns: Turns) -> dict[str, Arra
     return {key: as_array([board[key] for board in boards]) for key in space.spaces}
 
 
-def _place_of_mask(model: SB3Model, game: Game) -> str:
+def _flattened_dict(model: SB3Model, game: Game, layout: NumericLayout, shape: tuple[int, ...]) -> Inputs | None:
     """Gymnasium sorts a Dict's keys only if it was made from a plain mapping, so the mask may be at either end."""
+    before, after = (Inputs(layout, shape, mask=place) for place in ("before", "after"))
     for space in model.training_spaces:
         if isinstance(space, spaces.Dict):
-            return "before" if "mask" in next(iter(space.spaces)) else "after"
-    if model.last_observations is not None:
-        boards, masks = np.split(np.asarray(model.last_observations), [2 * game.cells], axis=1)
-        if np.array_equal(boards.reshape(-1, game.cells, 2).sum(axis=2), 1 - masks):
-            return "after"
-    return "before"
+            return before if "mask" in next(iter(space.spaces)) else after
+    if model.last_observations is None:  # two stacked boards are as many numbers as a board and a mask
+        return before if layout == PLANES else None
+    return next((each for each in (before, after) if last_boards(model, game, each) is not None), before)

@@ -27,6 +27,8 @@ def evaluate(
     seed: options.Seed = 0,
     search: options.Search = 0,
     normalize: options.Normalize = None,
+    wrapper: options.Wrappers = None,
+    per_game: options.PerGame = False,
     sample: options.Sample = False,
     mask: options.Mask = None,
     unbatched: options.Unbatched = False,
@@ -52,7 +54,9 @@ def evaluate(
         plots.plot_format(plot.suffix)
     with options.stdout_to_stderr():
         reading = options.agent_options(sample, mask, unbatched)
-        sources = options.open_policies([*policies, opponent], reading, trust, layout, normalize, search)
+        sources = options.open_policies(
+            [*policies, opponent], reading, trust, layout, normalize, search, wrapper, per_game
+        )
         game = options.choose_game(variant, rows, cols, line, sources)
         players = [source.policy(game) for source in sources]
         rival = None if opponent is None else players.pop()

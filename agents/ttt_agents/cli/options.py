@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import atexit
-import itertools
 import json
 import os
 import re
@@ -49,7 +48,21 @@ Layouts = Annotated[
     ),
 ]
 Search = Annotated[int, Option(min=0, help="Play an AlphaZero run with this many simulations a move.")]
-Normalize = Annotated[Path | None, Option(help="The statistics that VecNormalize saved beside an SB3 .zip.")]
+Normalize = Annotated[
+    list[Path] | None,
+    Option(
+        help="The statistics that VecNormalize saved, for SB3 models that need them. Repeat it to give each its own."
+    ),
+]
+Wrappers = Annotated[
+    list[str] | None,
+    Option(
+        "--wrapper",
+        help="The wrappers that an SB3 model was trained behind, as file.py:function of an environment. "
+        "Repeat it to give each model its own, or none.",
+    ),
+]
+PerGame = Annotated[bool, Option("--per-game", help="A callable makes a new player for each game.")]
 
 
 def agent_options(sample: bool, mask: bool | None, unbatched: bool) -> Options:
@@ -63,24 +76,23 @@ def open_policies(
     options: Options,
     trust: bool,
     layouts: list[str] | None,
-    normalize: Path | None,
+    normalize: list[Path] | None,
     search: int,
+    wrappers: list[str] | None,
+    per_game: bool,
 ) -> list[PolicySource]:
     """One for each name that was given."""
-    from ttt_agents.policies.loading import PolicySource, read_layout, with_search
-    from ttt_envs.errors import InputError
+    from ttt_agents.policies import loading
 
-    sources = with_search(
-        [PolicySource.open(name, options, trust, normalize) for name in names if name is not None], search
-    )
-    choices = [read_layout(layout) for layout in layouts or ()]
-    outsiders = sum(not source.is_ours for source in sources)
-    if len(choices) > 1 and len(choices) != outsiders:
-        raise InputError(
-            f"Give --layout once, or once for each of the {outsiders} agents that are not runs or built in, in order."
-        )
-    in_turn = itertools.cycle(choices or [None])
-    return [source if source.is_ours else source.in_layout(next(in_turn)) for source in sources]
+    sources = [loading.PolicySource.open(name, options, trust) for name in names if name is not None]
+    sources = loading.with_search(sources, search)
+    sources = loading.with_statistics(sources, normalize or ())
+    sources = loading.with_wrappers(sources, wrappers or ())
+    sources = loading.with_new_players(sources, per_game)
+    choices = [loading.read_layout(layout) for layout in layouts or ()]
+    outsiders = [not source.is_ours for source in sources]
+    shares = loading.shared_out("--layout", choices, outsiders, "agents that are not runs or built in")
+    return [source.with_options(layout=share) for source, share in zip(sources, shares, strict=True)]
 
 
 def choose_game(

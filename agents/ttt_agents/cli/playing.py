@@ -31,6 +31,8 @@ def play(
     layout: options.Layouts = None,
     search: options.Search = 0,
     normalize: options.Normalize = None,
+    wrapper: options.Wrappers = None,
+    per_game: options.PerGame = False,
     sample: options.Sample = False,
     mask: options.Mask = None,
     unbatched: options.Unbatched = False,
@@ -55,7 +57,9 @@ def play(
     opponent = named_opponent if opponent is None else opponent
     is_human = opponent == "human" and not Path(opponent).exists()
     reading = options.agent_options(sample, mask, unbatched)
-    sources = options.open_policies([None if is_human else opponent], reading, trust, layout, normalize, search)
+    sources = options.open_policies(
+        [None if is_human else opponent], reading, trust, layout, normalize, search, wrapper, per_game
+    )
     game = options.choose_game(variant, rows, cols, line, sources)
     opponent_for = partial(_seat, sources[0]) if sources else default_policy
     rng = np.random.default_rng(seed)
@@ -80,6 +84,8 @@ def watch(
     layout: options.Layouts = None,
     search: options.Search = 0,
     normalize: options.Normalize = None,
+    wrapper: options.Wrappers = None,
+    per_game: options.PerGame = False,
     sample: options.Sample = False,
     mask: options.Mask = None,
     unbatched: options.Unbatched = False,
@@ -99,7 +105,7 @@ def watch(
     from ttt_envs.render.recording import record
 
     reading = options.agent_options(sample, mask, unbatched)
-    sources = options.open_policies([first, second], reading, trust, layout, normalize, search)
+    sources = options.open_policies([first, second], reading, trust, layout, normalize, search, wrapper, per_game)
     game = options.choose_game(variant, rows, cols, line, sources)
     policies = [_seat(each, game) for each in sources]
     if refutation and (len(policies) != 1 or moves is not None):

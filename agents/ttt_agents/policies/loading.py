@@ -1,6 +1,9 @@
 """From what a user types to a policy: a name, a run folder, an SB3 `.zip` or a reference to code."""
 
+import itertools
 import re
+import warnings
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike, fspath
 from pathlib import Path
@@ -10,13 +13,18 @@ from ttt_agents.policies.foreign_files import refuse_foreign
 from ttt_agents.policies.snapshot import SavedPolicy, Snapshot
 from ttt_agents.policies.user_code import code_reference, import_callable
 from ttt_agents.runs.folder import policy_file
-from ttt_envs.adapters.agents import as_policy
+from ttt_envs.adapters.agents import as_policy, warn_of_assumed_game
+from ttt_envs.adapters.models import as_model, sb3_model_in
 from ttt_envs.adapters.options import Options
+from ttt_envs.adapters.sb3_model import SB3Model
+from ttt_envs.envs.wrapped import UsersWrapper
 from ttt_envs.errors import InputError, unknown, whole_number
 from ttt_envs.game.game import Game, as_game
 from ttt_envs.game.layouts import LayoutChoice
 from ttt_envs.policies.named import NAMES
 from ttt_envs.policies.protocol import GamePolicy
+
+WrapperChoice = Callable[[Any], Any] | str | None
 
 
 @dataclass(frozen=True)
@@ -27,8 +35,9 @@ class PolicySource:
     options: Options
 
     @classmethod
-    def open(cls, source: str | PathLike[str], options: Options, trust: bool, normalize: Any) -> Self:
-        return cls(read_source(source, trust, normalize), replace(options, name=fspath(source)))
+    def open(cls, source: str | PathLike[str], options: Options, trust: bool) -> Self:
+        thing = read_source(source, trust)
+        return cls(sb3_model_in(thing) or thing, replace(options, name=fspath(source)))
 
     @property
     def game(self) -> Game | None:
@@ -40,8 +49,8 @@ class PolicySource:
         """Whether it is a built-in policy or a saved run, which need no layout."""
         return isinstance(self.thing, str | GamePolicy)
 
-    def in_layout(self, layout: LayoutChoice) -> Self:
-        return replace(self, options=replace(self.options, layout=layout))
+    def with_options(self, **changes: Any) -> Self:
+        return replace(self, options=replace(self.options, **changes))
 
     def policy(self, game: Game) -> GamePolicy:
         return as_policy(self.thing, game, self.options)
@@ -58,6 +67,8 @@ def load(
     layout: LayoutChoice = None,
     normalize: Any = None,
     search: int = 0,
+    wrapper: WrapperChoice = None,
+    per_game: bool = False,
 ) -> GamePolicy:
     """A policy from a file or a name.
 
@@ -68,12 +79,104 @@ def load(
     :param batched: as in `ttt_envs.as_policy`
     :param trust: whether a `.zip` with custom code may be unpickled, which can run anything
     :param layout: as in `ttt_envs.as_policy`, or `file.py:function`
-    :param normalize: for a `.zip` that was trained behind `VecNormalize`, that wrapper or the file that it saved
+    :param normalize: for an SB3 model that was trained behind `VecNormalize`, that wrapper or the file that it saved
     :param search: for an AlphaZero run, the simulations for each move; with 0 its bare network plays
+    :param wrapper: as in `ttt_envs.as_policy`, or `file.py:function`
+    :param per_game: as in `ttt_envs.as_policy`
     """
     options = Options(deterministic, mask, batched, read_layout(layout))
-    (found,) = with_search([PolicySource.open(source, options, trust, normalize)], search)
+    found = open_source(source, options, trust, normalize, search, wrapper, per_game)
+    if game is None:
+        warn_of_assumed_game(found.thing, found.game or Game())
     return found.policy(as_game(game or found.game or "normal"))
+
+
+def open_source(
+    source: str | PathLike[str],
+    options: Options,
+    trust: bool,
+    normalize: Any,
+    search: int,
+    wrapper: WrapperChoice,
+    per_game: bool,
+) -> PolicySource:
+    sources = with_search([PolicySource.open(source, options, trust)], search)
+    sources = with_statistics(sources, [] if normalize is None else [normalize])
+    sources = with_wrappers(sources, [] if wrapper is None else [wrapper])
+    return with_new_players(sources, per_game)[0]
+
+
+def shared_out(flag: str, values: Sequence[Any], takers: Sequence[bool], whom: str) -> list[Any]:
+    """Each agent's value of a flag, which is given once for all who take it, or once for each. Others get None."""
+    if len(values) > 1 and len(values) != sum(takers):
+        raise InputError(f"Give {flag} once, or once for each of the {sum(takers)} {whom}, in order.")
+    in_turn = itertools.cycle(values or [None])
+    return [next(in_turn) if takes else None for takes in takers]
+
+
+def with_statistics(sources: list[PolicySource], normalizers: Sequence[Any]) -> list[PolicySource]:
+    """The same, but that the SB3 models that were trained behind `VecNormalize` have its statistics."""
+    if not normalizers:
+        return sources
+    from ttt_agents.policies.sb3_zip.vec_normalize import read_normalizer
+
+    models = _sb3_models(sources, "--normalize (normalize=)")
+    takers = [bool(model and model.needs_statistics) for model in models]
+    if not any(takers):  # a model that has observed nothing cannot show its need
+        takers = [bool(model and model.may_take_statistics) for model in models]
+    if not any(takers):
+        space = next(filter(None, models)).network.observation_space
+        scalings = [read_normalizer(each, space) for each in normalizers]
+        if any(scalings):
+            cause = "no model here was trained behind VecNormalize and lacks its statistics"
+            warnings.warn(f"--normalize (normalize=) is not applied, as {cause}.", stacklevel=1)
+        return sources
+    shares = shared_out("--normalize", normalizers, takers, "models that were trained behind VecNormalize")
+    if len(normalizers) < sum(takers):
+        warnings.warn(f"{sum(takers)} models share one --normalize. Repeat it to give each its own.", stacklevel=1)
+
+    def normalising(source: PolicySource, normalizer: Any) -> PolicySource:
+        model = source.thing
+        scaling = read_normalizer(normalizer, model.network.observation_space)
+        # With no scaling, its VecNormalize touched only rewards, and what it saw is all the evidence that counts.
+        return replace(source, thing=replace(model, normalize=scaling) if scaling else replace(model, raw=None))
+
+    return [each if share is None else normalising(each, share) for each, share in zip(sources, shares, strict=True)]
+
+
+def with_wrappers(sources: list[PolicySource], wrappers: Sequence[WrapperChoice]) -> list[PolicySource]:
+    if not wrappers:
+        return sources
+    takers = [model is not None for model in _sb3_models(sources, "--wrapper (wrapper=)")]
+    shares = shared_out("--wrapper", [_read_wrapper(each) for each in wrappers], takers, "SB3 models")
+    return [source.with_options(wrapper=share) for source, share in zip(sources, shares, strict=True)]
+
+
+def with_new_players(sources: list[PolicySource], per_game: bool) -> list[PolicySource]:
+    """The same, but that each function or class among them makes a player for each game."""
+    if not per_game:
+        return sources
+    takers = [not source.is_ours and as_model(source.thing) is None for source in sources]
+    if not any(takers):
+        raise InputError("--per-game (per_game=) needs a function that makes a player, as in agent.py:new_player.")
+    return [source.with_options(per_game=takes) for source, takes in zip(sources, takers, strict=True)]
+
+
+def _sb3_models(sources: list[PolicySource], flag: str) -> list[SB3Model | None]:
+    models = [sb3_model_in(source.thing) for source in sources]
+    if not any(models):
+        raise InputError(f"{flag} needs a Stable-Baselines3 model. Any other agent prepares its own input.")
+    return models
+
+
+def _read_wrapper(wrapper: WrapperChoice) -> UsersWrapper | None:
+    if not isinstance(wrapper, str):
+        return UsersWrapper.of(wrapper)
+    if wrapper == "none":
+        return None
+    if (reference := code_reference(wrapper)) is None:
+        raise InputError(f"A wrapper is named as file.py:function, or is none. {wrapper!r} is neither.")
+    return UsersWrapper.of(import_callable(*reference))
 
 
 def with_search(sources: list[PolicySource], simulations: int) -> list[PolicySource]:
@@ -102,7 +205,7 @@ def read_layout(layout: LayoutChoice) -> LayoutChoice:
     return function
 
 
-def read_source(source: str | PathLike[str], trust: bool = False, normalize: Any = None) -> Any:
+def read_source(source: str | PathLike[str], trust: bool = False) -> Any:
     """What a user's words name: a built-in policy's name, a saved policy, an SB3 model, or their own object."""
     name = fspath(source)
     if isinstance(source, str) and name in NAMES:
@@ -124,4 +227,4 @@ def read_source(source: str | PathLike[str], trust: bool = False, normalize: Any
         return Snapshot.read(policy_file(path)).policy(name)
     from ttt_agents.policies.sb3_zip.reader import read_sb3_zip
 
-    return read_sb3_zip(path, trust, normalize)
+    return read_sb3_zip(path, trust)

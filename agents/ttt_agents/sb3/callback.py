@@ -3,7 +3,8 @@
 import io
 import os
 import warnings
-from dataclasses import asdict
+from collections.abc import Callable
+from dataclasses import asdict, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -11,8 +12,9 @@ from typing import Any
 from stable_baselines3.common.callbacks import BaseCallback
 
 from ttt_agents.storage.files import write_atomically
-from ttt_envs.adapters.agents import as_policy
-from ttt_envs.adapters.options import Options
+from ttt_envs.adapters.agents import as_policy, warn_of_assumptions
+from ttt_envs.adapters.options import AUTO, Options
+from ttt_envs.envs.wrapped import UsersWrapper
 from ttt_envs.errors import InputError, one_of
 from ttt_envs.game.game import Game, as_game
 from ttt_envs.game.layouts import LayoutChoice
@@ -31,7 +33,9 @@ class ExactScoreCallback(BaseCallback):
     :param seat: "first", "second", or "both" (also "random"): the seats that are judged
     :param opponent: whom `expected_return` is against, as in `ttt_envs.evaluate`
     :param mask: as in `ttt_envs.as_policy`
-    :param layout: how the model sees a board, as in `ttt_envs.as_policy`
+    :param layout: how the model sees a board, as in `ttt_envs.as_policy`. A young model plays poorly in all, so "auto"
+        first tries that of its environment, if that is ours
+    :param wrapper: the wrappers that it learns behind, as in `ttt_envs.as_policy`
 
     Afterwards `checks` lists every check, and `best` is the best of them.
     """
@@ -47,18 +51,20 @@ class ExactScoreCallback(BaseCallback):
         opponent: Any = None,
         mask: bool | None = None,
         layout: LayoutChoice = None,
+        wrapper: Callable[[Any], Any] | None = None,
     ) -> None:
         super().__init__()
         if every is not None and every < 1:
             raise InputError(f"every is a number of steps, at least 1, not {every!r}.")
         self._game, self._every = None if game is None else as_game(game), every
-        self._options = Options(mask=mask, layout=layout)
+        self._options = Options(mask=mask, layout=layout, wrapper=UsersWrapper.of(wrapper), shows_notes=layout == AUTO)
         self._stop_at = None if stop_at is None else one_of("stop_at", stop_at, GOALS)
         self._best_model_path = None if best_model_path is None else _zip_path(best_model_path)
         self._sides, self._opponent = sides_of(seat), opponent
         self._checker = None if self._game is None else self._checker_for(self._game)
         self.checks: list[Check] = []
         self._stopping = False
+        self._layout: str | None = None  # in which the last check read the model, if we chose it
 
     @property
     def best(self) -> Check | None:
@@ -75,6 +81,8 @@ class ExactScoreCallback(BaseCallback):
             warnings.warn(f"The callback judges {self._game}, but the model learns {played}.", stacklevel=1)
         if self._checker is None or (self._game is None and played not in (None, self._checker.game)):
             self._checker = self._checker_for(played or Game())
+        if played is not None and self._options.layout == AUTO:
+            self._options = replace(self._options, layout=None)
         if self.checks and self.model.num_timesteps < self.checks[-1].steps:
             self._checker.due = 0  # `learn` has reset its step count
         self._stopping = False
@@ -98,6 +106,8 @@ class ExactScoreCallback(BaseCallback):
         assert self._checker is not None
         policy = as_policy(self.model, self._checker.game, self._options)
         check = self._checker.check(policy, self.model.num_timesteps)
+        if self._options.shows_notes and policy.layout != self._layout:
+            self._layout = warn_of_assumptions(policy).layout
         self.checks.append(check)
         if check is self.best and self._best_model_path is not None:
             archive = io.BytesIO()

@@ -34,7 +34,7 @@ ALIASES = {
 }
 Seed = Annotated[Whole, Field(ge=0, lt=1 << 32)]
 
-_ADAPTING = ("layout", "sample", "mask", "batched", "normalize", "search")
+_ADAPTING = ("layout", "sample", "mask", "batched", "normalize", "search", "wrapper", "per_game")
 
 
 def _word(kind: str, choices: Iterable[str]) -> AfterValidator:
@@ -54,6 +54,8 @@ class OpponentSettings(Section):
     batched: bool | None = None
     normalize: str | None = None
     search: Whole | None = Field(None, ge=0)
+    wrapper: str | None = None
+    per_game: bool | None = None
 
     @property
     def is_named(self) -> bool:
@@ -138,7 +140,10 @@ class Config(Subject):
     @property
     def code(self) -> list[str]:
         """Each `file.py:name` or `module:name` that running it would run."""
-        names = [self.algo, *(name for each in self.opponents for name in (each.name, each.layout or ""))]
+        names = [
+            self.algo,
+            *(name for each in self.opponents for name in (each.name, each.layout or "", each.wrapper or "")),
+        ]
         return [name for name in names if code_reference(name)]
 
     def with_outsider(self, learner: type[Learner], settings: dict[str, Any]) -> Self:

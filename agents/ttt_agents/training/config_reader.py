@@ -124,8 +124,9 @@ def _located(raw: RawConfig, index: int, opponent: OpponentSettings, trust: bool
     elif not opponent.is_named:
         advice = choices_for(opponent.name, (*NAMES, *MOVING_OPPONENTS))
         update["name"] = _existing(raw, (*place, "name"), opponent.name, f"{advice} Or give a run, a .zip or code.")
-    if opponent.layout and code_reference(opponent.layout):
-        update["layout"] = _trusted_code(raw, (*place, "layout"), opponent.layout, trust)
+    for key, value in (("layout", opponent.layout), ("wrapper", opponent.wrapper)):
+        if value and code_reference(value):
+            update[key] = _trusted_code(raw, (*place, key), value, trust)
     if opponent.normalize:
         update["normalize"] = _existing(raw, (*place, "normalize"), opponent.normalize, "Check the path.")
     return opponent.model_copy(update=update)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from ttt_agents.learners.registry import LEARNERS
-from ttt_agents.policies.loading import PolicySource, read_layout, with_search
+from ttt_agents.policies.loading import open_source, read_layout
 from ttt_agents.policies.snapshot import Snapshot
 from ttt_agents.policies.user_code import code_reference
 from ttt_agents.runs.checkpoint import read_checkpoint
@@ -60,8 +60,10 @@ def _opponent(config: Config, settings: OpponentSettings, trust: bool) -> GamePo
     options = Options(
         not settings.sample, settings.mask, settings.batched, read_layout(settings.layout), shows_notes=True
     )
-    source = PolicySource.open(settings.name, options, trust, settings.normalize and Path(settings.normalize))
-    (source,) = with_search([source], settings.search or 0)
+    normalize = Path(settings.normalize) if settings.normalize else None
+    source = open_source(
+        settings.name, options, trust, normalize, settings.search or 0, settings.wrapper, bool(settings.per_game)
+    )
     if source.game not in (None, config.game):
         raise InputError(f"The opponent {settings.name} plays {source.game}, not {config.game}. Choose another.")
     return warn_of_assumptions(source.policy(config.game))

@@ -28,10 +28,12 @@ from torch import nn
 import ttt_agents
 import ttt_envs
 from ttt_agents.policies.foreign_files import refuse_foreign
+from ttt_agents.policies.loading import PolicySource, with_statistics
 from ttt_agents.policies.sb3_zip.archive import MalformedError
 from ttt_agents.policies.sb3_zip.inert_pickle import as_array, as_mapping, read_pickle
 from ttt_agents.policies.sb3_zip.reader import read_sb3_zip
 from ttt_agents.storage.tensors import pack_tensors
+from ttt_envs.adapters.options import Options
 from ttt_envs.errors import InputError
 
 MODEL = Path("model.zip")
@@ -277,6 +279,10 @@ def test_a_zip_from_sb3_1_gives_the_logits_that_its_weights_define(custom, zippe
     assert torch.allclose(logits, expected.log_softmax(1), atol=1e-6)
 
 
+def read_with(statistics):
+    return with_statistics([PolicySource.open(MODEL, Options(), False)], [statistics])[0].thing
+
+
 def normalised(space=SIGNED, **options):
     return VecNormalize(DummyVecEnv([lambda: Boards(space)] * 2), **options)
 
@@ -295,13 +301,13 @@ def test_statistics_are_demanded_and_applied(algorithm, space, options):
     model = saved(algorithm, space, env=(env := normalised(space, **options)), steps=32)
     env.save("stats.pkl")
     Path("other.pkl").write_bytes(pickle.dumps({}))
-    with pytest.raises(InputError, match=r"--normalize FILE \(normalize= in Python\).*stats.pkl"):
-        read_sb3_zip(MODEL, False)
+    unscaled = read_sb3_zip(MODEL, False)
+    assert unscaled.needs_statistics and unscaled.likely_statistics == Path("stats.pkl")
     for source in (env, "stats.pkl"):
-        read = read_sb3_zip(MODEL, False, source)
+        read = read_with(source)
         scaled = pickle.loads(pickle.dumps(read.normalize))(boards := batch(space))
         np.testing.assert_equal(scaled, env.normalize_obs(boards))
-        np.testing.assert_equal(read.last_observations, None if space is KEYWORDS else model._last_original_obs)
+        np.testing.assert_equal(read.last_observations, model._last_original_obs)
 
 
 @pytest.mark.parametrize("unit", [1, 0.5, 1 / 3, 0.1])
@@ -311,7 +317,7 @@ def test_raw_boards_of_different_steps_are_not_taken_for_normalising(unit):
     read = read_sb3_zip(MODEL, False)
     assert read.exploration_rate() == model.exploration_rate and read.last_observations.shape == (1, 9)
     saved(env=(rewards_only := normalised(norm_obs=False)), steps=32)
-    assert read_sb3_zip(MODEL, False).normalize is read_sb3_zip(MODEL, False, rewards_only).normalize is None
+    assert read_sb3_zip(MODEL, False).normalize is read_with(rewards_only).normalize is None
 
 
 def test_wrong_statistics_are_refused_and_none_are_run():
@@ -326,7 +332,7 @@ def test_wrong_statistics_are_refused_and_none_are_run():
         (True, "must be a VecNormalize"),
     ]:
         with pytest.raises(InputError, match=message):
-            read_sb3_zip(MODEL, False, source)
+            read_with(source)
     rewrite({"_last_obs": entry(LeavesAMark())})
     assert read_sb3_zip(MODEL, False).last_observations is None and not Path("ran").exists()
 
@@ -416,7 +422,7 @@ def test_damage_anywhere_is_a_message():
         rewrite(changed, damaged(rng.choice([weights, old_format])) if part == "weights" else weights)
         Path("stats.pkl").write_bytes(damaged(statistics) if part == "statistics" else statistics)
         with contextlib.suppress(InputError):
-            read_sb3_zip(MODEL, False, "stats.pkl")
+            read_with("stats.pkl")
 
 
 BOARD = np.array([1, -1, 0, 0, 0, 0, 0, 0, 0], np.int8)

@@ -4,6 +4,7 @@ SB3's own `load` unpickles. For a stock MLP policy, the spaces, the options and 
 the network again, and all of them can be read as plain data.
 """
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,21 +15,19 @@ from gymnasium import spaces
 from stable_baselines3.common.policies import BasePolicy
 
 from ttt_agents.policies.sb3_zip.archive import Archive, MalformedError, UnsupportedError
-from ttt_agents.policies.sb3_zip.data import Observations, inert_value, read_data, stored_observations
+from ttt_agents.policies.sb3_zip.data import inert_value, read_data, stored_observations
 from ttt_agents.policies.sb3_zip.inert_pickle import as_array
 from ttt_agents.policies.sb3_zip.networks import NeedsTrustError, build_stock, stock_recipe
 from ttt_agents.policies.sb3_zip.spaces import action_space, observation_space
 from ttt_agents.policies.sb3_zip.trusted import build_trusted
-from ttt_agents.policies.sb3_zip.vec_normalize import Normalize, likely_statistics, read_normalizer, shows_normalising
+from ttt_agents.policies.sb3_zip.vec_normalize import likely_statistics
 from ttt_agents.policies.sb3_zip.weights import read_weights
 from ttt_agents.storage.files import read_bytes
-from ttt_envs.adapters.sb3_model import SB3Model
+from ttt_envs.adapters.sb3_model import Observations, SB3Model
 from ttt_envs.errors import InputError
-from ttt_envs.game.rules import Array
 
 
-def read_sb3_zip(path: Path, trust: bool, normalize: Normalize | None = None) -> SB3Model:
-    """`normalize` is a `VecNormalize`, or the file that it saved."""
+def read_sb3_zip(path: Path, trust: bool) -> SB3Model:
     try:
         archive = Archive(read_bytes(path))
         data = read_data(archive.read("data"))
@@ -41,20 +40,16 @@ def read_sb3_zip(path: Path, trust: bool, normalize: Normalize | None = None) ->
     except UnsupportedError as error:
         raise InputError(f"{path} {error}.") from None
     raw, seen = (stored_observations(data.get(name)) for name in ("_last_original_obs", "_last_obs"))
-    if normalize is None and shows_normalising(raw, seen, off_policy="buffer_size" in data):
-        likely = likely_statistics(path)
-        raise InputError(
-            f"{path} was trained behind VecNormalize, so it needs the statistics that VecNormalize.save wrote.\n"
-            f"Add --normalize FILE (normalize= in Python){f'; that may be {likely}' if likely else ''}."
-        )
     network.set_training_mode(False)
-    return SB3Model(
+    model = SB3Model(
         name=type(network).__name__,
         network=network,
         exploration_rate=partial(float, exploration_rate),
-        normalize=None if normalize is None else read_normalizer(normalize, observed),
-        last_observations=_batch(seen if data.get("_last_original_obs") is None else raw, observed),
+        seen=_batch(seen),
+        raw=_batch(raw),
+        off_policy="buffer_size" in data,
     )
+    return replace(model, likely_statistics=likely_statistics(path)) if model.needs_statistics else model
 
 
 def _network(
@@ -84,7 +79,8 @@ def _exploration_rate(data: dict[str, Any]) -> float:
     return float(rate)
 
 
-def _batch(observations: Observations | None, space: spaces.Space[Any]) -> Array | None:
-    if isinstance(observations, np.ndarray) and observations.ndim and observations.shape[1:] == space.shape:
-        return observations
-    return None
+def _batch(observations: Observations | None) -> Observations | None:
+    """None for what a damaged file holds in place of one."""
+    parts = observations.values() if isinstance(observations, dict) else [observations]
+    counts = {len(part) if part is not None and part.ndim and part.size else 0 for part in parts}
+    return observations if len(counts) == 1 and 0 not in counts else None

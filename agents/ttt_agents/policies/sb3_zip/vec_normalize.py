@@ -1,4 +1,4 @@
-"""The statistics of a `VecNormalize`, live or saved, and the signs that a model needs them."""
+"""The statistics of a `VecNormalize`, live or saved."""
 
 from dataclasses import dataclass
 from os import PathLike
@@ -10,7 +10,7 @@ from gymnasium import spaces
 from stable_baselines3.common.vec_env import VecEnv, VecNormalize, unwrap_vec_normalize
 
 from ttt_agents.policies.sb3_zip.archive import MalformedError, expect
-from ttt_agents.policies.sb3_zip.data import Observations, named_parts
+from ttt_agents.policies.sb3_zip.data import named_parts
 from ttt_agents.policies.sb3_zip.inert_pickle import Record, as_array, read_pickle
 from ttt_agents.storage.files import read_bytes
 from ttt_envs.errors import InputError
@@ -20,7 +20,6 @@ Normalize = VecEnv | str | PathLike[str]
 
 _CLASS = "stable_baselines3.common.vec_env.vec_normalize.VecNormalize"
 _MAX_BYTES = 1 << 26
-_DENOMINATORS = (100, 255, 504)  # of the values that people give to marks: tenths, grey levels, halves to ninths
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,30 +73,6 @@ def likely_statistics(model: Path) -> Path | None:
         except InputError:
             continue
     return None
-
-
-def shows_normalising(raw: Observations | None, seen: Observations | None, off_policy: bool) -> bool:
-    """Whether a zip's `_last_original_obs` and `_last_obs` show that the network saw normalised boards.
-
-    That they differ shows nothing, as they are of different steps: DQN keeps the step before in the first even
-    with no `VecNormalize`, and PPO keeps its first board there even if only rewards are normalised.
-    """
-    if raw is None:
-        return False
-    if seen is None:  # loading with an environment clears it; PPO sets the other only under VecNormalize
-        return not off_policy
-    if isinstance(raw, dict) and isinstance(seen, dict):
-        return any(shows_normalising(part, seen[key], off_policy) for key, part in raw.items() if key in seen)
-    if isinstance(raw, dict) or isinstance(seen, dict) or seen.dtype.kind != "f":
-        return False
-    if raw.dtype != seen.dtype:
-        return True
-    return not _is_round(seen) and (_is_round(raw) or not off_policy) and not np.array_equal(raw, seen)
-
-
-def _is_round(values: Array) -> bool:
-    multiples = np.nan_to_num(values.astype(np.float64)).clip(-1e6, 1e6)[..., None] * _DENOMINATORS
-    return bool(np.isclose(multiples, multiples.round(), rtol=2e-7, atol=0).any(axis=-1).all())
 
 
 def _saved_state(name: str, content: bytes) -> dict[str, Any]:

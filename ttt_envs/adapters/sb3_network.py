@@ -1,0 +1,104 @@
+"""What an SB3 network makes of observations: its scores, and the action of its own `predict`."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import torch
+from gymnasium import spaces
+from stable_baselines3.common.preprocessing import preprocess_obs
+
+from ttt_envs.adapters.sb3_model import SB3Model
+from ttt_envs.adapters.torch_modules import is_plain_network
+from ttt_envs.game.game import Game
+from ttt_envs.game.rules import Array
+
+_SB3 = ("stable_baselines3.", "sb3_contrib.")
+
+
+@dataclass(frozen=True)
+class Network:
+    """Call it under `inference(module)`. A `state` is a recurrent network's memory, in the form that `predict` has."""
+
+    module: Any
+    is_plain: bool  # as `GamePolicy.plain_network`
+
+    @classmethod
+    def of(cls, model: SB3Model) -> Self:
+        module = model.network
+        is_patched = any(callable(getattr(type(module), name, None)) for name in vars(module))
+        return cls(module, not is_patched and is_plain_network(module, (*_SB3, "torch.nn.modules.rnn")))
+
+    @property
+    def learns_values(self) -> bool:
+        return not hasattr(self.module, "get_distribution")
+
+    @property
+    def is_maskable(self) -> bool:
+        return any("Maskable" in ancestor.__name__ for ancestor in type(self.module).__mro__)
+
+    @property
+    def is_recurrent(self) -> bool:
+        return hasattr(self.module, "lstm_actor")
+
+    def scores(self, observations: Any, state: Any = None) -> tuple[Array, Any]:
+        """A logit or a value for each action, or for each pair of a row and a column; and the next state."""
+        module, tensors = self.module, self.module.obs_to_tensor(observations)[0]
+        if self.is_recurrent:
+            scores, state = self._remembering(tensors, state)
+        elif hasattr(module, "q_net"):
+            scores = module.q_net(tensors)
+        elif hasattr(module, "quantile_net"):
+            scores = module.quantile_net(tensors).mean(dim=1)
+        elif self.learns_values:  # ARS
+            scores = module.action_net(module.extract_features(tensors, module.features_extractor))
+        elif self.is_plain and isinstance(module.action_space, spaces.Discrete):
+            # Before they are normalised, which would add rounding and make close calls of a young network's moves.
+            inputs = preprocess_obs(tensors, module.observation_space, module.normalize_images)
+            scores = module.action_net(module.mlp_extractor.forward_actor(module.pi_features_extractor(inputs)))
+        else:
+            scores = _logits(module.get_distribution(tensors))
+        return np.asarray(scores.cpu().numpy()), state
+
+    def _remembering(self, tensors: Any, state: Any) -> tuple[Any, Any]:
+        module, lstm = self.module, self.module.lstm_actor
+        count = len(next(iter(tensors.values())) if isinstance(tensors, dict) else tensors)
+        blank = np.zeros((lstm.num_layers, count, lstm.hidden_size), dtype=np.float32)
+        memory = tuple(torch.as_tensor(part, device=module.device) for part in state or (blank, blank))
+        choice, memory = module.get_distribution(tensors, memory, torch.zeros(count, device=module.device))
+        return _logits(choice), tuple(part.cpu().numpy() for part in memory)
+
+
+def has_stock_predict(model: SB3Model) -> bool:
+    """Whether only SB3's own code stands between the network's scores and its move."""
+    parts = [model.algorithm, *model.network.modules()]
+    methods = [getattr(part, name) for part in parts for name in ("predict", "_predict") if hasattr(part, name)]
+    if not any(hasattr(model.network, name) for name in ("get_distribution", "q_net", "quantile_net")):
+        methods.append(model.network.forward)  # ARS chooses there
+    # Its globals tell where a function was written, even if `functools.wraps` gave it another's module.
+    return all(getattr(method, "__globals__", {}).get("__name__", "").startswith(_SB3) for method in methods)
+
+
+def sb3_masks(cell_masks: Array, actions: spaces.Space[Any], game: Game) -> Array:
+    """As MaskablePPO takes them. It chooses a row and a column apart, so only full ones can be taken away."""
+    if isinstance(actions, spaces.Discrete):
+        return cell_masks
+    free = cell_masks.reshape(-1, game.rows, game.cols)
+    return np.hstack([free.any(axis=2), free.any(axis=1)])
+
+
+def places_of(actions: Array, space: spaces.Space[Any]) -> Array:
+    """Where each of a batch of actions stands among the scores."""
+    if isinstance(space, spaces.MultiDiscrete):
+        return np.asarray(
+            np.ravel_multi_index(tuple(np.reshape(actions, (-1, len(space.nvec))).T), space.nvec.tolist())
+        )
+    return np.reshape(actions, -1)
+
+
+def _logits(choice: Any) -> Any:
+    parts = choice.distributions if hasattr(choice, "distributions") else choice.distribution
+    if not isinstance(parts, list):
+        return parts.logits
+    rows, cols = parts  # it chooses the two apart
+    return (rows.logits[:, :, None] + cols.logits[:, None, :]).flatten(1)

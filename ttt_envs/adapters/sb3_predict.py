@@ -1,0 +1,100 @@
+"""An SB3 model that is asked as its owner asks it: through its own `predict`, about one board at a time."""
+
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+from gymnasium import spaces
+
+from ttt_envs.adapters.agent_policy import without_illegal_moves
+from ttt_envs.adapters.answers import read_each
+from ttt_envs.adapters.model_policy import LearnedPolicy
+from ttt_envs.adapters.options import Options
+from ttt_envs.adapters.sb3_model import SB3Model
+from ttt_envs.adapters.sb3_network import Network, places_of, sb3_masks
+from ttt_envs.adapters.torch_modules import inference
+from ttt_envs.game.game import Game
+from ttt_envs.game.layouts import Layout
+from ttt_envs.game.rules import Array
+from ttt_envs.game.turns import Turns
+
+
+class PredictingPolicy(LearnedPolicy):
+    """Subclasses say what the model observes, and what becomes of its action."""
+
+    batched = False
+
+    def __init__(self, model: SB3Model, game: Game, layout: Layout, options: Options) -> None:
+        self.game, self.name, self.layout = game, options.name or model.name, layout.name
+        self.samples = not options.deterministic
+        self._model, self._network, self._actions = model, Network.of(model), model.network.action_space
+        self._gets_masks = self._network.is_maskable and options.mask is not False
+        self._is_kept_legal = bool(options.mask)
+        self.masked = self._is_kept_legal or (self._gets_masks and isinstance(self._actions, spaces.Discrete))
+
+    def masking(self) -> Self:
+        masked = super().masking()
+        masked._is_kept_legal, masked._gets_masks = True, self._network.is_maskable
+        return masked
+
+    def _reply_singly(self, turns: Turns) -> Array:
+        return self._reply(turns)
+
+    def _answers(self, moves: list[Any], turns: Turns) -> Array:
+        answers = read_each(moves, self.game)
+        return without_illegal_moves(answers, turns.masks) if self._is_kept_legal else answers
+
+    def _predict(self, observation: Any, masks: Array, state: Any, is_first: bool) -> tuple[Array, Any]:
+        """An action and the next state, for a batch of one. `masks` are for the cells, or for its own actions."""
+        model, space = self._model, self._actions
+        extras: dict[str, Any] = {}
+        if self._gets_masks:
+            extras["action_masks"] = sb3_masks(masks, space, self.game) if masks.size == self.game.cells else masks
+        if self._network.is_recurrent or state is not None:
+            extras |= {"state": state, "episode_start": np.array([is_first])}
+        action, next_state = model.player.predict(observation, deterministic=not self.samples, **extras)
+        # A DQN explores in its algorithm's `predict`, and a zip is read without that.
+        if self.samples and model.algorithm is None and np.random.random() < model.exploration_rate():
+            action = np.random.randint(space.n, size=1)
+        if self._is_kept_legal and not isinstance(space, spaces.Box):
+            action = self._legal(action, observation, masks, state)
+        return action, next_state
+
+    def _legal(self, action: Array, observation: Any, masks: Array, state: Any) -> Array:
+        """In place of an action that is masked, the one with the best score of those that are not."""
+        space = self._actions
+        sizes = space.nvec.tolist() if isinstance(space, spaces.MultiDiscrete) else [int(space.n)]
+        if masks.size != np.prod(sizes) or masks[0, places_of(action, space)[0]]:
+            return action
+        best = np.where(masks, self._network.scores(observation, state)[0], -np.inf).argmax()
+        return np.reshape(np.unravel_index(best, sizes), (1, *space.shape))
+
+
+class OwnPredictPolicy(PredictingPolicy):
+    """For a model whose scores do not tell its move. `observe` gives what its network is shown."""
+
+    def __init__(
+        self, model: SB3Model, game: Game, layout: Layout, options: Options, observe: Callable[[Turns], Any]
+    ) -> None:
+        super().__init__(model, game, layout, options)
+        self._observe, self.remembers = observe, self._network.is_recurrent
+
+    def _reply(self, turns: Turns) -> Array:
+        with inference(self._model.network):
+            return self._answers([self._action(turns[row : row + 1]) for row in range(len(turns))], turns)
+
+    def _action(self, turn: Turns) -> Array:
+        state = None
+        for count, each in enumerate(turns_so_far(turn) if self.remembers else [turn]):
+            action, state = self._predict(self._observe(each), each.masks, state, count == 0)
+        return action
+
+
+def turns_so_far(turns: Turns) -> list[Turns]:
+    """For turns that follow equally many moves: each of the mover's turns in those games, ending with these."""
+    assert turns.move_lists is not None
+    game, moves = turns.game, np.array(turns.move_lists, dtype=np.int64)
+    keys = [np.zeros(len(turns), dtype=np.int64)]
+    for cells in moves.T:
+        keys.append(game.rules.play(keys[-1], cells))
+    return [Turns.at(game, each) for each in keys[moves.shape[1] % 2 :: 2]]
