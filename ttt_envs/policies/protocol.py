@@ -32,6 +32,7 @@ class GamePolicy(ABC):
     masked = False  # illegal moves are taken away from it, so it cannot forfeit
     samples: bool | None = None  # for a model, whether it plays as it samples or by its likeliest move
     agent: object = None  # the user's own object, in which any state of its own is kept
+    per_game = False  # its user makes a new player for each game, so that real games are just as they play them
     repeats: int | None = None  # how often a certificate needs each question asked, if that is less than usual
 
     @abstractmethod

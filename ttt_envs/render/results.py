@@ -17,7 +17,7 @@ def figures(result: Score | Estimate) -> dict[str, str]:
         return {
             against: f"in {result.games:,} games, {chances}",
             "return": f"{signed(result.expected_return)} (95% interval {' to '.join(map(signed, result.interval))})",
-            in_seat: refuted or "no refutation was found, which is no proof",
+            in_seat: refuted or "neither refuted nor proved",
         }
     return {
         against: f"exactly: {chances}",

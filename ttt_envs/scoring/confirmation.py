@@ -84,7 +84,8 @@ def confirmed(
     try:
         found = _tabulate_black_box(policy, side, tabulate, certifying, repeat)
     except (InconsistentError, PolicyError):
-        refuse_if_it_keeps_state(policy, side, variables)  # which would be the true cause
+        if not policy.per_game:
+            refuse_if_it_keeps_state(policy, side, variables)  # which would be the true cause
         raise
     refuse_if_it_keeps_state(policy, side, variables)
     return found

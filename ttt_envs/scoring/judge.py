@@ -104,7 +104,7 @@ def real_player(policy: GamePolicy, side: int, refusal: object) -> GamePolicy:
 
 def _by_play(policy: GamePolicy, side: int, games: RealGames, refusal: NotExactError | None) -> Judgement:
     if not isinstance(refusal, KeepsStateError):
-        variables = Variables.of(policy.agent)
+        variables = Variables.of(None if policy.per_game else policy.agent)
         judgement = _hunted(policy, side, games)
         try:
             refuse_if_it_keeps_state(policy, side, variables)
@@ -115,7 +115,7 @@ def _by_play(policy: GamePolicy, side: int, games: RealGames, refusal: NotExactE
     player = real_player(policy, side, refusal)
     estimates = {name: replace(each, refutation=None) for name, each in games.play(player, side)[0].items()}
     verdict = Verdict(seat_value(policy.game, side), None, exact=False, withheld=True)
-    note = f"{refusal} These figures are of games that each began from the state in which it was handed over."
+    note = f"{refusal} These figures are of games that each began with its variables put back."
     return Judgement(policy, verdict, estimates=estimates, refusal=refusal, notes=(note,))
 
 

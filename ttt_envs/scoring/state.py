@@ -17,7 +17,8 @@ from ttt_envs.policies.global_state import seeded_globals
 from ttt_envs.policies.protocol import GamePolicy
 from ttt_envs.scoring.variables import Variables
 
-_GAMES, _SECONDS = 64, 2.0
+_ADVICE = "For a verdict, give a function that makes a new player for each game, with --per-game (per_game=True)."
+_GAMES, _SECONDS = 64, 1.5
 _ROUNDING = 1e-4
 
 
@@ -27,6 +28,12 @@ class KeepsStateError(NotExactError):
 
 def refuse_if_it_keeps_state(policy: GamePolicy, side: int, handed_over: Variables) -> None:
     """After it has been asked, if that changed any variable. One that is refused is left as it was handed over."""
+    if handed_over.hold_an_iterator:
+        handed_over.restore()
+        raise KeepsStateError(f"Policy {policy.name} keeps state: it holds an iterator.", _ADVICE)
+    if handed_over.have_changed() and handed_over.rolled_dice():
+        # A search draws more numbers from an empty cache than from a full one, so pinned dice would fall otherwise.
+        handed_over = handed_over.without_tables()
     if not handed_over.have_changed():
         return
     used = handed_over.now()
@@ -39,7 +46,7 @@ def refuse_if_it_keeps_state(policy: GamePolicy, side: int, handed_over: Variabl
     if keeps_state:
         raise KeepsStateError(
             f"Policy {policy.name} keeps state: its answers depend on what it was asked before.",
-            "For a verdict, give a function that makes a new player for each game, with --per-game (per_game=True).",
+            _ADVICE,
         )
 
 

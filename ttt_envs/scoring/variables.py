@@ -1,7 +1,7 @@
 """The variables that a user's agent can reach, saved so that they can be compared and put back.
 
 They are its object's attributes, its closures, the globals that its code names, and so on through whatever those hold.
-A library's objects are left closed, and so is a large dict or set, which is a table or a cache.
+A library's objects are left closed, and so is a dict or set that is already large, which is a table or a cache.
 """
 
 import random
@@ -10,11 +10,14 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, MutableSequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from io import IOBase
 from numbers import Number
 from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any, Self
 
 import numpy as np
+
+from ttt_envs.policies.global_state import generator_states
 
 Values = dict[Any, Any]
 
@@ -33,19 +36,35 @@ class _Holder:
     is_table: Callable[[], bool] = bool
     is_sequence: bool = False
     is_dice: bool = False
+    is_iterator: bool = False
 
 
 @dataclass(frozen=True)
 class Variables:
     _saved: list[tuple[_Holder, Values]]
+    _generators: tuple[object, ...]
 
     @classmethod
     def of(cls, agent: object) -> Self:
-        return cls([(holder, holder.read()) for holder in _holders(agent)])
+        return cls([(holder, holder.read()) for holder in _holders(agent)], generator_states())
 
     def now(self) -> Self:
         """The same variables, with the values that they have by now."""
-        return replace(self, _saved=[(holder, {} if holder.is_table() else holder.read()) for holder, _ in self._saved])
+        return replace(self, _saved=[(holder, holder.read()) for holder, _ in self._saved])
+
+    def without_tables(self) -> Self:
+        """Leaving out each dict or set that has grown large since."""
+        return replace(self, _saved=[(holder, values) for holder, values in self._saved if not holder.is_table()])
+
+    @property
+    def hold_an_iterator(self) -> bool:
+        """Its place can be neither saved nor put back."""
+        return any(holder.is_iterator for holder, _ in self._saved)
+
+    def rolled_dice(self) -> bool:
+        """Whether the global generators, or any of its own, have been drawn from."""
+        own = (repr(holder.read()) != repr(values) for holder, values in self._saved if holder.is_dice)
+        return any(own) or generator_states() != self._generators
 
     def have_changed(self) -> bool:
         return any(not _same(holder.read(), values) for holder, values in self._state())
@@ -70,7 +89,7 @@ class Variables:
         return replace(self, _saved=saved)
 
     def _state(self) -> Iterator[tuple[_Holder, Values]]:
-        return ((holder, values) for holder, values in self._saved if not holder.is_dice and not holder.is_table())
+        return ((holder, values) for holder, values in self._saved if not holder.is_dice)
 
 
 def _same(one: Values, other: Values) -> bool:
@@ -101,6 +120,8 @@ def _open(thing: Any, home: str) -> tuple[list[_Holder], list[Any]]:
 
     if dice := _dice(thing):
         return [dice], []
+    if isinstance(thing, Iterator) and not isinstance(thing, IOBase) and _is_python_or_ours(type(thing).__module__):
+        return [_Holder(dict, lambda values: None, is_iterator=True)], []
     if isinstance(thing, MethodType):
         return [], [thing.__self__, thing.__func__]
     if isinstance(thing, partial):
@@ -134,7 +155,7 @@ def _open_container(thing: Any) -> tuple[list[_Holder], list[Any]]:
         holder = _entries(thing) if isinstance(thing, dict) else _members(thing)
         holder = replace(holder, is_table=lambda: len(thing) > _MOST_ENTRIES)
         return [] if holder.is_table() else [holder], []
-    if isinstance(thing, list | deque) and len(thing) <= _MOST_ITEMS:
+    if isinstance(thing, list | deque | bytearray) and len(thing) <= _MOST_ITEMS:
         return [_items(thing)], []
     if isinstance(thing, np.ndarray) and thing.size <= _MOST_ITEMS and thing.flags.writeable:
         return [

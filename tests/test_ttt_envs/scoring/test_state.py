@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import reference
 import torch
 from agents_as_written import best_cells, board_of_letters
 
@@ -90,7 +91,45 @@ class KeepsTheBoard:
         return best(board)
 
 
+def from_a_book(book):
+    return lambda board: cell if board[cell := next(book, 4)] == " " and cell != 4 else best(board)
+
+
+class MemoOfOneSeat:
+    """A minimax whose cached values are those of whichever side asked first."""
+
+    def __init__(self):
+        self.memo = {}
+
+    def value(self, board, me):
+        if board not in self.memo:
+            if (result := reference.result("normal", board)) is not None:
+                self.memo[board] = result if me == 1 else -result
+            else:
+                values = [
+                    self.value(reference.play("normal", board, cell), me) for cell in reference.empty_cells(board)
+                ]
+                self.memo[board] = (max if reference.to_move(board) == me else min)(values)
+        return self.memo[board]
+
+    def move(self, letters):
+        board = board_of_letters(letters)
+        cells, me = reference.empty_cells(board), reference.to_move(board)
+        return max(cells, key=lambda cell: self.value(reference.play("normal", board, cell), me))
+
+
+def learns_as_it_is_asked(table):
+    def move(board):
+        cell, table["".join(board)] = table.get("".join(board), board.index(" ")), best(board)
+        return cell
+
+    return move
+
+
 WITH_STATE = {
+    "iterator": lambda: from_a_book(iter([1, 7])),
+    "cache of one seat": lambda: MemoOfOneSeat().move,
+    "learner": lambda: learns_as_it_is_asked({}),
     "method": lambda: CountsMoves().move,
     "callable object": CountsMoves,
     "already used": lambda: CountsMoves(moves=4).move,
