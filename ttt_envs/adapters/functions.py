@@ -12,7 +12,7 @@ import numpy as np
 from ttt_envs.adapters.agent_policy import AgentPolicy, as_code, turn_after, without_illegal_moves
 from ttt_envs.adapters.answers import BadReplyError, read_batch, read_each
 from ttt_envs.adapters.options import Options
-from ttt_envs.adapters.parameters import Extra, arguments_after_board, can_take, python_name, signature_of
+from ttt_envs.adapters.parameters import Extra, arguments_after_board, is_mark, python_name, signature_of
 from ttt_envs.errors import InputError
 from ttt_envs.game.game import Game
 from ttt_envs.game.history import History
@@ -37,7 +37,7 @@ class FunctionPolicy(AgentPolicy):
         self.batched = self._takes_batches = layout is None if options.batched is None else options.batched
         self._arguments = arguments_after_board(function, game, self._layout, is_named=layout is not None)
         self._keywords = [each.name for each in self._arguments if each.by_keyword]
-        self.notes = tuple(each.note for each in self._arguments if each.note)
+        self.notes = tuple(filter(None, (each.note(game, self._layout) for each in self._arguments)))
         self._has_answered = self._squeezes = False
         if Extra.MASK not in (each.extra for each in self._arguments) and layout is None and options.batched is None:
             raise InputError(
@@ -45,6 +45,12 @@ class FunctionPolicy(AgentPolicy):
                 "Name its layout with layout= (--layout), or for our planes pass batched=False (--unbatched)."
                 f"\n{LIST_OF_LAYOUTS}",
             )
+
+    def doubt(self, sides: Sequence[int]) -> str:
+        guessed = [each.name for each in self._arguments if each.is_a_guess and sides]
+        if not guessed:
+            return ""
+        return f"{self.name} was given the mask as {guessed[0]}. If that means something else, give it a default."
 
     def call_at(self, history: History, cell: int) -> str:
         turn = turn_after(history)
@@ -101,6 +107,8 @@ class FunctionPolicy(AgentPolicy):
                 columns.append(turns.masks.copy())
             elif argument.extra is Extra.MARK:
                 columns.append([self._layout.mark(self.game, side) for side in mover(turns.keys).tolist()])
+            elif argument.extra is Extra.OTHER_MARK:
+                columns.append([self._layout.other_mark(self.game, side) for side in mover(turns.keys).tolist()])
             else:
                 columns.append([np.flatnonzero(mask).tolist() for mask in turns.masks])
         return columns
@@ -147,13 +155,19 @@ def _not_a_function(thing: Any) -> InputError:
         advice = "Give a name, a function, an object's method, an SB3 model or a torch module."
         return InputError(f"{thing!r:.60} is not a policy.", advice)
     signature = signature_of(kind)
-    mark = "" if signature is None or can_take(signature, 0) else "mark"
+    values = {
+        name: "mark" if is_mark(name) else "FILL_IN"
+        for name, each in (signature.parameters.items() if signature else ())
+        if is_mark(name) or (each.default is each.empty and each.kind is each.POSITIONAL_OR_KEYWORD)
+    }
+    mark = "mark" if "mark" in values.values() else ""
+    arguments = ", ".join(f"{name}={value}" for name, value in values.items())
     method = min(methods, key=lambda name: not re.search("move|play|act|choose|select|predict", name), default="")
     return InputError(
         f"{kind.__name__} is a class." if thing is kind else f"This {kind.__name__} is no function.",
         "Add this to its file, such as agent.py, and score agent.py:new_player with --per-game (per_game=True):\n"
         f"    def new_player({mark}):\n"
-        f"        return {kind.__name__}({mark}){'' if is_callable else f'.{method}'}  # what chooses its move",
+        f"        return {kind.__name__}({arguments}){'' if is_callable else f'.{method}'}  # what chooses its move",
     )
 
 

@@ -16,6 +16,7 @@ from ttt_envs.game.layouts import Layout
 class Extra(Enum):
     MASK = "the mask"
     MARK = "the mover's mark"
+    OTHER_MARK = "its opponent's mark"
     CELLS = "the list of empty cells"
 
 
@@ -42,10 +43,23 @@ class Argument:
     by_keyword: bool = False
 
     @property
-    def note(self) -> str:
+    def is_a_guess(self) -> bool:
+        return self.extra is Extra.MASK and _named(self.name, _LIKELY_NAMES) is not Extra.MASK
+
+    def note(self, game: Game, layout: Layout) -> str:
         """Nothing, where its name already says so."""
-        is_plain = self.extra is Extra.MASK and _named(self.name, _LIKELY_NAMES) is Extra.MASK
-        return "" if is_plain else f"Its parameter {self.name} is given {self.extra.value}."
+        if self.extra is Extra.MASK and not self.is_a_guess:
+            return ""
+        values = f", {marks_in_words(game, layout)}" if self.extra is Extra.MARK else ""
+        return f"Its parameter {self.name} is given {self.extra.value}{values}."
+
+
+def marks_in_words(game: Game, layout: Layout) -> str:
+    return " or ".join(dict.fromkeys(repr(layout.mark(game, side)) for side in (0, 1)))
+
+
+def is_mark(name: str) -> bool:
+    return _named(name) is Extra.MARK
 
 
 def signature_of(function: Any) -> inspect.Signature | None:
@@ -96,10 +110,20 @@ def arguments_after_board(function: Any, game: Game, layout: Layout, is_named: b
             unknown.append(parameter.name)
         elif extra is not None and (is_required or parameter.kind is not Parameter.POSITIONAL_ONLY):
             arguments.append(Argument(parameter.name, extra, not is_required or parameter.kind not in _POSITIONAL))
+    if any(each.extra is Extra.MARK for each in arguments):
+        # As in `ai_player="O", human_player="X"`: if one of the two follows the mover, so must the other.
+        marks = [layout.mark(game, 0), layout.other_mark(game, 0)]
+        arguments += [
+            Argument(each.name, Extra.OTHER_MARK, by_keyword=True)
+            for each in others
+            if re.fullmatch(_OPPONENTS, _words(each.name))
+            and isinstance(each.default, str | int)
+            and each.default in marks
+        ]
     if unknown:
         raise InputError(
             f"We cannot tell what {python_name(function)} needs as {' and '.join(unknown)}.",
-            _wrapper(function, arguments, unknown, game, layout),
+            _wrapper(function, others, arguments, game, layout),
         )
     return arguments
 
@@ -123,14 +147,18 @@ def _required_extra(name: str, is_second: bool) -> Extra | None:
     return _named(name, _LIKELY_NAMES) or (Extra.MASK if is_second else None)
 
 
-def _wrapper(function: Any, known: list[Argument], unknown: list[str], game: Game, layout: Layout) -> str:
-    opposite = {layout.mark(game, side): layout.other_mark(game, side) for side in (0, 1)}
+def _wrapper(function: Any, others: list[Parameter], arguments: list[Argument], game: Game, layout: Layout) -> str:
+    other_marks = {layout.mark(game, side): layout.other_mark(game, side) for side in (0, 1)}
+    opposite = f"{other_marks!r}[player]"
     ours = {Extra.MARK: "player", Extra.MASK: "mask", Extra.CELLS: "legal_moves"}
-    values = {each.name: ours[each.extra] for each in known}
-    for name in unknown:
-        values[name] = f"{opposite!r}[player]" if re.fullmatch(_OPPONENTS, _words(name)) else "FILL_IN"
-    parameters = ", ".join(dict.fromkeys(["board", "player", *(ours[each.extra] for each in known)]))
-    call = ", ".join(["board", *(f"{name}={value}" for name, value in values.items())])
+    known = {each.name: ours[each.extra] for each in arguments if each.extra in ours and not each.is_a_guess}
+    values = ["board"]
+    for parameter in (each for each in others if each.kind not in _VARIADIC):
+        name = parameter.name
+        if name in known or parameter.default is Parameter.empty:
+            value = known.get(name) or (opposite if re.fullmatch(_OPPONENTS, _words(name)) else "FILL_IN")
+            values.append(value if parameter.kind is Parameter.POSITIONAL_ONLY else f"{name}={value}")
+    parameters, call = ", ".join(dict.fromkeys(["board", "player", *known.values()])), ", ".join(values)
     return (
         "Add this to its file, such as agent.py, and score agent.py:wrapped:\n"
         f"    def wrapped({parameters}):  # player is the mover's mark\n"

@@ -11,7 +11,7 @@ from ttt_envs.adapters.agent_policy import describe
 from ttt_envs.adapters.answers import read_each
 from ttt_envs.adapters.functions import FunctionPolicy
 from ttt_envs.adapters.options import Options
-from ttt_envs.adapters.parameters import can_take, signature_of
+from ttt_envs.adapters.parameters import can_take, is_mark, marks_in_words, signature_of
 from ttt_envs.errors import InputError, PolicyError
 from ttt_envs.game.game import Game
 from ttt_envs.game.layouts import PLANES, Layout
@@ -27,6 +27,8 @@ _MOST_WAITING = 4096
 class PerGamePolicy(FunctionPolicy):
     """A question goes to the player of that very game or, if there is none, to a new one that is led through it."""
 
+    per_game = True
+
     def __init__(self, game: Game, make_player: Any, layout: Layout | None, options: Options) -> None:
         name = options.name or getattr(make_player, "__name__", type(make_player).__name__)
         signature = signature_of(make_player) if callable(make_player) else None
@@ -35,21 +37,30 @@ class PerGamePolicy(FunctionPolicy):
                 f"With per_game (--per-game), {name} must make a player from no argument, or from its mark.",
                 "Give a function such as: lambda: Player().move",
             )
-        self._make_player, self._needs_mark = make_player, not can_take(signature, 0)
+        self._make_player, self._needs_mark = (
+            make_player,
+            not can_take(signature, 0) or (can_take(signature, 1) and is_mark(next(iter(signature.parameters)))),
+        )
         self.game, self._layout = game, layout or PLANES
         try:
             with prints_to_stderr():
                 first_player = self._new_player(0)
+                # As with `agent.reset(); return agent.move`, where beginning one game ends the last.
+                self._is_one_object = bool(first_player == self._new_player(0))
         except (Exception, SystemExit) as error:
             raise PolicyError(f"Making a player with {name} raised {describe(error)}.") from error
         super().__init__(game, first_player, self._layout, replace(options, name=name, batched=False))
         self.agent, self.remembers = make_player, True
+        if self._needs_mark:
+            self.notes += (f"Each new player is given its mark, {marks_in_words(game, self._layout)}.",)
         # By the moves at its last turn: each player whose game may go on, and its answer then.
         self._waiting: dict[Moves, tuple[Callable[..., Any], Array]] = {}
 
     def _reply_to_each(self, turns: Turns) -> Array:
         assert turns.move_lists is not None
         players = [self._player_who_made(moves) for moves in turns.move_lists]
+        if self._is_one_object:
+            players[1:] = [None] * (len(players) - 1)
         # The player of a game needs only the question. A new one needs all its turns so far.
         lessons = [
             [moves] if player else [moves[:made] for made in range(len(moves) % 2, len(moves) + 1, 2)]
@@ -66,7 +77,9 @@ class PerGamePolicy(FunctionPolicy):
             replies.append(reply)
         answers = read_each(replies, self.game)
         self._waiting.update(zip(turns.move_lists, zip(asked, answers, strict=True), strict=True))
-        if len(self._waiting) > _MOST_WAITING:
+        if self._is_one_object:
+            self._waiting = {turns.move_lists[-1]: (asked[-1], answers[-1])}
+        elif len(self._waiting) > _MOST_WAITING:
             self._waiting = dict(list(self._waiting.items())[-_MOST_WAITING // 2 :])
         return answers
 

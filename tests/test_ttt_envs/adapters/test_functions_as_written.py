@@ -100,3 +100,15 @@ def test_annotations_are_never_evaluated():
         return best(board)
 
     assert evaluate(annotated, seat="first", layout="xo").certified
+
+
+def test_a_pair_of_marks_with_defaults_moves_together():
+    def paired(board, ai_player="O", human_player="X"):
+        return best(board) if (ai_player, human_player) in ((mover(board), "XO".replace(mover(board), "")),) else None
+
+    assert assess(paired, layout="xo").certified
+
+
+def test_a_guessed_mask_is_named_beside_a_refutation():
+    with pytest.warns(UserWarning, match="given the mask as depth"):
+        evaluate(lambda board, depth: board.index(" "), layout="xo")

@@ -72,3 +72,26 @@ def test_a_player_class_gets_its_name_and_lines_that_work(thing):
 def test_what_makes_no_player_is_refused(thing):
     with pytest.raises(InputError):
         as_policy(thing, layout="xo", per_game=True)
+
+
+def test_one_object_that_is_reset_for_each_game_is_scored_as_new_ones_are():
+    player = Player("X")
+
+    def reset(mark="X"):
+        player.__init__(mark)
+        return player.choose_move
+
+    for seat in ("first", "second"):
+        assert evaluate(as_policy(reset, layout="xo", per_game=True), "normal", "random", seat) == evaluate(
+            per_game(Player), "normal", "random", seat
+        )
+
+
+def test_a_constructor_is_not_given_the_mark_in_place_of_something_else():
+    class Deep:
+        def __init__(self, depth, letter="X"): ...
+        def move(self, board): ...
+
+    with pytest.raises(InputError) as refusal:
+        assess(Deep, layout="xo")
+    assert "Deep(depth=FILL_IN, letter=mark).move" in refusal.value.advice
