@@ -78,6 +78,7 @@ class OwnPredictPolicy(PredictingPolicy):
     ) -> None:
         super().__init__(model, game, layout, options)
         self._observe, self.remembers = observe, self._network.is_recurrent
+        self.agent = model.player
 
     def _reply(self, turns: Turns) -> Array:
         with inference(self._model.network):
