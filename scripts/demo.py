@@ -8,8 +8,7 @@ import numpy as np
 import ttt_agents
 import ttt_envs
 from ttt_agents.reports.scorecard import scorecard
-from ttt_agents.runs.folder import shell_word
-from ttt_agents.storage.files import write_atomically
+from ttt_agents.storage.files import shell_word, write_atomically
 from ttt_agents.training.run import Run
 from ttt_envs.game.variants import VARIANTS
 from ttt_envs.render.match import Match, Player

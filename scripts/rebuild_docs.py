@@ -14,7 +14,7 @@ from ttt_agents import load, train
 from ttt_agents.learners.registry import LEARNERS
 from ttt_agents.reports.records import RunRecord, find_records, group
 from ttt_agents.reports.statistics import cost, cost_text, median_of_best, spread_text
-from ttt_agents.runs.folder import read_score
+from ttt_agents.runs.folder import RunFolder
 from ttt_agents.runs.tracks import SELF_PLAY
 from ttt_agents.settings.raw import RawConfig
 from ttt_agents.storage.files import write_atomically
@@ -184,7 +184,7 @@ def _losing(count: float) -> str:
 
 def _optimal_move_rate(run: RunRecord) -> float:
     """From the final score, because checks on a large board do not ask about every position."""
-    scores, sides = read_score(run.folder)[1], sides_of(run.settings["seat"])
+    scores, sides = RunFolder(run.folder).read_score().scores, sides_of(run.settings["seat"])
     return sum(scores[SEATS[side]].optimal_move_rate for side in sides) / len(sides)
 
 

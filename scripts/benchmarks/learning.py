@@ -15,7 +15,7 @@ from sb3_contrib import MaskablePPO
 import ttt_agents
 import ttt_envs
 from benchmarks.timing import Table, race, rate, timed
-from ttt_agents.runs.folder import read_score
+from ttt_agents.runs.folder import RunFolder
 
 
 def scoring() -> Table:
@@ -47,7 +47,7 @@ def learners() -> Table:
     for algo, steps in (("tabular", 2e6), ("ppo", 3e5), ("dqn", 1.5e5), ("alphazero", 6e4)):
         with tempfile.TemporaryDirectory() as folder:
             ttt_agents.train({"algo": algo, "goal": "budget", "steps": steps}, folder)
-            ending = read_score(Path(folder))[0]
+            ending = RunFolder(Path(folder)).read_score().ending
         rows.append([algo, ending.track or "", rate(ending.seconds / ending.moves)])
     return ["learner", "track", "training moves/s"], rows
 

@@ -107,12 +107,12 @@ def choose_game(
 
 def is_a_variant(word: str | Path) -> bool:
     """People type `ttt train misere`. A file or a run of that name comes first."""
-    from ttt_agents.runs.folder import has_our_config
+    from ttt_agents.runs.folder import RunFolder
     from ttt_envs.errors import InputError
     from ttt_envs.game.variants import variant_name
 
     try:
-        return bool(variant_name(word)) and not (Path(word).is_file() or has_our_config(Path(word)))
+        return bool(variant_name(word)) and not (Path(word).is_file() or RunFolder(Path(word)).has_our_config)
     except InputError:
         return False
 

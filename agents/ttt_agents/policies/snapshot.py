@@ -11,10 +11,9 @@ from typing import Any, Self
 import numpy as np
 
 from ttt_agents.policies.search import MOST_SIMULATIONS, as_network, search
-from ttt_agents.runs.checkpoint import read_checkpoint
-from ttt_agents.runs.folder import CHECKPOINT, POLICY, SCORE, resume_command
+from ttt_agents.runs.folder import RunFolder
 from ttt_agents.storage.files import DamagedFileError, interpreting
-from ttt_agents.storage.tensors import Tensors, pack_tensors, read_tensors, under_prefix
+from ttt_agents.storage.tensors import Tensors, pack_tensors, read_tensors
 from ttt_envs.adapters.model_policy import FLOAT32_ROUNDING, ModelPolicy, Scores
 from ttt_envs.errors import InputError
 from ttt_envs.game.game import Game
@@ -43,18 +42,17 @@ class Snapshot:
 
     @classmethod
     def read(cls, path: Path) -> Self:
+        folder = RunFolder(path.parent)
         try:
             tensors, metadata = read_tensors(path, "policy")
             with interpreting(path, "policy"):
                 snapshot = cls(Game(**metadata["game"]), metadata["architecture"], tensors)
                 _check_shapes(snapshot.architecture, tensors, snapshot.game.cells)
-            if "checksum" not in metadata and not _matches_its_checkpoint(path, tensors):
-                raise DamagedFileError(
-                    f"{path} or the {CHECKPOINT} beside it is damaged: they hold different policies."
-                )
+            if "checksum" not in metadata and path == folder.policy:
+                folder.require_policy_of_checkpoint(tensors)
         except DamagedFileError as error:
-            if path.name == POLICY and path.with_name(CHECKPOINT).exists():
-                raise DamagedFileError(error.cause, f"Mend it with: {resume_command(path.parent)}") from error
+            if path == folder.policy and folder.checkpoint.exists():
+                raise DamagedFileError(error.cause, f"Mend it with: {folder.resume_command}") from error
             raise
         return snapshot
 
@@ -203,17 +201,6 @@ def _check_shapes(architecture: dict[str, Any], tensors: Tensors, cells: int) ->
     is_known &= architecture["outputs"] in ("logits", "values") and isinstance(architecture["symmetries"], bool)
     if not is_known or any(tensors[name].shape != shape for name, shape in shapes.items()):
         raise ValueError("its weights do not fit its game")
-
-
-def _matches_its_checkpoint(path: Path, tensors: Tensors) -> bool:
-    """For a finished run of the first release, whose files have no checksums, that is the only witness."""
-    if path.name != POLICY or not (path.with_name(CHECKPOINT).exists() and path.with_name(SCORE).exists()):
-        return True
-    try:
-        best = under_prefix("best", read_checkpoint(path.parent)[0])
-    except DamagedFileError:
-        return True
-    return best.keys() == tensors.keys() and all(np.array_equal(best[name], tensors[name]) for name in best)
 
 
 def board_numbers(rules: Rules, observations: Array) -> Array:

@@ -11,7 +11,7 @@ from ttt_agents.reports import statistics as stats
 from ttt_agents.reports.curves import curves_figure
 from ttt_agents.reports.plots import as_bytes
 from ttt_agents.reports.records import RunRecord, find_records, group, track_of_group
-from ttt_agents.runs.folder import PROGRESS
+from ttt_agents.runs.folder import RunFolder
 from ttt_agents.runs.logs import csv_text
 from ttt_agents.storage.files import FORMAT, begins_with, read_bytes, write_atomically
 from ttt_envs.errors import InputError
@@ -42,7 +42,7 @@ _STANDING = ["losing positions", "exploitability", "optimal moves", "afterwards"
 def write_report(folders: Sequence[Path], page: Path, plot: Path | None = None) -> str:
     """Returns a summary for the terminal."""
     sheet = page.with_suffix(".csv")
-    if page.suffix.lower() not in (".html", ".htm") or sheet.name.lower() == PROGRESS:
+    if page.suffix.lower() not in (".html", ".htm") or sheet.name.lower() == RunFolder(sheet.parent).progress.name:
         raise InputError(f"--out names the page, such as report.html, with a CSV to go beside it; not {page}.")
     groups = group(find_records(folders))
     if sheet.exists() and not begins_with(sheet, "setting,folder,"):

@@ -10,20 +10,9 @@ from typing import Any
 
 from ttt_agents.policies.snapshot import Snapshot
 from ttt_agents.reports.progress_file import Point, Progress, is_certified, read_progress
-from ttt_agents.runs.folder import (
-    CONFIG,
-    FAILURE,
-    PROGRESS,
-    SCORE,
-    has_our_config,
-    policy_file,
-    read_score,
-    resume_command,
-)
+from ttt_agents.runs.folder import RunFolder
 from ttt_agents.runs.tracks import track_of
 from ttt_agents.settings.raw import RawConfig
-from ttt_agents.settings.yaml_text import decode
-from ttt_agents.storage.files import read_bytes
 from ttt_agents.sweeps.grid import axis_names, choices_in
 from ttt_envs.errors import InputError
 from ttt_envs.game.seats import SEATS, sides_of
@@ -80,10 +69,9 @@ def track_of_group(records: Sequence[RunRecord]) -> str:
 def find_records(folders: Iterable[Path]) -> list[RunRecord]:
     found: dict[Path, Path] = {}
     for folder in folders:
-        begun = {path.parent for path in folder.rglob(CONFIG) if has_our_config(path.parent)}
-        runs = sorted(begun | {path.parent for path in folder.rglob(PROGRESS)})
+        runs = [run.path for run in RunFolder.all_under(folder)]
         if not runs:
-            raise InputError(f"{folder} holds no {PROGRESS}. Give a run folder, or one that has runs inside it.")
+            raise InputError(f"{folder} holds no progress.csv. Give a run folder, or one that has runs inside it.")
         found |= {run.resolve(): run for run in runs}
     axes_of_sweep = cache(axis_names)
     records = [
@@ -110,16 +98,17 @@ def group(records: Iterable[RunRecord]) -> dict[str, list[RunRecord]]:
 
 def _read(folder: Path) -> RunRecord:
     settings: dict[str, Any] = {}
+    run = RunFolder(folder)
     try:
-        ours = has_our_config(folder)
-        settings = RawConfig.of(folder / CONFIG).data if ours else {}
-        is_finished = (folder / SCORE).exists() if ours else True
-        progress = read_progress(folder / PROGRESS, not is_finished) if (folder / PROGRESS).exists() else Progress()
+        ours = run.has_our_config
+        settings = RawConfig.of(run.config).data if ours else {}
+        is_finished = run.is_finished if ours else True
+        progress = read_progress(run.progress, not is_finished) if run.progress.exists() else Progress()
         record = RunRecord(folder, settings, progress.points, "finished", " ".join(progress.remarks[:3]))
         if ours and is_finished:
             _check_against_its_score(record)
-        elif (failure := folder / FAILURE).exists():
-            return replace(record, status="failed", problem=decode(read_bytes(failure), failure).strip())
+        elif (failure := run.read_failure()) is not None:
+            return replace(record, status="failed", problem=failure)
         return record if is_finished and record.points else replace(record, status="unfinished")
     except InputError as error:
         return RunRecord(folder, settings, [], "unreadable", str(error))
@@ -127,15 +116,17 @@ def _read(folder: Path) -> RunRecord:
 
 def _check_against_its_score(record: RunRecord) -> None:
     """A spreadsheet may have saved the log again, so it is held to the score's facts, and not to a checksum."""
-    folder, (ending, scores) = record.folder, read_score(record.folder)
-    Snapshot.read(policy_file(folder))
+    run = RunFolder(record.folder)
+    stored = run.read_score()
+    ending, scores = stored.ending, stored.scores
+    Snapshot.read(run.require_policy())
     seats = [SEATS[side] for side in sides_of(str(record.settings.get("seat", "random")))]
     verdicts = {scores[seat].certified for seat in seats} - {None}
-    advice = f"Mend it with: {resume_command(folder)}"
+    advice = f"Mend it with: {run.resume_command}"
     if ending.moves != (record.points[-1]["moves"] if record.points else None):
-        raise InputError(f"{folder / PROGRESS} is cut off: it ends before the run did. {advice}")
+        raise InputError(f"{run.progress} is cut off: it ends before the run did. {advice}")
     if (record.certificate is not None) != (verdicts == {True}):
-        raise InputError(f"{folder / PROGRESS} and {SCORE} disagree about a certificate. {advice}")
+        raise InputError(f"{run.progress} and {run.score.name} disagree about a certificate. {advice}")
 
 
 def _without_seed(folder: Path) -> Path:

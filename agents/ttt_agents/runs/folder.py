@@ -1,115 +1,249 @@
-"""The files of a run folder, and its score."""
+"""A run folder: its files, their creation and their repair. docs/formats.md describes each file."""
 
-import json
-import os
-import shlex
-import subprocess
-from dataclasses import MISSING, asdict, dataclass, fields
-from importlib.metadata import version
+import itertools
+import warnings
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
+import numpy as np
+
+from ttt_agents.runs.logs import Log
+from ttt_agents.runs.score_file import Ending, StoredScore, score_text
+from ttt_agents.settings.raw import RawConfig
+from ttt_agents.settings.yaml_text import decode
 from ttt_agents.storage.files import (
-    FORMAT,
     DamagedFileError,
     begins_with,
-    check_format,
     checksum_of_file,
-    checksum_of_record,
-    interpreting,
+    claim_folder,
+    contents,
     read_bytes,
+    set_aside,
+    shell_word,
     write_atomically,
 )
+from ttt_agents.storage.tensors import Tensors, pack_tensors, read_tensors, under_prefix
 from ttt_envs.errors import InputError
-from ttt_envs.game.seats import SEATS
-from ttt_envs.scoring.score import Score
+from ttt_envs.game.game import Game
 
-CONFIG = "config.yaml"
-CHECKPOINT = "checkpoint.safetensors"
-POLICY = "policy.safetensors"
-PROGRESS = "progress.csv"
-JOURNAL = "checks.jsonl"  # belongs to the checkpoint, and holds its log
-SCORE = "score.json"  # written last, so it marks a finished run
-FAILURE = "failure.txt"
+Files = dict[str, bytes]
 
-CONFIG_HEADING = "# The settings of a ttt-envs run."
-
-_PACKAGES = ("ttt-envs", "numpy", "torch", "stable-baselines3", "sb3-contrib")
-
-
-@dataclass(frozen=True)
-class Ending:
-    """How a run ended."""
-
-    goal: str
-    stopped: str  # "certified", "optimal" or "budget"
-    steps: int
-    moves: int
-    seconds: float
-    policy_steps: int  # when the saved policy was taken
-    track: str | None = None
-    # For a run that trained on after its first certificate:
-    certified_at_end: bool | None = None
-    later_checks_certified: float | None = None
+_HEADING = "# The settings of a ttt-envs run."
+_CHECKPOINT_KEYS = (
+    "config",
+    "steps",
+    "moves",
+    "seconds",
+    "next_check",
+    "frozen_at",
+    "numpy_generator",
+    "games_generator",
+)
 
 
-def has_our_config(folder: Path) -> bool:
-    return begins_with(folder / CONFIG, CONFIG_HEADING)
+class RunFolder:
+    """Whoever changes one holds its lock, with `sole_writer`."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.config = path / "config.yaml"
+        self.checkpoint = path / "checkpoint.safetensors"
+        self.policy = path / "policy.safetensors"
+        self.progress = path / "progress.csv"
+        self.journal = path / "checks.jsonl"  # belongs to the checkpoint, and holds its log
+        self.score = path / "score.json"  # written last, so it marks a finished run
+        self.failure = path / "failure.txt"
+
+    @classmethod
+    def fresh(cls, game: Game) -> Self:
+        """`runs/misere`, or if that is taken `runs/misere-2`, and so on."""
+        name = game.variant if game.is_classic else f"{game.variant}-{game.rows}x{game.cols}-line{game.line}"
+        names = itertools.chain([name], (f"{name}-{number}" for number in itertools.count(2)))
+        return cls(next(filter(claim_folder, (Path("runs", each) for each in names))))
+
+    @classmethod
+    def all_under(cls, path: Path) -> list[Self]:
+        """Our runs, and any folder in which someone else's learner wrote its progress."""
+        names = cls(path)
+        ours = {found.parent for found in path.rglob(names.config.name) if cls(found.parent).has_our_config}
+        return [*map(cls, sorted(ours | {found.parent for found in path.rglob(names.progress.name)}))]
+
+    @property
+    def has_our_config(self) -> bool:
+        return begins_with(self.config, _HEADING)
+
+    @property
+    def holds_a_run(self) -> bool:
+        return self.has_our_config or self.checkpoint.exists()
+
+    @property
+    def is_finished(self) -> bool:
+        return self.score.exists()
+
+    @property
+    def resume_command(self) -> str:
+        return f"ttt train --resume --out {shell_word(self.path)}"
+
+    @property
+    def advice_on_config(self) -> str:
+        advice = f"\nIf its {self.config.name} was edited or damaged, delete that file, and resuming will restore it."
+        return advice if self.checkpoint.exists() else ""
+
+    # Reading
+
+    def settings(self) -> RawConfig | None:
+        """What the run would go on with: its config or, if that is gone, its checkpoint's."""
+        if not self.config.exists():
+            return self.checkpoints_settings()
+        try:
+            return RawConfig.of(self.config)
+        except InputError as error:
+            raise InputError(f"{error}{self.advice_on_config}") from error
+
+    def checkpoints_settings(self) -> RawConfig | None:
+        """These say how the run really began, whatever has happened to its config since."""
+        if not self.checkpoint.exists():
+            return None
+        return RawConfig(self.read_checkpoint()[1]["config"], {(): str(self.checkpoint)}, self.path)
+
+    def read_checkpoint(self) -> tuple[Tensors, dict[str, Any]]:
+        """Of any format. Its metadata has `log`, a bookmark in the log, or else `rows` that have yet to go there."""
+        try:
+            tensors, metadata = read_tensors(self.checkpoint, "checkpoint")
+            own_keys = ("rows", "best_steps") if metadata["format"] == 1 else ("log", "best", "diagnostics")
+            if missing := [key for key in (*_CHECKPOINT_KEYS, *own_keys) if key not in metadata]:
+                cause = f"is cut off, damaged or not a ttt-envs checkpoint (it lacks {missing[0]!r})"
+                raise DamagedFileError(f"{self.checkpoint} {cause}.")
+        except DamagedFileError as error:
+            raise DamagedFileError(error.cause, self._advice_to_begin_again) from error
+        if metadata["format"] == 1:  # which held every row of the log, and named the best check by its step
+            best = next(row for row in metadata["rows"] if row["steps"] == metadata["best_steps"])
+            metadata |= {"best": best, "diagnostics": {}}
+        return tensors, metadata
+
+    def read_score(self) -> StoredScore:
+        return StoredScore.read(self.score)
+
+    def read_failure(self) -> str | None:
+        return decode(read_bytes(self.failure), self.failure).strip() if self.failure.exists() else None
+
+    def require_policy(self) -> Path:
+        if self.policy.exists():
+            return self.policy
+        if self.holds_a_run:
+            raise InputError(
+                f"{self.path} has no {self.policy.name}.", f"To get it, finish the run: {self.resume_command}"
+            )
+        raise InputError(
+            f"{self.path} is not a run folder: it has no {self.policy.name}.", "Give one run's own folder."
+        )
+
+    def require_policy_of_checkpoint(self, tensors: Tensors) -> None:
+        """For a finished run of the first release, whose files have no checksums, that is the only witness."""
+        if not (self.checkpoint.exists() and self.is_finished):
+            return
+        try:
+            best = under_prefix("best", self.read_checkpoint()[0])
+        except DamagedFileError:
+            return
+        if best.keys() != tensors.keys() or not all(np.array_equal(best[name], tensors[name]) for name in best):
+            cause = f"{self.policy} or the {self.checkpoint.name} beside it is damaged: they hold different policies."
+            raise DamagedFileError(cause)
+
+    # Creation
+
+    def refuse_if_taken(self, copies: Iterable[str], resume: bool) -> None:
+        """`copies` name the files that a run brings along, which a crash may have left here before its config."""
+        if self.holds_a_run:
+            if not resume:
+                raise InputError(f"{self.path} already holds a run.", "Choose another --out, or add --resume.")
+        elif self.path.is_file() or {path.name for path in contents(self.path)} - set(copies):
+            raise InputError(f"{self.path} is in use for something else.", "Choose a new or empty folder as --out.")
+
+    def differing_copies(self, copies: Files) -> list[str]:
+        stored = (name for name in copies if (self.path / name).exists())
+        return [name for name in stored if read_bytes(self.path / name) != copies[name]]
+
+    def write_copies(self, copies: Files) -> None:
+        for name, content in copies.items():
+            if not (self.path / name).exists():
+                write_atomically(self.path / name, content)
+
+    def write_config(self, yaml: str) -> None:
+        write_atomically(self.config, f"{_HEADING}\n{yaml}")
+
+    def open_log(self) -> Log:
+        return Log(self.journal, self.progress)
+
+    def write_checkpoint(self, tensors: Tensors, metadata: Mapping[str, Any]) -> None:
+        write_atomically(self.checkpoint, pack_tensors("checkpoint", tensors, metadata))
+
+    def write_policy(self, content: bytes) -> None:
+        write_atomically(self.policy, content)
+
+    def write_score(self, ending: Ending, rows: list[dict[str, Any]]) -> None:
+        checksums = {path.name: checksum_of_file(path) for path in (self.policy, self.progress)}
+        write_atomically(self.score, score_text(ending, rows, checksums))
+
+    def write_failure(self, reason: str | None) -> None:
+        if reason is None:
+            self.failure.unlink(missing_ok=True)
+        else:
+            write_atomically(self.failure, f"{reason}\n")
+
+    def pack(self) -> Files:
+        """For a run that travels to another machine, or back."""
+        return {path.name: read_bytes(path) for path in contents(self.path) if path.is_file() and path != self.failure}
+
+    def unpack(self, files: Files) -> None:
+        """In training's own order: the log, the checkpoint, what follows from that, and the score last."""
+        order = {self.journal.name: 0, self.checkpoint.name: 1, self.score.name: 3}
+        for name in sorted(files, key=lambda name: order.get(name, 2)):
+            write_atomically(self.path / Path(name).name, files[name])
+
+    # Repair
+
+    def reopen(self, has_new_work: bool, read_policy: Callable[[Path], object]) -> None:
+        """Afterwards the run has a score only if it is finished and whole. Training then restores all the rest."""
+        damaged = self._damaged_files(read_policy) if self.is_finished else []
+        goes_on = has_new_work or bool(damaged) or not self.is_finished
+        if goes_on and not self.checkpoint.exists() and (self.policy.exists() or self.is_finished):
+            raise DamagedFileError(f"{self.path} has lost its {self.checkpoint.name}.", self._advice_to_begin_again)
+        for path in damaged:
+            warnings.warn(f"{path} is missing or damaged, so it is restored from the checkpoint.", stacklevel=1)
+            set_aside(path)
+        if goes_on:
+            self.score.unlink(missing_ok=True)
+
+    def clear(self) -> None:
+        """For a run that cannot go on, so that it can begin again. Nothing is deleted."""
+        for path in (self.score, self.policy, self.checkpoint):
+            set_aside(path)
+
+    def _damaged_files(self, read_policy: Callable[[Path], object]) -> list[Path]:
+        """Of the files that a finished run's checkpoint can give again, those that are missing or not as written."""
+        try:
+            checksums = self.read_score().checksums
+        except DamagedFileError:
+            return [self.score]
+        if missing := [path for path in (self.policy, self.progress) if not path.is_file()]:
+            return missing
+        try:
+            read_policy(self.policy)
+        except DamagedFileError:
+            return [self.policy]
+        return [
+            self.path / name for name, checksum in checksums.items() if checksum_of_file(self.path / name) != checksum
+        ]
+
+    @property
+    def _advice_to_begin_again(self) -> str:
+        if not self.config.is_file():
+            return "The run cannot go on. Train again into another --out."
+        return f"The run cannot go on. To train it again in a new folder: ttt train {shell_word(self.config)}"
 
 
 def policy_file(path: Path) -> Path:
     """The policy of a run folder. A file stands for itself."""
-    if not path.is_dir():
-        return path
-    if (path / POLICY).exists():
-        return path / POLICY
-    if has_our_config(path) or (path / CHECKPOINT).exists():
-        raise InputError(f"{path} has no {POLICY}. To get it, finish the run: {resume_command(path)}")
-    raise InputError(f"{path} is not a run folder: it has no {POLICY}. Give one run's own folder.")
-
-
-def write_score(folder: Path, ending: Ending, rows: list[dict[str, Any]]) -> None:
-    versions = {package: version(package) for package in _PACKAGES}
-    files = {name: checksum_of_file(folder / name) for name in (POLICY, PROGRESS)}
-    record = {"format": FORMAT, "run": asdict(ending), "scores": rows, "versions": versions, "files": files}
-    write_atomically(folder / SCORE, json.dumps(record | {"checksum": checksum_of_record(record)}, indent=2) + "\n")
-
-
-def read_score(folder: Path) -> tuple[Ending, dict[str, Score]]:
-    """How the run ended, and its score in each seat."""
-    record = _score_record(folder / SCORE)
-    with interpreting(folder / SCORE, "score"):
-        scores = {row["seat"]: _build(Score, row) for row in record["scores"]}
-        return _build(Ending, record["run"]), {seat: scores[seat] for seat in SEATS}
-
-
-def stored_checksums(folder: Path) -> dict[str, str]:
-    """Of the files that a finished run's score speaks of. The first release stored none."""
-    return dict(_score_record(folder / SCORE).get("files", {}))
-
-
-def _score_record(path: Path) -> dict[str, Any]:
-    content = read_bytes(path)
-    with interpreting(path, "score"):
-        record: dict[str, Any] = json.loads(content)
-        stored_format, checksum = record["format"], record.pop("checksum", None)
-    check_format(path, stored_format)
-    if checksum not in (None, checksum_of_record(record)):
-        raise DamagedFileError(f"{path} is damaged: its contents do not match its checksum.")
-    return record
-
-
-def resume_command(folder: Path) -> str:
-    return f"ttt train --resume --out {shell_word(folder)}"
-
-
-def shell_word(path: Path) -> str:
-    """A path as one argument that can be pasted into this system's shell."""
-    text = f"{os.curdir}{os.sep}{path}" if str(path).startswith("-") else str(path)
-    return subprocess.list2cmdline([text]) if os.name == "nt" else shlex.quote(text)
-
-
-def _build(kind: Any, record: dict[str, Any]) -> Any:
-    return kind(
-        **{field.name: record[field.name] for field in fields(kind) if field.name in record or field.default is MISSING}
-    )
+    return RunFolder(path).require_policy() if path.is_dir() else path

@@ -10,7 +10,6 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from ttt_agents.runs.folder import JOURNAL, PROGRESS
 from ttt_agents.storage.appending import GrowingFile
 from ttt_agents.storage.files import FORMAT, set_aside
 
@@ -42,11 +41,10 @@ class Summary:
 class Log:
     """Rows wait in memory until `flush` appends them. No step of a save reads or writes the earlier ones."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, journal: Path, sheet: Path) -> None:
         self.summary = Summary()
-        self._journal, self._sheet, self._events = (
-            GrowingFile(folder / name) for name in (JOURNAL, PROGRESS, f"{_EVENTS}checks")
-        )
+        self._journal, self._sheet = GrowingFile(journal), GrowingFile(sheet)
+        self._events = GrowingFile(journal.with_name(f"{_EVENTS}checks"))
         self._waiting: list[Row] = []
         self._sheets_columns: list[str] = []  # empty if it must be written anew
         self._has_events = False
@@ -105,7 +103,8 @@ class Log:
                 ]
         else:
             warnings.warn(
-                f"{self._journal.path} and {PROGRESS} are lost or damaged, so the log begins anew.", stacklevel=1
+                f"{self._journal.path} and {self._sheet.path.name} are lost or damaged, so the log begins anew.",
+                stacklevel=1,
             )
             set_aside(self._sheet.path)
             self._waiting = [self.summary.last]

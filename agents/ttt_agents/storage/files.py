@@ -8,6 +8,8 @@ import json
 import os
 import re
 import secrets
+import shlex
+import subprocess
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -73,6 +75,12 @@ def checksum_of_record(record: object, *arrays: Any) -> str:
     for array in arrays:
         digest.update(array.tobytes())
     return digest.hexdigest()
+
+
+def shell_word(path: Path) -> str:
+    """A path as one argument that can be pasted into this system's shell."""
+    text = f"{os.curdir}{os.sep}{path}" if str(path).startswith("-") else str(path)
+    return subprocess.list2cmdline([text]) if os.name == "nt" else shlex.quote(text)
 
 
 def set_aside(path: Path) -> None:

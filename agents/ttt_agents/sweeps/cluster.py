@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from ttt_agents.policies.user_code import code_files
+from ttt_agents.runs.folder import RunFolder
 from ttt_agents.storage.files import sole_writer
-from ttt_agents.sweeps.jobs import Job, pack, unpack
+from ttt_agents.sweeps.jobs import Job
 from ttt_agents.sweeps.remote import release, stop_runs
 from ttt_envs.errors import InputError
 from ttt_envs.game.console import error_console
@@ -37,7 +38,7 @@ def run_on_cluster(jobs: Sequence[Job], address: str) -> Generator[tuple[Path, s
         runs: dict[Any, Path] = {}
         try:
             for job in jobs:
-                files, code = pack(job.folder), code_files(job.code)
+                files, code = RunFolder(job.folder).pack(), code_files(job.code)
                 runs[client.submit(on_worker, sweep, files, code, job.trust, pure=False)] = job.folder
             for future in as_completed(list(runs), loop=client.loop):
                 failure = _bring_home(future, runs[future])
@@ -85,7 +86,7 @@ def _bring_home(future: Any, folder: Path, timeout: float | None = None) -> str 
     try:
         files, failure = future.result(timeout)
         with sole_writer(folder):
-            unpack(files, folder)
+            RunFolder(folder).unpack(files)
     except Exception as error:
         failure = f"{type(error).__name__}: {' '.join(str(error).split())}"
     future.release()

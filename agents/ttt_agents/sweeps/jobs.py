@@ -6,14 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from ttt_agents.runs.folder import CHECKPOINT, FAILURE, JOURNAL, SCORE
-from ttt_agents.storage.files import contents, read_bytes, write_atomically
 from ttt_agents.training.plan import Plan
 from ttt_agents.training.run import make_plan, run_training
 from ttt_envs.adapters.agent_policy import describe
 from ttt_envs.errors import InputError
-
-Files = dict[str, bytes]
 
 
 @dataclass(frozen=True)
@@ -37,13 +33,3 @@ def train_in_place(job: Job, should_stop: Callable[[], bool] = bool) -> str | No
     except Exception as error:
         return str(error) if isinstance(error, InputError) else describe(error)
     return None
-
-
-def pack(folder: Path) -> Files:
-    return {path.name: read_bytes(path) for path in contents(folder) if path.is_file() and path.name != FAILURE}
-
-
-def unpack(files: Files, folder: Path) -> None:
-    """In training's own order: the log, the checkpoint, what follows from that, and the score last."""
-    for name in sorted(files, key=lambda name: {JOURNAL: 0, CHECKPOINT: 1, SCORE: 3}.get(name, 2)):
-        write_atomically(folder / Path(name).name, files[name])

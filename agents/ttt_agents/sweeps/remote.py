@@ -9,7 +9,8 @@ from importlib.metadata import version
 from pathlib import Path
 
 from ttt_agents.policies.user_code import using_copies
-from ttt_agents.sweeps.jobs import Files, Job, pack, train_in_place, unpack
+from ttt_agents.runs.folder import Files, RunFolder
+from ttt_agents.sweeps.jobs import Job, train_in_place
 from ttt_agents.training.run import ONE_AT_A_TIME
 from ttt_envs import errors
 
@@ -49,10 +50,10 @@ def train_from_files(sweep: str, files: Files, code: Files, trust: bool) -> tupl
         if should_stop():
             return {}, None
         folder, failure = Path(scratch, "run"), None
-        unpack(files, folder)
+        RunFolder(folder).unpack(files)
         with suppress(KeyboardInterrupt):  # it has saved
             failure = train_in_place(Job(folder, trust, []), should_stop)
-        return pack(folder), failure
+        return RunFolder(folder).pack(), failure
 
 
 def stop_runs(sweep: str) -> list[str]:

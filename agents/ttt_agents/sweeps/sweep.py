@@ -7,9 +7,17 @@ from pathlib import Path
 
 import yaml
 
-from ttt_agents.runs.folder import FAILURE, SCORE, read_score, shell_word
+from ttt_agents.runs.folder import RunFolder
 from ttt_agents.settings.raw import Override, RawConfig
-from ttt_agents.storage.files import FORMAT, DamagedFileError, begins_with, contents, sole_writer, write_atomically
+from ttt_agents.storage.files import (
+    FORMAT,
+    DamagedFileError,
+    begins_with,
+    contents,
+    shell_word,
+    sole_writer,
+    write_atomically,
+)
 from ttt_agents.sweeps.cluster import run_on_cluster
 from ttt_agents.sweeps.grid import SWEEP, SWEEP_HEADING, expand, read_sweep
 from ttt_agents.sweeps.jobs import Job
@@ -17,8 +25,8 @@ from ttt_agents.sweeps.local import run_locally
 from ttt_agents.training.advice import config_warnings
 from ttt_agents.training.config import Config
 from ttt_agents.training.interrupts import Interrupts
-from ttt_agents.training.opening import begin_again, store_plan
 from ttt_agents.training.plan import Plan
+from ttt_agents.training.resuming import begin_again, store_plan
 from ttt_envs.errors import InputError
 from ttt_envs.game.console import say
 
@@ -47,7 +55,7 @@ def run_sweep(
         if not (out / SWEEP).exists():
             _store(raw, out)
         _warn(plan.config for plan in plans.values())
-        unfinished = [Job.of(folder, plan) for folder, plan in runs.items() if _lay_out(folder, plan)]
+        unfinished = [Job.of(folder, plan) for folder, plan in runs.items() if _lay_out(RunFolder(folder), plan)]
         _store(raw, out)  # only now is it known to fit the runs that were there
         say(f"{len(runs)} runs in {out}, of which {len(runs) - len(unfinished)} are already finished.")
         results = (
@@ -57,7 +65,7 @@ def run_sweep(
             for count, (folder, failure) in enumerate(results, 1):
                 if failure:
                     failed.append(folder)
-                    write_atomically(folder / FAILURE, f"{failure}\n")
+                    RunFolder(folder).write_failure(failure)
                 news = f"FAILED. {failure}" if failure else _summary(folder)
                 say(f"[{count}/{len(unfinished)}] {folder.relative_to(out)}: {news}")
     say(f"{len(runs) - len(failed)} finished, {len(failed)} failed. Next: ttt report {shell_word(out)}")
@@ -80,19 +88,19 @@ def _warn(configs: Iterable[Config]) -> None:
             warnings.warn(f"{label} gives the same runs as {twin}.", stacklevel=2)
 
 
-def _lay_out(folder: Path, plan: Plan) -> bool:
+def _lay_out(folder: RunFolder, plan: Plan) -> bool:
     """Whether the run has work left."""
-    with sole_writer(folder):
-        (folder / FAILURE).unlink(missing_ok=True)
+    with sole_writer(folder.path):
+        folder.write_failure(None)
         try:
             store_plan(folder, plan)
         except DamagedFileError as error:
             warnings.warn(f"{error.cause} So that run begins again.", stacklevel=1)
             begin_again(folder, plan)
-    return not (folder / SCORE).exists()
+    return not folder.is_finished
 
 
 def _summary(folder: Path) -> str:
-    ending, _ = read_score(folder)
+    ending = RunFolder(folder).read_score().ending
     reason = "budget used" if ending.stopped == "budget" else ending.stopped
     return f"{reason} at {ending.steps:,} steps, {ending.seconds:.1f} s"

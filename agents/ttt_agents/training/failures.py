@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ttt_agents.learners.registry import LEARNERS
-from ttt_agents.runs.folder import CHECKPOINT
+from ttt_agents.runs.folder import RunFolder
 from ttt_agents.training.config import Config
 from ttt_envs.errors import InputError
 
@@ -26,10 +26,10 @@ def refuse_if_too_large(config: Config) -> None:
 
 
 @contextmanager
-def explained(folder: Path) -> Iterator[None]:
+def explained(folder: RunFolder) -> Iterator[None]:
     def kept() -> str:
         return (
-            f"The last checkpoint in {folder} is kept." if (folder / CHECKPOINT).exists() else "Nothing was saved yet."
+            f"The last checkpoint in {folder.path} is kept." if folder.checkpoint.exists() else "Nothing was saved yet."
         )
 
     try:

@@ -8,8 +8,7 @@ from ttt_agents.learners.registry import LEARNERS
 from ttt_agents.policies.loading import open_source, read_layout
 from ttt_agents.policies.snapshot import Snapshot
 from ttt_agents.policies.user_code import code_reference
-from ttt_agents.runs.checkpoint import read_checkpoint
-from ttt_agents.runs.folder import CHECKPOINT, policy_file
+from ttt_agents.runs.folder import RunFolder, policy_file
 from ttt_agents.storage.files import read_bytes
 from ttt_agents.storage.tensors import Tensors, under_prefix, with_prefix
 from ttt_agents.training.config import MOVING_OPPONENTS, Config, OpponentSettings
@@ -91,9 +90,7 @@ def _start(config: Config, path: Path) -> Snapshot:
     if config.algo in LEARNERS:
         needed |= config.learner_settings.architecture()
     elif not under_prefix("learner", start.tensors):
-        raise InputError(
-            f"init: {path} is no run of {class_name(config.algo)} with a {CHECKPOINT}, so it has no state."
-        )
+        raise InputError(f"init: {path} is no run of {class_name(config.algo)} with a checkpoint, so it has no state.")
     for key, value in needed.items():
         if (found := policy.architecture.get(key)) != value:
             setting = key if key == "symmetries" else f"{config.algo}.{key}"
@@ -104,9 +101,9 @@ def _start(config: Config, path: Path) -> Snapshot:
 
 def _state(config: Config, path: Path) -> Tensors:
     """The earlier learner's state, if it was the same learner."""
-    if not (path / CHECKPOINT).is_file():
+    if not RunFolder(path).checkpoint.is_file():
         return {}
-    tensors, metadata = read_checkpoint(path)
+    tensors, metadata = RunFolder(path).read_checkpoint()
     if class_name(metadata["config"]["algo"]) != class_name(config.algo):
         return {}
     left_behind = _LEFT_BEHIND if config.algo in LEARNERS else ()

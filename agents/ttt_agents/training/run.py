@@ -10,29 +10,20 @@ from pathlib import Path
 from ttt_agents.learners.base import Learner
 from ttt_agents.learners.registry import LEARNERS
 from ttt_agents.policies.snapshot import Snapshot
-from ttt_agents.runs.folder import (
-    CHECKPOINT,
-    CONFIG,
-    POLICY,
-    SCORE,
-    Ending,
-    read_score,
-    resume_command,
-    shell_word,
-    write_score,
-)
+from ttt_agents.runs.folder import RunFolder
+from ttt_agents.runs.score_file import Ending
 from ttt_agents.runs.tracks import track_of
 from ttt_agents.settings.raw import Override, RawConfig, Source
-from ttt_agents.storage.files import sole_writer
+from ttt_agents.storage.files import shell_word, sole_writer
 from ttt_agents.training.advice import config_warnings
 from ttt_agents.training.config import OUTSIDE_SECTION
 from ttt_agents.training.config_reader import read_config
 from ttt_agents.training.failures import explained, refuse_if_too_large
 from ttt_agents.training.generators import isolated
 from ttt_agents.training.interrupts import Interrupts
-from ttt_agents.training.opening import fresh_folder, refuse_if_taken, store_plan, stored_settings
 from ttt_agents.training.plan import Plan, class_name
 from ttt_agents.training.progress_bar import progress_bar
+from ttt_agents.training.resuming import store_plan
 from ttt_agents.training.trainer import Trainer
 from ttt_envs.api import evaluate
 from ttt_envs.errors import InputError
@@ -112,7 +103,7 @@ def make_plan(
     if resume and out is None:
         raise InputError("Say which run to resume: ttt train --resume --out FOLDER.")
     stored_in = earlier_run or (out if resume and source is None else None)
-    raw = RawConfig.of(source) if stored_in is None else stored_settings(stored_in)
+    raw = RawConfig.of(source) if stored_in is None else RunFolder(stored_in).settings()
     if raw is None and earlier_run is not None:
         raise InputError(f"{earlier_run} is a folder that holds no run. Give a config's file, or a run's own folder.")
     if raw is None and not overrides:
@@ -138,28 +129,29 @@ def run_training(
 ) -> Run:
     """`should_stop` does for a thread what a signal does for a process."""
     refuse_if_too_large(plan.config)
-    folder, interrupts = out or fresh_folder(plan.config), Interrupts(should_stop)
-    refuse_if_taken(folder, plan, resume)
-    advice = f"Go on with: {resume_command(folder)}"
+    folder, interrupts = RunFolder(out) if out else RunFolder.fresh(plan.config.game), Interrupts(should_stop)
+    folder.refuse_if_taken(plan.files, resume)
+    advice = f"Go on with: {folder.resume_command}"
     if plan.trust:
         advice += " --trust"
     if plan.config.algo.startswith("__main__:"):
-        advice = f"Go on with: train(out={str(folder)!r}, resume=True, learner={class_name(plan.config.algo)})"
-    with ONE_AT_A_TIME, sole_writer(folder), interrupts.caught(advice):
-        refuse_if_taken(folder, plan, resume)
-        if resume and not any((folder / name).exists() for name in (CONFIG, CHECKPOINT)):
-            warnings.warn(f"{folder} holds no run to resume, so a new one begins.", stacklevel=3)
+        advice = f"Go on with: train(out={str(folder.path)!r}, resume=True, learner={class_name(plan.config.algo)})"
+    with ONE_AT_A_TIME, sole_writer(folder.path), interrupts.caught(advice):
+        folder.refuse_if_taken(plan.files, resume)
+        if resume and not folder.holds_a_run:
+            warnings.warn(f"{folder.path} holds no run to resume, so a new one begins.", stacklevel=3)
         store_plan(folder, plan)
-        if not (folder / SCORE).exists():
+        if not folder.is_finished:
             _learn(plan, folder, interrupts, progress)
     return read_run(folder)
 
 
-def read_run(folder: Path) -> Run:
-    ending, scores = read_score(folder)
-    policy = Snapshot.read(folder / POLICY).policy(str(folder))
+def read_run(folder: RunFolder) -> Run:
+    stored = folder.read_score()
+    ending, scores = stored.ending, stored.scores
+    policy = Snapshot.read(folder.policy).policy(str(folder.path))
     return Run(
-        folder,
+        folder.path,
         policy,
         ending.goal,
         ending.stopped,
@@ -172,7 +164,7 @@ def read_run(folder: Path) -> Run:
     )
 
 
-def _learn(plan: Plan, folder: Path, interrupts: Interrupts, progress: bool) -> None:
+def _learn(plan: Plan, folder: RunFolder, interrupts: Interrupts, progress: bool) -> None:
     config, game = plan.config, plan.config.game
     for warning in config_warnings(config):
         warnings.warn(warning, stacklevel=4)
@@ -183,7 +175,7 @@ def _learn(plan: Plan, folder: Path, interrupts: Interrupts, progress: bool) -> 
             with interrupts.held():
                 trainer.run(interrupts.wants_stop, on_check)
         policy, best, last = trainer.best_snapshot.policy(), trainer.checker.best, trainer.log.summary.last
-        rows = [score_row(evaluate(policy, game, seat=seat), POLICY, game) for seat in SEATS]
+        rows = [score_row(evaluate(policy, game, seat=seat), folder.policy.name, game) for seat in SEATS]
     assert best is not None
     stopped = config.goal if best.meets(config.goal) else "budget"
     ending = Ending(
@@ -192,4 +184,4 @@ def _learn(plan: Plan, folder: Path, interrupts: Interrupts, progress: bool) -> 
     if (summary := trainer.log.summary).later_checks:
         share = summary.later_certificates / summary.later_checks
         ending = replace(ending, certified_at_end=bool(last["certified"]), later_checks_certified=share)
-    write_score(folder, ending, rows)
+    folder.write_score(ending, rows)

@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, fields
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,11 +11,8 @@ import numpy as np
 from ttt_agents.learners.base import Learner
 from ttt_agents.learners.games import TrainersGames
 from ttt_agents.policies.snapshot import Snapshot
-from ttt_agents.runs.checkpoint import read_checkpoint
-from ttt_agents.runs.folder import CHECKPOINT, POLICY
-from ttt_agents.runs.logs import Log
-from ttt_agents.storage.files import write_atomically
-from ttt_agents.storage.tensors import Tensors, pack_tensors, under_prefix, with_prefix
+from ttt_agents.runs.folder import RunFolder
+from ttt_agents.storage.tensors import Tensors, under_prefix, with_prefix
 from ttt_agents.training.generators import generators_now, restore_generators
 from ttt_agents.training.opponents import OpponentMix
 from ttt_agents.training.plan import Plan
@@ -35,7 +31,7 @@ class Trainer:
 
     best_snapshot: Snapshot
 
-    def __init__(self, plan: Plan, learner: type[Learner], folder: Path) -> None:
+    def __init__(self, plan: Plan, learner: type[Learner], folder: RunFolder) -> None:
         self._config = config = plan.config
         self._folder = folder
         batch = Batch(
@@ -49,12 +45,12 @@ class Trainer:
         self._learner = learner(config.learner_settings, self._games, config.seed)
         self._mix = OpponentMix(plan, batch)
         self.checker = Checker(config.game, config.sides, default_policy(config.game), config.goal, config.check_every)
-        self.log = Log(folder)
+        self.log = folder.open_log()
         self._saved_policy: Snapshot | None = None
         self._diagnostics: Mapping[str, float] = {}
         self._latest: Snapshot | None = None
         self._began = self._last_save = time.perf_counter()
-        if (folder / CHECKPOINT).exists():
+        if folder.checkpoint.exists():
             self._restore()
             return
         if plan.start is not None:
@@ -158,17 +154,17 @@ class Trainer:
             "numpy_generator": numpy_state,
             **{name: generator.bit_generator.state for name, generator in self._generators().items()},
         }
-        write_atomically(self._folder / CHECKPOINT, pack_tensors("checkpoint", tensors, metadata))
+        self._folder.write_checkpoint(tensors, metadata)
         self._save_policy()  # it follows from the checkpoint, and resuming writes it again, so a crash here is harmless
         self._last_save = time.perf_counter()
 
     def _save_policy(self) -> None:
         if self._saved_policy is not self.best_snapshot:
-            write_atomically(self._folder / POLICY, self.best_snapshot.to_bytes())
+            self._folder.write_policy(self.best_snapshot.to_bytes())
             self._saved_policy = self.best_snapshot
 
     def _restore(self) -> None:
-        tensors, metadata = read_checkpoint(self._folder)
+        tensors, metadata = self._folder.read_checkpoint()
         self._games.restore(tensors, metadata["steps"], metadata["moves"])
         self._learner.restore(under_prefix("learner", tensors))
         game, architecture = self._config.game, self._snapshot().architecture

@@ -16,7 +16,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import ttt_agents
 import ttt_envs
 from ttt_agents.learners.tabular import TabularLearner
-from ttt_agents.runs.checkpoint import read_checkpoint
+from ttt_agents.runs.folder import RunFolder
 from ttt_agents.runs.logs import Log
 from ttt_agents.storage.tensors import pack_tensors
 
@@ -188,7 +188,7 @@ def test_a_save_writes_only_the_new_rows_and_a_million_checks_resume(budget_run,
     """The million are put straight into the files, since making them would take hours."""
     shutil.copytree(budget_run, "run")
     Path("run/score.json").unlink()
-    tensors, metadata = read_checkpoint(Path("run"))
+    tensors, metadata = RunFolder(Path("run")).read_checkpoint()
     for name, (size, _) in metadata["log"]["files"].items():
         content = Path("run", name).read_bytes()[:size]
         content += content.splitlines(True)[-1] * (10**6 if name in ("checks.jsonl", "progress.csv") else 0)

@@ -20,7 +20,7 @@ from helpers import (
     wait_for,
 )
 
-from ttt_agents.runs.checkpoint import read_checkpoint
+from ttt_agents.runs.folder import RunFolder
 from ttt_agents.sweeps.grid import expand, read_sweep
 from ttt_envs.errors import InputError
 
@@ -119,7 +119,7 @@ def test_a_cluster_sweep_uses_every_core_and_its_runs_stop_when_it_does(ttt):
             said = sweep.communicate()[1]
             wait_for(lambda: not list(Path("worker").glob("ttt-*")))
         assert "same command again" in said and "Traceback" not in said
-        steps = read_checkpoint(Path("far/base/seed-0"))[1]["steps"]
+        steps = RunFolder(Path("far/base/seed-0")).read_checkpoint()[1]["steps"]
         assert steps > 0 and not Path("far/base/seed-0/failure.txt").exists()
         ttt(*command, "--set", "steps=1")
         ending = ending_of("far/base/seed-0")

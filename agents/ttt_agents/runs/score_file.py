@@ -1,0 +1,69 @@
+"""The record in a run's `score.json`."""
+
+import json
+from dataclasses import MISSING, asdict, dataclass, fields
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Self
+
+from ttt_agents.storage.files import (
+    FORMAT,
+    DamagedFileError,
+    check_format,
+    checksum_of_record,
+    interpreting,
+    read_bytes,
+)
+from ttt_envs.game.seats import SEATS
+from ttt_envs.scoring.score import Score
+
+_PACKAGES = ("ttt-envs", "numpy", "torch", "stable-baselines3", "sb3-contrib")
+
+
+@dataclass(frozen=True)
+class Ending:
+    """How a run ended."""
+
+    goal: str
+    stopped: str  # "certified", "optimal" or "budget"
+    steps: int
+    moves: int
+    seconds: float
+    policy_steps: int  # when the saved policy was taken
+    track: str | None = None
+    # For a run that trained on after its first certificate:
+    certified_at_end: bool | None = None
+    later_checks_certified: float | None = None
+
+
+@dataclass(frozen=True)
+class StoredScore:
+    ending: Ending
+    scores: dict[str, Score]  # by seat
+    checksums: dict[str, str]  # of the files that it speaks of. The first release stored none
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        content = read_bytes(path)
+        with interpreting(path, "score"):
+            record: dict[str, Any] = json.loads(content)
+            stored_format, checksum = record["format"], record.pop("checksum", None)
+        check_format(path, stored_format)
+        if checksum not in (None, checksum_of_record(record)):
+            raise DamagedFileError(f"{path} is damaged: its contents do not match its checksum.")
+        with interpreting(path, "score"):
+            scores = {row["seat"]: _build(Score, row) for row in record["scores"]}
+            by_seat = {seat: scores[seat] for seat in SEATS}
+            return cls(_build(Ending, record["run"]), by_seat, dict(record.get("files", {})))
+
+
+def score_text(ending: Ending, rows: list[dict[str, Any]], checksums: dict[str, str]) -> str:
+    versions = {package: version(package) for package in _PACKAGES}
+    record = {"format": FORMAT, "run": asdict(ending), "scores": rows, "versions": versions, "files": checksums}
+    return json.dumps(record | {"checksum": checksum_of_record(record)}, indent=2) + "\n"
+
+
+def _build(kind: Any, record: dict[str, Any]) -> Any:
+    return kind(
+        **{field.name: record[field.name] for field in fields(kind) if field.name in record or field.default is MISSING}
+    )

@@ -1,0 +1,84 @@
+"""Whether a plan is that of the run in a folder, and what it may change about that run."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from ttt_agents.learners.registry import LEARNERS
+from ttt_agents.policies.snapshot import Snapshot
+from ttt_agents.runs.folder import RunFolder
+from ttt_agents.settings.raw import RawConfig
+from ttt_agents.storage.files import (
+    set_aside,
+)
+from ttt_agents.training.config import Config
+from ttt_agents.training.config_reader import validated
+from ttt_agents.training.plan import Plan, class_name
+from ttt_envs.errors import InputError
+
+_MAY_CHANGE = ("steps", "goal", "checkpoint_seconds")
+
+
+def store_plan(folder: RunFolder, plan: Plan) -> None:
+    """Begin a run, or ready an existing one to go on. The caller holds the folder's lock."""
+    earlier = folder.checkpoints_settings() or folder.settings()
+    folder.reopen(earlier is not None and _has_changed(folder, earlier, plan), Snapshot.read)
+    folder.write_copies(plan.files)
+    if not _is_stored(folder, plan):
+        folder.write_config(plan.config.to_yaml())
+
+
+def begin_again(folder: RunFolder, plan: Plan) -> None:
+    """For a run that cannot go on. Its files are set aside, but only if it is the run that `plan` describes."""
+    if folder.has_our_config:
+        _has_changed(folder, RawConfig.of(folder.config), plan)
+    folder.clear()
+    store_plan(folder, plan)
+
+
+def _is_stored(folder: RunFolder, plan: Plan) -> bool:
+    try:
+        return folder.has_our_config and _as_stored(RawConfig.of(folder.config), plan.config) == plan.config.resolved()
+    except InputError:
+        set_aside(folder.config)
+        return False
+
+
+def _has_changed(folder: RunFolder, earlier: RawConfig, plan: Plan) -> bool:
+    """Refuses any change that the run cannot go on with."""
+    stored, wanted = _without_places(_as_stored(earlier, plan.config)), _without_places(plan.config.resolved())
+    changes = list(_differences(stored, wanted))
+    changes += [(name, "another file", "this one") for name in folder.differing_copies(plan.files)]
+    for key, was, now in changes:
+        if key not in _MAY_CHANGE:
+            raise InputError(
+                f"{folder.path} was begun with {key} = {was}, not {now}.",
+                f"A run that goes on may change only {', '.join(_MAY_CHANGE)}; for the rest, choose another "
+                f"--out.{folder.advice_on_config}",
+            )
+    return bool(changes)
+
+
+def _as_stored(raw: RawConfig, current: Config) -> dict[str, Any]:
+    """Stored settings, with today's defaults for those that an earlier release did not have."""
+    algo = str(raw.data.get("algo", "ppo"))
+    if class_name(algo) != class_name(current.algo):
+        return {"algo": algo}
+    return validated(raw, None if algo in LEARNERS else current.learner_class).resolved()
+
+
+def _without_places(settings: dict[str, Any]) -> dict[str, Any]:
+    """Code may have moved since the run began."""
+    opponents = [
+        each | {key: class_name(each[key]) for key in ("name", "layout") if key in each}
+        for each in settings.get("opponents", ())
+    ]
+    return settings | {"algo": class_name(settings["algo"]), "opponents": opponents}
+
+
+def _differences(old: dict[str, Any], new: dict[str, Any], section: str = "") -> Iterator[tuple[str, Any, Any]]:
+    for key, was in old.items():
+        now = new.get(key)
+        if isinstance(was, dict) and isinstance(now, dict):
+            yield from _differences(was, now, f"{key}.")
+        elif was != now:
+            yield section + key, was, now
