@@ -1,7 +1,10 @@
 """Exact checks of a policy while it learns."""
 
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from statistics import fmean
+from typing import Any
 
 from ttt_envs.game.game import Game
 from ttt_envs.game.graph import is_large
@@ -91,7 +94,7 @@ class Checker:
             **{f"exploitability_{seat}": each.exploitability for seat, each in seats.items()},
         )
         self.due = steps + (self.every or steps_between_studies(sum(len(each.table.nodes) for each in seats.values())))
-        if self.best is None or self._rank(check) >= self._rank(self.best):
+        if self.best is None or rank(vars(check), self.goal) >= rank(vars(self.best), self.goal):
             self.best = check
         return check
 
@@ -101,7 +104,19 @@ class Checker:
         is_known = (opponent.immutable or opponent.plain_network) and not opponent.remembers
         return match(table, Opponent(opponent, side) if is_known else Opponent.of(opponent, side)).expected_return
 
-    def _rank(self, check: Check) -> tuple[float, ...]:
-        rate = check.optimal_move_rate or 0.0
-        rate_if_sought = rate if self.goal == "optimal" else 0.0
-        return check.certified, rate_if_sought, -check.exploitability, round(check.expected_return, 9), rate
+
+def rank(figures: Mapping[str, Any], goal: str | None) -> tuple[float, ...]:
+    """The best check has the largest rank, and of equals it is the latest. `figures` are a check's, or some of them.
+
+    A greedy policy's exploitability takes few values, so the count of losing positions settles most ties. Where there
+    is none, as in a seat that has nothing to prove, the return does, and then the share of right moves.
+    """
+
+    def figure(name: str, otherwise: float) -> float:
+        return otherwise if figures.get(name) is None else float(figures[name])
+
+    rate = figure("optimal_move_rate", 0)
+    standing = figure("certified", 0), rate if goal == "optimal" else 0, -figure("exploitability", math.inf)
+    if figures.get("losing_positions") is not None:
+        return *standing, -figure("losing_positions", 0)
+    return *standing, -math.inf, round(figure("expected_return", 0), 9), rate

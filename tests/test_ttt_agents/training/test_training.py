@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import reference
 import torch
-from helpers import ROOT, replay, slow_except
+from helpers import ROOT, ending_of, outcome_of, replay, slow_except
 from reference import VARIANTS
 
 import ttt_agents
@@ -122,3 +122,12 @@ def test_noise_makes_the_lost_seat_teachable():
 def test_games_are_shared_out_by_weight():
     assert [len(games) for games in share_out(1003, [6, 3, 1])] == [601, 301, 101]
     assert [games.tolist() for games in share_out(3, [1e9, 1, 1])] == [[0], [1], [2]]
+
+
+def test_ties_for_the_best_check_go_to_fewer_losing_positions_and_then_to_the_later():
+    config = {"variant": "misere", "algo": "tabular", "goal": "budget", "steps": 20_000, "games": 256, "seat": "second"}
+    config |= {"opponents": "paper", "exploring_starts": 0, "symmetries": False, "check_every": 1000}
+    run = ttt_agents.train(config)
+    rows = outcome_of(run.folder)[0]
+    best = min(reversed(rows), key=lambda row: (float(row["exploitability"]), int(row["losing_positions"])))
+    assert ending_of(run.folder)["policy_steps"] == int(best["steps"]) > 0
