@@ -29,7 +29,10 @@ from ttt_envs.api import evaluate
 from ttt_envs.errors import InputError
 from ttt_envs.game.seats import SEATS
 from ttt_envs.policies.protocol import GamePolicy
+from ttt_envs.scoring.checks import Check
 from ttt_envs.scoring.score import Score, score_row
+
+OnCheck = Callable[[Check], object]
 
 # Learners draw from global generators, so two runs in one process would disturb each other.
 ONE_AT_A_TIME = threading.RLock()
@@ -37,12 +40,12 @@ ONE_AT_A_TIME = threading.RLock()
 
 @dataclass(frozen=True)
 class Run:
-    """A finished run. It stands for its folder wherever a path is expected.
+    """A run that has ended. It stands for its folder wherever a path is expected.
 
     :param folder: where it is saved
     :param policy: the best policy that it found
     :param goal: "certified", "optimal" or "budget"
-    :param stopped: the goal if that was reached, and else "budget"
+    :param stopped: the goal if that was reached, "on_check" if that function stopped it, and else "budget"
     :param steps: the learner's moves
     :param seconds: the time spent training and checking
     :param scores: the policy's score in each seat, against the default opponent
@@ -74,6 +77,7 @@ def train(
     progress: bool = False,
     learner: type[Learner] | None = None,
     trust: bool = False,
+    on_check: OnCheck | None = None,
 ) -> Run:
     """Train a policy into a run folder. Ctrl-C and SIGTERM save, and then raise KeyboardInterrupt.
 
@@ -83,9 +87,10 @@ def train(
     :param progress: whether to show a progress bar
     :param learner: your own subclass of `Learner`, in place of the config's `algo`
     :param trust: whether the config may run the code that it names, such as `algo: file.py:Class`
+    :param on_check: a function that gets each `Check`. If it returns False, training stops, and can be resumed
     """
     plan, folder = make_plan(config, None if out is None else Path(out), resume, (), trust, learner)
-    return run_training(plan, folder, resume, progress)
+    return run_training(plan, folder, resume, progress, on_check=on_check)
 
 
 def make_plan(
@@ -125,7 +130,12 @@ def make_plan(
 
 
 def run_training(
-    plan: Plan, out: Path | None, resume: bool, progress: bool, should_stop: Callable[[], bool] = bool
+    plan: Plan,
+    out: Path | None,
+    resume: bool,
+    progress: bool,
+    should_stop: Callable[[], bool] = bool,
+    on_check: OnCheck | None = None,
 ) -> Run:
     """`should_stop` does for a thread what a signal does for a process."""
     refuse_if_too_large(plan.config)
@@ -142,13 +152,12 @@ def run_training(
             warnings.warn(f"{folder.path} holds no run to resume, so a new one begins.", stacklevel=3)
         store_plan(folder, plan)
         if not folder.is_finished:
-            _learn(plan, folder, interrupts, progress)
-    return read_run(folder)
-
-
-def read_run(folder: RunFolder) -> Run:
+            return _as_run(folder, *_learn(plan, folder, interrupts, progress, on_check))
     stored = folder.read_score()
-    ending, scores = stored.ending, stored.scores
+    return _as_run(folder, stored.ending, stored.scores)
+
+
+def _as_run(folder: RunFolder, ending: Ending, scores: dict[str, Score]) -> Run:
     policy = Snapshot.read(folder.policy).policy(str(folder.path))
     return Run(
         folder.path,
@@ -164,24 +173,35 @@ def read_run(folder: RunFolder) -> Run:
     )
 
 
-def _learn(plan: Plan, folder: RunFolder, interrupts: Interrupts, progress: bool) -> None:
+def _learn(
+    plan: Plan, folder: RunFolder, interrupts: Interrupts, progress: bool, on_check: OnCheck | None
+) -> tuple[Ending, dict[str, Score]]:
+    """A run that `on_check` stopped gets no score file, and so stays unfinished."""
     config, game = plan.config, plan.config.game
     for warning in config_warnings(config):
         warnings.warn(warning, stacklevel=4)
     learner = config.learner_class  # if it needs torch, that must be loaded before it can be seeded
     with isolated(config.seed, config.threads), explained(folder):
-        with progress_bar(config, progress) as on_check:
+        with progress_bar(config, progress) as show:
+
+            def goes_on(check: Check) -> bool:
+                show(check)
+                answer = on_check(check) if on_check else None
+                return answer is None or bool(answer)
+
             trainer = Trainer(plan, learner, folder)
             with interrupts.held():
-                trainer.run(interrupts.wants_stop, on_check)
+                trainer.run(interrupts.wants_stop, goes_on)
         policy, best, last = trainer.best_snapshot.policy(), trainer.checker.best, trainer.log.summary.last
-        rows = [score_row(evaluate(policy, game, seat=seat), folder.policy.name, game) for seat in SEATS]
+        scores = {seat: evaluate(policy, game, seat=seat) for seat in SEATS}
     assert best is not None
-    stopped = config.goal if best.meets(config.goal) else "budget"
+    stopped = config.goal if best.meets(config.goal) else "budget" if trainer.is_finished else "on_check"
     ending = Ending(
         config.goal, stopped, last["steps"], last["moves"], last["seconds"], best.steps, track_of(config.resolved())
     )
     if (summary := trainer.log.summary).later_checks:
         share = summary.later_certificates / summary.later_checks
         ending = replace(ending, certified_at_end=bool(last["certified"]), later_checks_certified=share)
-    folder.write_score(ending, rows)
+    if trainer.is_finished:
+        folder.write_score(ending, [score_row(score, folder.policy.name, game) for score in scores.values()])
+    return ending, scores

@@ -58,13 +58,18 @@ class Trainer:
         self._mix.refresh(0, self._snapshot)  # the games may need an opening move
         self._games.begin()
 
-    def run(self, should_stop: Callable[[], bool], on_check: Callable[[Check], None]) -> None:
-        """Until the goal or the budget is reached, or `should_stop` says so. It saves before it returns."""
+    @property
+    def is_finished(self) -> bool:
+        return self.checker.reached_goal or self._games.steps >= self._config.steps
+
+    def run(self, should_stop: Callable[[], bool], on_check: Callable[[Check], bool]) -> None:
+        """Until the goal or the budget, or until `should_stop` gives True or `on_check` False. It saves at the end."""
         games, checker = self._games, self.checker
         while True:
-            if not checker.reached_goal and games.steps >= checker.due:
-                on_check(self._check())
-            if checker.reached_goal or games.steps >= self._config.steps or should_stop():
+            is_due = not checker.reached_goal and games.steps >= checker.due
+            if is_due and not on_check(self._check()):
+                break
+            if self.is_finished or should_stop():
                 break
             if self._mix.is_due(games.steps):
                 with self._watching_for_overflow():

@@ -11,6 +11,7 @@ import torch
 from helpers import TTT, ending_of, outcome_of, posix_only, slow_except, wait_for
 
 import ttt_agents
+import ttt_envs
 from ttt_agents.learners.ppo import PPOLearner
 from ttt_agents.learners.settings import NetworkSettings
 from ttt_agents.storage.files import sole_writer
@@ -204,4 +205,16 @@ def test_training_that_diverges_ends_in_a_message_and_keeps_its_last_checkpoint(
     assert "diverged" in error and "checkpoint in run is kept" in error
     assert all(
         np.isfinite(tensor).all() for tensor in safetensors.numpy.load_file("run/checkpoint.safetensors").values()
+    )
+
+
+def test_on_check_gets_every_check_and_stops_a_run_that_then_resumes_into_the_same():
+    config, seen = {"algo": "tabular", "goal": "budget", "steps": 5000, "games": 100, "check_every": 700}, []
+    whole = ttt_agents.train(config, "whole", on_check=seen.append)
+    assert [str(check.steps) for check in seen] == [row["steps"] for row in outcome_of("whole")[0]]
+    stopped = ttt_agents.train(config, "run", on_check=lambda check: np.bool_(check.steps < 2000))
+    assert (stopped.stopped, stopped.steps, whole.stopped) == ("on_check", 2100, "budget")
+    assert stopped.scores["second"] == ttt_envs.evaluate(ttt_agents.load("run"))
+    assert ttt_agents.train(None, "run", resume=True).scores == whole.scores and outcome_of("run") == outcome_of(
+        "whole"
     )
