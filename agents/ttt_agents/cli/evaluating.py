@@ -25,6 +25,7 @@ def evaluate(
         int | None, Option(min=1, help="Games per opponent and seat, for an agent that rolls dice.")
     ] = None,
     seed: options.Seed = 0,
+    last: options.Last = False,
     search: options.Search = 0,
     normalize: options.Normalize = None,
     wrapper: options.Wrappers = None,
@@ -55,7 +56,7 @@ def evaluate(
     with options.stdout_to_stderr():
         reading = options.agent_options(sample, mask, unbatched)
         sources = options.open_policies(
-            [*policies, opponent], reading, trust, layout, normalize, search, wrapper, per_game
+            [*policies, opponent], reading, trust, layout, normalize, search, wrapper, per_game, last
         )
         game = options.choose_game(variant, rows, cols, line, sources)
         players = [source.policy(game) for source in sources]

@@ -47,6 +47,7 @@ Layouts = Annotated[
         "file.py:function or auto. Add -fixed or -grid as the manual says. Repeat it to give each agent its own.",
     ),
 ]
+Last = Annotated[bool, Option("--last", help="Play a run's policy at the end of training, and not its best.")]
 Search = Annotated[int, Option(min=0, help="Play an AlphaZero run with this many simulations a move.")]
 Normalize = Annotated[
     list[Path] | None,
@@ -80,12 +81,13 @@ def open_policies(
     search: int,
     wrappers: list[str] | None,
     per_game: bool,
+    last: bool,
 ) -> list[PolicySource]:
     """One for each name that was given."""
     from ttt_agents.policies import loading
 
     sources = [loading.PolicySource.open(name, options, trust) for name in names if name is not None]
-    sources = loading.with_search(sources, search)
+    sources = loading.with_search(loading.with_last_policies(sources, last), search)
     sources = loading.with_statistics(sources, normalize or ())
     sources = loading.with_wrappers(sources, wrappers or ())
     sources = loading.with_new_players(sources, per_game)

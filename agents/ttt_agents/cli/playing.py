@@ -29,6 +29,7 @@ def play(
     fullscreen: options.Fullscreen = False,
     seed: options.Seed = None,
     layout: options.Layouts = None,
+    last: options.Last = False,
     search: options.Search = 0,
     normalize: options.Normalize = None,
     wrapper: options.Wrappers = None,
@@ -58,7 +59,7 @@ def play(
     is_human = opponent == "human" and not Path(opponent).exists()
     reading = options.agent_options(sample, mask, unbatched)
     sources = options.open_policies(
-        [None if is_human else opponent], reading, trust, layout, normalize, search, wrapper, per_game
+        [None if is_human else opponent], reading, trust, layout, normalize, search, wrapper, per_game, last
     )
     game = options.choose_game(variant, rows, cols, line, sources)
     opponent_for = partial(_seat, sources[0]) if sources else default_policy
@@ -82,6 +83,7 @@ def watch(
     fullscreen: options.Fullscreen = False,
     seed: options.Seed = None,
     layout: options.Layouts = None,
+    last: options.Last = False,
     search: options.Search = 0,
     normalize: options.Normalize = None,
     wrapper: options.Wrappers = None,
@@ -105,7 +107,7 @@ def watch(
     from ttt_envs.render.recording import record
 
     reading = options.agent_options(sample, mask, unbatched)
-    sources = options.open_policies([first, second], reading, trust, layout, normalize, search, wrapper, per_game)
+    sources = options.open_policies([first, second], reading, trust, layout, normalize, search, wrapper, per_game, last)
     game = options.choose_game(variant, rows, cols, line, sources)
     policies = [_seat(each, game) for each in sources]
     if refutation and (len(policies) != 1 or moves is not None):

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from ttt_agents.policies.foreign_files import refuse_foreign
+from ttt_agents.policies.last_policy import read_last_policy
 from ttt_agents.policies.snapshot import SavedPolicy, Snapshot
 from ttt_agents.policies.user_code import code_reference, import_callable
 from ttt_agents.runs.folder import policy_file
@@ -69,6 +70,7 @@ def load(
     search: int = 0,
     wrapper: WrapperChoice = None,
     per_game: bool = False,
+    last: bool = False,
 ) -> GamePolicy:
     """A policy from a file or a name.
 
@@ -83,9 +85,10 @@ def load(
     :param search: for an AlphaZero run, the simulations for each move; with 0 its bare network plays
     :param wrapper: as in `ttt_envs.as_policy`, or `file.py:function`
     :param per_game: as in `ttt_envs.as_policy`
+    :param last: for a run, whether to take the policy at the end of training in place of the best
     """
     options = Options(deterministic, mask, batched, read_layout(layout))
-    found = open_source(source, options, trust, normalize, search, wrapper, per_game)
+    found = open_source(source, options, trust, normalize, search, wrapper, per_game, last)
     if game is None:
         warn_of_assumed_game(found.thing, found.game or Game())
     return found.policy(as_game(game or found.game or "normal"))
@@ -99,8 +102,9 @@ def open_source(
     search: int,
     wrapper: WrapperChoice,
     per_game: bool,
+    last: bool = False,
 ) -> PolicySource:
-    sources = with_search([PolicySource.open(source, options, trust)], search)
+    sources = with_search(with_last_policies([PolicySource.open(source, options, trust)], last), search)
     sources = with_statistics(sources, [] if normalize is None else [normalize])
     sources = with_wrappers(sources, [] if wrapper is None else [wrapper])
     return with_new_players(sources, per_game)[0]
@@ -177,6 +181,20 @@ def _read_wrapper(wrapper: WrapperChoice) -> UsersWrapper | None:
     if (reference := code_reference(wrapper)) is None:
         raise InputError(f"A wrapper is named as file.py:function, or is none. {wrapper!r} is neither.")
     return UsersWrapper.of(import_callable(*reference))
+
+
+def with_last_policies(sources: list[PolicySource], last: bool) -> list[PolicySource]:
+    """The same, but that each run among them plays the policy with which its training ended."""
+    if not last:
+        return sources
+    if not any(isinstance(source.thing, SavedPolicy) for source in sources):
+        raise InputError("--last (last=True) is for a run folder, and none was given.")
+
+    def at_the_end(source: PolicySource) -> PolicySource:
+        name = source.thing.name
+        return replace(source, thing=read_last_policy(Path(name)).policy(f"{name} (last)"))
+
+    return [at_the_end(source) if isinstance(source.thing, SavedPolicy) else source for source in sources]
 
 
 def with_search(sources: list[PolicySource], simulations: int) -> list[PolicySource]:

@@ -51,7 +51,7 @@ class Snapshot:
             if "checksum" not in metadata and path == folder.policy:
                 folder.require_policy_of_checkpoint(tensors)
         except DamagedFileError as error:
-            if path == folder.policy and folder.checkpoint.exists():
+            if path in (folder.policy, folder.last_policy) and folder.checkpoint.exists():
                 raise DamagedFileError(error.cause, f"Mend it with: {folder.resume_command}") from error
             raise
         return snapshot

@@ -50,6 +50,7 @@ class RunFolder:
         self.config = path / "config.yaml"
         self.checkpoint = path / "checkpoint.safetensors"
         self.policy = path / "policy.safetensors"
+        self.last_policy = path / "last-policy.safetensors"  # written with the score
         self.progress = path / "progress.csv"
         self.journal = path / "checks.jsonl"  # belongs to the checkpoint, and holds its log
         self.score = path / "score.json"  # written last, so it marks a finished run
@@ -182,9 +183,10 @@ class RunFolder:
     def write_policy(self, content: bytes) -> None:
         write_atomically(self.policy, content)
 
-    def write_score(self, ending: Ending, rows: list[dict[str, Any]]) -> None:
-        checksums = {path.name: checksum_of_file(path) for path in (self.policy, self.progress)}
-        write_atomically(self.score, score_text(ending, rows, checksums))
+    def finish(self, ending: Ending, rows: list[dict[str, Any]], checks: dict[str, Any], last_policy: bytes) -> None:
+        write_atomically(self.last_policy, last_policy)
+        checksums = {path.name: checksum_of_file(path) for path in (self.policy, self.last_policy, self.progress)}
+        write_atomically(self.score, score_text(ending, rows, checks, checksums))
 
     def write_failure(self, reason: str | None) -> None:
         if reason is None:
@@ -214,11 +216,12 @@ class RunFolder:
             warnings.warn(f"{path} is missing or damaged, so it is restored from the checkpoint.", stacklevel=1)
             set_aside(path)
         if goes_on:
+            self.last_policy.unlink(missing_ok=True)
             self.score.unlink(missing_ok=True)
 
     def clear(self) -> None:
         """For a run that cannot go on, so that it can begin again. Nothing is deleted."""
-        for path in (self.score, self.policy, self.checkpoint):
+        for path in (self.score, self.policy, self.last_policy, self.checkpoint):
             set_aside(path)
 
     def _damaged_files(self, read_policy: Callable[[Path], object]) -> list[Path]:
@@ -227,8 +230,10 @@ class RunFolder:
             checksums = self.read_score().checksums
         except DamagedFileError:
             return [self.score]
-        if missing := [path for path in (self.policy, self.progress) if not path.is_file()]:
-            return missing
+        if missing := [
+            path for path in (self.policy, self.progress, *map(self.path.joinpath, checksums)) if not path.is_file()
+        ]:
+            return list(dict.fromkeys(missing))
         try:
             read_policy(self.policy)
         except DamagedFileError:

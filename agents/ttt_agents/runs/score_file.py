@@ -57,9 +57,17 @@ class StoredScore:
             return cls(_build(Ending, record["run"]), by_seat, dict(record.get("files", {})))
 
 
-def score_text(ending: Ending, rows: list[dict[str, Any]], checksums: dict[str, str]) -> str:
+def score_text(ending: Ending, rows: list[dict[str, Any]], checks: dict[str, Any], checksums: dict[str, str]) -> str:
+    """`checks` holds the figures of the best check and of the last."""
     versions = {package: version(package) for package in _PACKAGES}
-    record = {"format": FORMAT, "run": asdict(ending), "scores": rows, "versions": versions, "files": checksums}
+    record = {
+        "format": FORMAT,
+        "run": asdict(ending),
+        "scores": rows,
+        "checks": checks,
+        "versions": versions,
+        "files": checksums,
+    }
     return json.dumps(record | {"checksum": checksum_of_record(record)}, indent=2) + "\n"
 
 

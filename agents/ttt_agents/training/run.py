@@ -3,7 +3,7 @@
 import threading
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from os import PathLike
 from pathlib import Path
 
@@ -193,6 +193,7 @@ def _learn(
             with interrupts.held():
                 trainer.run(interrupts.wants_stop, goes_on)
         policy, best, last = trainer.best_snapshot.policy(), trainer.checker.best, trainer.log.summary.last
+        last_policy = trainer.snapshot()
         scores = {seat: evaluate(policy, game, seat=seat) for seat in SEATS}
     assert best is not None
     stopped = config.goal if best.meets(config.goal) else "budget" if trainer.is_finished else "on_check"
@@ -203,5 +204,7 @@ def _learn(
         share = summary.later_certificates / summary.later_checks
         ending = replace(ending, certified_at_end=bool(last["certified"]), later_checks_certified=share)
     if trainer.is_finished:
-        folder.write_score(ending, [score_row(score, folder.policy.name, game) for score in scores.values()])
+        rows = [score_row(score, folder.policy.name, game) for score in scores.values()]
+        checks = {"best": asdict(best), "last": {name: last.get(name) for name in asdict(best)}}
+        folder.finish(ending, rows, checks, last_policy.to_bytes())
     return ending, scores

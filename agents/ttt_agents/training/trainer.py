@@ -55,7 +55,7 @@ class Trainer:
             return
         if plan.start is not None:
             self._learner.start_from(plan.start, under_prefix("learner", plan.start.tensors))
-        self._mix.refresh(0, self._snapshot)  # the games may need an opening move
+        self._mix.refresh(0, self.snapshot)  # the games may need an opening move
         self._games.begin()
 
     @property
@@ -73,7 +73,7 @@ class Trainer:
                 break
             if self._mix.is_due(games.steps):
                 with self._watching_for_overflow():
-                    self._mix.refresh(games.steps, self._snapshot)
+                    self._mix.refresh(games.steps, self.snapshot)
             if time.perf_counter() - self._last_save >= self._config.checkpoint_seconds:
                 self._save(last=False)
             self._learn()
@@ -98,7 +98,7 @@ class Trainer:
         if self._games.steps == steps:
             raise InputError(f"{type(self._learner).__name__}.learn must call self.games.step at least once.")
 
-    def _snapshot(self) -> Snapshot:
+    def snapshot(self) -> Snapshot:
         """The learner's policy as it is now. One that is not ours is frozen as a table of its moves."""
         if self._latest is None:
             policy = self._learner.policy()
@@ -112,7 +112,7 @@ class Trainer:
     @contextmanager
     def _watching_for_overflow(self) -> Iterator[None]:
         """Weights can be finite and still too large to compute with."""
-        self._snapshot()  # a user's own code runs here, under its own rules
+        self.snapshot()  # a user's own code runs here, under its own rules
         with np.errstate(over="raise", invalid="raise"):
             yield
 
@@ -122,9 +122,9 @@ class Trainer:
 
     def _check(self) -> Check:
         with self._watching_for_overflow():
-            check = self.checker.check(self._snapshot().policy(), self._games.steps)
+            check = self.checker.check(self.snapshot().policy(), self._games.steps)
         if check is self.checker.best:
-            self.best_snapshot = self._snapshot()
+            self.best_snapshot = self.snapshot()
         clock = {"moves": self._games.moves, "seconds": round(time.perf_counter() - self._began, 3)}
         diagnostics = {name if "/" in name else f"train/{name}": figure for name, figure in self._diagnostics.items()}
         columns = self.log.summary.columns
@@ -172,7 +172,7 @@ class Trainer:
         tensors, metadata = self._folder.read_checkpoint()
         self._games.restore(tensors, metadata["steps"], metadata["moves"])
         self._learner.restore(under_prefix("learner", tensors))
-        game, architecture = self._config.game, self._snapshot().architecture
+        game, architecture = self._config.game, self.snapshot().architecture
         self.checker.due, self._diagnostics = metadata["next_check"], metadata["diagnostics"]
         self.checker.best = Check(**{each.name: metadata["best"].get(each.name) for each in fields(Check)})
         self.best_snapshot = Snapshot(game, architecture, under_prefix("best", tensors))

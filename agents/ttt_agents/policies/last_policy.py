@@ -1,0 +1,50 @@
+"""The policy with which a run's training ended."""
+
+import math
+import re
+from pathlib import Path
+
+from ttt_agents.policies.snapshot import Snapshot
+from ttt_agents.runs.folder import RunFolder
+from ttt_agents.storage.tensors import Tensors, under_prefix
+from ttt_envs.errors import InputError
+
+# In each of our learners' stored state, the layers that lead from a board to its scores, in order.
+_LAYERS = {
+    "ppo": r"network/(mlp_extractor\.policy_net\.\d+|action_net)",
+    "dqn": r"network/q_net\.q_net\.\d+",
+    "alphazero": r"network/\d+",
+}
+
+
+def read_last_policy(path: Path) -> Snapshot:
+    """A run of an earlier release, or an unfinished one, has no file for it. There it comes from the checkpoint."""
+    if not path.is_dir():
+        raise InputError(f"{path} is no run folder, so it has no last policy.", "Give the folder, or leave out --last.")
+    folder = RunFolder(path)
+    if folder.last_policy.exists():
+        return Snapshot.read(folder.last_policy)
+    best = Snapshot.read(folder.require_policy())
+    if not folder.checkpoint.exists():
+        raise InputError(
+            f"{path} has neither {folder.last_policy.name} nor a checkpoint.", "Its best policy still loads."
+        )
+    tensors, metadata = folder.read_checkpoint()
+    algo, state = metadata["config"]["algo"], under_prefix("learner", tensors)
+    if algo == "tabular":
+        return Snapshot(best.game, best.architecture, state)
+    if algo in _LAYERS:
+        return Snapshot(best.game, best.architecture, _numbered(_LAYERS[algo], state))
+    first = f"Delete its {folder.score.name}, and then run" if folder.is_finished else "To finish the run"
+    raise InputError(
+        f"Only the code of {algo} can give the last policy of {path}.", f"{first}: {folder.resume_command} --trust"
+    )
+
+
+def _numbered(pattern: str, state: Tensors) -> Tensors:
+    """Those layers, numbered as a saved policy numbers them. One with no number of its own is the last."""
+    layers = [match[1] for name in state if (match := re.fullmatch(rf"({pattern})\.weight", name))]
+    layers.sort(key=lambda name: int(number[0]) if (number := re.search(r"\d+$", name)) else math.inf)
+    return {
+        f"{number}.{part}": state[f"{name}.{part}"] for number, name in enumerate(layers) for part in ("weight", "bias")
+    }
