@@ -3,6 +3,7 @@
 import itertools
 import warnings
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -81,6 +82,12 @@ class RunFolder:
     @property
     def is_finished(self) -> bool:
         return self.score.exists()
+
+    @property
+    def has_reached_its_goal(self) -> bool:
+        with suppress(DamagedFileError):
+            return self.is_finished and self.read_score().ending.stopped != "budget"
+        return False
 
     @property
     def resume_command(self) -> str:

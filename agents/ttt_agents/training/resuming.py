@@ -1,6 +1,7 @@
 """Whether a plan is that of the run in a folder, and what it may change about that run."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from ttt_agents.learners.registry import LEARNERS
@@ -18,13 +19,16 @@ from ttt_envs.errors import InputError
 _MAY_CHANGE = ("steps", "goal", "checkpoint_seconds")
 
 
-def store_plan(folder: RunFolder, plan: Plan) -> None:
-    """Begin a run, or ready an existing one to go on. The caller holds the folder's lock."""
+def store_plan(folder: RunFolder, plan: Plan) -> Plan:
+    """Begin a run, or ready an existing one to go on with the plan that this returns. The caller holds the lock."""
     earlier = folder.checkpoints_settings() or folder.settings()
+    if earlier is not None and _has_changed(folder, earlier, plan):
+        plan = _with_sound_budget(folder, _as_stored(earlier, plan.config), plan)
     folder.reopen(earlier is not None and _has_changed(folder, earlier, plan), Snapshot.read)
     folder.write_copies(plan.files)
     if not _is_stored(folder, plan):
         folder.write_config(plan.config.to_yaml())
+    return plan
 
 
 def begin_again(folder: RunFolder, plan: Plan) -> None:
@@ -33,6 +37,22 @@ def begin_again(folder: RunFolder, plan: Plan) -> None:
         _has_changed(folder, RawConfig.of(folder.config), plan)
     folder.clear()
     store_plan(folder, plan)
+
+
+def _with_sound_budget(folder: RunFolder, stored: dict[str, Any], plan: Plan) -> Plan:
+    """A run's config must go on reproducing it, and a run that has reached its goal stays finished."""
+    config = plan.config
+    taken = folder.read_checkpoint()[1]["steps"] if folder.checkpoint.exists() else 0
+    if config.steps < min(taken, stored["steps"]):
+        raise InputError(
+            f"{folder.path} has already taken {taken:,} steps, so it cannot go on with a budget of {config.steps:,}.",
+            "Give at least as many, or train into another --out.",
+        )
+    if config.goal == stored["goal"] and folder.has_reached_its_goal:
+        # Its last check may owe its place to the old budget, and would not be made under the new one.
+        unchanged = {key: stored[key] for key in _MAY_CHANGE}
+        return replace(plan, config=config.model_copy(update=unchanged))
+    return plan
 
 
 def _is_stored(folder: RunFolder, plan: Plan) -> bool:

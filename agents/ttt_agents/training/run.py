@@ -150,7 +150,7 @@ def run_training(
         folder.refuse_if_taken(plan.files, resume)
         if resume and not folder.holds_a_run:
             warnings.warn(f"{folder.path} holds no run to resume, so a new one begins.", stacklevel=3)
-        store_plan(folder, plan)
+        plan = store_plan(folder, plan)
         if not folder.is_finished:
             return _as_run(folder, *_learn(plan, folder, interrupts, progress, on_check))
     stored = folder.read_score()

@@ -218,3 +218,19 @@ def test_on_check_gets_every_check_and_stops_a_run_that_then_resumes_into_the_sa
     assert ttt_agents.train(None, "run", resume=True).scores == whole.scores and outcome_of("run") == outcome_of(
         "whole"
     )
+
+
+def test_a_run_that_reached_its_goal_at_the_end_of_its_budget_stays_finished():
+    config = {"variant": "notakto", "algo": "tabular", "games": 100}
+    steps = ttt_agents.train(config | {"check_every": 100}).steps
+    assert ttt_agents.train(config | {"check_every": 10**6, "steps": steps}, "run").stopped == "certified"
+    before = {path: path.read_bytes() for path in Path("run").iterdir()}
+    assert ttt_agents.train(config | {"check_every": 10**6, "steps": steps + 100}, "run", resume=True).steps == steps
+    assert {path: path.read_bytes() for path in Path("run").iterdir()} == before
+
+
+def test_a_budget_below_the_steps_taken_is_refused(ttt):
+    ttt("train", "--algo", "tabular", "--steps", 5000, "--set", "goal=budget", "--out", "run")
+    before = {path: path.read_bytes() for path in Path("run").iterdir()}
+    assert "5,120 steps" in ttt("train", "--resume", "--out", "run", "--steps", 1000, status=2).err
+    assert {path: path.read_bytes() for path in Path("run").iterdir()} == before
