@@ -216,6 +216,12 @@ class RunFolder:
     def reopen(self, has_new_work: bool, read_policy: Callable[[Path], object]) -> None:
         """Afterwards the run has a score only if it is finished and whole. Training then restores all the rest."""
         damaged = self._damaged_files(read_policy) if self.is_finished else []
+        lost_logs = self._lost_logs() if self.is_finished and not damaged else []
+        if self.checkpoint.exists():
+            damaged += lost_logs
+        elif self.is_finished and not damaged and not has_new_work:
+            lost = " and ".join(path.name for path in (self.checkpoint, *lost_logs))
+            warnings.warn(f"{self.path} has lost its {lost}. Its policy is whole, but it cannot go on.", stacklevel=1)
         goes_on = has_new_work or bool(damaged) or not self.is_finished
         if goes_on and not self.checkpoint.exists() and (self.policy.exists() or self.is_finished):
             raise DamagedFileError(f"{self.path} has lost its {self.checkpoint.name}.", self._advice_to_begin_again)
@@ -248,6 +254,11 @@ class RunFolder:
         return [
             self.path / name for name, checksum in checksums.items() if checksum_of_file(self.path / name) != checksum
         ]
+
+    def _lost_logs(self) -> list[Path]:
+        is_first_release = not self.read_score().checksums  # which kept no journal
+        lost = [] if self.journal.exists() or is_first_release else [self.journal]
+        return lost if self.open_log().event_files() else [*lost, self.path / "events.out.tfevents.checks"]
 
     @property
     def _advice_to_begin_again(self) -> str:

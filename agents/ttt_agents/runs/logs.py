@@ -10,13 +10,13 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+from ttt_agents.runs import events
 from ttt_agents.storage.appending import GrowingFile
 from ttt_agents.storage.files import FORMAT, set_aside
 
 Row = dict[str, Any]
 
 _EVENTS = "events.out.tfevents."
-_CLOCK = ("steps", "moves", "seconds", "time")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _ROWS_AT_ONCE = 10_000
 
@@ -61,7 +61,7 @@ class Log:
         else:
             self._journal.replace([f"{json.dumps({'format': FORMAT})}\n".encode(), lines])
         if self._has_events and self._events.has_its_size():
-            self._events.append(_events(rows))
+            self._events.append(events.scalars(rows))
         else:
             self._rewrite_events()
         try:
@@ -81,12 +81,25 @@ class Log:
         for file in (self._journal, self._sheet, self._events):
             file.size, file.checksum = bookmark["files"][file.path.name]
             if file.begins_as_written():
-                file.cut_back()
                 intact.append(file)
+        for file in (each for each in intact if each is not self._events):
+            file.cut_back()
         self._sheets_columns = bookmark["sheets_columns"] if self._sheet in intact else []
-        self._has_events = self._events in intact
+        self._has_events = self._events in intact and self._withdraw_later_events()
         if self._journal not in intact:
             self._recover_journal()
+
+    def event_files(self) -> list[Path]:
+        """Those that there are. Format 1 had a numbered one for each save."""
+        numbered = self._events.path.parent.glob(f"{_EVENTS}{'[0-9]' * 8}")
+        return [path for path in (self._events.path, *numbered) if path.exists()]
+
+    def _withdraw_later_events(self) -> bool:
+        """An open TensorBoard has read them, and would not notice a cut. False if the file must be written anew."""
+        later = self._events.keep_the_rest()
+        if later and events.are_whole(later):
+            self._events.append(events.forget_after(self.summary.last["steps"]))
+        return events.are_whole(later)
 
     def _recover_journal(self) -> None:
         set_aside(self._journal.path)
@@ -123,8 +136,8 @@ class Log:
         self._sheets_columns = columns
 
     def _rewrite_events(self) -> None:
-        self._events.replace(chain([_events([], with_header=True)], map(_events, self._all_rows())))
-        for path in self._events.path.parent.glob(f"{_EVENTS}{'[0-9]' * 8}"):  # format 1 had a file for each save
+        self._events.replace(chain([events.header()], map(events.scalars, self._all_rows())))
+        for path in self.event_files()[1:]:
             path.unlink()
         self._has_events = True
 
@@ -145,20 +158,3 @@ def _cell(value: Any) -> Any:
     if isinstance(value, str) and value.lstrip(" ").startswith(_FORMULA_STARTS):
         return f"'{value}"  # so that a spreadsheet shows it and does not run it
     return int(value) if isinstance(value, bool) else value
-
-
-def _events(rows: Sequence[Row], with_header: bool = False) -> bytes:
-    from tensorboard.compat.proto.event_pb2 import Event  # type: ignore[attr-defined]  # made at import
-    from tensorboard.summary.writer.record_writer import RecordWriter
-
-    content = io.BytesIO()
-    writer = RecordWriter(content)
-    if with_header:
-        writer.write(Event(file_version="brain.Event:2").SerializeToString())
-    for row in rows:
-        event = Event(wall_time=row["time"], step=row["steps"])
-        for name, figure in row.items():
-            if name not in _CLOCK and figure is not None:
-                event.summary.value.add(tag=name if "/" in name else f"exact/{name}", simple_value=float(figure))
-        writer.write(event.SerializeToString())
-    return content.getvalue()

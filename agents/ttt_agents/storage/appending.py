@@ -43,6 +43,12 @@ class GrowingFile:
                 checksum = zlib.crc32(file.read(min(_BLOCK, self.size - start)), checksum)
         return checksum == self.checksum
 
+    def keep_the_rest(self) -> bytes:
+        """Count whatever follows as written too, and return it."""
+        with self.path.open("rb") as file:
+            file.seek(self.size)
+            return self._count(file.read())
+
     def cut_back(self) -> None:
         with writing(self.path):
             os.truncate(self.path, self.size)

@@ -202,3 +202,22 @@ def test_a_save_writes_only_the_new_rows_and_a_million_checks_resume(budget_run,
     assert Path("run/checkpoint.safetensors").stat().st_size < 200_000 and len(list(Path("run").iterdir())) <= 8
     assert Path("run/progress.csv").read_bytes().count(b"\n") > 10**6
     shutil.rmtree("run")
+
+
+def test_an_open_tensorboard_shows_the_steps_of_a_resumed_run(budget_run, ttt):
+    shutil.copytree(budget_run, "run")
+    events = EventAccumulator("run").Reload()
+    for budget in (10_500, 20_000):
+        ttt("train", "--resume", "--out", "run", "--steps", budget)
+        steps = [int(row["steps"]) for row in outcome_of("run")[0]]
+        for reader in (events, EventAccumulator("run")):
+            assert [event.step for event in reader.Reload().Scalars("exact/exploitability")] == steps
+
+
+@pytest.mark.parametrize("name", ["checks.jsonl", "events.out.tfevents.checks", "checkpoint.safetensors"])
+def test_resuming_a_finished_run_restores_a_lost_log_and_names_a_lost_checkpoint(budget_run, ttt, name):
+    Path(shutil.copytree(budget_run, "run"), name).unlink()
+    assert name in ttt("train", "--resume", "--out", "run").err
+    if "checkpoint" not in name:
+        assert outcome_of("run") == outcome_of(budget_run) and list(Path("run").glob(f"{name}*"))
+        assert not ttt("train", "--resume", "--out", "run").err

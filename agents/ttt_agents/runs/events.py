@@ -1,0 +1,51 @@
+"""A run's checks as TensorBoard reads them."""
+
+import io
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+_CLOCK = ("steps", "moves", "seconds", "time")
+_LENGTH_BYTES, _FRAME_BYTES = 8, 16  # a record is its length, a checksum, its content and another checksum
+
+
+def header() -> bytes:
+    return _records([_event(file_version="brain.Event:2")])
+
+
+def scalars(rows: Sequence[Mapping[str, Any]]) -> bytes:
+    events = []
+    for row in rows:
+        events.append(event := _event(wall_time=row["time"], step=row["steps"]))
+        for name, figure in row.items():
+            if name not in _CLOCK and figure is not None:
+                event.summary.value.add(tag=name if "/" in name else f"exact/{name}", simple_value=float(figure))
+    return _records(events)
+
+
+def forget_after(step: int) -> bytes:
+    """TensorBoard drops what it has read from a restart's step on. One of its readers skips the first restart."""
+    return _records([_event(step=step + 1, session_log={"status": "START"})] * 2)
+
+
+def are_whole(records: bytes) -> bool:
+    """False if a crash cut the last one short."""
+    end = 0
+    while end < len(records):
+        end += _FRAME_BYTES + int.from_bytes(records[end : end + _LENGTH_BYTES], "little")
+    return end == len(records)
+
+
+def _event(**fields: Any) -> Any:
+    from tensorboard.compat.proto.event_pb2 import Event  # type: ignore[attr-defined]  # made at import
+
+    return Event(**fields)
+
+
+def _records(events: Iterable[Any]) -> bytes:
+    from tensorboard.summary.writer.record_writer import RecordWriter
+
+    content = io.BytesIO()
+    writer = RecordWriter(content)
+    for event in events:
+        writer.write(event.SerializeToString())
+    return content.getvalue()
