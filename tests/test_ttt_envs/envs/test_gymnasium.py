@@ -2,11 +2,12 @@ import copy
 import pickle
 from collections import Counter
 
+import gymnasium as gym
 import numpy as np
 import pytest
 import reference
 from gymnasium.utils.env_checker import check_env
-from helpers import always_zero, highest_cell, lowest_cell, make, make_vec, prefers, python, random_legal
+from helpers import ROOT, always_zero, highest_cell, lowest_cell, make, make_vec, prefers, python, random_legal
 from reference import VARIANTS
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.env_checker import check_env as check_for_sb3
@@ -22,6 +23,20 @@ import ttt_envs
 def test_both_checkers(variant, options):
     check_env(make(variant, **options).unwrapped)
     check_for_sb3(make(variant, **options))
+
+
+def test_the_manuals_mixture_of_opponents_keeps_its_shares_and_repeats_with_a_seed():
+    snippets = (ROOT / "docs" / "environments.md").read_text(encoding="utf-8").split("```")
+    names = {"gym": gym}
+    exec(next(each for each in snippets if "class MixedOpponents" in each).removeprefix("python"), names)
+    env = names["MixedOpponents"](make("normal"), ["paper", lowest_cell], [0.25, 0.75])
+
+    def openings():
+        return [int(env.reset(seed=None if game else 3)[1]["action_mask"].argmin()) for game in range(400)]
+
+    cells = openings()
+    assert cells == openings() and set(cells) == {0, 4}
+    assert cells.count(4) / len(cells) == pytest.approx(0.25, abs=0.07)
 
 
 def test_plain_maskable_ppo_needs_no_wrapper():
