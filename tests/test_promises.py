@@ -2,7 +2,7 @@
 
 import json
 import pickle
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import pytest
 import seeded_games
@@ -56,3 +56,9 @@ def test_a_pickled_result_opens_whole(file, kind, expected):
     assert {name: fields[name] for name in expected} == expected
     assert str(result) and result._repr_html_()
     assert pickle.loads(pickle.dumps(result)) == result
+
+
+def test_a_stored_score_has_no_count_of_losing_positions_and_still_equals_todays():
+    stored = pickle.loads((FORMAT_2 / "score.pickle").read_bytes())
+    assert stored.losing_positions is None
+    assert stored == replace(stored, losing_positions=3)

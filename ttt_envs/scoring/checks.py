@@ -82,14 +82,14 @@ class Checker:
         judgements = {SEATS[side]: judge(policy, side, everywhere=everywhere, repeat=repeat) for side in self.sides}
         seats = {seat: each.exact for seat, each in judgements.items()}
         returns = {seat: self._expected_return(each.table) for seat, each in seats.items()}
-        provable = [each for each in seats.values() if each.table.value >= 0]
+        losing = [each.losing_positions for each in seats.values() if each.losing_positions is not None]
         check = Check(
             steps=steps,
             certified=all_certified(each.verdict for each in judgements.values()),
             exploitability=fmean(each.exploitability for each in seats.values()),
             optimal_move_rate=fmean(each.optimal_move_rate for each in seats.values()) if everywhere else None,
             expected_return=fmean(returns.values()),
-            losing_positions=sum(len(each.losing_turns) for each in provable) if provable else None,
+            losing_positions=sum(losing) if losing else None,
             **{f"return_{seat}": figure for seat, figure in returns.items()},
             **{f"exploitability_{seat}": each.exploitability for seat, each in seats.items()},
         )

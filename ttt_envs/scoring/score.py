@@ -8,9 +8,9 @@ import numpy as np
 
 from ttt_envs.game.forfeits import FORFEIT_REWARD, forfeits
 from ttt_envs.game.game import Game
-from ttt_envs.game.graph import Graph, chunks, full_graph
+from ttt_envs.game.graph import Graph, chunks, full_graph, is_large
 from ttt_envs.game.printing import Displayed
-from ttt_envs.game.rules import Array
+from ttt_envs.game.rules import Array, Rules
 from ttt_envs.game.seats import SEATS
 from ttt_envs.game.solver import solve
 from ttt_envs.scoring.matches import Opponent, match
@@ -37,6 +37,8 @@ class Score(Displayed):
     :param optimal_move_rate: the chance of a value-keeping move, over the positions where some move loses value
     :param seat: the policy's seat, "first" or "second"
     :param opponent: the opponent's name
+    :param losing_positions: the positions that the policy can reach and in which its move gives up the seat's value.
+        It is 0 exactly at a certificate, and None in a seat that is lost with best play
     """
 
     win: float
@@ -51,9 +53,10 @@ class Score(Displayed):
     refutation: list[int] | None
     certified: bool | None
     optimal_move_rate: float
-    # These only label the figures. A result that an earlier release pickled has neither.
+    # A result that an earlier release stored lacks these, and must still equal the same result of today.
     seat: str | None = field(default=None, compare=False)
     opponent: str | None = field(default=None, compare=False)
+    losing_positions: int | None = field(default=None, compare=False)
 
 
 class Evaluation:
@@ -74,8 +77,7 @@ class Evaluation:
     def optimal_move_rate(self) -> float:
         """Over the turns that the table holds."""
         table, rules = self.table, self.table.graph.rules
-        is_full_graph = not table.policy.remembers and table.graph is full_graph(rules)
-        turns, best_moves = (_shared_choices if is_full_graph else _choices)(table.graph, table.side)
+        turns, best_moves = (_shared_choices if self._is_on_full_graph else _choices)(table.graph, table.side)
         batches = zip(chunks(turns), chunks(best_moves), strict=True)
         kept = sum(np.einsum("ij,ij->", table.at(some), rules.unpack(best)) for some, best in batches)
         return tidy(kept / len(turns)) if len(turns) else 1.0
@@ -83,16 +85,26 @@ class Evaluation:
     @cached_property
     def losing_turns(self) -> Array:
         """Those that it can reach, that begin with the seat's value in hand, and that may end without it."""
-        table, rules, found = self.table, self.table.graph.rules, []
-        for turns in chunks(table.reached):
-            turns = turns[solve(rules).values_of(table.keys(turns)) >= table.value]
-            rows, cells = np.nonzero(table.at(turns))
-            keys = table.keys(turns[rows])
-            legal = ~forfeits(rules, keys, cells)
-            values = np.full(len(keys), FORFEIT_REWARD)
-            values[legal] = -solve(rules).values_of(rules.play(keys[legal], cells[legal]))
-            found.append(turns[np.unique(rows[values < table.value])])
+        table, rules = self.table, self.table.graph.rules
+        if not is_large(rules) and self._is_on_full_graph:
+            chances = table.at(table.reached)
+            losing_moves = _shared_losing_moves(table.graph, table.side, table.value).take(table.reached, axis=0)
+            return np.asarray(table.reached[np.einsum("ij,ij->i", chances, losing_moves) > 0])
+        found = [
+            turns[_losing_moves(rules, table.keys(turns), table.at(turns), table.value).any(axis=1)]
+            for turns in chunks(table.reached)
+        ]
         return np.concatenate(found)
+
+    @property
+    def _is_on_full_graph(self) -> bool:
+        return not self.table.policy.remembers and self.table.graph is full_graph(self.table.graph.rules)
+
+    @property
+    def losing_positions(self) -> int | None:
+        if self.table.value < 0:
+            return None
+        return 0 if self.table.refutation is None else len(self.losing_turns)
 
     def score(self, opponent: Opponent) -> Score:
         games = match(self.table, opponent)
@@ -111,6 +123,7 @@ class Evaluation:
             optimal_move_rate=self.optimal_move_rate,
             seat=SEATS[self.table.side],
             opponent=opponent.policy.name,
+            losing_positions=self.losing_positions,
         )
 
 
@@ -127,6 +140,26 @@ def _choices(graph: Graph, side: int) -> tuple[Array, Array]:
 
 
 _shared_choices = cache(_choices)
+
+
+def _losing_moves(rules: Rules, keys: Array, played: Array, value: int) -> Array:
+    """For each position and cell, whether that move is `played` there and gives up a `value` that was in hand."""
+    in_hand = np.flatnonzero(solve(rules).values_of(keys) >= value)
+    rows, cells = np.nonzero(played[in_hand])
+    rows = in_hand[rows]
+    legal = ~forfeits(rules, keys[rows], cells)
+    values = np.full(len(rows), FORFEIT_REWARD)
+    values[legal] = -solve(rules).values_of(rules.play(keys[rows[legal]], cells[legal]))
+    losing = np.zeros(played.shape, dtype=bool)
+    losing[rows, cells] = values < value
+    return losing
+
+
+@cache
+def _shared_losing_moves(graph: Graph, side: int, value: int) -> Array:
+    """The same for every move at all the side's turns, so that a small board's policies need only look theirs up."""
+    keys = graph.keys[graph.turns(side)]
+    return _losing_moves(graph.rules, keys, np.ones((len(keys), graph.rules.cells)), value)
 
 
 def score_row(score: Score | Estimate, policy: str, game: Game, noise: float = 0.0) -> dict[str, Any]:

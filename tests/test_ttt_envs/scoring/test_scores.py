@@ -11,6 +11,8 @@ from ttt_envs import Game, evaluate, make_policy, refute
 from ttt_envs.game import graph as graph_module
 from ttt_envs.scoring.best_response import BestResponsePolicy
 from ttt_envs.scoring.checks import Checker
+from ttt_envs.scoring.score import Evaluation
+from ttt_envs.scoring.tables import PolicyTable
 
 SEATS = ("first", "second")
 policies = st.builds(linear_policy, st.integers(0, 999), st.floats(0.1, 3), st.booleans(), st.booleans())
@@ -207,5 +209,22 @@ def test_losing_positions_are_counted_and_vanish_exactly_at_a_certificate(policy
             losing += own_turn and max(values.values()) >= value > min(values.get(cell, -1) for cell in cells)
     checker = Checker(Game(variant), (side,), make_policy("paper", variant), None, None)
     check = checker.check(ttt_envs.as_policy(policy, variant), 0)
-    assert check.losing_positions == (None if value < 0 else losing)
-    assert check.certified == bool(evaluate(policy, variant, seat=seat).certified) == (check.losing_positions == 0)
+    score = evaluate(policy, variant, seat=seat)
+    assert score.losing_positions == check.losing_positions == (None if value < 0 else losing)
+    reachable = PolicyTable.reachable(ttt_envs.as_policy(policy, variant), side)  # as on a large board
+    assert Evaluation(reachable).losing_positions == score.losing_positions
+    assert check.certified == bool(score.certified) == (check.losing_positions == 0)
+
+
+@pytest.mark.parametrize(("variant", "seat", "count"), [("misere", "second", 0), ("notakto", "second", None)])
+def test_a_perfect_player_has_no_losing_position_unless_its_seat_is_lost(variant, seat, count):
+    assert evaluate("perfect", variant, seat=seat).losing_positions == count
+
+
+def test_one_bad_opening_is_one_losing_position():
+    perfect = make_policy("perfect", "misere")
+
+    def opens_in_a_corner(observations, masks):
+        return np.where(masks.all(axis=1, keepdims=True), np.eye(9)[0], perfect(observations, masks))
+
+    assert evaluate(opens_in_a_corner, "misere", seat="first").losing_positions == 1
