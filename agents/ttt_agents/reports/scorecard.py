@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from ttt_agents.runs.tracks import SELF_PLAY
 from ttt_agents.training.run import Run
 from ttt_envs.game.game import seat_value
 from ttt_envs.game.seats import side_of
@@ -39,7 +40,7 @@ def scorecard(runs: Sequence[Run]) -> str:
         if run.later_checks_certified is not None:
             last = "the last was too" if run.certified_at_end else "the last was not, so an earlier policy is saved"
             lines.append(f"  {'afterwards':12} {percent(run.later_checks_certified)} of checks were certified; {last}")
-        if run.track:
+        if run.track == SELF_PLAY:
             lines.append(f"  {'track':12} {run.track}")
         lines.append(f"  {'saved in':12} {run.folder}")
     return "\n".join(lines)
