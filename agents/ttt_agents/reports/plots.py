@@ -2,13 +2,21 @@
 
 import io
 from collections.abc import Sequence
+from textwrap import fill
 
-from matplotlib.figure import Figure
+from matplotlib import rc_context
+from matplotlib.artist import Artist
+from matplotlib.figure import Figure, SubFigure
 
 from ttt_envs.errors import InputError, one_of
 from ttt_envs.scoring.assessment import Assessment
 
 _FORMATS = (".png", ".svg", ".pdf")
+CREATOR = "ttt-envs figure"  # in each file's metadata
+_FONT_SIZE = 8
+_LETTERS_PER_INCH = 13  # at that size, with room for wide ones
+_LINE_HEIGHT = 0.17  # inches
+_HANDLE_LETTERS = 8  # the room that a legend's sample line takes
 
 
 def literal(text: str) -> str:
@@ -22,8 +30,29 @@ def plot_format(suffix: str) -> str:
 
 def as_bytes(figure: Figure, suffix: str) -> bytes:
     content = io.BytesIO()
-    figure.savefig(content, format=plot_format(suffix), dpi=110)
+    with rc_context({"pdf.fonttype": 42}):  # publishers refuse the default Type 3 fonts
+        figure.savefig(content, format=plot_format(suffix), dpi=200, metadata={"Creator": CREATOR})
     return content.getvalue()
+
+
+def add_legend(figure: Figure | SubFigure, handles: Sequence[Artist], labels: Sequence[str], width: float) -> None:
+    """Below the panels, and within a `width` in inches. Leave `legend_height` for it."""
+    wrapped, columns = _legend_layout(labels, width)
+    texts = [literal(label) for label in wrapped]
+    figure.legend(handles, texts, loc="outside lower center", ncols=columns, frameon=False, fontsize=_FONT_SIZE)
+
+
+def legend_height(labels: Sequence[str], width: float) -> float:
+    """In inches."""
+    wrapped, columns = _legend_layout(labels, width)
+    return _LINE_HEIGHT * (1 + sum(label.count("\n") + 1 for label in wrapped) / columns)
+
+
+def _legend_layout(labels: Sequence[str], width: float) -> tuple[list[str], int]:
+    letters = int(width * _LETTERS_PER_INCH)
+    wrapped = [fill(label, letters - _HANDLE_LETTERS) for label in labels]
+    longest = max((len(line) for label in wrapped for line in label.splitlines()), default=0)
+    return wrapped, letters // (longest + _HANDLE_LETTERS)
 
 
 def noise_plot(assessments: Sequence[Assessment]) -> Figure:
@@ -31,18 +60,20 @@ def noise_plot(assessments: Sequence[Assessment]) -> Figure:
     if not assessments:
         raise InputError("--plot needs exact scores against an opponent with no memory or dice. Leave it out.")
     first = assessments[0]
-    figure = Figure((1 + 4.5 * len(first.seats), 4.2), layout="constrained")
+    labels = ["best possible", "random play", *(each.policy.name for each in assessments)]
+    width = 1 + 4.5 * len(first.seats)
+    figure = Figure((width, 3.9 + legend_height(labels, width)), layout="constrained")
     panels = figure.subplots(1, len(first.seats), sharey=True, squeeze=False)[0]
     for axes, (seat, result) in zip(panels, first.seats.items(), strict=True):
         noises = [point.noise for point in result.noise_curve]
-        axes.plot(noises, [point.best_return for point in result.noise_curve], "k--", label="best possible")
-        axes.plot(noises, [point.random_return for point in result.noise_curve], "k:", label="random play")
+        axes.plot(noises, [point.best_return for point in result.noise_curve], "k--")
+        axes.plot(noises, [point.random_return for point in result.noise_curve], "k:")
         for each in assessments:
             returns = [point.expected_return for point in each.seats[seat].noise_curve]
-            axes.plot(noises, returns, marker="o", markersize=4, label=literal(each.policy.name))
+            axes.plot(noises, returns, marker="o", markersize=4)
         axes.set(title=f"{first.policy.game}, {seat} seat", xlabel=literal(f"noise of {result.lead_opponent}"))
         axes.set_ylim(-1.05, 1.05)
         axes.grid(alpha=0.3)
     panels[0].set_ylabel("exact return")
-    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)
+    add_legend(figure, panels[0].lines, labels, width)
     return figure
