@@ -34,7 +34,7 @@ def text_of(page):
 
 
 WITH_SNIPPETS = [page for page in PAGES if "```" in text_of(page)]
-QUICK_PAGES = [page for page in WITH_SNIPPETS if page.stem not in ("README", "training", "sweeps", "ladder")]
+QUICK_PAGES = [page for page in WITH_SNIPPETS if page.stem not in ("README", "export", "training", "sweeps", "ladder")]
 
 
 @pytest.fixture

@@ -16,6 +16,7 @@ from ttt_agents.learners.replay import Replay
 from ttt_agents.learners.settings import AlphaZeroSettings
 from ttt_agents.policies.search import as_network, network_inputs, search
 from ttt_agents.policies.snapshot import Snapshot
+from ttt_agents.policies.torch_export import ACTIVATIONS
 from ttt_agents.storage.tensors import Tensors, under_prefix, with_prefix
 from ttt_envs.game.rules import Array, mover
 from ttt_envs.policies.protocol import sample
@@ -32,7 +33,7 @@ class AlphaZeroLearner(Learner):
         widths = [3 * self.game.cells, *settings.hidden]
         layers: list[nn.Module] = []
         for inputs, outputs in pairwise(widths):
-            layers += [nn.Linear(inputs, outputs), torch_state.ACTIVATIONS[settings.activation]()]
+            layers += [nn.Linear(inputs, outputs), ACTIVATIONS[settings.activation]()]
         # One output for each cell's logit, and a last one for the value.
         self._network = nn.Sequential(*layers, nn.Linear(widths[-1], self.game.cells + 1))
         self._optimiser = torch.optim.AdamW(self._network.parameters(), settings.learning_rate, fused=True)

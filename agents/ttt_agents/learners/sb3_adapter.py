@@ -20,6 +20,7 @@ from ttt_agents.learners.base import Learner
 from ttt_agents.learners.games import Games
 from ttt_agents.learners.settings import DQNSettings, PPOSettings
 from ttt_agents.policies.snapshot import Snapshot
+from ttt_agents.policies.torch_export import ACTIVATIONS
 from ttt_agents.storage.tensors import Tensors, under_prefix, with_prefix
 from ttt_envs.envs.observations import ObservationFormat
 from ttt_envs.game.rules import Array
@@ -39,7 +40,7 @@ class SB3Learner(Learner):
         self.model = self.make_model(
             {
                 "net_arch": settings.hidden,
-                "activation_fn": torch_state.ACTIVATIONS[settings.activation],
+                "activation_fn": ACTIVATIONS[settings.activation],
                 "optimizer_kwargs": {"eps": 1e-5, "fused": True},
             },
             env=_GamesAsVecEnv(games),

@@ -6,8 +6,6 @@ import torch
 
 from ttt_agents.storage.tensors import Tensors, under_prefix, with_prefix
 
-ACTIVATIONS: dict[str, type[torch.nn.Module]] = {"relu": torch.nn.ReLU, "tanh": torch.nn.Tanh}
-
 
 def training_state(network: torch.nn.Module, optimiser: torch.optim.Optimizer) -> Tensors:
     state = with_prefix("network", network.state_dict())

@@ -6,10 +6,11 @@ from dataclasses import asdict, dataclass
 from functools import cached_property, partial
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from ttt_agents.policies.prediction import predict
 from ttt_agents.policies.search import MOST_SIMULATIONS, as_network, search
 from ttt_agents.runs.folder import RunFolder
 from ttt_agents.storage.files import DamagedFileError, interpreting
@@ -24,6 +25,9 @@ from ttt_envs.game.symmetry import symmetries
 from ttt_envs.game.turns import MoveLists, Turns
 from ttt_envs.policies.protocol import GamePolicy, as_probabilities
 from ttt_envs.scoring.tables import PolicyTable
+
+if TYPE_CHECKING:
+    import torch
 
 Forward = Callable[[Array], Array]  # from observations to a score for each cell
 
@@ -99,7 +103,7 @@ class Snapshot:
         if simulations > MOST_SIMULATIONS:
             raise InputError(f"A search is limited to {MOST_SIMULATIONS:,} simulations, not {simulations:,}.")
         name = f"{name} (search {simulations})"
-        return SavedPolicy(self, name, partial(self._scores_after_search, simulations), "values", 0)
+        return SearchingPolicy(self, name, partial(self._scores_after_search, simulations), "values", 0)
 
     def scores(self, observations: Array) -> Array:
         rules, use_symmetries = self.game.rules, self.architecture["symmetries"]
@@ -157,9 +161,49 @@ class SavedPolicy(ModelPolicy):
             sampler.notes += (f"{reason}, with no chances to sample from, so it plays its best move.",)
         return sampler
 
+    def to_torch(self) -> "torch.nn.Module":
+        """A module from a float batch of planes to a score for each cell. Its argmax is this policy's best move."""
+        snapshot = self.snapshot
+        if snapshot.architecture["kind"] == "table":
+            raise InputError(
+                f"{self.name} is saved as a table, and only a network can be a torch module. "
+                "Use its predict(observation), or train with --algo ppo, dqn or alphazero."
+            )
+        from ttt_agents.policies.torch_export import PolicyModule
+
+        return PolicyModule(self.game.rules, snapshot.architecture, snapshot.tensors)
+
+    def predict(
+        self,
+        observation: Any,
+        state: Any = None,
+        episode_start: Any = None,
+        deterministic: bool | None = None,
+        action_masks: Any = None,
+    ) -> tuple[Array, Any]:
+        """The cells to play and `state`, as a Stable-Baselines3 model gives them.
+
+        :param observation: planes, a batch of them, or PettingZoo's dict
+        :param state: handed back, because a saved policy has no memory
+        :param episode_start: not used, for the same reason
+        :param deterministic: whether it plays its best move, or samples; by default, as it was loaded
+        :param action_masks: not needed, because it never plays a taken cell
+        """
+        player = self.sampling()
+        player.samples = self._has_logits and (self.samples if deterministic is None else not deterministic)
+        return predict(player, observation, action_masks), state
+
     def _reply(self, turns: Turns) -> Array:
         answers = super()._reply(turns)
         return as_probabilities(answers, self.game.cells) if self._answers_with_chances else answers
+
+
+class SearchingPolicy(SavedPolicy):
+    def to_torch(self) -> "torch.nn.Module":
+        raise InputError(
+            f"{self.name} plays by a search, which cannot be a torch module. "
+            "Use its predict(observation), or load it without search= for the bare network."
+        )
 
 
 class SymmetricPolicy(SavedPolicy):

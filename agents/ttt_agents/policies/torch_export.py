@@ -1,0 +1,75 @@
+"""A saved network as a torch module that needs nothing else to play. docs/export.md is its manual."""
+
+from typing import Any
+
+import torch
+
+from ttt_agents.storage.tensors import Tensors
+from ttt_envs.errors import InputError
+from ttt_envs.game.rules import Rules
+from ttt_envs.game.symmetry import symmetries
+
+ACTIVATIONS: dict[str, type[torch.nn.Module]] = {"relu": torch.nn.ReLU, "tanh": torch.nn.Tanh}
+
+
+class PolicyModule(torch.nn.Module):
+    """From a batch of planes to a score for each cell, which is -inf if it is taken. The first largest is the move.
+
+    It uses only operations that ONNX has, and none of them branches on a board.
+    """
+
+    sources: torch.Tensor  # as in `Symmetries`
+    destinations: torch.Tensor  # for each image, where it shows each cell of the original
+    place_values: torch.Tensor  # what each cell adds to the number of each image
+    move_counts: torch.Tensor
+
+    def __init__(self, rules: Rules, architecture: dict[str, Any], tensors: Tensors) -> None:
+        super().__init__()
+        self.board_shape, self.cells = rules.observation_shape, rules.cells
+        self.counts_moves = architecture["kind"] == "policy-value"
+        self.layers = _layers(architecture, tensors)
+        every_image = symmetries(rules).sources
+        sources = torch.tensor(every_image if architecture["symmetries"] else every_image[:1])
+        destinations = sources.argsort(dim=1)
+        self.register_buffer("sources", sources)
+        self.register_buffer("destinations", destinations)
+        self.register_buffer("place_values", (2**destinations).T.float().contiguous())
+        self.register_buffer("move_counts", torch.arange(rules.cells, dtype=torch.float32))
+        self.eval()
+
+    def forward(self, observations: torch.Tensor) -> torch.Tensor:
+        if observations.shape[1:] != self.board_shape:
+            raise InputError(
+                f"This module takes a batch of planes, each of shape {self.board_shape}, "
+                f"and not a tensor of shape {tuple(observations.shape)}."
+            )
+        planes = observations.flatten(1, 2).to(self.place_values.dtype)
+        own, other = planes[:, :, 0], planes[:, :, 1]
+        marks, images = own + other, self._least_images(own, other)
+        sources = self.sources[images]
+        inputs = torch.stack([own.gather(1, sources), other.gather(1, sources)], dim=2).flatten(1)
+        if self.counts_moves:
+            flags = marks.sum(dim=1, keepdim=True) == self.move_counts
+            inputs = torch.cat([inputs, flags.to(inputs.dtype)], dim=1)
+        outputs: torch.Tensor = self.layers(inputs)
+        scores = outputs.gather(1, self.destinations[images])  # this leaves out AlphaZero's value, which comes last
+        return scores.masked_fill(marks > 0, -torch.inf)
+
+    def _least_images(self, own: torch.Tensor, other: torch.Tensor) -> torch.Tensor:
+        """As `Symmetries.canonical` picks them, but plane by plane: a float32 cannot hold the number of both."""
+        own_numbers, other_numbers = own @ self.place_values, other @ self.place_values
+        is_beaten = own_numbers > own_numbers.amin(dim=1, keepdim=True)
+        return other_numbers.masked_fill(is_beaten, torch.inf).argmin(dim=1)
+
+
+def _layers(architecture: dict[str, Any], tensors: Tensors) -> torch.nn.Sequential:
+    layers = torch.nn.Sequential()
+    for index in range(len(architecture["hidden"]) + 1):
+        if index:
+            layers.append(ACTIVATIONS[architecture["activation"]]())
+        weights = {name: torch.tensor(tensors[f"{index}.{name}"], dtype=torch.float32) for name in ("weight", "bias")}
+        outputs, inputs = weights["weight"].shape
+        linear = torch.nn.Linear(inputs, outputs, device="meta")  # so that it draws nothing from torch's generator
+        linear.load_state_dict(weights, assign=True)
+        layers.append(linear)
+    return layers
