@@ -8,7 +8,6 @@ import numpy as np
 
 from ttt_agents.learners.games import Games
 from ttt_agents.policies.snapshot import Snapshot
-from ttt_envs.game.rules import Array
 
 
 class Learner(ABC):
@@ -42,17 +41,21 @@ class Learner(ABC):
         """How it would play now: anything that `ttt_envs.as_policy` takes or gives."""
 
     @abstractmethod
-    def state(self) -> Mapping[str, Array]:
-        """All that it has learned, and needs in order to go on, as arrays of numbers."""
+    def state(self) -> Mapping[str, Any]:
+        """All that it has learned, and needs in order to go on.
 
-    @abstractmethod
-    def restore(self, state: dict[str, Array]) -> None:
-        """Go on from what `state` gave.
-
-        :param state: the arrays, by name
+        It may hold arrays, tensors, numbers, strings and None, in nested dicts, lists and tuples: so torch's state
+        dicts fit.
         """
 
-    def start_from(self, policy: Snapshot, state: dict[str, Array]) -> None:
+    @abstractmethod
+    def restore(self, state: dict[str, Any]) -> None:
+        """Go on from what `state` gave.
+
+        :param state: as it was given, with any tensors on the CPU
+        """
+
+    def start_from(self, policy: Snapshot, state: dict[str, Any]) -> None:
         """Begin a new run from the earlier one that a config's `init` names. By default, this restores its state.
 
         :param policy: that run's saved policy

@@ -12,6 +12,7 @@ from ttt_agents.learners.base import Learner
 from ttt_agents.learners.games import TrainersGames
 from ttt_agents.policies.snapshot import Snapshot
 from ttt_agents.runs.folder import RunFolder
+from ttt_agents.storage.nested import flatten, unflatten
 from ttt_agents.storage.tensors import Tensors, under_prefix, with_prefix
 from ttt_agents.training.generators import generators_now, restore_generators
 from ttt_agents.training.opponents import OpponentMix
@@ -54,7 +55,7 @@ class Trainer:
             self._restore()
             return
         if plan.start is not None:
-            self._learner.start_from(plan.start, under_prefix("learner", plan.start.tensors))
+            self._learner.start_from(plan.start, unflatten(under_prefix("learner", plan.start.tensors)))
         self._mix.refresh(0, self.snapshot)  # the games may need an opening move
         self._games.begin()
 
@@ -93,17 +94,20 @@ class Trainer:
         try:
             self._diagnostics = {name: float(figure) for name, figure in (self._learner.learn() or {}).items()}
         except Exception:
-            self._require_numbers(with_prefix("learner", self._learner.state()))  # the likeliest cause of all
+            self._require_numbers(self._learners_state())  # the likeliest cause of all
             raise
         if self._games.steps == steps:
             raise InputError(f"{type(self._learner).__name__}.learn must call self.games.step at least once.")
+
+    def _learners_state(self) -> Tensors:
+        return with_prefix("learner", flatten(self._learner.state()))
 
     def snapshot(self) -> Snapshot:
         """The learner's policy as it is now. One that is not ours is frozen as a table of its moves."""
         if self._latest is None:
             policy = self._learner.policy()
             if not isinstance(policy, Snapshot):
-                self._require_numbers(with_prefix("learner", self._learner.state()))
+                self._require_numbers(self._learners_state())
                 policy = Snapshot.of_moves(as_policy(policy, self._config.game), self._config.symmetries)
             self._require_numbers(policy.tensors)
             self._latest = policy
@@ -141,7 +145,7 @@ class Trainer:
         assert self.checker.best is not None
         tensors, numpy_state = generators_now(self._config.seed, bool(self._config.code))
         tensors |= self._games.state()
-        tensors |= with_prefix("learner", self._learner.state()) | with_prefix("best", self.best_snapshot.tensors)
+        tensors |= self._learners_state() | with_prefix("best", self.best_snapshot.tensors)
         self._require_numbers(tensors)
         self.log.flush(must_succeed=last)
         for index, (_, snapshot) in self._mix.frozen.items():
@@ -171,7 +175,7 @@ class Trainer:
     def _restore(self) -> None:
         tensors, metadata = self._folder.read_checkpoint()
         self._games.restore(tensors, metadata["steps"], metadata["moves"])
-        self._learner.restore(under_prefix("learner", tensors))
+        self._learner.restore(unflatten(under_prefix("learner", tensors)))
         game, architecture = self._config.game, self.snapshot().architecture
         self.checker.due, self._diagnostics = metadata["next_check"], metadata["diagnostics"]
         self.checker.best = Check(**{each.name: metadata["best"].get(each.name) for each in fields(Check)})

@@ -1,0 +1,88 @@
+"""A learner's nested state as named arrays, and back, with no pickle. docs/formats.md describes the stored form."""
+
+import json
+import sys
+from collections import Counter, OrderedDict
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ttt_agents.storage.tensors import Tensors
+from ttt_envs.errors import InputError
+
+_STRUCTURE = "__structure__"  # an array too, so that it goes wherever the others do
+_PLAIN = (type(None), bool, int, float, str)
+_SEQUENCES: dict[str, type[Any]] = {"list": list, "tuple": tuple}
+_DICTS: dict[str, type[Any]] = {"dict": dict, "OrderedDict": OrderedDict, "Counter": Counter}  # torch uses all three
+
+
+def flatten(state: Mapping[Any, Any]) -> Tensors:
+    """A flat dict of numpy arrays stays as it is."""
+    if not isinstance(state, Mapping):
+        raise InputError(f"A learner's state() must return a dict, not {type(state).__name__}.")
+    if all(isinstance(key, str) and key != _STRUCTURE and isinstance(each, np.ndarray) for key, each in state.items()):
+        return dict(state)
+    arrays: Tensors = {}
+    structure = _describe(state if type(state) in _DICTS.values() else dict(state), "state", arrays)
+    return arrays | {_STRUCTURE: np.frombuffer(json.dumps(structure).encode(), dtype=np.uint8)}
+
+
+def unflatten(arrays: Tensors) -> Any:
+    """What `flatten` was given."""
+    if _STRUCTURE not in arrays:
+        return arrays
+    return _rebuild(json.loads(arrays[_STRUCTURE].tobytes()), arrays)
+
+
+def _describe(value: Any, place: str, arrays: Tensors) -> Any:
+    """The value as JSON. Its arrays go into `arrays`, each under its place."""
+    kind = type(value)
+    if kind in _PLAIN:
+        return value
+    if kind in _SEQUENCES.values():
+        items = [_describe(item, f"{place}[{index}]", arrays) for index, item in enumerate(value)]
+        return {"type": kind.__name__, "items": items}
+    if kind in _DICTS.values():
+        items = [
+            [_describe(key, f"{place}.keys()[{index}]", arrays), _describe(item, f"{place}[{key!r}]", arrays)]
+            for index, (key, item) in enumerate(value.items())
+        ]
+        # A module's state dict keeps its layers' versions in an attribute, and some layers need those to load.
+        versions = _describe(getattr(value, "_metadata", None), f"{place}._metadata", arrays)
+        return {"type": kind.__name__, "items": items, "versions": versions}
+    if isinstance(value, np.ndarray | np.generic):
+        arrays[place] = np.asarray(value)
+        return {"type": "array" if isinstance(value, np.ndarray) else "scalar", "name": place}
+    if (torch := sys.modules.get("torch")) and isinstance(value, torch.Tensor):
+        arrays[place] = (value.float() if value.dtype == torch.bfloat16 else value).numpy(force=True)
+        return {
+            "type": "parameter" if isinstance(value, torch.nn.Parameter) else "tensor",
+            "name": place,
+            "dtype": str(value.dtype).removeprefix("torch."),
+            "requires_grad": value.requires_grad,
+        }
+    raise InputError(
+        f"A learner's {place} cannot be saved, because its type is {kind.__name__}. Use arrays, tensors, numbers, "
+        "strings and None, in plain dicts, lists and tuples. For a module or an optimiser, give its state_dict()."
+    )
+
+
+def _rebuild(node: Any, arrays: Tensors) -> Any:
+    if not isinstance(node, dict):
+        return node
+    kind = node["type"]
+    if kind in _SEQUENCES:
+        return _SEQUENCES[kind](_rebuild(item, arrays) for item in node["items"])
+    if kind in _DICTS:
+        mapping = _DICTS[kind]({_rebuild(key, arrays): _rebuild(item, arrays) for key, item in node["items"]})
+        if node["versions"] is not None:
+            mapping._metadata = _rebuild(node["versions"], arrays)
+        return mapping
+    array = arrays[node["name"]]
+    if kind in ("array", "scalar"):
+        return array if kind == "array" else array[()]
+    import torch
+
+    tensor = torch.tensor(array, dtype=getattr(torch, node["dtype"]), requires_grad=node["requires_grad"])
+    return torch.nn.Parameter(tensor, node["requires_grad"]) if kind == "parameter" else tensor
