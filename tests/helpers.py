@@ -169,5 +169,6 @@ def dask_cluster(*homes, program=("-m", "dask"), options=("--nthreads", "1", "--
         start("-m", "dask", "scheduler", "--port", "0", "--scheduler-file", "../scheduler.json", home="scheduler")
         client = cleanup.enter_context(Client(scheduler_file="scheduler.json", set_as_default=False))
         workers = [start(*program, "worker", client.scheduler.address, *options, home=home, env=env) for home in homes]
-        client.wait_for_workers(len(homes))
+        if homes:
+            client.wait_for_workers(len(homes))
         yield client, workers, cleanup

@@ -1,10 +1,11 @@
 """A sweep's runs on a Dask cluster."""
 
+import logging
 import secrets
 import time
 import warnings
-from collections.abc import Callable, Generator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +24,7 @@ _STOP_SECONDS = 60  # for the workers to save and send back what they have
 def run_on_cluster(jobs: Sequence[Job], address: str) -> Generator[tuple[Path, str | None], None, None]:
     """Each folder as its run ends, with the reason if it failed. Dask itself reruns a lost worker's task."""
     try:
-        from distributed import Client, as_completed
+        from distributed import Client
     except ImportError:
         raise InputError("--scheduler needs Dask. Install it with: pip install distributed") from None
     try:
@@ -32,20 +33,52 @@ def run_on_cluster(jobs: Sequence[Job], address: str) -> Generator[tuple[Path, s
         raise InputError(
             f"No Dask scheduler answers at {address}. Start one with 'dask scheduler', and give its address."
         ) from error
-    with client:
-        on_worker, sweep = _worker_entry(release()), secrets.token_hex(8)
-        _check_workers(client, address, on_worker)
-        runs: dict[Any, Path] = {}
+    with _quiet_once_cut_off(client), client:
         try:
-            for job in jobs:
-                files, code = RunFolder(job.folder).pack(), code_files(job.code)
-                runs[client.submit(on_worker, sweep, files, code, job.trust, pure=False)] = job.folder
-            for future in as_completed(list(runs), loop=client.loop):
-                failure = _bring_home(future, runs[future])
-                yield runs.pop(future), failure
-        finally:
-            if runs:
-                _stop(client, sweep, runs)
+            yield from _run_jobs(client, jobs, address)
+        except Exception as error:
+            if not isinstance(error, ConnectionError) and client.status == "running":
+                raise
+            raise InputError(
+                f"The connection to the Dask cluster at {address} was lost. The finished runs are kept.\n"
+                "Start the scheduler and its workers again, and run the same command to go on."
+            ) from error
+
+
+@contextmanager
+def _quiet_once_cut_off(client: Any) -> Iterator[None]:
+    """Dask logs its vain attempts to reconnect as tracebacks, which would bury our message."""
+
+    def is_connected(_: logging.LogRecord) -> bool:
+        return bool(client.status == "running")
+
+    logger = logging.getLogger("distributed.client")
+    logger.addFilter(is_connected)
+    try:
+        yield
+    finally:
+        logger.removeFilter(is_connected)
+
+
+def _run_jobs(client: Any, jobs: Sequence[Job], address: str) -> Generator[tuple[Path, str | None], None, None]:
+    from distributed import as_completed
+
+    on_worker, sweep = _worker_entry(release()), secrets.token_hex(8)
+    _check_workers(client, address, on_worker)
+    runs: dict[Any, Path] = {}
+    try:
+        for job in jobs:
+            files, code = RunFolder(job.folder).pack(), code_files(job.code)
+            runs[client.submit(on_worker, sweep, files, code, job.trust, pure=False)] = job.folder
+        for future in as_completed(list(runs), loop=client.loop):
+            was_cancelled = future.cancelled()  # as every task is when its scheduler goes, by no fault of its run
+            failure = _bring_home(future, runs[future])
+            if was_cancelled or (failure and client.status != "running"):
+                raise ConnectionError(failure)
+            yield runs.pop(future), failure
+    finally:
+        if runs and client.status == "running":
+            _stop(client, sweep, runs)
 
 
 def _worker_entry(expected: str) -> Callable[..., Any]:

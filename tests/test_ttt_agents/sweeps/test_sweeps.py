@@ -1,3 +1,4 @@
+import os
 import re
 import signal
 import subprocess
@@ -138,6 +139,30 @@ def test_a_worker_without_this_release_is_named_at_the_start(ttt, sabotage, mess
     written("base: {algo: tabular}")
     with dask_cluster("worker", program=("-c", f"{sabotage}; from dask.__main__ import main; main()")) as (client, *_):
         assert message in ttt("sweep", "grid.yaml", "--scheduler", client.scheduler.address, status=2).err
+
+
+@pytest.mark.slow
+@posix_only
+@pytest.mark.parametrize(
+    ("name", "homes"), [("SIGKILL", ["worker"]), ("SIGTERM", ["worker"]), ("SIGKILL", [])], ids=str
+)
+def test_a_lost_scheduler_gives_one_message_and_fails_no_run(ttt, name, homes):
+    written("base: {algo: tabular, goal: budget, steps: 1e12, checkpoint_seconds: 0.2}\nseeds: 3")
+    with dask_cluster(*homes) as (client, _, cleanup):
+        address, scheduler = client.scheduler.address, client.run_on_scheduler(os.getpid)
+        client.close()
+        command = [*TTT, "sweep", "grid.yaml", "--out", "far", "--scheduler", address]
+        sweep = cleanup.enter_context(subprocess.Popen(command, stderr=subprocess.PIPE, text=True))
+        cleanup.callback(sweep.kill)
+        if homes:
+            wait_for(lambda: list(Path("worker").glob("ttt-*/run/policy.safetensors")))
+        else:
+            wait_for(lambda: "--nthreads" in sweep.stderr.readline())  # it says how to start workers
+        os.kill(scheduler, getattr(signal, name))
+        said = sweep.communicate(timeout=60)[1]
+    assert sweep.returncode == 2 and said.startswith("Error: ") and address in said, said
+    assert len(said.splitlines()) == 2 and not list(Path("far").rglob("failure.txt")), said
+    assert "3 finished, 0 failed" in ttt("sweep", "grid.yaml", "--out", "far", "--set", "steps=1", "--workers", 1).out
 
 
 def test_a_sweep_spares_a_users_folder_and_flags_an_idle_axis(ttt):
