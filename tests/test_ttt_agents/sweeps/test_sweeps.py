@@ -165,6 +165,13 @@ def test_a_lost_scheduler_gives_one_message_and_fails_no_run(ttt, name, homes):
     assert "3 finished, 0 failed" in ttt("sweep", "grid.yaml", "--out", "far", "--set", "steps=1", "--workers", 1).out
 
 
+def test_an_axis_that_only_some_learners_read_warns_of_the_others_twins(ttt, monkeypatch):
+    monkeypatch.setattr("ttt_agents.sweeps.sweep.run_locally", lambda jobs, workers: (each for each in ()))
+    written("grid: {algo: [ppo, tabular], ppo.entropy: [0.1, 0.2]}")
+    (warning,) = ttt("sweep", "grid.yaml").err.splitlines()
+    assert re.findall(r"algo=(\w+), ppo.entropy=(0.\d)", warning) == [("tabular", "0.2"), ("tabular", "0.1")]
+
+
 def test_a_sweep_spares_a_users_folder_and_flags_an_idle_axis(ttt):
     written("base: {algo: tabular, steps: 1}\ngrid: {ppo.entropy: [0.1, 0.2]}")
     Path("sweep.yaml").write_text("mine")
