@@ -5,15 +5,14 @@ from collections.abc import Iterable, Sequence
 from html import escape
 from pathlib import Path
 from statistics import fmean
-from typing import Any
 
 from ttt_agents.reports import statistics as stats
 from ttt_agents.reports.curves import curves_figure
 from ttt_agents.reports.plots import as_bytes
 from ttt_agents.reports.records import RunRecord, find_records, group, track_of_group
+from ttt_agents.reports.sheet import sheet_text
 from ttt_agents.runs.folder import RunFolder
-from ttt_agents.runs.logs import csv_text
-from ttt_agents.storage.files import FORMAT, begins_with, read_bytes, write_atomically
+from ttt_agents.storage.files import begins_with, read_bytes, write_atomically
 from ttt_envs.errors import InputError
 from ttt_envs.render.words import percent, table
 
@@ -49,11 +48,10 @@ def write_report(folders: Sequence[Path], page: Path, plot: Path | None = None) 
         raise InputError(f"The page's CSV would replace {sheet}, which is no report. Choose another --out.")
     if page.exists() and _TITLE.encode() not in read_bytes(page, 500):
         raise InputError(f"{page} is there already, and is no report of ours. Choose another --out, such as runs.html.")
-    rows = [_csv_row(name, record) for name, records in groups.items() for record in records]
     figure = curves_figure(groups)
     files: dict[Path, str | bytes] = {
         page: _html(groups, as_bytes(figure, ".png")),
-        sheet: csv_text(rows, list(dict.fromkeys(column for row in rows for column in row))),
+        sheet: sheet_text(groups),
     }
     if plot is not None:
         files[plot] = as_bytes(figure, plot.suffix)
@@ -130,31 +128,6 @@ def _run_row(run: RunRecord) -> list[str]:
     costs = (stats.cost_text(stats.cost(run, column), column) for column in _COSTS)
     status = f"{run.status}: {run.problem}" if run.problem else run.status
     return [str(run.folder), run.track, status, *costs, *_standing([run])]
-
-
-def _csv_row(name: str, run: RunRecord) -> dict[str, Any]:
-    seed = str(run.settings.get("seed", ""))
-    row = {
-        "setting": name,
-        "folder": str(run.folder),
-        "seed": seed,
-        "status": run.status,
-        "certified": run.certificate is not None,
-        **{f"{column}_to_certificate": _plain((run.certificate or {}).get(column)) for column in _COSTS},
-        **{column: run.best.get(column) for column in ("exploitability", "optimal_move_rate")},
-        "problem": run.problem,
-        "format": FORMAT,
-        "track": run.track if run.settings else "",
-        "losing_positions": _plain(run.best.get("losing_positions")),
-        "certified_at_end": run.ends_certified,
-        "later_checks": len(run.later_checks),
-        "later_checks_certified": fmean(run.later_checks) if run.later_checks else None,
-    }
-    return row | {f"grid.{axis}" if axis in row else axis: choice for axis, choice in run.axes.items()}
-
-
-def _plain(figure: float | None) -> float | None:
-    return int(figure) if figure is not None and figure.is_integer() else figure
 
 
 def _seed(run: RunRecord) -> str:

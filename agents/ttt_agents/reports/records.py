@@ -1,11 +1,11 @@
 """Reading runs for a report: ours, and any folder in which a user's learner wrote a `progress.csv`."""
 
-import math
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from ttt_agents.policies.snapshot import Snapshot
@@ -15,7 +15,9 @@ from ttt_agents.runs.tracks import track_of
 from ttt_agents.settings.raw import RawConfig
 from ttt_agents.sweeps.grid import axis_names, choices_in
 from ttt_envs.errors import InputError
+from ttt_envs.game.game import Game
 from ttt_envs.game.seats import SEATS, sides_of
+from ttt_envs.scoring.checks import rank
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,21 @@ class RunRecord:
     status: str  # finished, unfinished, failed or unreadable
     problem: str = ""
     axes: dict[str, str] = field(default_factory=dict)  # in a sweep, its choice on each axis of the grid
+    saved: Point | None = None  # for a finished run of ours, the check of its saved policy, with its `mean_length`
+
+    @cached_property
+    def game(self) -> str | None:
+        """None for a user's own learner, and for settings that are damaged."""
+        try:
+            return str(Game(self.settings["variant"], *(int(self.settings[size]) for size in ("rows", "cols", "line"))))
+        except (KeyError, TypeError, ValueError, InputError):
+            return None
+
+    @cached_property
+    def nothing_to_prove(self) -> bool:
+        """Whether its seat is lost with best play. Only there is a policy never exploitable and never certified."""
+        is_ours_and_checked = bool(self.settings and self.checks)
+        return is_ours_and_checked and not self.certificate and all(p.get("exploitability") == 0 for p in self.checks)
 
     @property
     def track(self) -> str:
@@ -57,9 +74,17 @@ class RunRecord:
 
     @cached_property
     def best(self) -> Point:
-        """The check with the least exploitability, and then the fewest losing positions; of equals, the last."""
-        ranks = ("exploitability", "losing_positions")
-        return min(reversed(self.checks), key=lambda point: [point.get(rank, math.inf) for rank in ranks], default={})
+        """The check of the policy that it saved or, where no score says which that is, would save."""
+        if self.saved is not None:
+            return self.saved
+        goal = self.settings.get("goal")
+        return max(
+            reversed(self.checks), key=lambda point: rank(point | {"certified": is_certified(point)}, goal), default={}
+        )
+
+    @property
+    def last(self) -> Point:
+        return self.checks[-1] if self.checks else {}
 
 
 def track_of_group(records: Sequence[RunRecord]) -> str:
@@ -106,7 +131,7 @@ def _read(folder: Path) -> RunRecord:
         progress = read_progress(run.progress, not is_finished) if run.progress.exists() else Progress()
         record = RunRecord(folder, settings, progress.points, "finished", " ".join(progress.remarks[:3]))
         if ours and is_finished:
-            _check_against_its_score(record)
+            record = _with_its_score(record)
         elif (failure := run.read_failure()) is not None:
             return replace(record, status="failed", problem=failure)
         return record if is_finished and record.points else replace(record, status="unfinished")
@@ -114,7 +139,7 @@ def _read(folder: Path) -> RunRecord:
         return RunRecord(folder, settings, [], "unreadable", str(error))
 
 
-def _check_against_its_score(record: RunRecord) -> None:
+def _with_its_score(record: RunRecord) -> RunRecord:
     """A spreadsheet may have saved the log again, so it is held to the score's facts, and not to a checksum."""
     run = RunFolder(record.folder)
     stored = run.read_score()
@@ -127,6 +152,12 @@ def _check_against_its_score(record: RunRecord) -> None:
         raise InputError(f"{run.progress} is cut off: it ends before the run did. {advice}")
     if (record.certificate is not None) != (verdicts == {True}):
         raise InputError(f"{run.progress} and {run.score.name} disagree about a certificate. {advice}")
+    saved = next((point for point in reversed(record.checks) if point.get("steps") == ending.policy_steps), None)
+    if saved is None:
+        raise InputError(
+            f"{run.progress} lacks the check of the saved policy, at {ending.policy_steps} steps. {advice}"
+        )
+    return replace(record, saved=saved | {"mean_length": fmean(scores[seat].mean_length for seat in seats)})
 
 
 def _without_seed(folder: Path) -> Path:

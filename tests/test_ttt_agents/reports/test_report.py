@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from helpers import report_rows
+from helpers import ROOT, ending_of, report_rows
 
 import ttt_agents
 from ttt_agents.reports.statistics import spread
@@ -131,3 +131,25 @@ def test_users_text_stays_text_in_the_terminal(ttt, monkeypatch):
     Path("a[/b]").mkdir(parents=True)
     Path("a[/b]/p.py").write_text("play = lambda board: board.index(' ')")
     assert "a[/b]/p.py:play can be beaten" in ttt("evaluate", "a[/b]/p.py:play", "--layout", "xo").out
+
+
+@pytest.mark.parametrize("run", sorted((ROOT / "tests/stored").glob("format-*/runs/*")), ids=lambda run: run.name)
+def test_the_best_check_is_that_of_the_saved_policy(ttt, run):
+    ttt("report", run, "--out", "report.html")
+    (row,), ending = report_rows("."), ending_of(run)
+    assert (int(row["best_steps"]), int(row["last_steps"])) == (ending["policy_steps"], ending["steps"])
+
+
+def test_an_unfinished_runs_best_check_is_the_one_that_it_saves(ttt):
+    run = ttt_agents.train({"algo": "tabular", "steps": 5000, "goal": "budget", "check_every": 500}, "all/done")
+    Path(shutil.copytree(run.folder, "all/open"), "score.json").unlink()
+    ttt("report", "all")
+    assert [int(row["best_steps"]) for row in report_rows("all")] == [ending_of(run.folder)["policy_steps"]] * 2
+
+
+def test_the_last_check_stands_beside_the_best(ttt):
+    own_run("all", "moves,steps,exploitability,losing_positions\n0,0,1,45\n2,1,1,8\n4,2,1,8\n6,3,1,9\n")
+    ttt("report", "all")
+    (row,) = report_rows("all")
+    assert (row["best_steps"], row["losing_positions"]) == ("2", "8")
+    assert (row["last_steps"], row["last_losing_positions"]) == ("3", "9")
