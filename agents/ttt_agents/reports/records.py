@@ -29,6 +29,7 @@ class RunRecord:
     problem: str = ""
     axes: dict[str, str] = field(default_factory=dict)  # in a sweep, its choice on each axis of the grid
     saved: Point | None = None  # for a finished run of ours, the check of its saved policy, with its `mean_length`
+    reached_goal: bool = False
 
     @cached_property
     def game(self) -> str | None:
@@ -108,11 +109,16 @@ def find_records(folders: Iterable[Path]) -> list[RunRecord]:
     return records
 
 
-def group(records: Iterable[RunRecord]) -> dict[str, list[RunRecord]]:
+def group(records: Sequence[RunRecord]) -> dict[str, list[RunRecord]]:
     """Runs that differ only in their seed, under a name for each such group."""
+    by_budget = sorted((record for record in records if record.settings), key=_budget)
+    budgets = {_without_seed(record.folder): record.settings.get("steps") for record in by_budget}  # the largest stays
     groups: dict[str, list[RunRecord]] = {}
     for record in records:
         shared = {key: value for key, value in record.settings.items() if key != "seed"}
+        if shared and record.reached_goal:
+            # It keeps its old budget when that of the seeds beside it is raised.
+            shared["steps"] = budgets[_without_seed(record.folder)]
         groups.setdefault(repr(shared) if shared else str(_without_seed(record.folder)), []).append(record)
     names = [_name(members[0]) for members in groups.values()]
     return {
@@ -157,7 +163,13 @@ def _with_its_score(record: RunRecord) -> RunRecord:
         raise InputError(
             f"{run.progress} lacks the check of the saved policy, at {ending.policy_steps} steps. {advice}"
         )
-    return replace(record, saved=saved | {"mean_length": fmean(scores[seat].mean_length for seat in seats)})
+    mean_length = fmean(scores[seat].mean_length for seat in seats)
+    return replace(record, saved=saved | {"mean_length": mean_length}, reached_goal=ending.stopped != "budget")
+
+
+def _budget(record: RunRecord) -> int:
+    steps = str(record.settings.get("steps"))
+    return int(steps) if steps.isdecimal() else 0
 
 
 def _without_seed(folder: Path) -> Path:

@@ -153,3 +153,12 @@ def test_the_last_check_stands_beside_the_best(ttt):
     (row,) = report_rows("all")
     assert (row["best_steps"], row["losing_positions"]) == ("2", "8")
     assert (row["last_steps"], row["last_losing_positions"]) == ("3", "9")
+
+
+def test_a_seed_that_reached_its_goal_stays_with_those_whose_budget_was_raised(ttt):
+    for seed, steps in enumerate([200_000, 400_000]):
+        ttt_agents.train({"algo": "tabular", "variant": "notakto", "seed": seed, "steps": steps}, f"all/a/seed-{seed}")
+        ttt_agents.train({"algo": "tabular", "seed": seed, "steps": seed + 1}, f"all/short/seed-{seed}")
+    ttt("report", "all")
+    reached, raised, short, longer = (row["setting"] for row in report_rows("all"))
+    assert reached == raised and short != longer
