@@ -13,7 +13,7 @@ from docs_tables import ROOT, machine, markdown, publish
 from ttt_agents import load, train
 from ttt_agents.learners.registry import LEARNERS
 from ttt_agents.reports.records import RunRecord, find_records, group
-from ttt_agents.reports.statistics import cost, cost_text, median_of_best, spread_text
+from ttt_agents.reports.statistics import cost, cost_text, median_of, spread_text
 from ttt_agents.runs.folder import RunFolder
 from ttt_agents.runs.tracks import SELF_PLAY
 from ttt_agents.settings.raw import RawConfig
@@ -170,9 +170,10 @@ def _cell(runs: list[RunRecord], with_rate: bool = False) -> str:
     parts = [f"**{count}**"]
     if certified:
         parts.append(f"{median(cost(run, 'seconds') for run in certified):.1f} s")
+    best = [run.best for run in missed]
     if missed[0].track == SELF_PLAY:
-        return ", ".join([*parts, _losing(median_of_best(missed, "losing_positions") or 0)])
-    parts.append(f"exploitability {median_of_best(missed, 'exploitability'):g}")
+        return ", ".join([*parts, _losing(median_of(best, "losing_positions") or 0)])
+    parts.append(f"exploitability {median_of(best, 'exploitability'):g}")
     if with_rate:
         parts.append(f"optimal moves {percent(median(map(_optimal_move_rate, missed)))}")
     return ", ".join(parts)

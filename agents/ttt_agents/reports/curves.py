@@ -1,76 +1,79 @@
-"""The learning curves of several settings, on shared axes."""
+"""Learning curves. They are steps, because nothing is known of a run between its checks."""
 
-import math
-from collections.abc import Mapping, Sequence
-from itertools import cycle, product
-from textwrap import shorten
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
-from matplotlib.figure import Figure
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure, SubFigure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import EngFormatter, FuncFormatter
+from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from ttt_agents.reports.plots import literal
-from ttt_agents.reports.records import RunRecord, track_of_group
+from ttt_agents.reports.figures import WIDTH, Place, Row, arrange, measure_axis, stacked, tidy
+from ttt_agents.reports.plots import FONT_SIZE, add_legend, legend_height
+from ttt_agents.reports.sections import Section
 from ttt_agents.reports.statistics import spreads
 
-# By column: the axis's label, and the value of perfection, if that is the same in every game.
-_PANELS = {
-    "losing_positions": ("positions with a losing move", 0),
-    "exploitability": ("exploitability", 0),
-    "expected_return": ("return against the paper's player", None),
-    "optimal_move_rate": ("optimal move rate", 1),
-}
-_STYLES = [
-    {"linestyle": dashes, "color": f"C{colour}"} for dashes, colour in product(("-", "--", ":", "-."), range(10))
-]
-_POINTS = 300
+_MOST_STEPS = 2000  # in one curve
+_MOST_BANDS = 8  # more would hide each other
+_LINEAR_UP_TO = 8  # the ratio of the longest run to the shortest
 
 
-def curves_figure(groups: Mapping[str, Sequence[RunRecord]]) -> Figure:
-    drawn = {name: runs for name, runs in groups.items() if any(run.points for run in runs)}
-    labels = [literal(shorten(f"{name} ({track_of_group(runs)})", 110)) for name, runs in drawn.items()]
-    columns = 1 if max(map(len, labels), default=0) > 55 else 2
-    figure = Figure((10, 6.4 + 0.22 * math.ceil(len(drawn) / columns)), layout="constrained")
-    styles = [style for style, _ in zip(cycle(_STYLES), drawn)]
-    everything = [run for runs in drawn.values() for run in runs]
-    for axes, (column, (label, perfection)) in zip(
-        figure.subplots(2, 2, sharex=True).flat, _PANELS.items(), strict=True
-    ):
-        for runs, style in zip(drawn.values(), styles, strict=True):
-            _draw_setting(axes, runs, column, style)
-        if not axes.lines:
-            axes.text(0.5, 0.5, "not logged", ha="center", transform=axes.transAxes)
-        elif perfection is not None:
-            # Keep the goal in view, so that a curve that stalls does not seem to have arrived.
-            axes.axhline(perfection, color="0.3", linewidth=0.6)
-        if column == "expected_return" and not all(run.is_on_the_papers_board for run in everything):
-            label = "return against paper (3x3) or perfect"
-        axes.set_ylabel(label)
-        axes.grid(alpha=0.3)
-    figure.axes[0].set_yscale("symlog", linthresh=1, linscale=0.4)
-    figure.axes[0].set_ylim(bottom=-0.2)
-    figure.axes[0].yaxis.set_major_formatter(FuncFormatter(lambda count, _: f"{count:,.0f}"))
-    for axes in figure.axes[2:]:
-        axes.set_xlabel("moves by both players")
-        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    if drawn:
-        handles = [Line2D([], [], **style) for style in styles]  # type: ignore[arg-type]
-        figure.legend(handles, labels, loc="outside lower center", ncols=columns, frameon=False)
-    return figure
+def curves_figure(sections: Sequence[Section]) -> Figure:
+    return stacked([_row(section) for section in sections])
 
 
-def _draw_setting(axes: Any, runs: Sequence[RunRecord], column: str, style: Mapping[str, str]) -> None:
-    """The median over seeds and its spread. A run that has stopped keeps its last value."""
+def _row(section: Section) -> Row:
+    layout = arrange(section)
+    places = [place for place in layout.places if any(run.points for run in place.setting.runs)]
+    title = layout.axis if len(layout.series) == 1 else ""
+    names = [place.tick if title else place.setting.name for place in places]
+    logged = {column for run in section.runs for point in run.points for column in point}
+    columns = [] if section.nothing_to_prove else [section.safety_column]
+    columns += [column for column in ("expected_return", "optimal_move_rate") if column in logged]
+
+    def draw(figure: SubFigure) -> None:
+        panels = figure.subplots(1, len(columns), sharex=True, squeeze=False).flat
+        for axes, column in zip(panels, columns, strict=True):
+            for place in places:
+                _draw_setting(axes, place, column, with_band=len(places) <= _MOST_BANDS)
+            _moves_axis(axes, section)
+            measure_axis(axes, column, section)
+            tidy(axes)
+        if len(places) > 1:
+            handles = [Line2D([], [], color=place.colour, linestyle=place.dashes, lw=1.2) for place in places]
+            add_legend(figure, handles, names, WIDTH, title)
+
+    return Row(section.title if section.game else "", 2.1 + legend_height(names, WIDTH), draw)
+
+
+def _moves_axis(axes: Axes, section: Section) -> None:
+    logs = [[point["moves"] for point in run.points if point["moves"]] for run in section.runs]
+    firsts, lengths = [log[0] for log in logs if log], [log[-1] for log in logs if log]
+    if lengths and max(lengths) > _LINEAR_UP_TO * min(lengths):
+        axes.set_xscale("log")
+        axes.set_xlim(min(firsts) / 1.5, max(lengths) * 1.3)
+    else:
+        axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10], integer=True))
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    axes.set_xlabel("moves by both players", fontsize=FONT_SIZE)
+
+
+def _draw_setting(axes: Axes, place: Place, column: str, with_band: bool) -> None:
+    """The median over seeds and its spread, from when all have been checked. One that has stopped keeps its value."""
+    runs = [run for run in place.setting.runs if not (run.nothing_to_prove and column == "exploitability")]
     logs = [np.array([(point["moves"], point[column]) for point in run.points if column in point]).T for run in runs]
     logs = [log for log in logs if log.size]
     if not logs:
         return
-    grid = np.linspace(min(moves[0] for moves, _ in logs), max(moves[-1] for moves, _ in logs), _POINTS)
-    median, low, high = spreads(np.array([np.interp(grid, *log) for log in logs]), resamples=400)
-    axes.plot(grid, median, linewidth=1.8, marker="o" if grid[0] == grid[-1] else "", **style)
-    axes.fill_between(grid, low, high, color=style["color"], alpha=0.15, linewidth=0)
+    grid = np.unique(np.concatenate([moves for moves, _ in logs]))
+    grid = grid[grid >= max(moves[0] for moves, _ in logs)]
+    grid = grid[np.linspace(0, len(grid) - 1, min(len(grid), _MOST_STEPS)).round().astype(int)]
+    held = [values[np.searchsorted(moves, grid, side="right") - 1] for moves, values in logs]
+    median, low, high = spreads(np.array(held), resamples=400)
+    marker = "s" if len(grid) == 1 else ""
+    axes.step(grid, median, where="post", color=place.colour, linestyle=place.dashes, lw=1.2, marker=marker, ms=3)
+    if with_band:
+        axes.fill_between(grid, low, high, step="post", color=place.colour, alpha=0.15, linewidth=0)
     for point in (run.certificate for run in runs):
         if point and column in point:
-            axes.plot(point["moves"], point[column], "o", color=style["color"], markersize=4, zorder=3)
+            axes.scatter(point["moves"], point[column], 10, place.colour, zorder=3)

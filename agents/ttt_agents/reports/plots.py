@@ -13,7 +13,7 @@ from ttt_envs.scoring.assessment import Assessment
 
 _FORMATS = (".png", ".svg", ".pdf")
 CREATOR = "ttt-envs figure"  # in each file's metadata
-_FONT_SIZE = 8
+FONT_SIZE = 8
 _LETTERS_PER_INCH = 13  # at that size, with room for wide ones
 _LINE_HEIGHT = 0.17  # inches
 _HANDLE_LETTERS = 8  # the room that a legend's sample line takes
@@ -35,11 +35,22 @@ def as_bytes(figure: Figure, suffix: str) -> bytes:
     return content.getvalue()
 
 
-def add_legend(figure: Figure | SubFigure, handles: Sequence[Artist], labels: Sequence[str], width: float) -> None:
+def add_legend(
+    figure: Figure | SubFigure, handles: Sequence[Artist], labels: Sequence[str], width: float, title: str = ""
+) -> None:
     """Below the panels, and within a `width` in inches. Leave `legend_height` for it."""
     wrapped, columns = _legend_layout(labels, width)
     texts = [literal(label) for label in wrapped]
-    figure.legend(handles, texts, loc="outside lower center", ncols=columns, frameon=False, fontsize=_FONT_SIZE)
+    figure.legend(
+        handles,
+        texts,
+        loc="outside lower center",
+        ncols=columns,
+        frameon=False,
+        fontsize=FONT_SIZE,
+        title=literal(title),
+        title_fontsize=FONT_SIZE,
+    )
 
 
 def legend_height(labels: Sequence[str], width: float) -> float:

@@ -32,10 +32,10 @@ class RunRecord:
     reached_goal: bool = False
 
     @cached_property
-    def game(self) -> str | None:
+    def game(self) -> Game | None:
         """None for a user's own learner, and for settings that are damaged."""
         try:
-            return str(Game(self.settings["variant"], *(int(self.settings[size]) for size in ("rows", "cols", "line"))))
+            return Game(self.settings["variant"], *(int(self.settings[size]) for size in ("rows", "cols", "line")))
         except (KeyError, TypeError, ValueError, InputError):
             return None
 
@@ -46,12 +46,22 @@ class RunRecord:
         return is_ours_and_checked and not self.certificate and all(p.get("exploitability") == 0 for p in self.checks)
 
     @property
-    def track(self) -> str:
-        return track_of(self.settings) if self.settings else "track not known"
+    def track(self) -> str | None:
+        return track_of(self.settings) if self.settings else None
 
     @property
-    def is_on_the_papers_board(self) -> bool:
-        return all(str(self.settings.get(size, 3)) == "3" for size in ("rows", "cols", "line"))
+    def learner(self) -> str:
+        return str(self.settings.get("algo", "ppo")) if self.settings else ""
+
+    @property
+    def name(self) -> str:
+        """That of its group."""
+        if not self.settings:
+            return _without_seed(self.folder).name
+        size = "{}x{}, lines of {}".format(*(self.settings.get(key, "3") for key in ("rows", "cols", "line")))
+        board = "" if size == "3x3, lines of 3" else f" {size}"
+        variant = self.settings.get("variant", "normal")
+        return str(self.settings.get("label") or f"{self.learner} on {variant}{board}")
 
     @cached_property
     def checks(self) -> list[Point]:
@@ -88,10 +98,6 @@ class RunRecord:
         return self.checks[-1] if self.checks else {}
 
 
-def track_of_group(records: Sequence[RunRecord]) -> str:
-    return records[0].track
-
-
 def find_records(folders: Iterable[Path]) -> list[RunRecord]:
     found: dict[Path, Path] = {}
     for folder in folders:
@@ -120,7 +126,7 @@ def group(records: Sequence[RunRecord]) -> dict[str, list[RunRecord]]:
             # It keeps its old budget when that of the seeds beside it is raised.
             shared["steps"] = budgets[_without_seed(record.folder)]
         groups.setdefault(repr(shared) if shared else str(_without_seed(record.folder)), []).append(record)
-    names = [_name(members[0]) for members in groups.values()]
+    names = [members[0].name for members in groups.values()]
     return {
         name if names.count(name) == 1 else f"{name} ({members[0].folder})": members
         for name, members in zip(names, groups.values(), strict=True)
@@ -176,12 +182,3 @@ def _without_seed(folder: Path) -> Path:
     folder = folder.resolve()
     stem = re.sub(r"[-_ ]?seed[-_ =]?\d+$", "", folder.name)
     return folder.with_name(stem) if stem else folder.parent
-
-
-def _name(record: RunRecord) -> str:
-    settings = record.settings
-    if not settings:
-        return _without_seed(record.folder).name
-    size = "{}x{}, lines of {}".format(*(settings.get(key, "3") for key in ("rows", "cols", "line")))
-    board = "" if size == "3x3, lines of 3" else f" {size}"
-    return str(settings.get("label") or f"{settings.get('algo', 'ppo')} on {settings.get('variant', 'normal')}{board}")

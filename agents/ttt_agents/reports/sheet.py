@@ -27,7 +27,7 @@ def _row(name: str, run: RunRecord) -> dict[str, Any]:
         "optimal_move_rate": best.get("optimal_move_rate"),
         "problem": run.problem,
         "format": FORMAT,
-        "track": run.track if run.settings else "",
+        "track": run.track,
         "losing_positions": _plain(best.get("losing_positions")),
         "certified_at_end": run.ends_certified,
         "later_checks": len(run.later_checks),
@@ -40,7 +40,7 @@ def _row(name: str, run: RunRecord) -> dict[str, Any]:
         "last_exploitability": last.get("exploitability"),
         "last_optimal_move_rate": last.get("optimal_move_rate"),
         "last_expected_return": last.get("expected_return"),
-        "trained_on": run.game,
+        "trained_on": str(run.game or ""),
         "nothing_to_prove": run.nothing_to_prove,
     }
     return row | {f"grid.{axis}" if axis in row else axis: choice for axis, choice in run.axes.items()}

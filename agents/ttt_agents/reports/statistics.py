@@ -1,13 +1,15 @@
 """Figures over seeds. A run without a certificate counts as infinitely slow, so no failure drops out."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from ttt_agents.reports.progress_file import Point
 from ttt_agents.reports.records import RunRecord
 from ttt_envs.game.rules import Array
+from ttt_envs.scoring.checks import rank
 
 FEWEST_FOR_AN_INTERVAL = 5  # with fewer seeds, a bootstrap interval of the median is just their least and greatest
 
@@ -45,11 +47,12 @@ def cost_spread(records: Sequence[RunRecord], column: str) -> Spread | None:
 
 
 def worst_run(records: Sequence[RunRecord]) -> RunRecord:
-    return max(records, key=lambda record: (cost(record, "moves"), record.best.get("exploitability", math.inf)))
+    """The slowest to a certificate and, of those with none, the one whose last check ranks lowest."""
+    return min(records, key=lambda record: (-cost(record, "moves"), rank(record.last, None)))
 
 
-def median_of_best(records: Sequence[RunRecord], column: str) -> float | None:
-    figures = [record.best[column] for record in records if column in record.best]
+def median_of(checks: Iterable[Point], column: str) -> float | None:
+    figures = [check[column] for check in checks if column in check]
     return float(np.median(figures)) if figures else None
 
 

@@ -33,7 +33,7 @@ def test_a_users_own_learner_joins_and_no_failure_drops_out(ttt, misere_run):
     assert int(rows["finished"]["steps_to_certificate"]) == misere_run.steps
     assert (rows["seed-4"]["certified"], rows["seed-4"]["exploitability"]) == ("0", "0.5")
     page = Path("all/report.html").read_text(encoding="utf-8")
-    for words in ("4 of 5", "300 <small>(100 to not reached)", "seed-4: not reached", "1 unfinished"):
+    for words in ("4 of 5", "300 <small>(100 to not reached)", "seed-4 <small>(not reached)", "1 unfinished"):
         assert words in page
     assert {link[:22] for link in re.findall(r'(?:src|href)="([^"]*)', page)} == {"data:image/png;base64,"}
 
@@ -83,19 +83,20 @@ def test_a_sweeps_report_compares(ttt):
     Path("grid.yaml").write_text(f"base: {{algo: tabular, variant: notakto}}\ngrid:\n  {grid}\nseeds: 2")
     ttt("sweep", "grid.yaml", "--out", "all", "--workers", 1)
     text = ttt("report", "all", "--plot", "curves.pdf").out
-    assert re.search(r"track +certified +moves +seconds", text) and "(range " in text and "interval" not in text
+    assert re.search(r"certified +moves +seconds", text) and "(self-play)" in text
     assert {(row["symmetries"], row["against"], row["track"]) for row in report_rows("all")} == {
         (symmetries, *choice)
         for symmetries in ("true", "false")
         for choice in (("self, alone", "self-play"), ("usual", "assisted"))
     }
-    assert Path("all/report.html").read_text(encoding="utf-8").count("<img") == 1
+    assert Path("all/report.html").read_text(encoding="utf-8").count("<img") == 2
     assert Path("curves.pdf").read_bytes().startswith(b"%PDF")
 
 
 def test_a_certificate_that_was_lost_again_is_reported(ttt):
     own_run("all/seed-0", "moves,exploitability\n0,1\n10,0\n20,0\n30,0.5\n40,0\n50,0.5\n")
-    assert "50.0% of checks; 0 of 1 at the end" in ttt("report", "all").out
+    assert re.search(r"certified +at end.*\nall +1 of 1 +0 ", ttt("report", "all").out)
+    assert "50.0% of checks <small>(0 of 1 at the end)" in Path("all/report.html").read_text(encoding="utf-8")
     (row,) = report_rows("all")
     assert (row["certified"], row["certified_at_end"], row["later_checks_certified"]) == ("1", "0", "0.5")
     said = ttt(

@@ -1,0 +1,157 @@
+"""A report's runs by game, with each setting named by what sets it apart from the others."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any
+
+from ttt_agents.reports.records import RunRecord
+from ttt_agents.reports.statistics import cost, median_of, spread
+from ttt_envs.game.game import Game
+from ttt_envs.game.seats import SEATS
+from ttt_envs.game.variants import VARIANTS
+
+_NAME = ""  # the key of a trait that is a name of the user's own, and no setting
+
+
+@dataclass(frozen=True)
+class Setting:
+    """Runs that differ only in their seed."""
+
+    traits: dict[str, str]  # those in which the section's settings differ
+    runs: list[RunRecord]
+
+    @property
+    def name(self) -> str:
+        return traits_text(self.traits)
+
+    @property
+    def nothing_to_prove(self) -> bool:
+        return any(run.nothing_to_prove for run in self.runs)
+
+
+@dataclass(frozen=True)
+class Section:
+    """The settings of one game."""
+
+    game: Game | None
+    settings: list[Setting]
+
+    @property
+    def runs(self) -> list[RunRecord]:
+        return [run for setting in self.settings for run in setting.runs]
+
+    @property
+    def title(self) -> str:
+        seats = {run.settings.get("seat") for run in self.runs}
+        title = str(self.game or "game not known")
+        return f"{title}, {seats.pop()} seat" if len(seats) == 1 and seats <= set(SEATS) else title
+
+    @property
+    def nothing_to_prove(self) -> bool:
+        return all(setting.nothing_to_prove for setting in self.settings)
+
+    @property
+    def safety_column(self) -> str:
+        """The finer of the two measures of safety, unless a run did not log it."""
+        checked = [run for run in self.runs if run.checks and not run.nothing_to_prove]
+        return "losing_positions" if all("losing_positions" in run.last for run in checked) else "exploitability"
+
+    @property
+    def ranked(self) -> list[Setting]:
+        """The best first: by how safe the last policies are, by the cost of a certificate, and by how they play."""
+        return sorted(self.settings, key=self._standing)
+
+    def _standing(self, setting: Setting) -> list[float]:
+        runs = setting.runs
+        less_is_better = [
+            median_of([run.last for run in runs], self.safety_column) if not setting.nothing_to_prove else None,
+            -fmean(run.ends_certified for run in runs),
+            spread([cost(run, "moves") for run in runs]).median,
+        ]
+        more_is_better = [
+            median_of([run.last for run in runs], "expected_return"),
+            median_of([run.best for run in runs], "mean_length") if setting.nothing_to_prove else None,
+            median_of([run.last for run in runs], "optimal_move_rate"),
+        ]
+        return [
+            *(math.inf if figure is None else figure for figure in less_is_better),
+            *(math.inf if figure is None else -round(figure, 9) for figure in more_is_better),
+        ]
+
+
+def sections_of(groups: Mapping[str, list[RunRecord]]) -> list[Section]:
+    """A log from elsewhere names no game. It joins the other runs if they are all of one game."""
+    games = {runs[0].game for runs in groups.values()} - {None}
+    only_game = games.pop() if len(games) == 1 else None
+    by_game: dict[Game | None, dict[str, list[RunRecord]]] = {}
+    for name, runs in groups.items():
+        by_game.setdefault(runs[0].game or only_game, {})[name] = runs
+    return [Section(game, _settings(by_game[game])) for game in sorted(by_game, key=_in_order_of_games)]
+
+
+def _in_order_of_games(game: Game | None) -> tuple[float, ...]:
+    return (math.inf,) if game is None else (game.rows, game.cols, game.line, list(VARIANTS).index(game.variant))
+
+
+def traits_text(traits: Mapping[str, str]) -> str:
+    return ", ".join(value if key == _NAME else f"{key}={value}" for key, value in traits.items())
+
+
+def _settings(groups: Mapping[str, list[RunRecord]]) -> list[Setting]:
+    firsts = [runs[0] for runs in groups.values()]
+    traits = _differences([run.axes or ({} if _own_name(run) else _flat(run.settings)) for run in firsts])
+    traits = [each or {_NAME: _own_name(run) or run.learner} for each, run in zip(traits, firsts, strict=True)]
+    # Two sweeps may share their grid, and two runs their label.
+    for tie_breaks in ([_flat(run.settings) for run in firsts], [{"folder": str(run.folder)} for run in firsts]):
+        tied = [index for index, each in enumerate(traits) if traits.count(each) > 1]
+        for index, more in zip(tied, _differences([tie_breaks[index] for index in tied]), strict=True):
+            traits[index] = traits[index] | more
+    settings = [Setting(each, runs) for each, runs in zip(traits, groups.values(), strict=True)]
+    return sorted(settings, key=lambda setting: [_in_natural_order(value) for value in setting.traits.values()])
+
+
+def _own_name(run: RunRecord) -> str | None:
+    """The name that a user gave it, by a label or by its folder."""
+    return run.name if not run.axes and (not run.settings or run.settings.get("label")) else None
+
+
+def _differences(traits: Sequence[Mapping[str, str]]) -> list[dict[str, str]]:
+    """Each one's traits in which another has another value."""
+    return [
+        {key: value for key, value in each.items() if any(other.get(key, value) != value for other in traits)}
+        for each in traits
+    ]
+
+
+def _flat(settings: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
+    """By the dotted keys that `--set` takes."""
+    flat: dict[str, str] = {}
+    for key, value in settings.items():
+        if isinstance(value, Mapping):
+            flat |= _flat(value, f"{prefix}{key}.")
+        elif isinstance(value, list) and value and all(isinstance(item, Mapping) for item in value):
+            flat[prefix + key] = "+".join(str(item.get("name")) for item in value)
+            flat |= _flat({str(index): item for index, item in enumerate(value)}, f"{prefix}{key}.")
+        elif key not in ("seed", "label", "name", "format"):
+            flat[prefix + key] = re.sub("['\"]", "", str(value))
+    return flat
+
+
+def as_number(text: str) -> float | None:
+    try:
+        return float(text)
+    except ValueError:
+        return None
+
+
+def _in_natural_order(value: str) -> tuple[float, str]:
+    number = as_number(value)
+    return math.inf if number is None else number, value
+
+
+def values_of(settings: Sequence[Setting], key: str) -> list[str]:
+    """The values that one trait takes, with numbers in their order."""
+    return sorted({setting.traits[key] for setting in settings}, key=_in_natural_order)

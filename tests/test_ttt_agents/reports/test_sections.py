@@ -1,0 +1,103 @@
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import report_rows
+
+import ttt_agents
+from ttt_agents.reports.curves import curves_figure
+from ttt_agents.reports.records import RunRecord, group
+from ttt_agents.reports.results import results_figure
+from ttt_agents.reports.sections import sections_of
+from ttt_agents.reports.tables import summary_rows, terminal_lines
+
+
+def run_of(losing, seed=0, axes=None, every=100, **settings):
+    """A run whose checks had these counts of losing positions."""
+    settings = {"variant": "normal", "rows": 3, "cols": 3, "line": 3, "algo": "ppo", "seed": seed} | settings
+    settings["label"] = ", ".join(f"{key}={value}" for key, value in (axes or {}).items())
+    points = [
+        {"moves": every * n, "seconds": every / 7, "losing_positions": count, "exploitability": min(count, 1)}
+        for n, count in enumerate(losing, 1)
+    ]
+    return RunRecord(Path(repr(settings)), settings, points, "finished", axes=axes or {})
+
+
+def sections(*runs):
+    return sections_of(group(runs))
+
+
+def test_each_game_has_a_section_whose_names_hold_only_what_differs():
+    normal, misere = sections(
+        *(
+            run_of([5], axes={"variant": variant, "games": games}, variant=variant)
+            for variant in ("misere", "normal")
+            for games in ("128", "16")
+        )
+    )
+    assert (normal.title, misere.title) == ("normal", "misere")
+    assert [setting.name for setting in normal.settings] == ["games=16", "games=128"]
+
+
+def test_runs_outside_a_sweep_are_named_by_their_settings():
+    (section,) = sections(*(run_of([5], ppo={"entropy": entropy, "epochs": 3}) for entropy in (0.1, 0.2)))
+    assert [setting.name for setting in section.settings] == ["ppo.entropy=0.1", "ppo.entropy=0.2"]
+
+
+def test_the_results_show_every_seeds_last_policy_and_the_median():
+    figure = results_figure(sections(*(run_of([1, last], seed) for seed, last in enumerate([4, 9, 5]))))
+    dots, median = figure.axes[0].collections
+    assert list(dots.get_offsets()[:, 1]) == [4, 9, 5]
+    assert set(median.get_segments()[0][:, 1]) == {5}
+
+
+def test_curves_hold_only_values_that_a_run_had():
+    figure = curves_figure(sections(*(run_of([40, 20, 10], seed, every=100 + seed) for seed in range(3))))
+    (line,) = figure.axes[0].lines
+    assert line.get_drawstyle() == "steps-post" and set(line.get_ydata()) == {40, 20, 10}
+
+
+@pytest.mark.parametrize(("ratio", "scale"), [(2, "linear"), (100, "log")])
+def test_a_short_run_keeps_room_beside_a_long_one(ratio, scale):
+    figure = curves_figure(sections(run_of([9, 3, 0]), run_of([9, 3, 0], every=100 * ratio, algo="dqn")))
+    assert figure.axes[0].get_xscale() == scale
+
+
+def test_the_terminal_ranks_settings_without_a_certificate_in_80_columns():
+    long = "a name that is much too long to stand on one line beside all of the figures " * 2
+    runs = [run_of([50, last], axes={"name": f"{last} {long}"}) for last in (20, 3, 1_234_567)]
+    for more in ([], [run_of([1, 0, 9], axes={"name": "slow"}, every=61_728_394)]):
+        (section,) = sections(*runs, *more)
+        lines = terminal_lines(section, with_track=True)
+        assert max(map(len, lines)) <= 80
+        assert re.findall(r"^name=(\d+)", "\n".join(lines), re.MULTILINE) == ["3", "20", "1234567"]
+    assert "123,456,788" in "".join(lines)
+
+
+def test_empty_columns_go():
+    (row,) = summary_rows(*sections(run_of([5])), with_track=False)
+    assert not {"track", "moves", "return", "afterwards", "incomplete"} & set(row)
+
+
+def test_a_lost_seat_has_nothing_to_prove_and_is_ranked_by_survival(ttt):
+    for steps in (1, 20_000):
+        config = {"algo": "tabular", "variant": "notakto", "seat": "second", "goal": "budget", "steps": steps}
+        ttt_agents.train(config | {"opponents": "paper"}, f"all/{steps}")
+    text = ttt("report", "all").out
+    rows = re.findall(r"steps=(\d+) +nothing to prove +-1.000 +(\S+)", text)
+    assert [steps for steps, _ in rows] == ["20000", "1"] and np.diff([float(n) for _, n in rows]) <= 0
+    page = Path("all/report.html").read_text(encoding="utf-8")
+    assert "not reached" not in page and "exploitability" not in page and "assisted" not in page + text
+    assert [row["nothing_to_prove"] for row in report_rows("all")] == ["1", "1"]
+
+
+@pytest.mark.parametrize("suffix", ["pdf", "svg", "png"])
+def test_the_results_figure_replaces_only_an_earlier_one(ttt, suffix):
+    Path("all").mkdir()
+    Path("all/progress.csv").write_text("moves,exploitability\n0,1\n")
+    for _ in range(2):
+        ttt("report", "all", "--plot", f"curves.{suffix}")
+    Path(f"curves-results.{suffix}").write_text("mine")
+    ttt("report", "all", "--plot", f"curves.{suffix}", status=2)
+    assert Path(f"curves-results.{suffix}").read_text() == "mine"
