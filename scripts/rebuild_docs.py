@@ -1,4 +1,4 @@
-"""Rebuild the docs' tables and picture."""
+"""Rebuild the docs' tables and pictures."""
 
 import argparse
 import tempfile
@@ -12,7 +12,10 @@ from docs_tables import ROOT, machine, markdown, publish
 
 from ttt_agents import load, train
 from ttt_agents.learners.registry import LEARNERS
+from ttt_agents.reports.plots import as_bytes
 from ttt_agents.reports.records import RunRecord, find_records, group
+from ttt_agents.reports.results import results_figure
+from ttt_agents.reports.sections import sections_of
 from ttt_agents.reports.statistics import cost, cost_text, median_of, spread_text
 from ttt_agents.runs.folder import RunFolder
 from ttt_agents.runs.tracks import SELF_PLAY
@@ -79,6 +82,11 @@ def learners() -> None:
         "results",
         f"{markdown(['learner, on the assisted track', 'against', *VARIANTS], table)}\n\n{machine()}",
     )
+
+
+def safety() -> None:
+    groups = _finished(ROOT / "configs" / "sweeps" / "safety.yaml", RUNS / "safety")
+    write_atomically(ROOT / "docs" / "safety.png", as_bytes(results_figure(sections_of(groups)), ".png"))
 
 
 def ladder() -> None:
@@ -190,7 +198,7 @@ def _optimal_move_rate(run: RunRecord) -> float:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (claims, picture, learners, ladder, self_play, search)}
+    parts = {part.__name__: part for part in (claims, picture, learners, safety, ladder, self_play, search)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="+", choices=parts)
     for name in parser.parse_args().parts:
