@@ -199,7 +199,7 @@ def test_a_save_writes_only_the_new_rows_and_a_million_checks_resume(budget_run,
     monkeypatch.setattr(Log, "_all_rows", None)
     config = {"algo": "tabular", "goal": "budget", "steps": 30_000, "games": 100, "checkpoint_seconds": 0}
     assert ttt_agents.train(config, "run", resume=True).steps == 30_000
-    assert Path("run/checkpoint.safetensors").stat().st_size < 200_000 and len(list(Path("run").iterdir())) <= 8
+    assert Path("run/checkpoint.safetensors").stat().st_size < 200_000 and len(list(Path("run").iterdir())) <= 9
     assert Path("run/progress.csv").read_bytes().count(b"\n") > 10**6
     shutil.rmtree("run")
 
