@@ -3,6 +3,7 @@
 It uses the rules and the rewards alone. docs/self-play.md lists its departures from the published algorithm.
 """
 
+from copy import deepcopy
 from itertools import pairwise
 
 import numpy as np
@@ -37,6 +38,8 @@ class AlphaZeroLearner(Learner):
         # One output for each cell's logit, and a last one for the value.
         self._network = nn.Sequential(*layers, nn.Linear(widths[-1], self.game.cells + 1))
         self._optimiser = torch.optim.AdamW(self._network.parameters(), settings.learning_rate, fused=True)
+        # The network that is judged and saved. As a running average it shakes off the noise of single updates.
+        self._player = deepcopy(self._network).requires_grad_(False) if settings.averaging else self._network
         self._replay = Replay(settings.buffer_size)
         # In each game one side strays, as a refuter might, making this share of its moves at random.
         self._straying_sides = self.rng.integers(2, size=games.size)
@@ -47,7 +50,7 @@ class AlphaZeroLearner(Learner):
         settings, rules = self.settings, self.game.rules
         keys = rules.keys_of(self.games.observations())
         found = search(rules, keys, as_network(rules, self._predict, self.games.symmetries), settings.simulations)
-        policies = found.improved_policy(settings.inertia, settings.sharpness)
+        policies = found.improved_policy(settings.inertia, settings.sharpness, settings.logit_range)
         self._replay.add(keys=keys, policies=policies, values=(policies * found.move_values).sum(axis=1))
 
         _, ended = self.games.step(self._choose(keys, policies, found.legal))
@@ -56,25 +59,33 @@ class AlphaZeroLearner(Learner):
 
         self._optimiser.param_groups[0]["lr"] = settings.learning_rate_at(self.games.steps)
         policy_loss, value_loss = np.mean([self._update() for _ in range(settings.gradient_steps)], axis=0)
+        if settings.averaging:
+            for average, trained in zip(self._player.parameters(), self._network.parameters(), strict=True):
+                average.lerp_(trained.detach(), settings.averaging)
         return {"policy_loss": policy_loss, "value_loss": value_loss}
 
     def policy(self) -> Snapshot:
         architecture = self.settings.architecture() | {"outputs": "logits", "symmetries": self.games.symmetries}
-        weights = torch_state.copied_weights(torch_state.linear_layers(self._network))
+        weights = torch_state.copied_weights(torch_state.linear_layers(self._player))
         return Snapshot(self.game, architecture, weights)
 
     def state(self) -> Tensors:
         straying = {"straying_sides": self._straying_sides, "straying_shares": self._straying_shares}
         state = torch_state.training_state(self._network, self._optimiser)
+        if self.settings.averaging:
+            state |= with_prefix("average", self._player.state_dict())
         return state | straying | with_prefix("replay", self._replay.state())
 
     def restore(self, state: Tensors) -> None:
         torch_state.restore_training(self._network, self._optimiser, state)
+        if self.settings.averaging:
+            torch_state.load_what_fits(self._player, under_prefix("average", state))
         self._replay.restore(under_prefix("replay", state))
         self._straying_sides, self._straying_shares = state["straying_sides"], state["straying_shares"]
 
     def start_from(self, policy: Snapshot, state: Tensors) -> None:
-        torch_state.load_what_fits(torch_state.linear_layers(self._network), policy.tensors)
+        for network in (self._network, self._player):
+            torch_state.load_what_fits(torch_state.linear_layers(network), policy.tensors)
 
     def _predict(self, inputs: Array) -> Array:
         with torch.no_grad():

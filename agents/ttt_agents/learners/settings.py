@@ -147,6 +147,8 @@ class AlphaZeroSettings(NetworkSettings):
     simulations: Whole = Field(16, ge=1, le=MOST_SIMULATIONS)
     inertia: Chance = 0.9
     sharpness: float = Field(3.0, gt=0, le=1000)
+    logit_range: Positive | None = None
+    averaging: Rate | None = None
 
     def least_bytes(self, games: int, cells: int) -> int:
         floats = 4 * games * (self.simulations + 1) * cells + self.buffer_size * cells  # the trees, and the buffer

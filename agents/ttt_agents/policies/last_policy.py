@@ -34,7 +34,9 @@ def read_last_policy(path: Path) -> Snapshot:
     if algo == "tabular":
         return Snapshot(best.game, best.architecture, state)
     if algo in _LAYERS:
-        return Snapshot(best.game, best.architecture, _numbered(_LAYERS[algo], state))
+        # Where a learner keeps a running average of its network, that is what plays.
+        weights = _numbered(r"average/\d+", state) or _numbered(_LAYERS[algo], state)
+        return Snapshot(best.game, best.architecture, weights)
     first = f"Delete its {folder.score.name}, and then run" if folder.is_finished else "To finish the run"
     raise InputError(
         f"Only the code of {algo} can give the last policy of {path}.", f"{first}: {folder.resume_command} --trust"

@@ -32,9 +32,16 @@ class SearchResult:
     tried: Array
     legal: Array
 
-    def improved_policy(self, inertia: float, sharpness: float) -> Array:
-        """The network's own preferences, a little weakened, and shifted towards the moves that proved better."""
-        return softmax(np.where(self.legal, inertia * self.logits + sharpness * self.move_values, _TAKEN))
+    def improved_policy(self, inertia: float, sharpness: float, logit_range: float | None = None) -> Array:
+        """The network's own preferences, times `inertia`, shifted towards the moves that proved better.
+
+        With `logit_range`, no move starts further than that behind the favourite, so that any can be overruled.
+        """
+        logits = self.logits
+        if logit_range is not None:
+            favourite = np.where(self.legal, logits, _TAKEN).max(axis=1, keepdims=True)
+            logits = np.maximum(logits, favourite - logit_range)
+        return softmax(np.where(self.legal, inertia * logits + sharpness * self.move_values, _TAKEN))
 
     def ranking(self, simulations: int) -> Array:
         """For play: the network's preferences among the tried moves, which a longer search overrules more easily."""

@@ -9,7 +9,7 @@ from helpers import ROOT, config_of, outcome_of, slow_except
 import ttt_agents
 import ttt_envs
 from ttt_agents.learners.alphazero import AlphaZeroLearner
-from ttt_agents.policies.search import search
+from ttt_agents.policies.search import SearchResult, search
 from ttt_envs import Game
 from ttt_envs.game import graph, solver
 from ttt_envs.game.position import key_of
@@ -17,6 +17,7 @@ from ttt_envs.game.symmetry import symmetries
 from ttt_envs.scoring import best_response
 
 SMALL = {"algo": "alphazero", "goal": "budget", "games": 64, "steps": 1280, "alphazero": {"buffer_size": 500}}
+PARTS = {"logit_range": 8, "averaging": 0.05}
 
 
 @pytest.mark.parametrize("variant", slow_except(reference.VARIANTS, quick=["notakto"]))
@@ -57,8 +58,9 @@ def test_its_defaults_hold_no_aid_and_opponents_get_a_clear_answer(ttt):
     assert ttt_agents.train(SMALL | {"steps": 1, "exploring_starts": 0.1}).track == "assisted"
 
 
-def test_it_resumes_into_the_very_same_run():
-    config = SMALL | {"check_every": 640}
+@pytest.mark.parametrize("parts", [{}, PARTS], ids=["plain", "every part"])
+def test_it_resumes_into_the_very_same_run(parts):
+    config = SMALL | {"check_every": 640, "alphazero": SMALL["alphazero"] | parts}
     ttt_agents.train(config | {"steps": 640}, "run")
     ttt_agents.train(config, "run", resume=True)
     assert outcome_of("run") == outcome_of(ttt_agents.train(config).folder)
@@ -97,3 +99,21 @@ def test_search_is_scored_exactly_and_plays_alike_in_any_batch(ttt, misere_run):
     assert record["scores"][0]["refutation"] == ttt_envs.refute(searching) and not record["estimates"]
     ttt("watch", run.folder, "--search", 8, "--out", "game.gif")
     assert "algo: alphazero" in ttt("evaluate", misere_run.folder, "--search", 8, status=2).err
+
+
+def test_a_move_that_the_network_has_written_off_can_be_overruled_only_within_the_logit_range():
+    legal = np.array([[True, True, False]])
+    found = SearchResult(np.array([[0.0, -40.0, 99.0]]), np.array([[-0.9, 0.9, 0.0]]), legal, legal)
+    assert found.improved_policy(1, 6).argmax() == 0 and found.improved_policy(1, 6, logit_range=8).argmax() == 1
+
+
+def test_the_saved_network_is_the_running_average():
+    def weights(steps, **settings):
+        folder = ttt_agents.train(SMALL | {"steps": steps, "alphazero": settings}).folder
+        saved = ttt_agents.load(folder, last=True).snapshot.tensors["0.weight"]
+        (folder / "last-policy.safetensors").unlink()
+        assert np.array_equal(ttt_agents.load(folder, last=True).snapshot.tensors["0.weight"], saved)
+        return saved
+
+    expected = 0.75 * weights(64, averaging=0.25) + 0.25 * weights(128)
+    assert weights(128, averaging=0.25) == pytest.approx(expected, abs=1e-6)
