@@ -4,6 +4,7 @@ It uses the rules and the rewards alone. docs/self-play.md lists its departures 
 """
 
 from copy import deepcopy
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -13,9 +14,10 @@ from torch import nn
 from ttt_agents.learners import torch_state
 from ttt_agents.learners.base import Learner
 from ttt_agents.learners.games import Games
+from ttt_agents.learners.hunt import hunt
 from ttt_agents.learners.replay import Replay
 from ttt_agents.learners.settings import AlphaZeroSettings
-from ttt_agents.policies.search import as_network, network_inputs, search
+from ttt_agents.policies.search import Network, as_network, network_inputs, search
 from ttt_agents.policies.snapshot import Snapshot
 from ttt_agents.policies.torch_export import ACTIVATIONS
 from ttt_agents.storage.tensors import Tensors, under_prefix, with_prefix
@@ -23,6 +25,9 @@ from ttt_envs.game.rules import Array, mover
 from ttt_envs.policies.protocol import sample
 
 _TAKEN = -1e4
+# After a hunt, so many blamed positions are searched, longer than usual and with flatter priors.
+_HARD_EXAMPLES, _HARD_SIMULATIONS, _HARD_TEMPERATURE = 512, 48, 4.0
+_HARD_BUFFER, _HARD_SHARE = 8000, 0.25  # the latest of those examples, and their share of each batch
 
 
 class AlphaZeroLearner(Learner):
@@ -40,29 +45,35 @@ class AlphaZeroLearner(Learner):
         self._optimiser = torch.optim.AdamW(self._network.parameters(), settings.learning_rate, fused=True)
         # The network that is judged and saved. As a running average it shakes off the noise of single updates.
         self._player = deepcopy(self._network).requires_grad_(False) if settings.averaging else self._network
-        self._replay = Replay(settings.buffer_size)
+        self._replay, self._hard_replay = Replay(settings.buffer_size), Replay(_HARD_BUFFER)
+        self._hunted = np.zeros(2, dtype=np.int64)  # positions so far: visited by the hunt, and searched after it
         # In each game one side strays, as a refuter might, making this share of its moves at random.
         self._straying_sides = self.rng.integers(2, size=games.size)
         self._straying_shares = self.rng.random(games.size)
 
     def learn(self) -> dict[str, float]:
-        """One searched move in every game, and then some steps of gradient descent."""
+        """One searched move in every game, perhaps a hunt, and then some steps of gradient descent."""
         settings, rules = self.settings, self.game.rules
         keys = rules.keys_of(self.games.observations())
-        found = search(rules, keys, as_network(rules, self._predict, self.games.symmetries), settings.simulations)
-        policies = found.improved_policy(settings.inertia, settings.sharpness, settings.logit_range)
-        self._replay.add(keys=keys, policies=policies, values=(policies * found.move_values).sum(axis=1))
+        examples = self._searched(keys, settings.simulations)
+        self._replay.add(**examples)
 
-        _, ended = self.games.step(self._choose(keys, policies, found.legal))
+        _, ended = self.games.step(self._choose(keys, examples["policies"]))
         self._straying_sides[ended] = self.rng.integers(2, size=ended.sum())
         self._straying_shares[ended] = self.rng.random(ended.sum())
+
+        if settings.hunt_every and self.games.steps // self.games.size % settings.hunt_every == 0:
+            self._hunt()
 
         self._optimiser.param_groups[0]["lr"] = settings.learning_rate_at(self.games.steps)
         policy_loss, value_loss = np.mean([self._update() for _ in range(settings.gradient_steps)], axis=0)
         if settings.averaging:
             for average, trained in zip(self._player.parameters(), self._network.parameters(), strict=True):
                 average.lerp_(trained.detach(), settings.averaging)
-        return {"policy_loss": policy_loss, "value_loss": value_loss}
+        figures = {"policy_loss": policy_loss, "value_loss": value_loss}
+        if settings.hunt_every:
+            figures |= {"hunt/visited": self._hunted[0], "hunt/searched": self._hunted[1]}
+        return figures
 
     def policy(self) -> Snapshot:
         architecture = self.settings.architecture() | {"outputs": "logits", "symmetries": self.games.symmetries}
@@ -74,12 +85,17 @@ class AlphaZeroLearner(Learner):
         state = torch_state.training_state(self._network, self._optimiser)
         if self.settings.averaging:
             state |= with_prefix("average", self._player.state_dict())
+        if self.settings.hunt_every:
+            state |= with_prefix("hard_replay", self._hard_replay.state()) | {"hunted": self._hunted}
         return state | straying | with_prefix("replay", self._replay.state())
 
     def restore(self, state: Tensors) -> None:
         torch_state.restore_training(self._network, self._optimiser, state)
         if self.settings.averaging:
             torch_state.load_what_fits(self._player, under_prefix("average", state))
+        if self.settings.hunt_every:
+            self._hard_replay.restore(under_prefix("hard_replay", state))
+            self._hunted = state["hunted"]
         self._replay.restore(under_prefix("replay", state))
         self._straying_sides, self._straying_shares = state["straying_sides"], state["straying_shares"]
 
@@ -87,18 +103,47 @@ class AlphaZeroLearner(Learner):
         for network in (self._network, self._player):
             torch_state.load_what_fits(torch_state.linear_layers(network), policy.tensors)
 
-    def _predict(self, inputs: Array) -> Array:
-        with torch.no_grad():
-            return np.asarray(self._network(torch.from_numpy(inputs)).numpy())
+    def _as_network(self, layers: nn.Module) -> Network:
+        return as_network(self.game.rules, partial(_predict, layers), self.games.symmetries)
 
-    def _choose(self, keys: Array, policies: Array, legal: Array) -> Array:
-        """One side plays its best. The straying side draws its move from the policy, or from all legal moves."""
+    def _searched(self, keys: Array, simulations: int, temperature: float = 1.0) -> Tensors:
+        """Examples to learn from: what a search makes of these positions."""
+        settings = self.settings
+        found = search(self.game.rules, keys, self._as_network(self._network), simulations, temperature)
+        policies = found.improved_policy(settings.inertia, settings.sharpness, settings.logit_range)
+        return {"keys": keys, "policies": policies, "values": (policies * found.move_values).sum(axis=1)}
+
+    def _hunt(self) -> None:
+        player, width = self._as_network(self._player), self.settings.hunt_width
+        blamed, visited = hunt(self.game.rules, player, width, self.games.symmetries, self.rng)
+        blamed = self.rng.permutation(blamed)[:_HARD_EXAMPLES]
+        self._hunted += (visited, len(blamed))
+        if len(blamed):
+            examples = self._searched(blamed, _HARD_SIMULATIONS, _HARD_TEMPERATURE)
+            self._replay.add(**examples)
+            self._hard_replay.add(**examples)
+
+    def _choose(self, keys: Array, policies: Array) -> Array:
+        """One side plays its best. The straying side draws its move from the policy, or at random."""
+        rules = self.game.rules
+        cells = rules.free(keys)
+        if self.settings.safe_straying and rules.variant.line_reward < 0:  # a random move would often end the game
+            safe = cells & ~rules.completing[rules.marks(keys, mover(keys))]
+            cells = np.where(safe, safe, cells)
         moves_at_random = self.rng.random(len(keys)) < self._straying_shares
-        strayed = sample(np.where(moves_at_random[:, None], legal, policies), self.rng)
+        strayed = sample(np.where(moves_at_random[:, None], rules.unpack(cells) != 0, policies), self.rng)
         return np.where(mover(keys) == self._straying_sides, strayed, policies.argmax(axis=1))
 
+    def _batch(self) -> Tensors:
+        size = self.settings.batch_size
+        if not len(self._hard_replay):
+            return self._replay.sample(size, self.rng)
+        hard = self._hard_replay.sample(round(_HARD_SHARE * size), self.rng)
+        usual = self._replay.sample(size - len(hard["keys"]), self.rng)
+        return {name: np.concatenate([usual[name], hard[name]]) for name in usual}
+
     def _update(self) -> tuple[float, float]:
-        rules, batch = self.game.rules, self._replay.sample(self.settings.batch_size, self.rng)
+        rules, batch = self.game.rules, self._batch()
         outputs = self._network(torch.from_numpy(network_inputs(rules, batch["keys"])))
         logits = outputs[:, :-1].masked_fill(torch.from_numpy(rules.masks(batch["keys"]) == 0), _TAKEN)
         policy_loss = nn.functional.cross_entropy(logits, torch.from_numpy(batch["policies"]))
@@ -107,3 +152,8 @@ class AlphaZeroLearner(Learner):
         (policy_loss + value_loss).backward()
         self._optimiser.step()
         return policy_loss.item(), value_loss.item()
+
+
+def _predict(layers: nn.Module, inputs: Array) -> Array:
+    with torch.no_grad():
+        return np.asarray(layers(torch.from_numpy(inputs)).numpy())

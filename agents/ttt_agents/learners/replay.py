@@ -13,6 +13,9 @@ class Replay:
         self._size, self._added = size, 0
         self._arrays: Tensors = {}
 
+    def __len__(self) -> int:
+        return min(self._added, self._size)
+
     def add(self, **examples: Array) -> None:
         count = len(next(iter(examples.values())))
         rows = (self._added + np.arange(count)) % self._size
@@ -23,7 +26,7 @@ class Replay:
         self._added += count
 
     def sample(self, count: int, rng: np.random.Generator) -> Tensors:
-        rows = rng.integers(min(self._added, self._size), size=count)
+        rows = rng.integers(len(self), size=count)
         return {name: array.take(rows, axis=0) for name, array in self._arrays.items()}
 
     def state(self) -> Tensors:

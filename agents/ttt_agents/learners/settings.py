@@ -149,6 +149,9 @@ class AlphaZeroSettings(NetworkSettings):
     sharpness: float = Field(3.0, gt=0, le=1000)
     logit_range: Positive | None = None
     averaging: Rate | None = None
+    hunt_every: Whole | None = Field(None, ge=1)  # moves of each game
+    hunt_width: Whole = Field(8192, ge=1, le=1 << 18)
+    safe_straying: bool = False
 
     def least_bytes(self, games: int, cells: int) -> int:
         floats = 4 * games * (self.simulations + 1) * cells + self.buffer_size * cells  # the trees, and the buffer

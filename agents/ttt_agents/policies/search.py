@@ -69,8 +69,9 @@ def as_network(rules: Rules, layers: Callable[[Array], Array], use_symmetries: b
     return network
 
 
-def search(rules: Rules, keys: Array, network: Network, simulations: int) -> SearchResult:
-    trees = _Trees(rules, network, len(keys), simulations)
+def search(rules: Rules, keys: Array, network: Network, simulations: int, temperature: float = 1.0) -> SearchResult:
+    """A `temperature` above 1 flattens the priors, so that it tries more of the moves that the network dislikes."""
+    trees = _Trees(rules, network, len(keys), simulations, temperature)
     logits = trees.add(trees.roots, keys)
     for simulation in range(1, simulations + 1):
         path, nodes, cells = trees.descend()
@@ -91,8 +92,8 @@ def softmax(logits: Array) -> Array:
 class _Trees:
     """The node that simulation `s` adds to game `g` is number `s * games + g`."""
 
-    def __init__(self, rules: Rules, network: Network, games: int, simulations: int) -> None:
-        self._rules, self._network = rules, network
+    def __init__(self, rules: Rules, network: Network, games: int, simulations: int, temperature: float) -> None:
+        self._rules, self._network, self._temperature = rules, network, temperature
         self.roots = np.arange(games)
         nodes = games * (simulations + 1)
         self.keys = np.zeros(nodes, dtype=np.int64)
@@ -115,7 +116,7 @@ class _Trees:
         self.keys[nodes], self.ends_game[nodes] = keys, ends_game
         self.move_values[nodes] = move_values = np.where(legal, guesses, _TAKEN)
         self.values[nodes] = move_values.max(axis=1)
-        self.priors[nodes] = softmax(np.where(legal, logits, _TAKEN))
+        self.priors[nodes] = softmax(np.where(legal, logits / self._temperature, _TAKEN))
         return logits
 
     def descend(self) -> tuple[list[tuple[Array, Array]], Array, Array]:

@@ -18,7 +18,7 @@ from ttt_envs.errors import InputError
 from ttt_envs.policies.protocol import GamePolicy
 
 _INIT = "init.safetensors"
-_LEFT_BEHIND = ("optimiser/", "replay/")  # of our learners' state, by a run that starts from it
+_LEFT_BEHIND = ("optimiser/", "replay/", "hard_replay/")  # of our learners' state, by a run that starts from it
 
 
 @dataclass(frozen=True)

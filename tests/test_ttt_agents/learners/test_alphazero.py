@@ -1,5 +1,6 @@
 import json
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -17,7 +18,7 @@ from ttt_envs.game.symmetry import symmetries
 from ttt_envs.scoring import best_response
 
 SMALL = {"algo": "alphazero", "goal": "budget", "games": 64, "steps": 1280, "alphazero": {"buffer_size": 500}}
-PARTS = {"logit_range": 8, "averaging": 0.05}
+PARTS = {"logit_range": 8, "averaging": 0.05, "hunt_every": 3, "hunt_width": 50, "safe_straying": True}
 
 
 @pytest.mark.parametrize("variant", slow_except(reference.VARIANTS, quick=["notakto"]))
@@ -44,8 +45,9 @@ def test_the_solver_only_judges(board, monkeypatch):
             sys.setprofile(None)
 
     monkeypatch.setattr(AlphaZeroLearner, "learn", watched)
-    often, seldom = (ttt_agents.train(SMALL | board | {"check_every": every}).folder for every in (64, 10**9))
-    assert any(name.endswith("search.py") for name in called) and not called & forbidden
+    config = SMALL | board | {"alphazero": SMALL["alphazero"] | PARTS}
+    often, seldom = (ttt_agents.train(config | {"check_every": every}).folder for every in (64, 10**9))
+    assert {"search.py", "hunt.py"} <= {Path(name).name for name in called} and not called & forbidden
     weights = [{name: crc for name, crc in outcome_of(run)[1].items() if "learner/" in name} for run in (often, seldom)]
     assert weights[0] == weights[1] and len(outcome_of(often)[0]) > len(outcome_of(seldom)[0])
 
@@ -60,7 +62,7 @@ def test_its_defaults_hold_no_aid_and_opponents_get_a_clear_answer(ttt):
 
 @pytest.mark.parametrize("parts", [{}, PARTS], ids=["plain", "every part"])
 def test_it_resumes_into_the_very_same_run(parts):
-    config = SMALL | {"check_every": 640, "alphazero": SMALL["alphazero"] | parts}
+    config = SMALL | {"variant": "misere", "check_every": 640, "alphazero": SMALL["alphazero"] | parts}
     ttt_agents.train(config | {"steps": 640}, "run")
     ttt_agents.train(config, "run", resume=True)
     assert outcome_of("run") == outcome_of(ttt_agents.train(config).folder)
