@@ -11,6 +11,7 @@ from ttt_envs.game.rules import EMPTY_BOARD, Array
 from ttt_envs.game.solver import solve
 from ttt_envs.game.turns import Turns
 from ttt_envs.policies.protocol import GamePolicy, row_sums
+from ttt_envs.scoring.variables import Variables
 
 _PROBES = 64
 _EMPTY_CELLS_LATE = 5  # so few that even a plain minimax answers at once
@@ -40,10 +41,13 @@ def rate_in_endings(policy: GamePolicy) -> float:
     if not len(turns):
         turns, keeps_value = sample_positions(policy.game)
     chances = [np.zeros((0, policy.game.cells))]
+    handed_over = Variables.of(policy.agent).without_lists()
     for row in range(len(turns)):
         try:
             with time_limit(PATIENCE):  # a search for an empty cell never ends on a board of the wrong kind
                 chances.append(policy.probabilities(turns.keys[row : row + 1], turns[row : row + 1].move_lists))
         except OutOfTime as error:
             raise PolicyError(f"Policy {policy.name} gave no answer in {PATIENCE:g} s.") from error
+        finally:
+            handed_over.restore()  # or an agent with state would come to its judge already changed
     return float(row_sums(np.concatenate(chances) * keeps_value).sum() / max(1, len(turns)))

@@ -56,6 +56,10 @@ class Variables:
         """Leaving out each dict or set that has grown large since."""
         return replace(self, _saved=[(holder, values) for holder, values in self._saved if not holder.is_table()])
 
+    def without_lists(self) -> Self:
+        """A list may be its user's log. If it is state, `blank` shows that."""
+        return replace(self, _saved=[(holder, values) for holder, values in self._saved if not holder.is_sequence])
+
     @property
     def hold_an_iterator(self) -> bool:
         """Its place can be neither saved nor put back."""

@@ -1,5 +1,6 @@
 """Functions with parameters and habits of their own."""
 
+import sys
 import textwrap
 
 import pytest
@@ -96,10 +97,9 @@ def test_functions_of_a_string_and_of_pettingzoos_dict_are_certified():
 
 
 def test_annotations_are_never_evaluated():
-    def annotated(board: "OnlyForTheTypeChecker") -> "Missing":  # noqa: F821
-        return best(board)
-
-    assert evaluate(annotated, seat="first", layout="xo").certified
+    lazy = "from __future__ import annotations" if sys.version_info < (3, 14) else ""  # from then on they always are
+    exec(f"{lazy}\ndef annotated(board: OnlyForTheTypeChecker): return best(board)", names := {"best": best})
+    assert evaluate(names["annotated"], seat="first", layout="xo").certified
 
 
 def test_a_pair_of_marks_with_defaults_moves_together():

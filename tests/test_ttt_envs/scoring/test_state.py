@@ -206,3 +206,10 @@ def test_a_module_that_keeps_its_memory_in_an_attribute_keeps_state():
 
     torch.manual_seed(0)
     assert assess(Remembers(), seat="second", games=5).seats["second"].verdict.withheld
+
+
+def test_trying_layouts_leaves_an_agent_as_it_was_handed_over():
+    player = KeepsItsMark()
+    assessment = assess(player.move, layout="auto", games=5)
+    assert assessment.policy.layout == "xo" and player.mark is None
+    assert [seat.verdict.withheld for seat in assessment.seats.values()] == [True, True]
