@@ -73,7 +73,9 @@ def sweep(
 def report(
     folders: Annotated[list[Path], Argument(metavar="FOLDER...", help="Run or sweep folders.")],
     out: Annotated[Path | None, Option(help="The page; by default report.html in the first folder.")] = None,
-    plot: Annotated[Path | None, Option(help="Also write the learning curves as a .pdf, .svg or .png.")] = None,
+    plot: Annotated[
+        Path | None, Option(help="Also write the curves as a .pdf, .svg or .png, and the results beside it.")
+    ] = None,
 ) -> None:
     """Turn runs into one HTML page, with a CSV beside it."""
     from ttt_agents.reports.page import write_report
