@@ -198,7 +198,8 @@ def test_on_a_large_board_its_table_holds_the_positions_that_it_reaches(monkeypa
     ("change", "message"),
     [
         ({"learn": lambda self: None}, "must call self.games.step"),
-        ({"state": lambda self: {"table": {1: 2}}}, "arrays of numbers.*table"),
+        ({"state": lambda self: {"table": {1, 2}}}, "table.*its type is set"),
+        ({"state": lambda self: {"table": np.array(["x"])}}, "arrays of numbers.*table"),
         ({"policy": lambda self: lambda boards, masks: np.full(len(masks), 99)}, "no cell"),
         ({"Settings": type("Settings", (), {})}, "@dataclass"),
     ],
