@@ -7,6 +7,7 @@ from textwrap import dedent
 import pytest
 import torch
 from agents_as_written import imitator
+from helpers import slow_except
 from torch import nn
 
 from ttt_envs import as_policy, evaluate, refute
@@ -50,11 +51,15 @@ class TwoStates(Delayed):
         return self.logits(x, h * c), x.sum(-1), h + 1, c + 1
 
 
-@pytest.mark.parametrize("judge", [evaluate, lambda module: refute(module, seat="second")])
+RECURRENT = [(Delayed, 4), (Delayed, 9), (StateFirst, 4), (LikeAnLstm, 4), (TwoStates, 1)]
+
+
 @pytest.mark.parametrize(
-    ("kind", "size"), [(Delayed, 4), (Delayed, 9), (StateFirst, 4), (LikeAnLstm, 4), (TwoStates, 1)]
+    "judge", slow_except([evaluate, lambda module: refute(module, seat="second")], quick=[evaluate])
 )
-def test_the_warning_gives_lines_that_carry_the_state(kind, size, judge):
+@pytest.mark.parametrize("case", slow_except(RECURRENT, quick=[(Delayed, 4)]))
+def test_the_warning_gives_lines_that_carry_the_state(case, judge):
+    kind, size = case
     network = kind(size)
     assert "per_game=True" in as_policy(network).doubt([])
     with pytest.warns(UserWarning, match="per_game=True") as caught:

@@ -58,7 +58,9 @@ class OnlyParts(nn.Module):
 
 @pytest.mark.filterwarnings("ignore:It was read in the layout")
 @pytest.mark.parametrize("kind", [FillsTaken, FloatMask, MasksTheTaken, OnlyAMethod, OnlyParts])
-@pytest.mark.parametrize(("layout", "given"), [("planes", "planes"), ("signed", None)])
+@pytest.mark.parametrize(
+    ("layout", "given"), [("planes", "planes"), pytest.param("signed", None, marks=pytest.mark.slow)]
+)
 def test_the_printed_wrapper_plays_as_the_network_does(kind, layout, given):
     with pytest.raises(InputError) as refusal:
         evaluate(kind(layout), layout=given)

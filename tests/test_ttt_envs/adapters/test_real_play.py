@@ -248,7 +248,7 @@ def assert_true_verdict(policy, games):
     assert min(games.values()) >= 0 if moves is None else games[tuple(moves)] < 0
 
 
-CORE = [(MaskablePPO, "VecFrameStack"), (MaskablePPO, "VecNormalize"), (PPO, "RescaleObservation"), (DQN, "0 and 255")]
+CORE = [(MaskablePPO, "VecNormalize"), (PPO, "RescaleObservation")]
 # MaskablePPO meets every setup. The others meet those that reach code of their own.
 CROSS = [
     *((MaskablePPO, setup) for setup in SETUPS),
@@ -374,6 +374,7 @@ def test_the_lines_for_a_wrapper_work_once_filled_in(ttt):
         ("NormalizeObservation", wrappers.NormalizeObservation, 1),
     ],
 )
+@pytest.mark.slow
 def test_statistics_that_still_move_are_refused_with_lines_that_freeze_them(setup, moving, index):
     model = fitted(MaskablePPO, setup)
     with pytest.raises(InputError) as refusal:
