@@ -122,7 +122,7 @@ def test_a_cluster_sweep_uses_every_core_and_its_runs_stop_when_it_does(ttt):
         assert "same command again" in said and "Traceback" not in said
         steps = RunFolder(Path("far/base/seed-0")).read_checkpoint()[1]["steps"]
         assert steps > 0 and not Path("far/base/seed-0/failure.txt").exists()
-        ttt(*command, "--set", "steps=1")
+        ttt(*command, "--set", f"steps={steps}")
         ending = ending_of("far/base/seed-0")
         assert (ending["stopped"], ending["steps"]) == ("budget", steps)
 
