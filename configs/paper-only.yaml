@@ -7,4 +7,4 @@ seat: second
 opponents: [paper]
 exploring_starts: 0
 goal: budget
-steps: 1e5
+steps: 3e4  # much longer, with every game drawn and nothing left to learn, and PPO drifts into losing again

@@ -58,6 +58,7 @@ def test_the_papers_player_alone_teaches_a_draw_that_is_still_refuted():
     score = run.scores["second"]
     assert (run.stopped, score.draw, score.certified) == ("budget", 1, False)
     assert replay("normal", score.refutation)["player_2"] == -1
+    assert ttt_envs.evaluate(ttt_agents.load(run, last=True)).draw == 1
 
 
 @pytest.mark.slow
