@@ -1,10 +1,12 @@
 """Rebuild the docs' tables and pictures."""
 
 import argparse
+import csv
 import tempfile
 from collections import defaultdict
 from pathlib import Path
 from statistics import median
+from typing import Any
 
 import numpy as np
 import yaml
@@ -40,7 +42,18 @@ from ttt_envs.scoring.verdicts import move_list
 
 RUNS = ROOT / "runs" / "docs"
 _ASSISTED = ["ppo", "dqn", "tabular"]
-_SEARCH = 64
+_ABLATED_RUNG, _ABLATION_BUDGET = ROOT / "configs" / "self-play" / "4x4-line4-misere.yaml", 600_000
+_WITHOUT: dict[str, dict[str, Any]] = {
+    "the hunt": {"hunt_every": None},
+    "commitment": {"inertia": 0.9, "sharpness": 3, "logit_range": None},
+    "averaging": {"averaging": None},
+    "safe straying": {"safe_straying": False},
+}
+_PLAIN_SELF_PLAY = {
+    "3x4-misere": {"half_life": 3e5},
+    "4x4-line3-misere": {"half_life": 4e5, "buffer_size": 2e5},
+    "4x4-line4-notakto": {"half_life": 4e5, "buffer_size": 2e5},
+}
 
 
 def claims_table() -> str:
@@ -92,7 +105,7 @@ def safety() -> None:
 def ladder() -> None:
     rows = []
     for path in sorted((ROOT / "configs" / "ladder").glob("*.yaml")):
-        groups = _on_three_seeds(path, {"algo": _ASSISTED})
+        groups = _on_seeds(path, {"algo": _ASSISTED}, 3)
         runs = [run for members in groups.values() for run in members]
         rows.append([*_rung(path, runs), *(_cell(groups[f"algo={algo}"], with_rate=True) for algo in _ASSISTED)])
     publish("ladder.md", "assisted", f"{markdown(['assisted track', 'budget', *_ASSISTED], rows)}\n\n{machine()}")
@@ -101,30 +114,53 @@ def ladder() -> None:
 def self_play() -> None:
     rows = []
     for path in sorted((ROOT / "configs" / "self-play").glob("*.yaml")):
-        (runs,) = _on_three_seeds(path, {}).values()
-        searched = [sum(map(len, losing_positions(load(run.folder, search=_SEARCH)))) for run in runs]
-        left = f", {_losing(median(searched))}" if median(searched) else ""
+        (runs,) = _on_seeds(path, {}, 5).values()
+        slowest = cost_text(max(cost(run, "seconds") for run in runs), "seconds")
         steps = cost_text(median(cost(run, "steps") for run in runs), "steps")
-        rows.append([*_rung(path, runs), _cell(runs), steps, f"{searched.count(0)}/{len(runs)}{left}"])
-        print(*rows[-1], flush=True)
-    header = [
-        "self-play track",
-        "budget",
-        "bare network",
-        "its steps",
-        f"the same networks, with a search of {_SEARCH}",
-    ]
+        certified = f"{sum(run.certificate is not None for run in runs)}/{len(runs)}"
+        seconds = cost_text(median(cost(run, "seconds") for run in runs), "seconds")
+        rows.append([_rung(path, runs)[0], certified, seconds, slowest, steps, _hunted(runs)])
+    header = ["self-play track", "certified", "seconds", "slowest seed", "steps", "positions hunted"]
     publish("ladder.md", "self-play", f"{markdown(header, rows)}\n\n{machine()}")
+
+
+def ablation() -> None:
+    """The hardest rung, with one part left out at a time."""
+    (whole,) = _on_seeds(_ABLATED_RUNG, {}, 5).values()
+    grid = {
+        "without": {name: {"alphazero": settings, "steps": _ABLATION_BUDGET} for name, settings in _WITHOUT.items()}
+    }
+    groups = {"with every part": sorted(whole, key=lambda run: run.folder)[:3]} | _on_seeds(
+        _ABLATED_RUNG, grid, 3, "ablation"
+    )
+
+    def result(run: RunRecord) -> str:
+        if run.certificate is None:
+            return f"none; {_losing(run.best['losing_positions'])}"
+        return cost_text(cost(run, "steps"), "steps")
+
+    rows = [[name.replace("=", " "), *map(result, runs)] for name, runs in groups.items()]
+    publish(
+        "self-play.md", "ablation", markdown(["steps to a certificate", "seed 0", "seed 1", "seed 2"], rows)
+    )
+
+
+def _hunted(runs: list[RunRecord]) -> str:
+    """The median of the positions that the hunt had visited by the last check."""
+    visited = []
+    for run in runs:
+        with RunFolder(run.folder).progress.open() as sheet:
+            visited.append(float([*csv.DictReader(sheet)][-1].get("hunt/visited") or 0))
+    return f"{median(visited):,.0f}" if any(visited) else "no hunt"
 
 
 def search() -> None:
     """What a search does to the errors of networks whose training was cut short."""
     rows = []
-    for rung in ("3x4-misere", "4x4-line3-misere", "4x4-line4-notakto"):
+    for rung, plain in _PLAIN_SELF_PLAY.items():
         config = RawConfig.of(ROOT / "configs" / "self-play" / f"{rung}.yaml").data
-        run = train(
-            config | {"goal": "budget", "steps": 60_000, "check_every": 60_000}, RUNS / "search" / rung, resume=True
-        )
+        cut_short = {"alphazero": plain, "goal": "budget", "steps": 60_000, "check_every": 60_000}
+        run = train(config | cut_short, RUNS / "search" / rung, resume=True)
         bare = np.concatenate(losing_positions(load(run)))
         rules, value = run.policy.game.rules, max(seat_value(run.policy.game, side) for side in (0, 1))
         for simulations in (4, 16, 64, 256):
@@ -152,11 +188,11 @@ def losing_positions(policy: GamePolicy) -> list[Array]:
     return [table.keys(Evaluation(table).losing_turns) for table in tables]
 
 
-def _on_three_seeds(config: Path, grid: dict[str, list[str]]) -> dict[str, list[RunRecord]]:
+def _on_seeds(config: Path, grid: dict[str, Any], seeds: int, name: str | None = None) -> dict[str, list[RunRecord]]:
     with tempfile.TemporaryDirectory() as scratch:
         sweep = Path(scratch, "sweep.yaml")
-        sweep.write_text(yaml.safe_dump({"base": RawConfig.of(config).data, "grid": grid, "seeds": 3}))
-        return _finished(sweep, RUNS / config.parent.name / config.stem)
+        sweep.write_text(yaml.safe_dump({"base": RawConfig.of(config).data, "grid": grid, "seeds": seeds}))
+        return _finished(sweep, RUNS / config.parent.name / (name or config.stem))
 
 
 def _rung(config: Path, runs: list[RunRecord]) -> list[str]:
@@ -198,7 +234,7 @@ def _optimal_move_rate(run: RunRecord) -> float:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (claims, picture, learners, safety, ladder, self_play, search)}
+    parts = {part.__name__: part for part in (claims, picture, learners, safety, ladder, self_play, ablation, search)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="+", choices=parts)
     for name in parser.parse_args().parts:
