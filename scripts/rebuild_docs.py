@@ -140,9 +140,7 @@ def ablation() -> None:
         return cost_text(cost(run, "steps"), "steps")
 
     rows = [[name.replace("=", " "), *map(result, runs)] for name, runs in groups.items()]
-    publish(
-        "self-play.md", "ablation", markdown(["steps to a certificate", "seed 0", "seed 1", "seed 2"], rows)
-    )
+    publish("self-play.md", "ablation", markdown(["steps to a certificate", "seed 0", "seed 1", "seed 2"], rows))
 
 
 def _hunted(runs: list[RunRecord]) -> str:
