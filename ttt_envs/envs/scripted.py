@@ -1,5 +1,6 @@
 """The PettingZoo environment with an opponent in one seat, so that its only agent is the learner's."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -23,9 +24,14 @@ class ScriptedSeatEnv(TicTacToeAECEnv):
         self._seat, self._sides = seat, sides_of(one_of("seat", seat, (*SEATS, "random")))
         super().__init__(form, render_mode, illegal, tuple(AGENTS[side] for side in self._sides))
         self.metadata["is_parallelizable"] = True
-        self._noise, self._rng = chance("noise", noise), np.random.default_rng()
+        self._noise = chance("noise", noise)
         self.set_opponent(opponent)
         self._opponent = self._next_opponent
+
+    @cached_property
+    def _rng(self) -> np.random.Generator:
+        """Made at its first use, as in Gymnasium, so that copies of a new environment play different games."""
+        return np.random.default_rng()
 
     def set_opponent(self, policy: Any) -> None:
         """Replace the opponent from the next reset.

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, Never
 
 import gymnasium as gym
@@ -24,12 +25,18 @@ class TicTacToeVecEnv(VecEnv):
     def __init__(self, batch: Batch, form: ObservationFormat, seed: int | None = None) -> None:
         self.batch, self.game, self.render_mode = batch, batch.game, batch.viewer.mode
         self._boards = batch.read.boards(form)
-        self.rng = np.random.default_rng(seed)
+        if seed is not None:
+            self.rng = np.random.default_rng(seed)
         self._lengths = np.zeros(batch.size, dtype=np.int64)
         self._first_states = np.zeros(batch.size, dtype=np.int64)
         self._opened = time.time()
         super().__init__(batch.size, form.space(), gym.spaces.Discrete(batch.game.cells))
         self.metadata = dict(METADATA)
+
+    @cached_property
+    def rng(self) -> np.random.Generator:
+        """With no seed it is made at its first use, so that copies of a new environment play different games."""
+        return np.random.default_rng()
 
     @property
     def reset_infos(self) -> list[dict[str, Any]]:
