@@ -2,6 +2,7 @@
 
 import io
 import os
+import pickle
 import warnings
 from collections.abc import Callable
 from dataclasses import asdict, replace
@@ -29,7 +30,8 @@ class ExactScoreCallback(BaseCallback):
     :param game: the game that the model is learning; by default that of its environment, or else "normal"
     :param every: steps between checks; by default enough to keep checking a small share of the time
     :param stop_at: "certified", "optimal", or None to train on
-    :param best_model_path: where to save the best model so far, as an SB3 `.zip`; in a folder it is `best_model.zip`
+    :param best_model_path: where to save the best model so far, as an SB3 `.zip`; in a folder it is `best_model.zip`.
+        A `VecNormalize` is saved beside it, as `best_model_vecnormalize.pkl` for that name
     :param seat: "first", "second", or "both" (also "random"): the seats that are judged
     :param opponent: whom `expected_return` is against, as in `ttt_envs.evaluate`
     :param mask: as in `ttt_envs.as_policy`
@@ -75,8 +77,7 @@ class ExactScoreCallback(BaseCallback):
         return Checker(game, self._sides, opponent, self._stop_at, self._every)
 
     def _init_callback(self) -> None:
-        games = self.training_env.get_attr("game", [0]) if self.training_env.has_attr("game") else []
-        played = next((game for game in games if isinstance(game, Game)), None)
+        played = self._played_game()
         if self._game is not None and played not in (None, self._game):
             warnings.warn(f"The callback judges {self._game}, but the model learns {played}.", stacklevel=1)
         if self._checker is None or (self._game is None and played not in (None, self._checker.game)):
@@ -86,6 +87,19 @@ class ExactScoreCallback(BaseCallback):
         if self.checks and self.model.num_timesteps < self.checks[-1].steps:
             self._checker.due = 0  # `learn` has reset its step count
         self._stopping = False
+
+    def _played_game(self) -> Game | None:
+        """The game of the model's environment, if that is ours."""
+        try:
+            games = self.training_env.get_attr("game", [0]) if self.training_env.has_attr("game") else []
+        except AttributeError:  # SuperSuit's VecEnv has neither method
+            if self._game is None:
+                raise InputError(
+                    "The callback cannot ask this vector environment which game it plays.",
+                    "Name the game, as in ExactScoreCallback('misere').",
+                ) from None
+            return None
+        return next((game for game in games if isinstance(game, Game)), None)
 
     def _on_rollout_start(self) -> None:
         """Between an update and the next rollout, the weights belong to exactly this step count."""
@@ -110,11 +124,17 @@ class ExactScoreCallback(BaseCallback):
             self._layout = warn_of_assumptions(policy).layout
         self.checks.append(check)
         if check is self.best and self._best_model_path is not None:
-            archive = io.BytesIO()
-            self.model.save(archive)
-            write_atomically(self._best_model_path, archive.getvalue())
+            self._save(self._best_model_path)
         self._log(check)
         self._stopping = check.meets(self._stop_at)
+
+    def _save(self, path: Path) -> None:
+        archive = io.BytesIO()
+        self.model.save(archive)
+        if (statistics := self.model.get_vec_normalize_env()) is not None:
+            # They go on changing, and the model was judged with them as they are now.
+            write_atomically(path.with_name(f"{path.stem}_vecnormalize.pkl"), pickle.dumps(statistics))
+        write_atomically(path, archive.getvalue())
 
     def _log(self, check: Check) -> None:
         """In a row of its own. What the algorithm has recorded waits for the algorithm's next row."""

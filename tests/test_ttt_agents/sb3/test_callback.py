@@ -1,12 +1,14 @@
 import csv
 from pathlib import Path
 
+import numpy as np
 import pytest
 from helpers import make
 from sb3_contrib import MaskablePPO
-from stable_baselines3 import DQN
+from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.callbacks import EveryNTimesteps
 from stable_baselines3.common.logger import configure
+from stable_baselines3.common.vec_env import VecMonitor, VecNormalize
 
 import ttt_agents
 import ttt_envs
@@ -77,3 +79,32 @@ def test_an_event_can_say_when_it_checks():
     callback = ExactScoreCallback()
     MaskablePPO("MlpPolicy", ttt_agents.make_vec_env(n_envs=8), n_steps=8).learn(128, EveryNTimesteps(40, callback))
     assert [check.steps for check in callback.checks] == [40, 80, 120]
+
+
+@pytest.mark.filterwarnings("ignore:The `render_mode` attribute is not defined")
+@pytest.mark.parametrize("wrap", [lambda games: games, VecMonitor], ids=["bare", "monitored"])
+def test_it_checks_on_supersuits_vector_environment_once_the_game_is_named(wrap):
+    import supersuit
+
+    one = supersuit.pettingzoo_env_to_vec_env_v1(ttt_envs.parallel_env("misere", opponent="random"))
+    games = wrap(supersuit.concat_vec_envs_v1(one, 4, base_class="stable_baselines3"))
+    model, callback = PPO("MultiInputPolicy", games, n_steps=16, n_epochs=1), ExactScoreCallback("misere")
+    model.learn(1, callback)
+    assert [check.steps for check in callback.checks] == [0, 64]
+    assert callback.checks[-1].return_second == pytest.approx(ttt_envs.evaluate(model, "misere").expected_return)
+    with pytest.raises(ValueError, match="Name the game"):
+        model.learn(1, ExactScoreCallback())
+
+
+def test_the_best_model_keeps_the_statistics_that_it_was_judged_with():
+    games = VecNormalize(ttt_agents.make_vec_env("normal", 8, opponent="random", dtype="float32"))
+    model = MaskablePPO("MlpPolicy", games, n_steps=8, n_epochs=1, seed=0)
+    callback = ExactScoreCallback(every=64, best_model_path="best.zip")
+    model.learn(128, callback)
+    model.learn(64)  # the live statistics move on
+    saved = VecNormalize.load("best_vecnormalize.pkl", games.venv)
+    assert saved.obs_rms.count == pytest.approx(8 + callback.best.steps, abs=0.01)  # a reset's boards, then each step's
+    assert not np.allclose(saved.obs_rms.mean, games.obs_rms.mean)
+    policy = ttt_agents.load("best.zip", "normal", normalize="best_vecnormalize.pkl")
+    returns = [ttt_envs.evaluate(policy, seat=seat).expected_return for seat in ("first", "second")]
+    assert returns == pytest.approx([callback.best.return_first, callback.best.return_second])
