@@ -11,7 +11,7 @@ from gymnasium.vector.utils import batch_space
 from ttt_envs.envs.batch import Batch
 from ttt_envs.envs.common import METADATA, refuse_mistyped
 from ttt_envs.envs.observations import ObservationFormat
-from ttt_envs.errors import InputError, one_of
+from ttt_envs.errors import InputError, one_of, whole_number
 from ttt_envs.game.game import Game, as_game
 from ttt_envs.game.rules import Array
 
@@ -36,6 +36,7 @@ class TicTacToeVectorEnv(VectorEnv[Array, Any, Array]):
     :param layout: how a board is shown: "planes", "channels", "signed", "digits" or "one-hot", perhaps with "-fixed"
         or "-grid"
     :param dtype: the boards' type, such as "float32"
+    :param max_episode_steps: as `gym.make_vec` passes it on. A batch never truncates, so it must allow the longest game
     """
 
     def __init__(
@@ -55,6 +56,7 @@ class TicTacToeVectorEnv(VectorEnv[Array, Any, Array]):
         line: int | None = None,
         layout: str = "planes",
         dtype: Any = "int8",
+        max_episode_steps: int | None = None,
         **mistyped: Never,
     ) -> None:
         refuse_mistyped(TicTacToeVectorEnv, mistyped)
@@ -72,6 +74,8 @@ class TicTacToeVectorEnv(VectorEnv[Array, Any, Array]):
             render_mode=render_mode,
         )
         self.game, self.num_envs, self.render_mode = self._batch.game, self._batch.size, render_mode
+        if max_episode_steps is not None:
+            _refuse_truncation(max_episode_steps, self.game, seat)
         self.autoreset_mode = autoreset_mode
         self.metadata = {**METADATA, "autoreset_mode": autoreset_mode}
         self._form = ObservationFormat.of(self.game, layout, dtype)
@@ -175,3 +179,13 @@ class TicTacToeVectorEnv(VectorEnv[Array, Any, Array]):
             "forfeited": forfeited,
             "_forfeited": games.copy(),
         }
+
+
+def _refuse_truncation(max_episode_steps: int, game: Game, seat: str) -> None:
+    longest = {"both": game.cells, "second": game.cells // 2}.get(seat, (game.cells + 1) // 2)
+    if whole_number("max_episode_steps", max_episode_steps, 1) < longest:
+        raise InputError(
+            f"max_episode_steps={max_episode_steps} would cut games of up to {longest} steps short, "
+            "and the native batch never truncates.",
+            "Leave it out, or add vectorization_mode='sync'.",
+        )

@@ -128,3 +128,21 @@ def test_replies_are_even_under_any_generator(source):
 def test_a_mistyped_argument_gets_the_nearest_one():
     with pytest.raises(TypeError, match="Did you mean 'opponent'"):
         make_vec("normal", 2, oponent="random")
+
+
+@pytest.mark.parametrize(("seat", "longest"), [("first", 5), ("second", 4), ("random", 5), ("both", 9)])
+def test_a_step_limit_is_taken_unless_it_would_cut_a_game_short(seat, longest):
+    options = {"seat": seat, "opponent": None if seat == "both" else "random"}
+    games, rng = (
+        RecordEpisodeStatistics(make_vec("normal", 256, max_episode_steps=longest, **options)),
+        np.random.default_rng(0),
+    )
+    _, infos = games.reset(seed=0)
+    for _ in range(10):
+        *_, truncated, infos = games.step(random_legal(infos["action_mask"], rng))
+        assert not truncated.any()
+    assert max(games.length_queue) == longest
+    with pytest.raises(ValueError, match=f"up to {longest} steps.*vectorization_mode='sync'"):
+        make_vec("normal", 2, max_episode_steps=longest - 1, **options)
+    advised = make_vec("normal", 2, max_episode_steps=1, vectorization_mode="sync", **options)
+    assert advised.step(advised.reset(seed=0)[1]["action_mask"].argmax(axis=1))[3].all()
