@@ -10,6 +10,7 @@ import re
 import secrets
 import shlex
 import subprocess
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -26,6 +27,7 @@ _LOCK = ".lock"
 _PARTIAL = ".ttt-partial"
 _NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP, errno.ENOTSUP)
 _LITTER = (_LOCK, ".DS_Store", "Thumbs.db")
+_RETRY_SECONDS = (0.01, 0.05, 0.2, 0.5)
 
 
 class DamagedFileError(InputError):
@@ -88,7 +90,7 @@ def set_aside(path: Path) -> None:
     if path.exists():
         names = (path.with_name(f"{path.name}.damaged{number or ''}") for number in itertools.count())
         with writing(path):
-            path.rename(next(name for name in names if not name.exists()))
+            _move(path, next(name for name in names if not name.exists()))
 
 
 def begins_with(path: Path, text: str) -> bool:
@@ -107,10 +109,20 @@ def write_atomically(path: Path, content: bytes | str | Iterable[bytes]) -> None
                 file.writelines([content] if isinstance(content, bytes) else content)
                 file.flush()
                 os.fsync(file.fileno())
-            partial.replace(path)
+            _move(partial, path)
     finally:
         with suppress(OSError):
             partial.unlink()
+
+
+def _move(source: Path, target: Path) -> None:
+    """Windows refuses while another program has either file open, which a reader or a virus scanner does briefly."""
+    for seconds in _RETRY_SECONDS:
+        with suppress(PermissionError):
+            source.replace(target)
+            return
+        time.sleep(seconds)
+    source.replace(target)
 
 
 def contents(folder: Path) -> list[Path]:

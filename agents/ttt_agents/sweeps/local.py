@@ -6,7 +6,9 @@ The standard pools do not fit: when one worker dies, they hang or fail every oth
 import multiprocessing
 import os
 import signal
+import sys
 import threading
+import warnings
 from collections import Counter, deque
 from collections.abc import Generator, Sequence
 from contextlib import suppress
@@ -17,6 +19,7 @@ from typing import Any
 from ttt_agents.sweeps.jobs import Job, train_in_place
 
 _ATTEMPTS = 3
+_MOST_ON_WINDOWS = 61  # it can wait for only so many pipes at once; ProcessPoolExecutor has the same limit
 
 
 class _Worker:
@@ -36,11 +39,12 @@ class _Worker:
 def run_locally(jobs: Sequence[Job], workers: int | None) -> Generator[tuple[Path, str | None], None, None]:
     """Each folder as its run ends, with the reason if it failed."""
     waiting, attempts = deque(jobs), Counter[Path]()
+    most_busy = _worker_count(workers)
     idle: list[_Worker] = []
     busy: dict[_Worker, Job] = {}
     try:
         while waiting or busy:
-            while waiting and len(busy) < (workers or _cores()):
+            while waiting and len(busy) < most_busy:
                 worker = idle.pop() if idle else _Worker()
                 busy[worker] = waiting.popleft()
                 with suppress(OSError):  # a dead worker shows up below
@@ -62,6 +66,14 @@ def run_locally(jobs: Sequence[Job], workers: int | None) -> Generator[tuple[Pat
     finally:
         for worker in (*busy, *idle):
             worker.stop()
+
+
+def _worker_count(asked: int | None) -> int:
+    count = asked or _cores()
+    allowed = min(count, _MOST_ON_WINDOWS) if sys.platform == "win32" else count
+    if asked and allowed < asked:
+        warnings.warn(f"Windows allows {allowed} workers, not {asked}. For more, use --scheduler.", stacklevel=1)
+    return allowed
 
 
 def _cores() -> int:

@@ -166,6 +166,7 @@ def test_a_log_that_another_program_holds_open_does_not_stop_training(monkeypatc
         return replace(path, target)
 
     monkeypatch.setattr(Path, "replace", replace_unless_open)
+    monkeypatch.setattr("ttt_agents.storage.files._RETRY_SECONDS", ())  # a spreadsheet outlasts them
     assert outcome_of(ttt_agents.train(SMALL | {"steps": 4096}, "run").folder) == expected
     assert not refusals
 
