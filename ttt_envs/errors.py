@@ -1,6 +1,6 @@
 """The error raised for a caller's mistake, and the checks that many modules share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from numbers import Integral, Real
 from typing import Any
@@ -36,15 +36,16 @@ class NotExactError(InputError):
         super().__init__(cause, advice)
 
 
-def unknown(kind: str, value: object, choices: Iterable[str]) -> str:
-    return f"Unknown {kind} {value!r}. {choices_for(value, choices)}"
+def unknown(kind: str, value: object, choices: Iterable[str], other_names: Mapping[str, str] | None = None) -> str:
+    return f"Unknown {kind} {value!r}. {choices_for(value, choices, other_names)}"
 
 
-def choices_for(value: object, choices: Iterable[str]) -> str:
-    """The choice that is nearest to a mistyped value, and all the others."""
+def choices_for(value: object, choices: Iterable[str], other_names: Mapping[str, str] | None = None) -> str:
+    """The choice that is nearest to a mistyped value, and all the others. `other_names` lead to a choice too."""
     choices = list(choices)
-    nearest = get_close_matches(str(value).lower(), choices, n=1)
-    hint = f"Did you mean {nearest[0]!r}? " if nearest else ""
+    meanings = {choice: choice for choice in choices} | dict(other_names or {})
+    nearest = get_close_matches(str(value).lower(), meanings, n=1)
+    hint = f"Did you mean {meanings[nearest[0]]!r}? " if nearest else ""
     return f"{hint}Choose from: {', '.join(choices)}."
 
 

@@ -31,6 +31,16 @@ LEARNERS = {
     "tabular": BuiltIn("TabularLearner", settings.TabularSettings),
     "alphazero": BuiltIn("AlphaZeroLearner", settings.AlphaZeroSettings, both_seats=True),
 }
+# What else people call them. These are only suggested, never accepted.
+OTHER_NAMES = {
+    "q": "tabular",
+    "q-learning": "tabular",
+    "q-table": "tabular",
+    "deep-q-learning": "dqn",
+    "deep-q-network": "dqn",
+    "maskable-ppo": "ppo",
+    "mcts": "alphazero",
+}
 
 
 def find_learner(algo: str) -> type[Learner]:

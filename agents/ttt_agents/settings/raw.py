@@ -24,6 +24,11 @@ Source = str | PathLike[str] | Mapping[str, Any] | None
 class CommandLine(str):
     """The origin of a setting that the user typed, such as `--algo`. Only such a setting may run code untrusted."""
 
+    @property
+    def path(self) -> KeyPath:
+        """The key as it was typed, in `--key` or `--set key=value`."""
+        return tuple(self.removeprefix("--set ").removeprefix("--").partition("=")[0].strip().split("."))
+
 
 @dataclass
 class RawConfig:
@@ -55,6 +60,12 @@ class RawConfig:
 
     def origin(self, path: KeyPath) -> str:
         return next(self.origins[path[:n]] for n in range(len(path), -1, -1) if path[:n] in self.origins)
+
+    def heading(self, path: KeyPath, *inner: str) -> str:
+        """The start of an error about a setting or an `inner` key: the origin, and the key unless that shows it."""
+        origin = self.origin((*path, *inner))
+        shown = origin.path if isinstance(origin, CommandLine) else ()
+        return origin if shown[: len(path)] == path else f"{origin}: {'.'.join(path)}"
 
     def is_from_command_line(self, path: KeyPath) -> bool:
         return isinstance(self.origin(path), CommandLine)
@@ -122,14 +133,13 @@ class RawConfig:
         except ValidationError as error:
             fault = error.errors()[0]
             path, cause = tuple(map(str, fault["loc"])), fault.get("ctx", {}).get("error")
-            where = self.origin((*path, cause.key) if isinstance(cause, UnknownKeyError) else path)
+            where = self.heading(path, cause.key) if isinstance(cause, UnknownKeyError) else self.heading(path)
             message = str(cause) if cause else f"{fault['msg']}, not {fault['input']!r:.40}"
             if fault["type"] in ("model_type", "missing"):
                 message = "This is required" if fault["type"] == "missing" else "Give it as key: value pairs"
             if fault["input"] is None:
                 message = "It has no value. Give one, or delete the key to get the default"
-            subject = f"{'.'.join(path)}: " if path else ""
-            raise InputError(f"{where}: {subject}{message.rstrip('.')}.") from None
+            raise InputError(f"{where}: {message.rstrip('.')}.") from None
 
 
 Override = tuple[str, Any, str]  # the key, the value, and where the user gave it

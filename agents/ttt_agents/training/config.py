@@ -7,7 +7,7 @@ import yaml
 from pydantic import AfterValidator, Field, PrivateAttr, create_model, field_validator, model_validator
 
 from ttt_agents.learners.base import Learner
-from ttt_agents.learners.registry import LEARNERS, find_learner
+from ttt_agents.learners.registry import LEARNERS, OTHER_NAMES, find_learner
 from ttt_agents.policies.user_code import code_reference
 from ttt_agents.settings.fields import Chance, Section, Whole
 from ttt_agents.storage.files import FORMAT
@@ -88,7 +88,7 @@ class Subject(Section):
     @classmethod
     def _is_a_learner(cls, algo: str) -> str:
         if algo.lower() not in LEARNERS and not code_reference(algo):
-            raise ValueError(f"{unknown('algo', algo, LEARNERS)} Or give your own, as file.py:Class")
+            raise ValueError(f"{unknown('algo', algo, LEARNERS, OTHER_NAMES)} Or give your own, as file.py:Class")
         return algo.lower() if algo.lower() in LEARNERS else algo
 
     @model_validator(mode="after")

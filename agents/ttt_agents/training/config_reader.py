@@ -80,7 +80,7 @@ def validated(raw: RawConfig, outsider: type[Learner] | None, within_opponents: 
         raw.set(*override)
         _spell_out_opponents(raw)
     if not both_seats and not raw.data["opponents"]:
-        raise InputError(f"{raw.origin(('opponents',))}: opponents: {subject.algo} needs at least one.")
+        raise InputError(f"{raw.heading(('opponents',))}: {subject.algo} needs at least one.")
     _convert_exploration_fraction(raw)
     config = raw.validate(FullConfig)
     if built_in or outsider is None:

@@ -1,0 +1,38 @@
+"""What `ttt train` says about a flag's bad value."""
+
+from pathlib import Path
+
+import pytest
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        *((name, "tabular") for name in ("q-learning", "Q_Learning", "qlearning", "q", "tabluar")),
+        ("deep-q-learning", "dqn"),
+        ("MaskablePPO", "ppo"),
+        ("mcts", "alphazero"),
+    ],
+)
+def test_another_name_for_a_learner_leads_to_ours(ttt, typed, meant):
+    error = ttt("train", "--algo", typed, status=2).err
+    assert error.startswith(f"Error: --algo: Unknown algo {typed!r}. Did you mean {meant!r}? Choose from: ppo, dqn, t")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "beginning"),
+    [
+        ("--algo sac", "--algo: Unknown algo 'sac'. Choose"),
+        ("--variant chess", "--variant: Unknown variant"),
+        ("--steps many", "--steps: 'many' is not"),
+        ("--seed -1", "--seed: Input should"),
+        ("--set ppo.entropy=x", "--set ppo.entropy=x: Input should"),
+        ("--set ppo.entrpy=1", "--set ppo.entrpy=1: Unknown key 'entrpy'"),
+        ("--set opponents=[]", "--set opponents=[]: ppo needs"),
+        ("--set n_envs=x", "--set n_envs=x: games: 'x' is not"),
+        ("mine.yaml", "mine.yaml, line 1: steps: 'many' is not"),
+    ],
+)
+def test_the_key_is_named_once(ttt, arguments, beginning):
+    Path("mine.yaml").write_text("steps: many")
+    assert ttt("train", *arguments.split(), status=2).err.startswith(f"Error: {beginning}")
