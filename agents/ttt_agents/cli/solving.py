@@ -3,13 +3,14 @@
 from dataclasses import asdict
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from ttt_agents.cli import options
 
 
 def solve(
-    variant: options.Variant = None,
+    variant: Annotated[str | None, Argument(help="normal, misere or notakto; by default normal.")] = None,
+    named_variant: Annotated[str | None, Option("--variant", help="The same.")] = None,
     moves: options.Moves = None,
     board: Annotated[str | None, Option(help="The cells row by row, such as X...O....")] = None,
     json: options.Json = False,
@@ -18,12 +19,15 @@ def solve(
     line: options.Line = None,
 ) -> None:
     """Show the value of every move in a position."""
+    from ttt_envs.errors import InputError
     from ttt_envs.game.history import History
     from ttt_envs.render.text import board_lines
     from ttt_envs.render.words import RESULT_WORDS
     from ttt_envs.scoring.verdicts import move_list
 
-    game = options.choose_game(variant, rows, cols, line)
+    if variant is not None and named_variant is not None:
+        raise InputError("Name the variant once: with --variant, or without it.")
+    game = options.choose_game(variant or named_variant, rows, cols, line)
     position = game.position(None if moves is None else options.parse_moves(moves), board)
     values, history = game.move_values(position), History(position)
     if json:

@@ -104,3 +104,9 @@ def test_play_takes_an_opponent_by_flag_or_a_second_person(ttt, monkeypatch):
     assert "Name the opponent once" in ttt("play", "random", "--opponent", "paper", status=2).err
     assert "First player (O) wins" in play("03142q", "human")
     assert "Second player (X) wins" in play("03142q", "human", "--variant", "misere")
+
+
+def test_solve_takes_a_variant_as_train_and_play_do(ttt):
+    assert ttt("solve", "Misère").out == ttt("solve", "--variant", "misere").out != ttt("solve").out
+    assert "Did you mean 'misere'?" in ttt("solve", "miser", status=2).err
+    assert "Name the variant once" in ttt("solve", "misere", "--variant", "notakto", status=2).err
