@@ -2,6 +2,9 @@
 
 import random
 import re
+import shutil
+import sys
+import textwrap
 from collections.abc import Iterable
 from functools import cache
 from typing import TYPE_CHECKING, TextIO, TypeVar
@@ -14,6 +17,10 @@ Item = TypeVar("Item")
 
 # Control characters, and those that reverse the direction of writing.
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+# What people copy: a command that ends a line after a colon, or a flag with its value.
+_TO_COPY = re.compile(r"(?<=: )(?:ttt|pip) .*|--[\w-]+ (?=\w)")
+_GLUE = "\0"  # stands for a space at which no line may end; `as_plain` leaves none in the text
+CODE_INDENT = "    "
 
 
 def as_plain(text: str) -> str:
@@ -25,8 +32,26 @@ def as_line(text: str) -> str:
     return as_plain(text).replace("\n", "\\n").replace("\t", " ")
 
 
+def broken_at_spaces(text: str, width: int, indent: str = "") -> list[str]:
+    """Lines of at most `width`, but that a word, a path or anything else that people copy is never split."""
+    glued = _TO_COPY.sub(lambda part: part[0].replace(" ", _GLUE), as_line(text))
+    lines = textwrap.wrap(
+        glued, width, initial_indent=indent, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
+    )
+    return [line.replace(_GLUE, " ") for line in lines]
+
+
 def say(text: str, file: TextIO | None = None) -> None:
-    print(as_plain(text), file=file, flush=True)
+    """A terminal would break a long line inside a word. A file or a pipe gets it whole, so that it can be searched."""
+    stream, lines = file or sys.stdout, as_plain(text).split("\n")
+    if hasattr(stream, "isatty") and stream.isatty():
+        width = shutil.get_terminal_size().columns
+        lines = [part for line in lines for part in _fitted(line, width)]
+    print("\n".join(lines), file=stream, flush=True)
+
+
+def _fitted(line: str, width: int) -> list[str]:
+    return [line] if len(line) <= width or line.startswith(CODE_INDENT) else broken_at_spaces(line, width)
 
 
 @cache

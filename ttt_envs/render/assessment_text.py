@@ -1,11 +1,11 @@
 """`ttt evaluate` for a reader."""
 
 from collections.abc import Sequence
-from itertools import chain
+from itertools import chain, zip_longest
 
 from ttt_envs.game.game import Game
 from ttt_envs.game.printing import as_text
-from ttt_envs.render.text import strip_lines, wrapped, wrapped_with_code
+from ttt_envs.render.text import WIDTH, strip_lines, wrapped, wrapped_with_code
 from ttt_envs.render.words import RESULT_WORDS, percent, signed, table
 from ttt_envs.scoring.assessment import Assessment, SeatAssessment
 from ttt_envs.scoring.passes import Outcome
@@ -15,6 +15,7 @@ from ttt_envs.scoring.verdicts import move_list, seat_sentence
 CrossTable = list[list[Outcome | Estimate]]
 
 _LISTED_MISTAKES = 20
+_BOARD_AND_MOVES_WIDTH = WIDTH - 33  # in the table of mistakes, whose other two columns and gaps take the rest
 _SCREEN_LINES = 20  # of 24, which leaves room for the command and the next prompt
 
 
@@ -146,7 +147,7 @@ def _noise_table(each: Assessment) -> list[str]:
     if not curve:
         return []
     title = f"Return against {each.request.games.opponents[0].name} as more of its moves are random:"
-    return [title, *table(["seat", "noise", *(f"{point.noise:.1f}" for point in curve)], rows, 2)]
+    return [*wrapped(title), *table(["seat", "noise", *(f"{point.noise:.1f}" for point in curve)], rows, 2)]
 
 
 def _agreement(each: Assessment) -> list[str]:
@@ -161,25 +162,29 @@ def _agreement(each: Assessment) -> list[str]:
 
 def _mistakes(each: Assessment, seat: str, result: SeatAssessment) -> list[str]:
     if result.mistake_count is None:
-        return [f"Its mistakes in the {seat} seat cannot be listed, because it has no exact score."]
+        return wrapped(f"Its mistakes in the {seat} seat cannot be listed, because it has no exact score.")
     if not result.mistake_count:
         return [f"In the {seat} seat it throws value away in no position."]
-    rows = [
-        [
-            _board(each.policy.game, mistake.board),
-            RESULT_WORDS[mistake.value],
-            move_list(mistake.plays),
-            move_list(mistake.right_moves),
-            percent(mistake.chance),
-        ]
-        for mistake in result.mistakes[:_LISTED_MISTAKES]
-    ]
-    shown = f"The {len(rows)} likeliest" if len(rows) < result.mistake_count else "Likeliest first"
-    return [
+    listed = result.mistakes[:_LISTED_MISTAKES]
+    rows: list[Sequence[str]] = []
+    for mistake in listed:
+        board = _board(each.policy.game, mistake.board)
+        room = (_BOARD_AND_MOVES_WIDTH - len(board)) // 2
+        plays, right_moves = _move_lines(mistake.plays, room), _move_lines(mistake.right_moves, room)
+        columns = [board], [RESULT_WORDS[mistake.value]], plays, right_moves, [percent(mistake.chance)]
+        rows += zip_longest(*columns, fillvalue="")
+    shown = f"The {len(listed)} likeliest" if len(listed) < result.mistake_count else "Likeliest first"
+    title = (
         f"In the {seat} seat it throws value away in {result.mistake_count:,} "
-        f"position{'s' * (result.mistake_count > 1)}. {shown}, against {result.mistakes_against.policy.name}:",
-        *table(["board", "gives up a", "by playing", "right moves", "chance per game"], rows, 4),
-    ]
+        f"position{'s' * (result.mistake_count > 1)}. {shown}, against {result.mistakes_against.policy.name}:"
+    )
+    return [*wrapped(title), *table(["board", "gives up a", "by playing", "right moves", "chance per game"], rows, 4)]
+
+
+def _move_lines(cells: Sequence[int], width: int) -> list[str]:
+    """On a large board a list of cells goes on in the next row."""
+    per_line = (width + 1) // 3 if len(move_list(cells)) > width else width  # two digits and a comma each
+    return [move_list(cells[start : start + per_line]) for start in range(0, len(cells), per_line)]
 
 
 def _board(game: Game, board: str) -> str:
@@ -203,5 +208,5 @@ def _cross_table(assessments: Sequence[Assessment], crossed: CrossTable) -> list
         for edge in match.interval
     ]
     if margins:
-        lines.append(f"~ marks an estimate from real games, whose 95% interval is within {max(margins):.3f} of it.")
+        lines += wrapped(f"~ marks an estimate from real games, whose 95% interval is within {max(margins):.3f} of it.")
     return lines

@@ -1,10 +1,8 @@
 """Boards as plain ASCII."""
 
-import re
-import textwrap
 from collections.abc import Mapping, Sequence
 
-from ttt_envs.game.console import as_line
+from ttt_envs.game.console import CODE_INDENT, as_line, broken_at_spaces
 from ttt_envs.game.history import History
 from ttt_envs.game.position import Position
 from ttt_envs.game.printing import as_text
@@ -60,15 +58,15 @@ def strip_lines(history: History, one_row: bool = False) -> list[str]:
 def wrapped_with_code(text: str) -> list[str]:
     """Lines that are indented are code to copy, and stay as they are."""
     return [
-        part for line in text.split("\n") for part in ([as_line(line)] if line.startswith("    ") else wrapped(line))
+        part
+        for line in text.split("\n")
+        for part in ([as_line(line)] if line.startswith(CODE_INDENT) else wrapped(line))
     ]
 
 
 def wrapped(text: str, indent: str = "") -> list[str]:
-    """A flag stays on one line with its value, so that it can be copied."""
-    glued = re.sub(r"(--\w+) (?=\w)", "\\1\N{NO-BREAK SPACE}", as_line(text))
-    lines = textwrap.wrap(glued, WIDTH, initial_indent=indent, subsequent_indent=indent, break_on_hyphens=False)
-    return [line.replace("\N{NO-BREAK SPACE}", " ") for line in lines]
+    """A paragraph in lines that fit the usual terminal."""
+    return broken_at_spaces(text, WIDTH, indent)
 
 
 @as_text.register

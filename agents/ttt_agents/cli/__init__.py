@@ -25,7 +25,7 @@ _EXAMPLES: dict[Callable[..., None], list[str]] = {
     evaluating.evaluate: ["runs/misere", "agent.py:move --layout xo", "model.zip paper --full"],
     playing.play: ["--variant misere", "--opponent runs/misere --seat first", "human"],
     playing.watch: ["paper random", "lookahead --refutation --out strip.png"],
-    solving.solve: ["--variant notakto --moves 4,1"],
+    solving.solve: ["misere", "--variant notakto --moves 4,1"],
     solving.paper: ["--full"],
     experiments.sweep: ["grid.yaml --out runs/grid"],
     experiments.report: ["runs/grid --plot curves.pdf"],
@@ -50,7 +50,9 @@ def _common_options(
 
 
 for _command, _lines in _EXAMPLES.items():
-    app.command(cls=Command, epilog=examples([f"{_command.__name__} {line}" for line in _lines]))(_command)
+    _epilog = examples([f"{_command.__name__} {line}" for line in _lines])
+    # Given as `short_help`, a long summary is wrapped in the list of commands, and not cut off.
+    app.command(cls=Command, short_help=_command.__doc__, epilog=_epilog)(_command)
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
