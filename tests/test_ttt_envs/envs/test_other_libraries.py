@@ -28,6 +28,17 @@ def test_torchrl_plays_the_scripted_seat(make):
         assert game["next", group, "reward"].sum() == -1 and not game["next", group, "info", "forfeited"].any()
 
 
+@pytest.mark.parametrize("variant", reference.VARIANTS)
+@pytest.mark.parametrize("seat", ["first", "second", None])
+def test_torchrls_own_check_passes_on_the_forms_that_the_manual_sends_it_to(variant, seat):
+    from torchrl.envs import PettingZooWrapper, check_env_specs
+
+    ours = ttt_envs.parallel_env(variant, opponent="paper", seat=seat) if seat else ttt_envs.env(variant)
+    env = PettingZooWrapper(ours, use_mask=True, categorical_actions=True, seed=0)
+    check_env_specs(env, seed=0)
+    assert env.rollout(30, break_when_any_done=False)["next", "done"].sum() >= 3
+
+
 @pytest.mark.slow
 def test_tianshou_plays_the_scripted_seat():
     from tianshou.algorithm.multiagent.marl import MultiAgentOffPolicyAlgorithm
