@@ -19,7 +19,7 @@ CONFIGS = Path(__file__).parents[1] / "configs"
 
 def record_against_paper(run: Run) -> Path:
     game, path = run.policy.game, run.folder / "against-paper.gif"
-    players = [Player("paper", ttt_envs.make_policy("paper", game)), Player("agent", run.policy)]
+    players = [Player.of(ttt_envs.make_policy("paper", game)), Player("the agent", run.policy)]
     match = Match(game, players, np.random.default_rng(0))
     match.play_out()
     write_atomically(path, record(match, path.suffix))

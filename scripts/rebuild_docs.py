@@ -75,7 +75,7 @@ def claims() -> None:
 
 
 def picture() -> None:
-    players = [Player(name, make_policy(name)) for name in ("paper", "lookahead")]
+    players = [Player.of(make_policy(name)) for name in ("paper", "lookahead")]
     matches = (Match(Game(), players, np.random.default_rng(seed)) for seed in range(100))
     for match in matches:
         match.play_out()

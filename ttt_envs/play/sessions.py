@@ -13,8 +13,9 @@ from ttt_envs.game.seats import SEATS
 from ttt_envs.game.variants import VARIANTS
 from ttt_envs.policies.named import default_policy
 from ttt_envs.policies.protocol import GamePolicy
+from ttt_envs.render.captions import as_sentence, ending, status_in_pictures, title_of
 from ttt_envs.render.colours import COLOUR_NAMES
-from ttt_envs.render.match import Match, Player
+from ttt_envs.render.match import YOU, Match, Player
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,11 @@ class Session(ABC):
 
     @property
     def status(self) -> str:
-        return self.match.status
+        return status_in_pictures(self.match.history)
+
+    @property
+    def ending(self) -> str:
+        return ending(self.match.history)
 
     @property
     def awaits_person(self) -> bool:
@@ -94,21 +99,21 @@ class PlaySession(Session):
         tally = self._earlier_results + self._result()
         colour = COLOUR_NAMES[self._side + 1].lower()
         return [
-            f"You play {SEATS[self._side]}, in {colour}, against {self._opponent.name}.{self._notice}",
+            f"You play {SEATS[self._side]}, in {colour}, against {title_of(self._opponent)}.{self._notice}",
             f"Won {tally['won']}, drawn {tally['drawn']}, lost {tally['lost']}",
         ]
 
     @property
     def status(self) -> str:
-        history, opponent = self.match.history, self._opponent.name
+        history = self.match.history
         if not history.over:
-            return "Your move" if self.awaits_person else f"{opponent} is thinking..."
-        if not history.winner:
-            return "Draw: the board is full"
-        result = "You win" if history.winner == self._side + 1 else "You lose"
-        if history.forfeited:
-            return f"{result}: {opponent} chose a taken cell"
-        return f"{result}: {opponent if history.position.to_move == self._side + 1 else 'you'} completed a line"
+            return "Your move" if self.awaits_person else as_sentence(f"{self.match.mover.name} is thinking...")
+        return {0: "Draw", self._side + 1: "You win"}.get(history.winner, "You lose")
+
+    @property
+    def ending(self) -> str:
+        first, second = self.match.players
+        return ending(self.match.history, (first.name, second.name))
 
     @property
     def shown_policy(self) -> GamePolicy:
@@ -139,8 +144,8 @@ class PlaySession(Session):
         self.new_game()
 
     def _begin(self) -> None:
-        players = [Player(self._opponent.name, self._opponent)]
-        players.insert(self._side, Player("You"))
+        players = [Player.of(self._opponent)]
+        players.insert(self._side, YOU)
         self.match = Match(self._opponent.game, players, self._rng)
 
     def _result(self) -> Counter[str]:

@@ -29,7 +29,7 @@ def _show(session: Session) -> None:
     boards = [board_lines(history.position)] + [board_lines(history.position, numbers)] * (not history.over)
     print("", *side_by_side([[line + "    " for line in board] for board in boards]), "", sep="\n")
     if history.over:
-        say(". ".join(dict.fromkeys([history.status, session.status, session.captions[1]])))
+        say(". ".join([session.status, session.ending, session.captions[1]]))
 
 
 def _obey(session: Session) -> bool:

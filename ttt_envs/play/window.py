@@ -149,7 +149,7 @@ class Window:
             self._notes,
             numbered=not match.history.over,
             cursor=self._cursor,
-            status=session.status,
+            status=". ".join(filter(None, [session.status, session.ending])),
             preview=self._hovered if session.awaits_person else None,
             last_move_loses=match.last_move_loses,
         )

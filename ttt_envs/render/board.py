@@ -3,6 +3,7 @@
 from ttt_envs.game.game import Game
 from ttt_envs.game.history import History
 from ttt_envs.render.canvas import Canvas, pygame
+from ttt_envs.render.captions import standing
 from ttt_envs.render.colours import FAINT, INK, LAST_MOVE, LOSING_MOVE, PAPER, PLAYER_COLOURS, Colour
 from ttt_envs.render.overlays import CellNotes, Notes
 
@@ -75,7 +76,7 @@ def draw_game(
         overshoot = (end - start) / (len(line) - 1) * 0.33
         canvas.stroke((*(start - overshoot),), (*(end + overshoot),), max(2, geometry.side * 0.045), INK)
     speaker = history.winner if history.over else history.position.to_move
-    canvas.text(status or history.status, geometry.status, geometry.unit * 0.05, PLAYER_COLOURS.get(speaker, INK))
+    canvas.text(status or standing(history), geometry.status, geometry.unit * 0.05, PLAYER_COLOURS.get(speaker, INK))
     canvas.text(caption, geometry.caption, geometry.unit * 0.036)
     return geometry
 

@@ -2,16 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
 from ttt_envs.game.game import Game
 from ttt_envs.game.history import History
-from ttt_envs.policies.named import RulePolicy
-from ttt_envs.policies.paper import emergency, module_name
 from ttt_envs.policies.protocol import GamePolicy
-from ttt_envs.render.colours import COLOUR_NAMES
+from ttt_envs.render.captions import as_sentence, reason_for, title_of
 from ttt_envs.render.strips import losing_move_in
 
 
@@ -22,20 +19,18 @@ class Player:
     name: str
     policy: GamePolicy | None = None
 
+    @classmethod
+    def of(cls, policy: GamePolicy) -> "Player":
+        return cls(title_of(policy), policy)
+
+
+YOU = Player("You")
+
 
 @dataclass(frozen=True)
 class Script:
     moves: Sequence[int]
     play_on: bool = False  # whether the policies finish the game
-
-
-def name_in_pictures(history: History, player: int) -> str:
-    """Where both play X, only their colours tell the players apart."""
-    return COLOUR_NAMES[player] if history.position.game.rules.variant.shared_marks else history.player_name(player)
-
-
-def status_in_pictures(history: History) -> str:
-    return history.status_with(partial(name_in_pictures, history))
 
 
 class Match:
@@ -56,10 +51,6 @@ class Match:
     @property
     def caption(self) -> str:
         return self.frames[-1][1]
-
-    @property
-    def status(self) -> str:
-        return status_in_pictures(self.history)
 
     @property
     def last_move_loses(self) -> bool:
@@ -84,10 +75,13 @@ class Match:
         return policy.move(history, self._rng)
 
     def play(self, cell: int) -> None:
-        after, remark = self.history.after(cell), "the losing move" * (len(self.history.moves) == self._losing_move)
-        reasons = ["it is taken" if after.forfeited else self._module(cell), remark]
-        why = "; ".join(filter(None, reasons))
-        self.frames.append((after, f"{self.mover.name} played {cell}{f': {why}' if why else ''}"))
+        history, mover = self.history, self.mover
+        after = history.after(cell)
+        your = "your" if YOU in self.players else "the other's"
+        reason = "it is taken" if after.forfeited else reason_for(mover.policy, history, cell, your)
+        remark = "the losing move" if len(history.moves) == self._losing_move else ""
+        why = "; ".join(filter(None, [reason, remark]))
+        self.frames.append((after, as_sentence(f"{mover.name} played {cell}{f': {why}' if why else ''}")))
 
     def play_out(self) -> None:
         while self.moves_by_itself:
@@ -95,12 +89,3 @@ class Match:
 
     def take_back(self) -> None:
         del self.frames[max(1, len(self.frames) - 1) :]
-
-    def _module(self, cell: int) -> str:
-        policy = self.mover.policy
-        if not isinstance(policy, RulePolicy) or policy.strategy is None:
-            return ""
-        module, offered = policy.strategy.decide(self.history.position)
-        if cell in offered and module == module_name(emergency):  # the paper's one word for two opposite things
-            return f"{module}, {'to complete its own line' if self.history.after(cell).winner else 'to block a line'}"
-        return module if cell in offered else ""

@@ -7,6 +7,7 @@ from ttt_envs.game.history import History
 from ttt_envs.game.position import Position
 from ttt_envs.game.printing import as_html
 from ttt_envs.render import assessment_text
+from ttt_envs.render.captions import standing
 from ttt_envs.render.results import figures
 from ttt_envs.render.strips import lesson, panels
 from ttt_envs.render.svg import board_svg
@@ -19,7 +20,7 @@ from ttt_envs.scoring.verdicts import seat_sentence
 @as_html.register
 def _position(position: Position) -> str:
     history = History(position)
-    return f"<div>{board_svg(history, 40)}<br>{history.status}</div>"
+    return f"<div>{board_svg(history, 40)}<br>{standing(history)}</div>"
 
 
 @as_html.register
@@ -30,7 +31,8 @@ def _history(history: History) -> str:
         f"{'<b>losing move</b>' if panel.is_losing else f'move {panel.number}'}</div>"
         for panel in panels(history)
     ]
-    return f"<div>{''.join(boards) or board_svg(history, 30)}{_paragraph(f'{history.status}. {lesson(history)}')}</div>"
+    caption = _paragraph(f"{standing(history)}. {lesson(history)}")
+    return f"<div>{''.join(boards) or board_svg(history, 30)}{caption}</div>"
 
 
 @as_html.register

@@ -7,7 +7,8 @@ from PIL import Image
 from ttt_envs.errors import InputError
 from ttt_envs.render.board import draw_game
 from ttt_envs.render.canvas import Canvas
-from ttt_envs.render.match import Match, status_in_pictures
+from ttt_envs.render.captions import standing
+from ttt_envs.render.match import Match
 from ttt_envs.render.strips import losing_move_in
 from ttt_envs.render.viewer import FRAME_SIDE
 
@@ -23,7 +24,7 @@ def record(match: Match, suffix: str) -> bytes:
     side = FRAME_SIDE if animated else _STRIP_SIDE
     losing_move, frames = losing_move_in(match.history), []
     for made, (history, caption) in enumerate(match.frames):
-        canvas, status = Canvas((side, side)), status_in_pictures(history)
+        canvas, status = Canvas((side, side)), standing(history)
         draw_game(
             canvas, canvas.rect, history, caption, numbered=True, status=status, last_move_loses=made - 1 == losing_move
         )

@@ -103,6 +103,7 @@ def watch(
     from ttt_envs.errors import InputError
     from ttt_envs.play.sessions import WatchSession
     from ttt_envs.policies.named import default_policy
+    from ttt_envs.render.captions import standing
     from ttt_envs.render.match import Match, Player, Script
     from ttt_envs.render.recording import record
 
@@ -122,7 +123,7 @@ def watch(
         players, script = ([Player("Red"), Player("Blue")], Script(options.parse_moves(moves)))
     else:
         policies += [default_policy(game) for _ in range(2 - len(policies))]
-        players = [Player(policy.name, policy) for policy in policies]
+        players = [Player.of(policy) for policy in policies]
         script = Script(options.parse_moves(moves or ""), play_on=True)
     session = WatchSession(partial(Match, game, players, np.random.default_rng(seed), script))
     if out is None:
@@ -130,7 +131,7 @@ def watch(
         return
     session.match.play_out()
     write_atomically(out, record(session.match, out.suffix))
-    options.say(f"{session.match.status}. Wrote {out}")
+    options.say(f"{standing(session.match.history)}. Wrote {out}")
 
 
 def _seat(source: PolicySource, game: Game) -> GamePolicy:
@@ -156,7 +157,7 @@ def _stage_refutation(policy: GamePolicy, seat: str | None, seed: int | None) ->
         budget.jobs_left -= 1
         if moves := verdict.refutation:
             players = [Player("The refuter")]
-            players.insert(side, Player(policy.name, policy))
+            players.insert(side, Player.of(policy))
             return players, Script(moves)
         lines.insert(0, f"{seat_sentence(policy.game, SEATS[side], verdict)} {verdict.evidence}")
     options.say("\n".join([f"{policy.name} has no refutation to show in {policy.game}.", *map(str.strip, lines)]))

@@ -100,7 +100,7 @@ def test_play_takes_an_opponent_by_flag_or_a_second_person(ttt, monkeypatch):
         monkeypatch.setattr("builtins.input", lambda prompt: next(lines))
         return ttt("play", "--text", *arguments).out
 
-    assert "against lookahead" in play("q", "--opponent", "lookahead")
+    assert "against the lookahead player" in play("q", "--opponent", "lookahead")
     assert "Name the opponent once" in ttt("play", "random", "--opponent", "paper", status=2).err
     assert "First player (O) wins" in play("03142q", "human")
     assert "Second player (X) wins" in play("03142q", "human", "--variant", "misere")

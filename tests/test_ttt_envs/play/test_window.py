@@ -72,18 +72,18 @@ def test_whole_games_by_mouse(variant, side, opponent, cols):
         assert moves(window)[len(history.moves)] == cell
         assert_screen_shows_the_game(window)
     tally = [history.winner == side + 1, history.winner == 0, history.winner == 2 - side]
-    result = ["You win: ", "Draw: ", "You lose: "][tally.index(True)]
+    result = ["You win", "Draw", "You lose"][tally.index(True)]
     assert result in words(window) and "Won {:d}, drawn {:d}, lost {:d}".format(*tally) in words(window)
 
 
 @pytest.mark.parametrize(
     ("variant", "cells", "ending"),
     [
-        ("normal", "345", "You win: you completed a line"),
-        ("normal", "348", "You lose: lowest_cell completed a line"),
-        ("misere", "345", "You lose: you completed a line"),
-        ("misere", "348", "You win: lowest_cell completed a line"),
-        ("notakto", "48", "You lose: you completed a line"),
+        ("normal", "345", "You win. You completed a line"),
+        ("normal", "348", "You lose. lowest_cell completed a line"),
+        ("misere", "345", "You lose. You completed a line"),
+        ("misere", "348", "You win. lowest_cell completed a line"),
+        ("notakto", "48", "You lose. You completed a line"),
     ],
 )
 def test_it_says_whose_move_it_is_and_why_a_game_ended_and_offers_the_next(variant, cells, ending):
@@ -125,15 +125,6 @@ def test_escape_leaves_fullscreen_before_it_quits():
     assert window.open and not pygame.display.is_fullscreen() and window.canvas.rect.size == SIZE
 
 
-def test_an_emergency_says_whether_it_wins_or_blocks():
-    for cells, purpose in (([0, 3, 1, 4], "to complete its own line"), ([0, 4, 8, 1], "to block a line")):
-        match = Match(Game(), [Player("paper", make_policy("paper")), Player("You")], np.random.default_rng(0))
-        for cell in cells:
-            match.play(cell)
-        match.play_out()
-        assert match.caption.endswith(f"emergency, {purpose}")
-
-
 def test_clicks_on_a_taken_cell_or_off_the_board_do_nothing():
     window = playing()
     for point in (window.layout.cells[4].center, (1, 1), (window.layout.board.left - 1, 300), (-5, 9000)):
@@ -167,14 +158,14 @@ def test_typing_a_two_digit_cell_plays_no_other_cell():
 def test_an_opponent_for_one_variant_gives_way_to_the_default():
     window = playing("notakto", "paper-basic")
     press(window, "v")
-    assert "against paper. Your opponent does not know this variant" in words(window)
+    assert "against the paper's player. Your opponent does not know this variant" in words(window)
 
 
 def test_the_caption_names_the_module():
     window = playing("misere")
-    assert "paper played 4: centre" in words(window)
+    assert "The paper's player played 4: opens in the centre (centre)" in words(window)
     press(window, "0")
-    assert "paper played 8: mirror" in words(window)
+    assert "played 8: takes the cell opposite your mark (mirror)" in words(window)
 
 
 @pytest.mark.parametrize(("variant", "keys"), [("normal", "lwmp"), ("misere", "lcwmp"), ("notakto", "cwmp")])

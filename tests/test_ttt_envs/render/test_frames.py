@@ -62,7 +62,8 @@ def test_pixels_match_the_board_in_both_interfaces(variant, rows, cols):
 )
 def test_the_result_is_in_words_and_a_line_is_struck_through(variant, moves, words):
     assert frame(variant, moves, "ansi").splitlines()[-1] == words
-    assert words in [text for text, _ in picture(History.replay(Game(variant), moves)[-1], 480).texts]
+    drawn = " ".join(text for text, _ in picture(History.replay(Game(variant), moves)[-1], 480).texts)
+    assert (words.replace("First player (X)", "Red")) in drawn
     box = cells_of(Game())[0]
     assert (tuple(frame(variant, moves)[box.centery, box.right - 15]) == INK) == (moves[-1] == 2)
 

@@ -1,0 +1,82 @@
+"""The words around a picture of a game: who plays, why a move was made, and how the game stands."""
+
+from functools import partial
+
+from ttt_envs.game.history import History
+from ttt_envs.policies import paper
+from ttt_envs.policies.named import RulePolicy
+from ttt_envs.policies.protocol import GamePolicy
+from ttt_envs.render.colours import COLOUR_NAMES
+
+_LONGEST_NAME = 30
+_TITLES = {
+    "paper": "the paper's player",
+    "paper-basic": "the paper's basic player",
+    "paper-repaired": "the paper's repaired player",
+}
+_REASONS: dict[paper.Module, str] = {
+    paper.centre: "opens in the centre",
+    paper.good_choice: "takes a corner near {your} reply",
+    paper.emergency: "blocks {your} line",
+    paper.clever_choice: "builds on its own open lines",
+    paper.mirror: "takes the cell opposite {your} mark",
+    paper.labelled_graph: "keeps clear of {your} open lines",
+    paper.repaired_graph: "keeps clear of {your} open lines",
+    paper.keep_distance: "keeps a knight's move from {your} reply",
+    paper.safe_cell: "completes no line",
+}
+_REASONS_BY_NAME = {paper.module_name(module): reason for module, reason in _REASONS.items()}
+
+
+def title_of(policy: GamePolicy) -> str:
+    """Its name within a sentence. Of a long path, the end says most."""
+    if isinstance(policy, RulePolicy):
+        return _TITLES.get(policy.name, f"the {policy.name} player")
+    name = policy.name
+    return name if len(name) <= _LONGEST_NAME else f"...{name[3 - _LONGEST_NAME :]}"
+
+
+def as_sentence(words: str) -> str:
+    """Our own titles take a capital. A user's file or function keeps its spelling."""
+    return f"The {words[4:]}" if words.startswith("the ") else words
+
+
+def reason_for(policy: GamePolicy | None, history: History, cell: int, your: str) -> str:
+    """Why one of the paper's strategies plays `cell`, with its module's name. `your` is the other player's."""
+    if not isinstance(policy, RulePolicy) or policy.strategy is None:
+        return ""
+    module, offered = policy.strategy.decide(history.position)
+    if cell not in offered:
+        return ""
+    reason = _REASONS_BY_NAME[module].format(your=your)
+    if winner := history.after(cell).winner:
+        reason = "completes its own line" if winner == history.position.to_move else "has no safe cell left"
+    return f"{reason} ({module})"
+
+
+def name_in_pictures(history: History, player: int) -> str:
+    """Where both play X, only their colours tell the players apart."""
+    return COLOUR_NAMES[player] if history.position.game.rules.variant.shared_marks else history.player_name(player)
+
+
+def status_in_pictures(history: History) -> str:
+    return history.status_with(partial(name_in_pictures, history))
+
+
+def ending(history: History, names: tuple[str, str] | None = None) -> str:
+    """Why the game is over, if it is. The players go by `names`, or else by their marks or colours."""
+    if not history.over:
+        return ""
+    if not history.winner:
+        return "The board is full"
+    shared_marks = history.position.game.rules.variant.shared_marks
+    names = names or ((COLOUR_NAMES[1], COLOUR_NAMES[2]) if shared_marks else ("O", "X"))
+    to_move = history.position.to_move - 1
+    if history.forfeited:
+        return as_sentence(f"{names[to_move]} chose a taken cell")
+    return as_sentence(f"{names[1 - to_move]} completed a line")
+
+
+def standing(history: History) -> str:
+    """The status and the ending, in one line."""
+    return ". ".join(filter(None, [status_in_pictures(history), ending(history)]))
