@@ -1,92 +1,103 @@
-"""The window's side panel: the rule, the players, the commands and the overlays' legends."""
+"""The window's side panel: the game and its commands in one block, and the overlays and their legends in another.
+
+Everything has a fixed place, measured in ems, so only the window's size can move or shrink it.
+"""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 
 from ttt_envs.play.sessions import Session
-from ttt_envs.render.canvas import Canvas, pygame, text_height
-from ttt_envs.render.colours import INK, PAPER, Colour
+from ttt_envs.render.canvas import Canvas, pygame
+from ttt_envs.render.colours import ACCENT, BACKDROP, FAINT, INK, MUTED, OUTLINE, PAPER
 from ttt_envs.render.overlays import OVERLAYS
 
-_BACKGROUND: Colour = (237, 236, 230)
-_MUTED: Colour = (84, 86, 94)
-_SMALLEST = 6
+_BLOCK_WIDTH, _BLOCK_HEIGHT, _MARGIN = 24, 21, 1.3
+_INNER = _BLOCK_WIDTH - 2 * _MARGIN
+_LEAST_BOARD = 30  # the side of the board's area
+_BUTTON_HEIGHT, _GAP, _OVERLAY_HEIGHT = 2.0, 0.4, 3.9
+_BODY, _SMALL = 0.88, 0.76
+_KEY_NAMES = {"left": "\N{LEFTWARDS ARROW}", "right": "\N{RIGHTWARDS ARROW}"}
 
 
-@dataclass(frozen=True)
-class _Row:
-    words: str
-    key: str = ""  # makes the row a button
-    lit: bool = False
-    scale: float = 1.0
-    colour: Colour = INK
-    gap: float = 0.3  # above it, in font sizes
+class Panel:
+    """Its blocks stand one above the other beside the board or, if that lets them be larger, in a row below it."""
 
-    def key_width(self, points: int) -> int:
-        return round(points * (1.7 if len(self.key) == 1 else 4.0)) if self.key else 0
+    def __init__(self, canvas: Canvas) -> None:
+        self._canvas, window = canvas, canvas.rect
+        em_beside = min(window.width / (_LEAST_BOARD + _BLOCK_WIDTH), window.height / (2 * _BLOCK_HEIGHT))
+        em_below = min(window.width / (2 * _BLOCK_WIDTH), window.height / (_LEAST_BOARD + _BLOCK_HEIGHT))
+        self._em = max(em_beside, em_below)
+        block = pygame.Vector2(_BLOCK_WIDTH, _BLOCK_HEIGHT) * self._em
+        if em_beside >= em_below:
+            self.board_area = pygame.Rect(0, 0, window.width - block.x, window.height)
+            self._area = pygame.Rect(self.board_area.topright, (window.width - self.board_area.width, window.height))
+            self._game_block = pygame.Vector2(self._area.left, self._area.centery - block.y)
+            self._overlay_block = pygame.Vector2(self._area.left, self._area.centery)
+        else:
+            self.board_area = pygame.Rect(0, 0, window.width, window.height - block.y)
+            self._area = pygame.Rect(self.board_area.bottomleft, (window.width, window.height - self.board_area.height))
+            self._game_block = pygame.Vector2(self._area.centerx - block.x, self._area.top)
+            self._overlay_block = pygame.Vector2(self._area.centerx, self._area.top + 0.7 * self._em)
+        self.buttons: dict[str, pygame.Rect] = {}  # by key
 
-    def text_box(self, box: pygame.Rect, points: int) -> pygame.Rect:
-        indent = self.key_width(points) + points // 2 if self.key else 0
-        return pygame.Rect(box.left + indent, box.top, box.width - indent, box.height)
+    def draw(self, session: Session, lit: Collection[str], hovered: str | None) -> None:
+        self._canvas.surface.fill(PAPER, self._area)
+        self._draw_game(session)
+        self._draw_commands(session, hovered)
+        self._draw_overlays(session, lit, hovered)
 
-    def height(self, box: pygame.Rect, points: int) -> float:
-        needed = text_height(self.words, self.text_box(box, points).width, int(points * self.scale))
-        return max(needed, points * 1.5 if self.key else 0)
+    def _draw_game(self, session: Session) -> None:
+        canvas, em, block = self._canvas, self._em, self._game_block
+        title, _, rule = session.match.history.rule.partition(": ")
+        rule = f"{rule[0].upper()}{rule[1:]}."
+        if session.match.game.rules.variant.shared_marks:
+            rule += " Red's X is solid, and Blue's is hollow."
+        canvas.text(title, self._box(block, 0, 0.9, _INNER, 2.2), 1.6 * em, bold=True, anchor="midleft")
+        canvas.text(rule, self._box(block, 0, 3.2, _INNER, 2.6), _BODY * em, MUTED, anchor="topleft")
+        canvas.text(session.seating, self._box(block, 0, 6.2, _INNER, 2.6), _BODY * em, anchor="topleft")
+        canvas.text(session.tally, self._box(block, 0, 8.9, _INNER, 1.4), _BODY * em, bold=True, anchor="topleft")
 
+    def _draw_commands(self, session: Session, hovered: str | None) -> None:
+        labels = {command.key: command.label for command in session.commands} | {"f": "fullscreen", "q": "quit"}
+        width = (_INNER - _GAP) / 2
+        for index, (key, label) in enumerate(labels.items()):
+            row, col = divmod(index, 2)
+            left, top = col * (width + _GAP), 11 + row * (_BUTTON_HEIGHT + _GAP)
+            self.buttons[key] = self._box(self._game_block, left, top, width, _BUTTON_HEIGHT)
+            self._canvas.tile(self.buttons[key], 0.4 * self._em, OUTLINE if key == hovered else BACKDROP)
+            cap_width = 3.4 if key == "space" else 1.4
+            self._draw_key(key, self._box(self._game_block, left + 0.3, top + 0.3, cap_width, 1.4))
+            words = self._box(self._game_block, left + cap_width + 0.8, top, width - cap_width - 1, _BUTTON_HEIGHT)
+            self._canvas.text(label.capitalize(), words, _BODY * self._em, anchor="midleft")
 
-def split_window(window: pygame.Rect) -> tuple[pygame.Rect, pygame.Rect]:
-    """The board's area and the panel's: side by side, or stacked in a tall window."""
-    board, panel = window.copy(), window.copy()
-    if window.width >= window.height:
-        panel.width = int(
-            min(window.width / 2, max(window.width * 0.33, min(window.width - window.height, window.height * 0.6), 230))
-        )
-        panel.right, board.width = window.right, window.width - panel.width
-    else:
-        board.height = min(window.width, window.height // 2)
-        panel.top, panel.height = board.bottom, window.height - board.height
-    return board, panel
+    def _draw_overlays(self, session: Session, lit: Collection[str], hovered: str | None) -> None:
+        canvas, em, block = self._canvas, self._em, self._overlay_block
+        for index, overlay in enumerate(OVERLAYS):
+            top, legend = 0.2 + index * _OVERLAY_HEIGHT, overlay.legend(session.match.game)
+            is_lit = bool(legend) and overlay.key in lit
+            if legend:
+                self.buttons[overlay.key] = self._box(block, 0, top, _INNER, _OVERLAY_HEIGHT - 0.1)
+                if overlay.key == hovered:
+                    canvas.tile(self.buttons[overlay.key], 0.4 * em, BACKDROP)
+                self._draw_key(overlay.key, self._box(block, 0.3, top + 0.2, 1.4, 1.4))
+                self._draw_switch(self._box(block, _INNER - 2.3, top + 0.35, 2, 1.1), is_lit)
+            title = self._box(block, 2.2, top + 0.2, _INNER - 4.7, 1.4)
+            canvas.text(
+                overlay.title.capitalize(), title, _BODY * em, INK if legend else FAINT, bold=True, anchor="midleft"
+            )
+            below = self._box(block, 2.2, top + 1.55, _INNER - 2.2, 2.3)
+            colour = INK if is_lit else MUTED if legend else FAINT
+            words = legend.format(policy=session.shown_title) if legend else "This game has none."
+            canvas.text(words, below, _SMALL * em, colour, anchor="topleft")
 
+    def _draw_key(self, key: str, cap: pygame.Rect) -> None:
+        self._canvas.tile(cap, 0.25 * self._em, PAPER, OUTLINE)
+        self._canvas.text(_KEY_NAMES.get(key, key.capitalize()), cap, _SMALL * self._em, MUTED, bold=True)
 
-def draw_panel(canvas: Canvas, area: pygame.Rect, session: Session, lit: Collection[str]) -> dict[str, pygame.Rect]:
-    """Returns where each key's button is."""
-    canvas.surface.fill(_BACKGROUND, area)
-    margin = min(area.size) // 18
-    inner, rows = area.inflate(-2 * margin, -2 * margin), _rows(session, lit)
-    points = max(_SMALLEST, min(area.width // 18, max(area.height // 36, 14)))
-    while points > _SMALLEST and sum(row.height(inner, points) + row.gap * points for row in rows) > inner.height:
-        points -= 1
-    buttons, top = {}, float(inner.top)
-    for row in rows:
-        top += row.gap * points
-        box = pygame.Rect(inner.left, top, inner.width, min(row.height(inner, points), inner.height))
-        canvas.text(row.words, row.text_box(box, points), points * row.scale, row.colour, centred=False)
-        if row.key:
-            buttons[row.key] = box
-            cap = pygame.Rect(box.left, box.top, row.key_width(points), box.height)
-            pygame.draw.rect(canvas.surface, INK if row.lit else PAPER, cap, border_radius=points // 4)
-            pygame.draw.rect(canvas.surface, _MUTED, cap, 1, points // 4)
-            canvas.text(row.key.capitalize(), cap, points * 0.9, PAPER if row.lit else INK)
-        top += box.height
-    return buttons
+    def _draw_switch(self, track: pygame.Rect, is_on: bool) -> None:
+        self._canvas.tile(track, track.height / 2, ACCENT if is_on else OUTLINE)
+        knob = pygame.Rect(track.right - track.height if is_on else track.left, track.top, track.height, track.height)
+        self._canvas.tile(knob.inflate(-4, -4), track.height / 2, PAPER)
 
-
-def _rows(session: Session, lit: Collection[str]) -> list[_Row]:
-    title, _, rule = session.match.history.rule.partition(": ")
-    rows = [_Row(title, scale=1.6, gap=0), _Row(f"{rule[0].upper()}{rule[1:]}.")]
-    rows += [_Row(fact, gap=0.3 if index else 0.9) for index, fact in enumerate(session.captions)]
-    if session.match.game.rules.variant.shared_marks:
-        rows.append(_Row("Red's X is solid, and Blue's is hollow.", scale=0.88, colour=_MUTED))
-    if session.takes_moves:
-        typing = ", type its number," * session.takes_digits
-        rows.append(_Row(f"Click a cell{typing} or use the arrows and Enter.", scale=0.88, colour=_MUTED))
-    keys = [(command.key, command.label) for command in session.commands] + [("f", "fullscreen"), ("q", "quit")]
-    rows += [_Row(label, key, gap=0.25 if index else 0.9) for index, (key, label) in enumerate(keys)]
-    legends = [(overlay, legend) for overlay in OVERLAYS if (legend := overlay.legend(session.match.game))]
-    for index, (overlay, legend) in enumerate(legends):
-        rows.append(_Row(overlay.title, overlay.key, overlay.key in lit, gap=0.25 if index else 0.9))
-        if overlay.key in lit:
-            policy = session.shown_policy
-            legend = legend.replace("the policy", policy.name) if policy else legend
-            rows.append(_Row(legend, scale=0.88, colour=_MUTED, gap=0.1))
-    return rows
+    def _box(self, block: pygame.Vector2, left: float, top: float, width: float, height: float) -> pygame.Rect:
+        em = self._em
+        return pygame.Rect(block.x + (_MARGIN + left) * em, block.y + top * em, width * em, height * em)

@@ -29,6 +29,7 @@ class Session(ABC):
     match: Match
     pace: float  # seconds before a move that plays itself
     takes_moves = False
+    shown_title: str  # of `shown_policy`, in a legend
 
     @property
     @abstractmethod
@@ -36,7 +37,12 @@ class Session(ABC):
 
     @property
     @abstractmethod
-    def captions(self) -> list[str]: ...
+    def seating(self) -> str:
+        """Who plays whom."""
+
+    @property
+    def tally(self) -> str:
+        return f"Move {len(self.match.history.moves)}"
 
     @property
     @abstractmethod
@@ -75,6 +81,7 @@ class Session(ABC):
 
 class PlaySession(Session):
     pace = 0.4
+    shown_title = "your opponent"
     takes_moves = True
 
     def __init__(
@@ -95,13 +102,14 @@ class PlaySession(Session):
         ]
 
     @property
-    def captions(self) -> list[str]:
-        tally = self._earlier_results + self._result()
+    def seating(self) -> str:
         colour = COLOUR_NAMES[self._side + 1].lower()
-        return [
-            f"You play {SEATS[self._side]}, in {colour}, against {title_of(self._opponent)}.{self._notice}",
-            f"Won {tally['won']}, drawn {tally['drawn']}, lost {tally['lost']}",
-        ]
+        return f"You play {SEATS[self._side]}, in {colour}, against {title_of(self._opponent)}.{self._notice}"
+
+    @property
+    def tally(self) -> str:
+        results = self._earlier_results + self._result()
+        return f"Won {results['won']}, drawn {results['drawn']}, lost {results['lost']}"
 
     @property
     def status(self) -> str:
@@ -171,18 +179,21 @@ class PeopleSession(Session):
         ]
 
     @property
-    def captions(self) -> list[str]:
-        return ["You play both sides.", "Red moves first."]
+    def seating(self) -> str:
+        return "You play both sides. Red moves first."
 
     @property
     def shown_policy(self) -> GamePolicy:
         return default_policy(self.match.game)
 
     def _begin(self, game: Game) -> None:
+        self.shown_title = title_of(default_policy(game))
         self.match = Match(game, [*map(Player, COLOUR_NAMES.values())], np.random.default_rng())
 
 
 class WatchSession(Session):
+    shown_title = "the mover"
+
     def __init__(self, new_match: Callable[[], Match]) -> None:
         self._new_match, self.match = new_match, new_match()
         self._paused = self._stepping = False
@@ -198,11 +209,13 @@ class WatchSession(Session):
         ]
 
     @property
-    def captions(self) -> list[str]:
-        seats = [
-            f"{colour}: {player.name}" for colour, player in zip(COLOUR_NAMES.values(), self.match.players, strict=True)
-        ]
-        return [*seats, f"Move {len(self.match.frames) - 1}{', paused' if self._paused else ''}"]
+    def seating(self) -> str:
+        red, blue = (player.name for player in self.match.players)
+        return "Red moves first." if [red, blue] == [*COLOUR_NAMES.values()] else f"Red is {red}, and Blue is {blue}."
+
+    @property
+    def tally(self) -> str:
+        return f"{super().tally}{', paused' if self._paused else ''}"
 
     @property
     def shown_policy(self) -> GamePolicy | None:

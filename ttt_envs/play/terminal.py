@@ -13,13 +13,13 @@ def play_in_terminal(session: Session) -> None:
     while True:
         if session.match is not match:
             match = session.match
-            say(f"\n{match.history.rule}. {session.captions[0]}")
+            say(f"\n{match.history.rule}. {session.seating}")
         while match.moves_by_itself:
             match.play_out()
             say(match.caption)
         _show(session)
         if not _obey(session):
-            print(session.captions[1])
+            print(session.tally)
             return
 
 
@@ -29,7 +29,7 @@ def _show(session: Session) -> None:
     boards = [board_lines(history.position)] + [board_lines(history.position, numbers)] * (not history.over)
     print("", *side_by_side([[line + "    " for line in board] for board in boards]), "", sep="\n")
     if history.over:
-        say(". ".join([session.status, session.ending, session.captions[1]]))
+        say(". ".join([session.status, session.ending, session.tally]))
 
 
 def _obey(session: Session) -> bool:

@@ -8,12 +8,12 @@ from concurrent.futures import Future
 from functools import partial
 from typing import Any
 
-from ttt_envs.play.panel import draw_panel, split_window
+from ttt_envs.play.panel import Panel
 from ttt_envs.play.sessions import Session
 from ttt_envs.render import display
-from ttt_envs.render.board import draw_game
+from ttt_envs.render.board import Scene, draw_game
 from ttt_envs.render.canvas import Canvas, pygame
-from ttt_envs.render.colours import INK, PAPER
+from ttt_envs.render.colours import INK, MUTED, PAPER
 from ttt_envs.render.overlays import OVERLAYS, Notes, annotate
 
 SIZE = (1040, 700)
@@ -30,7 +30,7 @@ class Window:
         self.session, self.open = session, True
         self._lit: set[str] = set()
         self._cursor: int | None = None
-        self._hovered: int | None = None
+        self._hovered: int | str | None = None  # a cell, or a button's key
         self._windowed_size, self.fullscreen = size, fullscreen
         self._job: tuple[Future[Any], Callable[[Any], None]] | None = None
         self._notes: Notes | None = None
@@ -94,19 +94,22 @@ class Window:
         elif event.type == pygame.MOUSEBUTTONDOWN and event.button == pygame.BUTTON_LEFT:
             self._click(event.pos)
         elif event.type in (pygame.MOUSEMOTION, pygame.WINDOWLEAVE):
-            earlier, self._hovered = self._hovered, self.layout.cell_at(getattr(event, "pos", (-1, -1)))
+            earlier, self._hovered = self._hovered, self._target_at(getattr(event, "pos", (-1, -1)))
             return self._hovered != earlier
         else:
             return event.type in _REDRAWS
         return True
 
+    def _target_at(self, point: tuple[int, int]) -> int | str | None:
+        key = next((key for key, box in self.buttons.items() if box.collidepoint(point)), None)
+        return key or self.layout.cell_at(point)
+
     def _click(self, point: tuple[int, int]) -> None:
-        self._cursor = None
-        if (cell := self.layout.cell_at(point)) is not None:
-            self.session.offer(cell)
-        for key, box in self.buttons.items():
-            if box.collidepoint(point):
-                self._press(key)
+        self._cursor, target = None, self._target_at(point)
+        if isinstance(target, int):
+            self.session.offer(target)
+        elif target is not None:
+            self._press(target)
 
     def _press(self, key: str) -> None:
         session, game = self.session, self.session.match.game
@@ -138,36 +141,45 @@ class Window:
 
     def _draw(self) -> None:
         session, match, self.canvas = self.session, self.session.match, Canvas(display.window_size() or SIZE)
-        board, panel = split_window(self.canvas.rect)
+        panel, hovered = Panel(self.canvas), self._hovered
         offers_another = session.takes_moves and match.history.over
-        caption = match.caption if len(match.frames) > 1 else ""  # the panel already states the rule
-        self.layout = draw_game(
-            self.canvas,
-            board,
+        scene = Scene(
             match.history,
-            "" if offers_another else caption,
-            self._notes,
+            session.status,
+            self._remark,
+            "" if offers_another else match.caption,
             numbered=not match.history.over,
-            cursor=self._cursor,
-            status=". ".join(filter(None, [session.status, session.ending])),
-            preview=self._hovered if session.awaits_person else None,
             last_move_loses=match.last_move_loses,
+            notes=self._notes,
+            cursor=self._cursor,
+            preview=hovered if session.awaits_person and isinstance(hovered, int) else None,
         )
-        self.buttons = draw_panel(self.canvas, panel, session, self._lit)
+        self.layout = draw_game(self.canvas, panel.board_area, scene)
+        panel.draw(session, self._lit, hovered if isinstance(hovered, str) else None)
+        self.buttons = panel.buttons
         if offers_another:
-            self.buttons[_AGAIN] = self._draw_offer(caption)
+            self.buttons[_AGAIN] = self._draw_offer(match.caption)
         display.show(self.canvas)
+
+    @property
+    def _remark(self) -> str:
+        session = self.session
+        if session.awaits_person:
+            return f"Click a cell{', type its number,' if session.takes_digits else ''} or use the arrows and Enter."
+        return session.ending
 
     def _draw_offer(self, caption: str) -> pygame.Rect:
         """The last move's caption makes room for a button."""
-        words, size = self.layout.caption.copy(), self.layout.unit * 0.034
-        words.width = words.width * 3 // 5
-        button = pygame.Rect(words.topright, (self.layout.caption.width - words.width, words.height)).scale_by(
-            0.9, 0.66
-        )
-        pygame.draw.rect(self.canvas.surface, INK, button, border_radius=button.height // 4)
-        self.canvas.text("Play again (Enter)", button, size, PAPER)
-        self.canvas.text(caption, words, size)
+        band, unit = self.layout.caption, self.layout.unit
+        row = pygame.Rect(0, 0, min(band.width, max(self.layout.board.width, unit * 0.8)), band.height)
+        row.center = band.center
+        row.inflate_ip(-self.layout.side // 20, 0)
+        button = pygame.Rect(0, 0, unit * 0.22, band.height * 0.6)
+        button.midright = row.midright
+        self.canvas.tile(button, button.height / 5, MUTED if self._hovered == _AGAIN else INK)
+        self.canvas.text("Play again", button, self.layout.text_size, PAPER, bold=True)
+        words = pygame.Rect(row.topleft, (row.width - button.width * 1.1, row.height))
+        self.canvas.text(caption, words, self.layout.text_size, anchor="midleft")
         return button
 
 

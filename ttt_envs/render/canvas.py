@@ -1,40 +1,45 @@
 """Smooth shapes and fitted text on a pygame surface. It needs no display."""
 
-import os
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-
-os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+from typing import Literal
 
 import numpy as np
-import pygame
 
 from ttt_envs.game.rules import Array
-from ttt_envs.render.colours import INK, PAPER, Colour
+from ttt_envs.render.colours import BACKDROP, INK, PAPER, Colour
+from ttt_envs.render.fonts import Font, pygame, rendered, wrap
 
 __all__ = ["Canvas", "pygame"]
 
 Point = tuple[float, float]
 
 _OVERSAMPLING = 3
-_SMALLEST_FONT = 5
+_SMALLEST_FONT = 4
 
 
 class Canvas:
     def __init__(self, size: tuple[int, int]) -> None:
         self.surface = pygame.Surface(size, depth=32)
-        self.surface.fill(PAPER)
+        self.surface.fill(BACKDROP)
         self.rect = self.surface.get_rect()
         self.texts: list[tuple[str, pygame.Rect]] = []
 
     def pixels(self) -> Array:
         """uint8 `(height, width, 3)`."""
-        flat = np.frombuffer(pygame.image.tobytes(self.surface, "RGB"), dtype=np.uint8)
-        return flat.reshape(self.rect.height, self.rect.width, 3).copy()
+        pixels = np.empty((self.rect.height, self.rect.width, 3), dtype=np.uint8)
+        pygame.image.frombuffer(pixels.data, self.rect.size, "RGB").blit(self.surface)
+        return pixels
 
     def shape(self, name: str, box: pygame.Rect, colour: Colour) -> None:
         """One of `_SHAPES`, filling a square box."""
         self.surface.blit(_sprite(name, max(1, box.width), colour), box)
+
+    def tile(
+        self, box: pygame.Rect, radius: float, fill: Colour, outline: Colour | None = None, pen: float = 1
+    ) -> None:
+        """A rounded rectangle."""
+        self.surface.blit(_tile((max(1, box.width), max(1, box.height)), radius, fill, outline or fill, pen), box)
 
     def stroke(self, start: Point, end: Point, width: float, colour: Colour) -> None:
         box = pygame.Rect(start, (0, 0)).union(pygame.Rect(end, (0, 0))).inflate(2 * width + 4, 2 * width + 4)
@@ -42,67 +47,32 @@ class Canvas:
         line = _smoothed(box.size, colour, lambda big: _bar(big, ends[0], ends[1], width * _OVERSAMPLING, colour))
         self.surface.blit(line, box)
 
-    def text(self, words: str, box: pygame.Rect, size: float, colour: Colour = INK, centred: bool = True) -> None:
-        """Wrapped, and shrunk from `size` until it fits `box`."""
-        points = max(_SMALLEST_FONT, int(size))
-        while text_height(words, box.width, points) > box.height and points > _SMALLEST_FONT:
-            points -= 1
-        lines, line_height = _wrap(words, box.width, points), _line_height(points)
-        top = box.centery - len(lines) * line_height // 2
-        for index, line in enumerate(filter(None, lines)):
-            big = _font(points).render(line, True, colour)
-            image = pygame.transform.smoothscale(big, (_width(line, points), big.get_height() // _OVERSAMPLING))
-            place = image.get_rect(left=box.left, top=top + index * line_height)
-            if centred:
-                place.centerx = box.centerx
+    def text(
+        self,
+        words: str,
+        box: pygame.Rect,
+        size: float,
+        colour: Colour = INK,
+        *,
+        bold: bool = False,
+        anchor: Literal["center", "midleft", "midright", "topleft"] = "center",
+    ) -> None:
+        """Wrapped, and placed at `anchor` in `box`. Only if it cannot fit at `size` is it made smaller."""
+        for pixels in range(max(_SMALLEST_FONT, round(size)), _SMALLEST_FONT - 1, -1):
+            font = Font(pixels, bold)
+            lines = wrap(words, font, box.width)
+            if len(lines) * font.line_height > box.height and pixels > _SMALLEST_FONT:
+                continue
+            images = [rendered(line, font, colour) for line in lines]
+            if all(image.get_width() <= box.width for image in images):
+                break
+        block = pygame.Rect(0, 0, box.width, len(lines) * font.line_height)
+        setattr(block, anchor, getattr(box, anchor))
+        for index, (line, image) in enumerate(zip(lines, images, strict=True)):
+            row = pygame.Rect(block.left, block.top + index * font.line_height, block.width, font.line_height)
+            place = image.get_rect(**{anchor: getattr(row, anchor)})
             self.surface.blit(image, place)
             self.texts.append((line, place))
-
-
-def text_height(words: str, width: int, points: int) -> float:
-    """The height that wrapped text needs; infinite if a short word would have to be broken."""
-    if any(_width(word, points) > width for word in words.split() if len(word) < 16):
-        return float("inf")
-    return len(_wrap(words, width, points)) * _line_height(points)
-
-
-def _width(words: str, points: int) -> int:
-    return max(1, _font(points).size(words)[0] // _OVERSAMPLING)
-
-
-def _line_height(points: int) -> int:
-    return round(points * 1.2)
-
-
-def _wrap(words: str, width: int, points: int) -> list[str]:
-    lines = [""]
-    for word in words.split():
-        if _width(joined := f"{lines[-1]} {word}".strip(), points) <= width:
-            lines[-1] = joined
-            continue
-        lines += [""] * bool(lines[-1])
-        for letter in word:  # a long path has to be broken somewhere
-            if lines[-1] and _width(lines[-1] + letter, points) > width:
-                lines.append("")
-            lines[-1] += letter
-    return lines
-
-
-def _font(points: int) -> pygame.font.Font:
-    if not pygame.font.get_init():  # also after a user's own pygame.quit(), which voids loaded fonts
-        pygame.font.init()
-        _load_font.cache_clear()
-    try:
-        _load_font(points).get_height()
-    except pygame.error:
-        _load_font.cache_clear()
-    return _load_font(points)
-
-
-@lru_cache(128)
-def _load_font(points: int) -> pygame.font.Font:
-    """Oversized, because at small sizes pygame spaces letters unevenly."""
-    return pygame.font.Font(None, round(points * 1.4 * _OVERSAMPLING))
 
 
 def _smoothed(size: Sequence[int], colour: Colour, paint: Callable[[pygame.Surface], None]) -> pygame.Surface:
@@ -115,6 +85,16 @@ def _smoothed(size: Sequence[int], colour: Colour, paint: Callable[[pygame.Surfa
 @lru_cache(64)
 def _sprite(name: str, side: int, colour: Colour) -> pygame.Surface:
     return _smoothed((side, side), colour, lambda big: _SHAPES[name](big, big.get_width(), colour))
+
+
+@lru_cache(64)
+def _tile(size: tuple[int, int], radius: float, fill: Colour, outline: Colour, pen: float) -> pygame.Surface:
+    def paint(big: pygame.Surface) -> None:
+        corner, edge = round(radius * _OVERSAMPLING), round(pen * _OVERSAMPLING)
+        pygame.draw.rect(big, outline, big.get_rect(), border_radius=corner)
+        pygame.draw.rect(big, fill, big.get_rect().inflate(-2 * edge, -2 * edge), border_radius=max(0, corner - edge))
+
+    return _smoothed(size, outline, paint)
 
 
 def _bar(
@@ -140,8 +120,8 @@ def _cross(big: pygame.Surface, side: int, colour: Colour) -> None:
 def _hollow_cross(big: pygame.Surface, side: int, colour: Colour) -> None:
     _cross(big, side, colour)
     near, far = side * 0.1, side * 0.9
-    _bar(big, (near, near), (far, far), side * 0.04, PAPER)
-    _bar(big, (near, far), (far, near), side * 0.04, PAPER)
+    _bar(big, (near, near), (far, far), side * 0.05, PAPER)
+    _bar(big, (near, far), (far, near), side * 0.05, PAPER)
 
 
 def _prohibition(big: pygame.Surface, side: int, colour: Colour) -> None:

@@ -2,10 +2,14 @@
 
 Colour = tuple[int, int, int]
 
-PAPER: Colour = (252, 251, 247)
+PAPER: Colour = (255, 255, 255)
+BACKDROP: Colour = (242, 241, 236)
+OUTLINE: Colour = (214, 212, 205)
 INK: Colour = (38, 40, 46)
-FAINT: Colour = (150, 150, 155)
-LAST_MOVE: Colour = (255, 240, 178)
-LOSING_MOVE: Colour = (255, 196, 150)
+MUTED: Colour = (98, 100, 108)
+FAINT: Colour = (140, 141, 147)
+ACCENT: Colour = (104, 66, 168)
+LAST_MOVE: Colour = (255, 244, 200)
+LOSING_MOVE: Colour = (255, 208, 170)
 PLAYER_COLOURS: dict[int, Colour] = {1: (208, 44, 44), 2: (28, 92, 200)}
 COLOUR_NAMES = {1: "Red", 2: "Blue"}

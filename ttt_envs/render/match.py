@@ -42,7 +42,7 @@ class Match:
         # This also refuses an impossible script before anything is shown.
         self._losing_move = losing_move_in(History.replay(game, self._script.moves)[-1])
         start = History(game.position())
-        self.frames = [(start, start.rule)]
+        self.frames = [(start, "")]
 
     @property
     def history(self) -> History:
@@ -81,7 +81,7 @@ class Match:
         reason = "it is taken" if after.forfeited else reason_for(mover.policy, history, cell, your)
         remark = "the losing move" if len(history.moves) == self._losing_move else ""
         why = "; ".join(filter(None, [reason, remark]))
-        self.frames.append((after, as_sentence(f"{mover.name} played {cell}{f': {why}' if why else ''}")))
+        self.frames.append((after, as_sentence(f"{mover.name} chose cell {cell}{f': {why}' if why else ''}")))
 
     def play_out(self) -> None:
         while self.moves_by_itself:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from ttt_envs.game.history import History
 from ttt_envs.render import display
-from ttt_envs.render.board import draw_game
+from ttt_envs.render.board import Scene, draw_game
 from ttt_envs.render.canvas import Canvas, pygame
 
 _SIZE = (700, 700)
@@ -31,7 +31,7 @@ class Monitor:
         width, height = canvas.rect.width // across, canvas.rect.height // math.ceil(len(histories) / across)
         for index, history in enumerate(histories):
             area = pygame.Rect(index % across * width, index // across * height, width, height)
-            draw_game(canvas, area, history, history.rule)
+            draw_game(canvas, area, Scene.of(history))
         display.show(canvas)
         deadline = time.monotonic() + self._pause
         while self._showing and (left := deadline - time.monotonic()) > 0:

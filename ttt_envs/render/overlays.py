@@ -15,7 +15,7 @@ from ttt_envs.policies.protocol import GamePolicy
 
 @dataclass
 class CellNotes:
-    label: str = ""  # top left
+    label: str = ""  # a badge below the middle
     value: int | None = None  # top right
     chance: float | None = None  # bottom
     colour: int | None = None  # background
@@ -30,7 +30,7 @@ Notes = list[CellNotes]
 class Overlay:
     key: str
     title: str
-    legend: Callable[[Game], str | None]  # None where it does not apply
+    legend: Callable[[Game], str | None]  # None where it does not apply; `{policy}` is whose chances are shown
     annotate: Callable[[Notes, History, GamePolicy | None], None]
 
 
@@ -60,22 +60,23 @@ def _labels_legend(game: Game) -> str | None:
     if not game.is_classic or _has_colours(game):
         return None
     if _lines_win(game):
-        return "Dark badge: the mover's marks on its open lines through the cell. Clever choice takes the largest."
-    return "Dark badge: the opponent's marks on its open lines through the cell. The paper takes the smallest."
+        return "A label counts the mover's marks on its open lines there. The paper takes the largest."
+    return "A label counts the other's marks on its open lines there. The paper takes the smallest."
 
 
 def _labels(notes: Notes, history: History, policy: GamePolicy | None) -> None:
     position = history.position
     view = View(position)
     for cell in position.legal_moves:
-        notes[cell].label = str(view.own_label(cell) if _lines_win(position.game) else view.opponent_label(cell))
+        count = view.own_label(cell) if _lines_win(position.game) else view.opponent_label(cell)
+        notes[cell].label = f"label {count}"
 
 
 def _colours_legend(game: Game) -> str | None:
     if _lines_win(game):
         return None
-    colours = "A to D: the four lines through the centre. " if _has_colours(game) else ""
-    return f"{colours}Barred circle: playing there completes a line and loses."
+    colours = " Lines A to D pass through the centre." if _has_colours(game) else ""
+    return f"A barred cell completes a line, and loses.{colours}"
 
 
 def _colours(notes: Notes, history: History, policy: GamePolicy | None) -> None:
@@ -84,13 +85,14 @@ def _colours(notes: Notes, history: History, policy: GamePolicy | None) -> None:
         notes[cell].prohibited = True
     for colour in range(CENTRE) if _has_colours(position.game) else ():
         for cell in (colour, opposite(colour)):
-            notes[cell].colour, notes[cell].label = colour, "ABCD"[colour]
+            notes[cell].colour = colour
+            notes[cell].label = f"line {'ABCD'[colour]}" if cell in position.legal_moves else ""
 
 
 def _winning_legend(game: Game) -> str:
     if _lines_win(game):
-        return "Striped: the player whose small mark is shown would complete a line there."
-    return "Striped, with a small mark: the mover can force a win by playing there."
+        return "In a striped cell, the player whose small mark is shown would complete a line."
+    return "In a striped cell, with a small mark, the mover can force a win."
 
 
 def _winning(notes: Notes, history: History, policy: GamePolicy | None) -> None:
@@ -123,6 +125,16 @@ OVERLAYS = (
     Overlay("l", "labelled graph", _labels_legend, _labels),
     Overlay("c", "colours and signs", _colours_legend, _colours),
     Overlay("w", "winning cells", _winning_legend, _winning),
-    Overlay("m", "move values", lambda game: "Top right: the mover's result there, with best play.", _values),
-    Overlay("p", "probabilities", lambda game: "Bottom: the chance that the policy would play there.", _chances),
+    Overlay(
+        "m",
+        "move values",
+        lambda game: "Win, draw or loss is the mover's result after playing there, with best play by both.",
+        _values,
+    ),
+    Overlay(
+        "p",
+        "probabilities",
+        lambda game: "The chance is how often {policy} would choose the cell in this position.",
+        _chances,
+    ),
 )

@@ -1,13 +1,12 @@
 """A match as a GIF or a PNG strip. It needs no display."""
 
 import io
+from dataclasses import replace
 
 from PIL import Image
 
 from ttt_envs.errors import InputError
-from ttt_envs.render.board import draw_game
-from ttt_envs.render.canvas import Canvas
-from ttt_envs.render.captions import standing
+from ttt_envs.render.board import Scene, picture
 from ttt_envs.render.match import Match
 from ttt_envs.render.strips import losing_move_in
 from ttt_envs.render.viewer import FRAME_SIDE
@@ -24,11 +23,8 @@ def record(match: Match, suffix: str) -> bytes:
     side = FRAME_SIDE if animated else _STRIP_SIDE
     losing_move, frames = losing_move_in(match.history), []
     for made, (history, caption) in enumerate(match.frames):
-        canvas, status = Canvas((side, side)), standing(history)
-        draw_game(
-            canvas, canvas.rect, history, caption, numbered=True, status=status, last_move_loses=made - 1 == losing_move
-        )
-        frames.append(Image.fromarray(canvas.pixels()))
+        scene = replace(Scene.of(history, caption), numbered=True, last_move_loses=made - 1 == losing_move)
+        frames.append(Image.fromarray(picture(scene, side).pixels()))
     if animated:
         durations = [_MOVE_MS] * (len(frames) - 1) + [_LAST_MS]
         frames[0].save(content, "GIF", save_all=True, append_images=frames[1:], duration=durations, loop=0)

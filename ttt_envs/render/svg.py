@@ -1,22 +1,23 @@
 """A board as SVG. It needs no pygame, and paints its own background, so it shows in a dark notebook too."""
 
 from ttt_envs.game.history import History
-from ttt_envs.render.colours import FAINT, INK, LAST_MOVE, LOSING_MOVE, PAPER, PLAYER_COLOURS, Colour
+from ttt_envs.render.colours import BACKDROP, FAINT, INK, LAST_MOVE, LOSING_MOVE, OUTLINE, PAPER, PLAYER_COLOURS, Colour
 
-_CELL = 10  # in the drawing's own units
+_CELL, _TILE = 10, 9  # in the drawing's own units
 
 
 def board_svg(history: History, cell_pixels: int, last: int | None = None, is_losing: bool = False) -> str:
     """Empty cells show their numbers. The cell `last` is tinted, and framed too if it is the losing move."""
-    position, game, shapes = history.position, history.position.game, []
+    position, game = history.position, history.position.game
+    shapes = [f'<rect width="100%" height="100%" rx="1" fill="{_css(BACKDROP)}"/>']
     centres = [((cell % game.cols + 0.5) * _CELL, (cell // game.cols + 0.5) * _CELL) for cell in range(game.cells)]
     tint = LOSING_MOVE if is_losing else LAST_MOVE
     for cell, mark in enumerate(position.board):
         colour = PLAYER_COLOURS.get(history.owner(cell) or 0, INK)
-        shapes.append(_square(*centres[cell], _CELL, _css(tint if cell == last else PAPER), _pen(FAINT, 0.3)))
+        shapes.append(_square(*centres[cell], _TILE, _css(tint if cell == last else PAPER), _pen(OUTLINE, 0.3)))
         shapes.append(_number(*centres[cell], cell) if mark == "." else _mark(*centres[cell], mark, _pen(colour, 1.1)))
     if is_losing and last is not None:
-        shapes.append(_square(*centres[last], _CELL - 0.8, "none", _pen(INK, 0.8)))
+        shapes.append(_square(*centres[last], _TILE, "none", _pen(INK, 0.8)))
     for line in history.completed_lines:
         (x1, y1), (x2, y2) = centres[line[0]], centres[line[-1]]
         shapes.append(f'<path d="M{x1} {y1}L{x2} {y2}" {_pen(INK, 0.7)}/>')
@@ -27,7 +28,8 @@ def board_svg(history: History, cell_pixels: int, last: int | None = None, is_lo
 
 
 def _square(x: float, y: float, side: float, fill: str, pen: str) -> str:
-    return f'<rect x="{x - side / 2:g}" y="{y - side / 2:g}" width="{side}" height="{side}" fill="{fill}" {pen}/>'
+    corner = f'x="{x - side / 2:g}" y="{y - side / 2:g}"'
+    return f'<rect {corner} width="{side}" height="{side}" rx="0.8" fill="{fill}" {pen}/>'
 
 
 def _mark(x: float, y: float, mark: str, pen: str) -> str:

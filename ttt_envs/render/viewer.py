@@ -25,9 +25,9 @@ class Viewer:
         if self.mode == "ansi":
             return [history_text(history) for history in histories]
         if self.mode == "rgb_array":
-            from ttt_envs.render.board import picture
+            from ttt_envs.render.board import Scene, picture
 
-            return [picture(history, FRAME_SIDE).pixels() for history in histories]
+            return [picture(Scene.of(history), FRAME_SIDE).pixels() for history in histories]
         if self.mode == "human":
             from ttt_envs.render.monitor import Monitor
 

@@ -156,7 +156,7 @@ def _stage_refutation(policy: GamePolicy, seat: str | None, seed: int | None) ->
         ).verdict
         budget.jobs_left -= 1
         if moves := verdict.refutation:
-            players = [Player("The refuter")]
+            players = [Player("the refuter")]
             players.insert(side, Player.of(policy))
             return players, Script(moves)
         lines.insert(0, f"{seat_sentence(policy.game, SEATS[side], verdict)} {verdict.evidence}")

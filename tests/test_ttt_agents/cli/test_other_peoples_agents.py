@@ -46,7 +46,7 @@ def test_play_and_watch_take_dice_and_memory(ttt, monkeypatch):
     Path("dice.py").write_text("import random\nplay = lambda position: random.choice(position.legal_moves)")
     assert "wins" in ttt("watch", "dice.py:play", "--layout", "position", "--refutation", "--out", "lost.gif").out
     monkeypatch.setattr(sys, "stdin", io.StringIO("0\n"))
-    assert "played 4" in ttt("play", f"{FILE}:remembers", "--layout", "moves", "--text", "--seat", "first").out
+    assert "chose cell 4" in ttt("play", f"{FILE}:remembers", "--layout", "moves", "--text", "--seat", "first").out
 
 
 def test_python_shows_what_the_command_does(ttt):

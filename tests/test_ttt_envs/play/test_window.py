@@ -79,11 +79,11 @@ def test_whole_games_by_mouse(variant, side, opponent, cols):
 @pytest.mark.parametrize(
     ("variant", "cells", "ending"),
     [
-        ("normal", "345", "You win. You completed a line"),
-        ("normal", "348", "You lose. lowest_cell completed a line"),
-        ("misere", "345", "You lose. You completed a line"),
-        ("misere", "348", "You win. lowest_cell completed a line"),
-        ("notakto", "48", "You lose. You completed a line"),
+        ("normal", "345", "You win You completed a line"),
+        ("normal", "348", "You lose lowest_cell completed a line"),
+        ("misere", "345", "You lose You completed a line"),
+        ("misere", "348", "You win lowest_cell completed a line"),
+        ("notakto", "48", "You lose You completed a line"),
     ],
 )
 def test_it_says_whose_move_it_is_and_why_a_game_ended_and_offers_the_next(variant, cells, ending):
@@ -163,13 +163,13 @@ def test_an_opponent_for_one_variant_gives_way_to_the_default():
 
 def test_the_caption_names_the_module():
     window = playing("misere")
-    assert "The paper's player played 4: opens in the centre (centre)" in words(window)
+    assert "The paper's player chose cell 4: opens in the centre (centre)" in words(window)
     press(window, "0")
-    assert "played 8: takes the cell opposite your mark (mirror)" in words(window)
+    assert "chose cell 8: takes the cell opposite your mark (mirror)" in words(window)
 
 
 @pytest.mark.parametrize(("variant", "keys"), [("normal", "lwmp"), ("misere", "lcwmp"), ("notakto", "cwmp")])
-def test_each_overlay_changes_the_board_and_shows_its_legend(variant, keys):
+def test_each_overlay_changes_the_board_and_moves_nothing(variant, keys):
     window = playing(variant, side=0)
     for cell in {"normal": [4, 1, 0, 2], "misere": [0, 4, 1, 5], "notakto": [4, 1]}[variant]:
         window.session.match.play(cell)
@@ -178,12 +178,28 @@ def test_each_overlay_changes_the_board_and_shows_its_legend(variant, keys):
     def board():
         return pygame.image.tobytes(window.canvas.surface.subsurface(window.layout.board), "RGB")
 
-    plain = board(), words(window)
+    plain, buttons, texts = board(), window.buttons, window.canvas.texts
     for key in keys:
+        click(window, buttons[key].center)
+        assert board() != plain and window.buttons == buttons, key
+        assert all(text in window.canvas.texts for text in texts), key
         press(window, key)
-        assert board() != plain[0] and len(words(window)) > len(plain[1]) + 30, key
-        press(window, key)
-        assert (board(), words(window)) == plain
+        assert (board(), window.canvas.texts) == (plain, texts)
+
+
+def test_buttons_stay_where_they_are_in_every_variant():
+    window = playing()
+    places = dict(window.buttons)
+    for _ in VARIANTS:
+        press(window, "v")
+        assert all(places.setdefault(key, box) == box for key, box in window.buttons.items())
+
+
+def test_every_number_in_a_cell_says_what_it_is():
+    window = playing("misere")
+    press(window, *"lmp")
+    in_cell = {text for text, box in window.canvas.texts if window.layout.cells[0].contains(box)}
+    assert in_cell == {"cell 0", "label 1", "draw", "chance 12%"}
 
 
 @pytest.mark.parametrize(

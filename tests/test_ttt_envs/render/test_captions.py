@@ -18,13 +18,13 @@ def caption(policy, cells, other=YOU):
 
 def test_an_emergency_says_whether_it_wins_or_blocks():
     paper = make_policy("paper")
-    assert caption(paper, [0, 3, 1, 4, 2]) == "The paper's player played 2: completes its own line (emergency)"
-    assert caption(paper, [0, 4, 8, 1, 7]) == "The paper's player played 7: blocks your line (emergency)"
+    assert caption(paper, [0, 3, 1, 4, 2]) == "The paper's player chose cell 2: completes its own line (emergency)"
+    assert caption(paper, [0, 4, 8, 1, 7]) == "The paper's player chose cell 7: blocks your line (emergency)"
     assert "blocks the other's line" in caption(paper, [0, 4, 8, 1, 7], Player("Blue"))
 
 
 def test_a_users_agent_keeps_its_name_and_is_given_no_reason():
-    assert caption(as_policy(lowest_cell), [0]) == "lowest_cell played 0"
+    assert caption(as_policy(lowest_cell), [0]) == "lowest_cell chose cell 0"
 
 
 @pytest.mark.parametrize(("name", "variant"), [(name, variant) for name in STRATEGIES for variant in STRATEGIES[name]])

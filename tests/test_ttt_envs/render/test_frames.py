@@ -12,7 +12,7 @@ from reference import VARIANTS
 import ttt_envs
 from ttt_envs import Game
 from ttt_envs.game.history import History
-from ttt_envs.render.board import Geometry, picture
+from ttt_envs.render.board import Geometry, Scene, picture
 from ttt_envs.render.canvas import pygame
 from ttt_envs.render.colours import INK
 from ttt_envs.render.match import Match, Player, Script
@@ -62,7 +62,7 @@ def test_pixels_match_the_board_in_both_interfaces(variant, rows, cols):
 )
 def test_the_result_is_in_words_and_a_line_is_struck_through(variant, moves, words):
     assert frame(variant, moves, "ansi").splitlines()[-1] == words
-    drawn = " ".join(text for text, _ in picture(History.replay(Game(variant), moves)[-1], 480).texts)
+    drawn = " ".join(text for text, _ in picture(Scene.of(Game(variant).replay(moves)), 480).texts)
     assert (words.replace("First player (X)", "Red")) in drawn
     box = cells_of(Game())[0]
     assert (tuple(frame(variant, moves)[box.centery, box.right - 15]) == INK) == (moves[-1] == 2)
@@ -137,9 +137,9 @@ def test_a_game_of_five_moves_gives_six_frames():
 @pytest.mark.parametrize(
     ("variant", "moves", "key", "field", "expected"),
     [
-        ("misere", [1], "l", "label", {0: "1", 2: "1", 3: "0", 4: "1", 5: "0", 6: "0", 7: "1", 8: "0"}),
+        ("misere", [1], "l", "label", {cell: f"label {int(cell in (0, 2, 4, 7))}" for cell in (0, *range(2, 9))}),
         ("notakto", [4, 2], "c", "prohibited", {6: True}),
-        ("notakto", [4], "c", "label", dict(zip((0, 1, 2, 3, 5, 6, 7, 8), "ABCDDCBA", strict=True))),
+        ("notakto", [4], "c", "label", {cell: f"line {name}" for cell, name in enumerate("ABCD DCBA") if cell != 4}),
         ("normal", [4, 1, 0, 8, 3], "w", "shaded_for", {5: (1,), 6: (1,)}),
         ("notakto", [4, 1], "w", "shaded_for", {6: (1,), 8: (1,)}),
         ("misere", [], "m", "value", dict.fromkeys(range(9), -1) | {4: 0}),
