@@ -8,6 +8,7 @@ from concurrent.futures import Future
 from functools import partial
 from typing import Any
 
+from ttt_envs.play.animation import Animation
 from ttt_envs.play.panel import Panel
 from ttt_envs.play.sessions import Session
 from ttt_envs.render import display
@@ -34,7 +35,8 @@ class Window:
         self._windowed_size, self.fullscreen = size, fullscreen
         self._job: tuple[Future[Any], Callable[[Any], None]] | None = None
         self._notes: Notes | None = None
-        self._shown, self._shown_since = session.match.history, time.monotonic()
+        self._shown = session.match.history
+        self._animation = Animation(self._shown, self._shown)
         display.open_window(size, fullscreen)
         self._draw()
 
@@ -47,7 +49,7 @@ class Window:
 
     @property
     def busy(self) -> bool:
-        return self._job is not None or self._needs_notes or self.session.wants_move
+        return self._job is not None or self._needs_notes or self.session.wants_move or self._animation.running
 
     def tick(self) -> None:
         """Sleep until there is something to do, then do it."""
@@ -57,11 +59,11 @@ class Window:
             (future, use), self._job = self._job, None
             use(future.result())
             changes.append(True)
-        if self.session.match.history is not self._shown:
-            self._shown, self._shown_since, self._notes = self.session.match.history, time.monotonic(), None
+        if (history := self.session.match.history) is not self._shown:
+            self._animation, self._shown, self._notes = Animation(self._shown, history), history, None
         if self._job is None:
             self._start_job()
-        if any(changes):
+        if any(changes) or self._animation.running:
             self._draw()
 
     @property
@@ -82,7 +84,7 @@ class Window:
         if self._needs_notes:
             overlays = [overlay for overlay in OVERLAYS if overlay.key in lit]
             self._job = (_in_background(partial(annotate, history, overlays, session.shown_policy)), use_notes)
-        elif session.wants_move and time.monotonic() >= self._shown_since + session.pace:
+        elif session.wants_move and time.monotonic() >= self._animation.began + session.pace:
             self._job = _in_background(partial(session.match.choose, history)), use_move
 
     def _handle(self, event: pygame.event.Event) -> bool:
@@ -143,6 +145,7 @@ class Window:
         session, match, self.canvas = self.session, self.session.match, Canvas(display.window_size() or SIZE)
         panel, hovered = Panel(self.canvas), self._hovered
         offers_another = session.takes_moves and match.history.over
+        mark_grown, line_grown = self._animation.frame()
         scene = Scene(
             match.history,
             session.status,
@@ -153,6 +156,8 @@ class Window:
             notes=self._notes,
             cursor=self._cursor,
             preview=hovered if session.awaits_person and isinstance(hovered, int) else None,
+            mark_grown=mark_grown,
+            line_grown=line_grown,
         )
         self.layout = draw_game(self.canvas, panel.board_area, scene)
         panel.draw(session, self._lit, hovered if isinstance(hovered, str) else None)

@@ -22,6 +22,8 @@ class Scene:
     notes: Notes | None = None
     cursor: int | None = None
     preview: int | None = None  # a cell that shows a pale mark of the mover's
+    mark_grown: float = 1.0  # in an animation, how much there is of the last mark
+    line_grown: float = 1.0  # and of the stroke through a completed line
 
     @classmethod
     def of(cls, history: History, caption: str = "") -> "Scene":
@@ -58,10 +60,12 @@ def draw_game(canvas: Canvas, area: pygame.Rect, scene: Scene) -> Geometry:
     geometry = Geometry(history.position.game, area)
     for cell, box in enumerate(geometry.cells):
         _draw_cell(Cell(canvas, box, history.position.game), cell, scene)
-    for line in history.completed_lines:
-        start, end = (pygame.Vector2(geometry.cells[cell].center) for cell in (line[0], line[-1]))
-        overshoot = (end - start) / (len(line) - 1) * 0.33
-        canvas.stroke((*(start - overshoot),), (*(end + overshoot),), max(2, geometry.side * 0.045), INK)
+    for line in history.completed_lines if scene.line_grown else ():
+        first, last = (pygame.Vector2(geometry.cells[cell].center) for cell in (line[0], line[-1]))
+        overshoot = (last - first) / (len(line) - 1) * 0.33
+        start = first - overshoot
+        end = start.lerp(last + overshoot, scene.line_grown)
+        canvas.stroke((start.x, start.y), (end.x, end.y), max(2, geometry.side * 0.045), INK)
     speaker = history.winner if history.over else history.position.to_move
     canvas.text(scene.status, geometry.status, geometry.unit * 0.046, PLAYER_COLOURS.get(speaker, INK), bold=True)
     canvas.text(scene.remark, geometry.remark, geometry.text_size, MUTED)
@@ -83,7 +87,8 @@ def _draw_cell(drawn: Cell, cell: int, scene: Scene) -> None:
     else:
         drawn.tile(note)
     if history.position.board[cell] != ".":
-        drawn.mark(history.owner(cell))
+        is_new = history.moves[-1:] == (cell,) and not history.forfeited
+        drawn.mark(history.owner(cell), scene.mark_grown if is_new else 1)
     else:
         if cell == scene.preview:
             drawn.mark(history.position.to_move, pale=True)

@@ -1,6 +1,7 @@
 import itertools
 import threading
 from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,15 +9,19 @@ from helpers import lowest_cell, owners_after, seen_owners, slow_except
 from reference import VARIANTS
 
 from ttt_envs import Game, as_policy, make_policy
+from ttt_envs.play import animation
 from ttt_envs.play.sessions import PeopleSession, PlaySession, WatchSession
 from ttt_envs.play.window import SIZE, Window
 from ttt_envs.render import display
 from ttt_envs.render.canvas import pygame
+from ttt_envs.render.colours import INK
 from ttt_envs.render.match import Match, Player
 
 
 @pytest.fixture(autouse=True)
-def _video():
+def _video(monkeypatch):
+    monkeypatch.setattr(animation, "MARK_SECONDS", 0)
+    monkeypatch.setattr(animation, "LINE_SECONDS", 0)
     assert display.has_display()
     yield
     display.close_window()
@@ -115,6 +120,31 @@ def test_hovering_previews_only_a_move_that_can_be_made():
     plain = hover((1, 1))
     assert hover(window.layout.cells[0].center) != plain and moves(window) == [4]
     assert hover(window.layout.cells[4].center) == plain
+
+
+def test_a_mark_grows_and_then_its_line_is_struck_but_an_undo_is_at_once(monkeypatch):
+    window = Window(PeopleSession(Game()))
+    press(window, *"0314")
+    clock = SimpleNamespace(monotonic=lambda: 0)
+    monkeypatch.setattr(animation, "time", clock)
+    monkeypatch.setattr(animation, "MARK_SECONDS", 1)
+    monkeypatch.setattr(animation, "LINE_SECONDS", 1)
+
+    def red_and_struck(seconds):
+        clock.monotonic = lambda: seconds
+        window.tick()
+        pixels = window.canvas.pixels().astype(int)
+        box = window.layout.cells[2]
+        patch = pixels[box.top : box.bottom, box.left : box.right]
+        return (patch[..., 0] - patch[..., 1] > 120).sum(), (abs(pixels[box.centery, : box.right] - INK) < 8).all(
+            axis=1
+        ).sum()
+
+    window.session.offer(2)
+    (red, struck) = zip(*map(red_and_struck, (0, 0.3, 1, 1.3, 2)), strict=True)
+    assert red[0] < red[1] < red[2] and 0 == struck[2] < struck[3] < struck[4] and not window.busy
+    press(window, "u")
+    assert_screen_shows_the_game(window)
 
 
 def test_escape_leaves_fullscreen_before_it_quits():
