@@ -3,7 +3,9 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache, partial
 
 import numpy as np
 
@@ -11,7 +13,7 @@ from ttt_envs.errors import InputError
 from ttt_envs.game.game import Game
 from ttt_envs.game.seats import SEATS
 from ttt_envs.game.variants import VARIANTS
-from ttt_envs.policies.named import default_policy
+from ttt_envs.policies.named import NAMES, RulePolicy, default_policy, make_policy
 from ttt_envs.policies.protocol import GamePolicy
 from ttt_envs.render.captions import as_sentence, ending, status_in_pictures, title_of
 from ttt_envs.render.colours import COLOUR_NAMES
@@ -29,6 +31,7 @@ class Session(ABC):
     match: Match
     pace: float  # seconds before a move that plays itself
     takes_moves = False
+    notice = ""  # something that the person did not ask for, and should know
     shown_title: str  # of `shown_policy`, in a legend
 
     @property
@@ -87,8 +90,12 @@ class PlaySession(Session):
     def __init__(
         self, game: Game, opponent_for: Callable[[Game], GamePolicy], side: int, rng: np.random.Generator
     ) -> None:
-        self._opponent_for, self._side, self._rng = opponent_for, side, rng
-        self._opponent, self._notice = opponent_for(game), ""
+        self._side, self._rng = side, rng
+        # The one that was named, and then the built-in ones. Each refuses a game that it does not know.
+        self._choices: list[Callable[[Game], GamePolicy]] = [cache(opponent_for)]
+        self._opponent = self._choices[0](game)
+        self._choices += [partial(make_policy, name) for name in NAMES if name != _built_in_name(self._opponent)]
+        self._choice, self._chosen_title = 0, title_of(self._opponent)
         self._earlier_results: Counter[str] = Counter()
         self._begin()
 
@@ -98,13 +105,14 @@ class PlaySession(Session):
             Command("u", "undo", self.undo),
             Command("n", "new game", self.new_game),
             Command("v", "next variant", self.next_variant),
+            Command("o", "next opponent", self.next_opponent),
             Command("s", "swap seats", self.swap_seats),
         ]
 
     @property
     def seating(self) -> str:
         colour = COLOUR_NAMES[self._side + 1].lower()
-        return f"You play {SEATS[self._side]}, in {colour}, against {title_of(self._opponent)}.{self._notice}"
+        return f"You play {SEATS[self._side]}, in {colour}, against {title_of(self._opponent)}."
 
     @property
     def tally(self) -> str:
@@ -146,9 +154,21 @@ class PlaySession(Session):
     def next_variant(self) -> None:
         game = _next_variant(self.match.game)
         try:
-            self._opponent, self._notice = self._opponent_for(game), ""
+            self._opponent, self.notice = self._choices[self._choice](game), ""
         except InputError:
-            self._opponent, self._notice = (default_policy(game), " Your opponent does not know this variant.")
+            self._opponent = default_policy(game)
+            cause = f"{self._chosen_title} does not know {game.rules.variant.title}"
+            self.notice = as_sentence(f"{cause}, so {title_of(self._opponent)} steps in.")
+        self.new_game()
+
+    def next_opponent(self) -> None:
+        """The next that knows this game. Several of the built-in ones know every game."""
+        before = self._opponent
+        while self._opponent is before:
+            self._choice = (self._choice + 1) % len(self._choices)
+            with suppress(InputError):
+                self._opponent = self._choices[self._choice](before.game)
+        self._chosen_title, self.notice = title_of(self._opponent), ""
         self.new_game()
 
     def _begin(self) -> None:
@@ -243,6 +263,10 @@ class WatchSession(Session):
     def _set_paused(self, paused: bool) -> None:
         self._paused, self._stepping = paused, False
         self.pace = 0.0 if paused else 1.0
+
+
+def _built_in_name(policy: GamePolicy) -> str | None:
+    return policy.name if isinstance(policy, RulePolicy) and not policy.noise else None
 
 
 def _next_variant(game: Game) -> Game:

@@ -13,7 +13,7 @@ def play_in_terminal(session: Session) -> None:
     while True:
         if session.match is not match:
             match = session.match
-            say(f"\n{match.history.rule}. {session.seating}")
+            say(f"\n{match.history.rule}. {session.seating} {session.notice}".rstrip())
         while match.moves_by_itself:
             match.play_out()
             say(match.caption)

@@ -169,6 +169,8 @@ class Window:
     @property
     def _remark(self) -> str:
         session = self.session
+        if session.notice and not session.match.history.over:
+            return session.notice
         if session.awaits_person:
             return f"Click a cell{', type its number,' if session.takes_digits else ''} or use the arrows and Enter."
         return session.ending

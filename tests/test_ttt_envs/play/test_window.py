@@ -185,10 +185,28 @@ def test_typing_a_two_digit_cell_plays_no_other_cell():
     assert moves(window) == [] and "type its number" not in words(window)
 
 
-def test_an_opponent_for_one_variant_gives_way_to_the_default():
-    window = playing("notakto", "paper-basic")
+def test_an_opponent_for_one_variant_gives_way_to_the_default_and_comes_back():
+    mine = as_policy(lowest_cell, "notakto")
+    window = playing("notakto", mine)
     press(window, "v")
-    assert "against the paper's player. Your opponent does not know this variant" in words(window)
+    assert "lowest_cell does not know Normal, so the paper's player steps in." in words(window)
+    press(window, "v", "v")
+    assert "against lowest_cell." in words(window) and "steps in" not in words(window)
+
+
+@pytest.mark.parametrize(
+    ("game", "named", "others"),
+    [
+        (Game("normal"), lowest_cell, ["paper", "random", "perfect", "lookahead", "lowest_cell"]),
+        (Game("misere"), "random", ["paper", "paper-repaired", "perfect", "lookahead", "random"]),
+        (Game("notakto", 3, 4), "perfect", ["random", "lookahead", "perfect"]),
+    ],
+)
+def test_the_opponent_changes_among_those_that_know_the_game(game, named, others):
+    window = playing(game, named)
+    for name in others:
+        click(window, window.buttons["o"].center)
+        assert window.session.match.players[0].policy.name == name and len(moves(window)) == 1
 
 
 def test_the_caption_names_the_module():
