@@ -19,6 +19,8 @@ from ttt_envs.render.overlays import OVERLAYS, Notes, annotate
 
 SIZE = (1040, 700)
 _BUSY_WAIT, _IDLE_WAIT = 0.015, 0.25  # seconds; the idle one bounds how long Ctrl-C takes
+_PATIENCE = 0.25  # seconds of work on the overlays before a notice; quicker work would only make it flicker
+_WORKING = "Working out the overlays. A large board takes some seconds, once."
 _AGAIN = "play again"  # a button with no key of its own
 _ARROWS = {"left": (0, -1), "right": (0, 1), "up": (-1, 0), "down": (1, 0)}
 _REDRAWS = (pygame.VIDEORESIZE, pygame.WINDOWSIZECHANGED, pygame.WINDOWEXPOSED)
@@ -35,6 +37,8 @@ class Window:
         self._windowed_size, self.fullscreen = size, fullscreen
         self._job: tuple[Future[Any], Callable[[Any], None]] | None = None
         self._notes: Notes | None = None
+        self._notes_since = time.monotonic()
+        self._drawn_remark = ""
         self._shown = session.match.history
         self._animation = Animation(self._shown, self._shown)
         display.open_window(size, fullscreen)
@@ -60,15 +64,19 @@ class Window:
             use(future.result())
             changes.append(True)
         if (history := self.session.match.history) is not self._shown:
-            self._animation, self._shown, self._notes = Animation(self._shown, history), history, None
+            self._animation, self._shown = Animation(self._shown, history), history
+            self._forget_notes()
         if self._job is None:
             self._start_job()
-        if any(changes) or self._animation.running:
+        if any(changes) or self._animation.running or self._remark != self._drawn_remark:
             self._draw()
 
     @property
     def _needs_notes(self) -> bool:
         return bool(self._lit) and self._notes is None
+
+    def _forget_notes(self) -> None:
+        self._notes, self._notes_since = None, time.monotonic()
 
     def _start_job(self) -> None:
         session, history, lit = self.session, self._shown, set(self._lit)
@@ -125,7 +133,8 @@ class Window:
         elif key in commands:
             commands[key]()
         elif any(overlay.key == key and overlay.legend(game) for overlay in OVERLAYS):
-            self._lit, self._notes = self._lit ^ {key}, None
+            self._lit ^= {key}
+            self._forget_notes()
         elif key.isdecimal() and session.takes_digits:
             session.offer(int(key))
         elif key in ("return", "enter", "space") and self._cursor is not None:
@@ -146,10 +155,11 @@ class Window:
         panel, hovered = Panel(self.canvas), self._hovered
         offers_another = session.takes_moves and match.history.over
         mark_grown, line_grown = self._animation.frame()
+        self._drawn_remark = self._remark
         scene = Scene(
             match.history,
             session.status,
-            self._remark,
+            self._drawn_remark,
             "" if offers_another else match.caption,
             numbered=not match.history.over,
             last_move_loses=match.last_move_loses,
@@ -169,6 +179,8 @@ class Window:
     @property
     def _remark(self) -> str:
         session = self.session
+        if self._needs_notes and time.monotonic() >= self._notes_since + _PATIENCE:
+            return _WORKING
         if session.notice and not session.match.history.over:
             return session.notice
         if session.awaits_person:

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from helpers import lowest_cell, owners_after, seen_owners, slow_except
+from helpers import lowest_cell, owners_after, seen_owners, slow_except, wait_for
 from reference import VARIANTS
 
 from ttt_envs import Game, as_policy, make_policy
@@ -283,6 +283,17 @@ def test_closing_is_clean_whoever_is_to_move(opponent_is_thinking):
     window.run()
     release.set()
     assert pygame.display.get_surface() is None and moves(window) == []
+
+
+def test_slow_overlays_are_announced(monkeypatch):
+    release = threading.Event()
+    monkeypatch.setattr("ttt_envs.play.window._PATIENCE", 0.03)
+    monkeypatch.setattr(Game, "move_values", lambda game, position: release.wait() and {0: 1})
+    window = playing()
+    pygame.event.post(pygame.event.Event(pygame.KEYDOWN, key=pygame.K_m))
+    wait_for(lambda: window.tick() or "Working out the overlays" in words(window), seconds=10)
+    release.set()
+    assert "Working out" not in words(settle(window)) and "cell 0 win" in words(window)
 
 
 def test_an_idle_window_sleeps_and_draws_nothing(monkeypatch):
