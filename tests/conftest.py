@@ -1,6 +1,7 @@
 import os
 import sys
 from collections import namedtuple
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -25,7 +26,7 @@ def _work_in_scratch_folder(tmp_path, monkeypatch):
 
 @pytest.fixture(autouse=True)
 def _no_waiting_between_frames(monkeypatch):
-    monkeypatch.setattr("ttt_envs.render.viewer.RENDER_FPS", 1000)
+    monkeypatch.setattr("ttt_envs.render.monitor.pygame.time.Clock", lambda: SimpleNamespace(tick=lambda fps: 0))
 
 
 @pytest.fixture

@@ -135,7 +135,7 @@ class TicTacToeAECEnv(AECEnv[str, Any, Any]):
         return np.array(self._node.boards[FIRST])
 
     def render(self) -> Any:
-        return self._viewer.render([self._history()])[0]
+        return self._viewer.render([self._history()], self.metadata)[0]
 
     def close(self) -> None:
         self._viewer.close()

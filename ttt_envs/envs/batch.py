@@ -125,16 +125,14 @@ class Batch:
             return None if self._lone_sampler is None else self._lone_sampler.reply_to_one
         return _no_reply
 
-    def render(self) -> list[Any]:
-        return (
-            self.viewer.render(self._histories_of(self.states, self.move_lists))
-            if self.viewer.mode
-            else [None] * self.size
-        )
+    def render(self, metadata: Mapping[str, Any]) -> list[Any]:
+        if self.viewer.mode is None:
+            return [None] * self.size
+        return self.viewer.render(self._histories_of(self.states, self.move_lists), metadata)
 
-    def show_if_human(self) -> None:
+    def show_if_human(self, metadata: Mapping[str, Any]) -> None:
         if self.viewer.mode == "human":
-            self.render()
+            self.render(metadata)
 
     def as_cells(self, actions: Any, ignored: Array | None = None) -> Array:
         cells = np.asarray(actions)

@@ -93,7 +93,7 @@ class TicTacToeEnv(gym.Env[Array, Any]):
             illegal=illegal,
             render_mode=render_mode,
         )
-        self.metadata = dict(METADATA)
+        self.metadata = dict(self.metadata)
         self.observation_space, self.action_space = self._form.space(), spaces.Discrete(self.game.cells)
         self._cells, self._read = self.game.cells, self._batch.read
         self._result_of = _step_results(self._form)
@@ -109,7 +109,7 @@ class TicTacToeEnv(gym.Env[Array, Any]):
         batch = self._batch
         if options or self._opponent_changed or self._quick_reply is None:
             batch.reset(self.np_random, options=options)
-            batch.show_if_human()
+            batch.show_if_human(self.metadata)
             state, self._quick_reply, self._opponent_changed = batch.states.item(), batch.quick_reply(), False
         else:
             starts, rng = batch.starts, self._np_random or self.np_random
@@ -131,7 +131,7 @@ class TicTacToeEnv(gym.Env[Array, Any]):
             raise InputError(NO_GAME if state is None else "The game is over. Call reset() first.")
         if reply is None:
             self._batch.step(np.array([cell]), self.np_random)
-            self._batch.show_if_human()
+            self._batch.show_if_human(self.metadata)
             self._state = state = self._batch.states.item()
         else:
             self._state = state = reply(self._read.play_one(state, cell), self._np_random or self.np_random)
@@ -155,7 +155,7 @@ class TicTacToeEnv(gym.Env[Array, Any]):
         self._opponent_changed = True
 
     def render(self) -> Any:
-        return self._batch.render()[0]
+        return self._batch.render(self.metadata)[0]
 
     def close(self) -> None:
         self._batch.viewer.close()

@@ -106,7 +106,7 @@ class TicTacToeVectorEnv(VectorEnv[Array, Any, Array]):
         batch = self._batch
         batch.reset(self.np_random, games, options)
         self._finished = batch.read.finished(batch.states)
-        batch.show_if_human()
+        batch.show_if_human(self.metadata)
         return self._boards(batch.states), self._infos(batch.states, games)
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, Infos]:
@@ -120,7 +120,7 @@ class TicTacToeVectorEnv(VectorEnv[Array, Any, Array]):
         states = batch.states
         rewards, self._finished = read.rewards(states), read.finished(states)
         if self.render_mode:
-            batch.show_if_human()
+            batch.show_if_human(self.metadata)
         if self._restarts_now and self._finished.any():
             endings = self._restart_now()
             states = batch.states
@@ -140,7 +140,7 @@ class TicTacToeVectorEnv(VectorEnv[Array, Any, Array]):
         self._batch.set_opponent(policy)
 
     def render(self) -> tuple[Any, ...]:
-        return tuple(self._batch.render())
+        return tuple(self._batch.render(self.metadata))
 
     def close_extras(self, **kwargs: Any) -> None:
         if hasattr(self, "_batch"):  # older Gymnasium also closes an environment whose arguments were refused

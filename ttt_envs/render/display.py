@@ -25,7 +25,8 @@ def open_window(size: tuple[int, int], fullscreen: bool = False) -> None:
     if fullscreen:
         pygame.display.set_mode(pygame.display.get_desktop_sizes()[0], pygame.FULLSCREEN)
     else:
-        pygame.display.set_mode(size, pygame.RESIZABLE)
+        pygame.display.set_mode(size, pygame.RESIZABLE | pygame.SHOWN)
+    pygame.event.clear(pygame.QUIT)  # one that an earlier window left
 
 
 def window_size() -> tuple[int, int] | None:
@@ -38,6 +39,10 @@ def show(canvas: Canvas) -> None:
     if (surface := pygame.display.get_surface()) is not None:
         surface.blit(canvas.surface, (0, 0))
         pygame.display.flip()
+
+
+def hide_window() -> None:
+    pygame.display.set_mode(pygame.display.get_window_size(), pygame.HIDDEN)
 
 
 def close_window() -> None:

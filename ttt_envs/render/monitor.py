@@ -1,7 +1,6 @@
 """The window of `render_mode="human"`, which shows games and takes no moves."""
 
 import math
-import time
 import warnings
 from collections.abc import Sequence
 
@@ -15,17 +14,21 @@ _MOST_GAMES = 16
 
 
 class Monitor:
-    def __init__(self, fps: float) -> None:
-        self._pause = 1 / fps
-        self._showing = display.has_display()
+    def __init__(self) -> None:
+        self._clock = pygame.time.Clock()
+        self._is_first_frame = True
+        self._has_display = display.has_display()
+        self._showing = self._has_display  # until a person closes the window
         if not self._showing:
             warnings.warn("There is no display, so render_mode='human' shows nothing. Use 'rgb_array'.", stacklevel=2)
 
-    def show(self, histories: Sequence[History]) -> None:
+    def show(self, histories: Sequence[History], fps: float) -> None:
         if not (self._showing and display.has_display()):
             return
-        if display.window_size() is None:
+        # An earlier environment may have left the window hidden. Later on, a person may have minimised it.
+        if display.window_size() is None or (self._is_first_frame and not pygame.display.get_active()):
             display.open_window(_SIZE)
+        self._is_first_frame = False
         canvas, histories = Canvas(display.window_size() or _SIZE), histories[:_MOST_GAMES]
         across = math.ceil(math.sqrt(len(histories)))
         width, height = canvas.rect.width // across, canvas.rect.height // math.ceil(len(histories) / across)
@@ -33,13 +36,12 @@ class Monitor:
             area = pygame.Rect(index % across * width, index // across * height, width, height)
             draw_game(canvas, area, Scene.of(history))
         display.show(canvas)
-        deadline = time.monotonic() + self._pause
-        while self._showing and (left := deadline - time.monotonic()) > 0:
-            if pygame.event.wait(math.ceil(left * 1000)).type == pygame.QUIT:
-                self.close()
+        self._clock.tick(fps)
+        # Events are only looked at, and video stays on, because the user may run an event loop of their own.
+        if pygame.event.peek(pygame.QUIT):
+            display.hide_window()
+            self._showing = False
 
     def close(self) -> None:
-        """Once closed, by the program or by a person, it stays closed."""
-        if self._showing:
+        if self._has_display:
             display.close_window()
-        self._showing = False

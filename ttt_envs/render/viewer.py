@@ -1,6 +1,6 @@
 """What `render()` does in every environment."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ttt_envs.errors import one_of
@@ -20,8 +20,11 @@ class Viewer:
         self.mode = None if render_mode is None else one_of("render_mode", render_mode, RENDER_MODES)
         self._monitor: Monitor | None = None
 
-    def render(self, histories: Sequence[History]) -> list[Any]:
-        """One frame per history: text, an image, or None when they are shown in a window."""
+    def render(self, histories: Sequence[History], metadata: Mapping[str, Any]) -> list[Any]:
+        """One frame per history: text, an image, or None when they are shown in a window.
+
+        The environment's `metadata` is read anew each time, because users set its `render_fps` when they please.
+        """
         if self.mode == "ansi":
             return [history_text(history) for history in histories]
         if self.mode == "rgb_array":
@@ -31,8 +34,8 @@ class Viewer:
         if self.mode == "human":
             from ttt_envs.render.monitor import Monitor
 
-            self._monitor = self._monitor or Monitor(RENDER_FPS)
-            self._monitor.show(histories)
+            self._monitor = self._monitor or Monitor()
+            self._monitor.show(histories, metadata.get("render_fps", RENDER_FPS))
         return [None] * len(histories)
 
     def close(self) -> None:

@@ -59,7 +59,7 @@ class TicTacToeVecEnv(VecEnv):
         self._reset_options()
         self._lengths[:] = 0
         self._first_states = self.batch.states.copy()
-        self.batch.show_if_human()
+        self.batch.show_if_human(self.metadata)
         return self.observations()
 
     def step_async(self, actions: Array) -> None:
@@ -68,7 +68,7 @@ class TicTacToeVecEnv(VecEnv):
     def step_wait(self) -> VecEnvStepReturn:
         batch, read = self.batch, self.batch.read
         batch.step(self._actions, self.rng)
-        batch.show_if_human()
+        batch.show_if_human(self.metadata)
         self._lengths += 1
         rewards, dones, infos = read.rewards(batch.states), read.finished(batch.states), self._infos(batch.states)
         if dones.any():
@@ -100,7 +100,7 @@ class TicTacToeVecEnv(VecEnv):
             self.batch.set_opponent(policy, games)
             return [None] * len(games)
         if method_name == "render":
-            frames = self.batch.render()
+            frames = self.batch.render(self.metadata)
             return [frames[game] for game in games]
         raise AttributeError(f"No method {method_name!r}. There are action_masks, render and set_opponent.")
 
@@ -117,7 +117,7 @@ class TicTacToeVecEnv(VecEnv):
         return [wrapper_class is Monitor] * len(self._games(indices))
 
     def get_images(self) -> Sequence[Array | None]:
-        return self.batch.render()
+        return self.batch.render(self.metadata)
 
     def close(self) -> None:
         self.batch.viewer.close()

@@ -1,5 +1,6 @@
 import io
 import os
+from types import SimpleNamespace
 
 import gymnasium as gym
 import numpy as np
@@ -9,6 +10,7 @@ from moviepy import VideoFileClip
 from PIL import Image
 from reference import VARIANTS
 
+import ttt_agents
 import ttt_envs
 from ttt_envs import Game
 from ttt_envs.game.history import History
@@ -105,8 +107,47 @@ def test_the_human_window_shows_the_game_and_can_be_closed_twice():
     pygame.event.post(pygame.event.Event(pygame.QUIT))
     for cell in (0, 4, 2):
         env.step(cell)
-    assert pygame.display.get_surface() is None and env.rewards["player_1"] == 1
+    assert not pygame.display.get_active() and env.rewards["player_1"] == 1
     env.close()
+    env.close()
+    assert pygame.display.get_surface() is None
+
+
+def test_a_users_own_event_loop_gets_every_event():
+    env = make("normal", render_mode="human")
+    env.reset()
+    kinds = [pygame.MOUSEBUTTONDOWN, pygame.KEYDOWN, pygame.QUIT]
+    for kind in kinds:
+        pygame.event.post(pygame.event.Event(kind))
+        env.reset()
+    assert [event.type for event in pygame.event.get() if event.type in kinds] == kinds
+    env.reset()
+    assert not pygame.display.get_active() and not pygame.event.peek(kinds)
+    later = make("normal", render_mode="human")
+    later.reset()
+    assert pygame.display.get_active()
+    later.close()
+
+
+@pytest.mark.parametrize(
+    "new_env",
+    [
+        lambda: make("normal", render_mode="human"),
+        lambda: gym.make_vec("ttt_envs/Normal-v0", 2, render_mode="human"),
+        lambda: ttt_envs.env(render_mode="human"),
+        lambda: ttt_envs.parallel_env(render_mode="human", opponent="paper"),
+        lambda: ttt_agents.make_vec_env("normal", 2, render_mode="human"),
+    ],
+    ids=["Gymnasium", "vector", "AEC", "parallel", "SB3"],
+)
+def test_render_fps_is_obeyed(new_env, monkeypatch):
+    rates = []
+    monkeypatch.setattr(pygame.time, "Clock", lambda: SimpleNamespace(tick=rates.append))
+    env = new_env()
+    for rate in (200, 0.5):
+        env.metadata["render_fps"] = rate
+        env.reset()
+        assert rates[-1] == rate
     env.close()
 
 
