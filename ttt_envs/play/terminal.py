@@ -8,18 +8,18 @@ from ttt_envs.render.text import board_lines, side_by_side
 def play_in_terminal(session: Session) -> None:
     """Until the person quits or the input ends."""
     keys = ", ".join(f"{command.key} {command.label}" for command in session.commands)
-    print(f"Type a cell's number. Commands: {keys}, q quit.")
+    say(f"Type a cell's number, or a command:\n{keys}, q quit.")
     match = None
     while True:
         if session.match is not match:
             match = session.match
-            say(f"\n{match.history.rule}. {session.seating} {session.notice}".rstrip())
+            say(f"\n{match.history.rule}.\n{session.seating}\n{session.notice}".rstrip())
         while match.moves_by_itself:
             match.play_out()
             say(match.caption)
         _show(session)
         if not _obey(session):
-            print(session.tally)
+            say(session.tally)
             return
 
 
@@ -50,4 +50,6 @@ def _obey(session: Session) -> bool:
         if typed in cells:
             session.offer(int(typed))
             return True
-        print(f"{typed!r} is not an option. Type one of: {' '.join([*cells, *commands, 'q'])}")
+        is_taken = not history.over and typed in map(str, range(history.position.game.cells))
+        fault = f"Cell {typed} is taken" if is_taken else f"{typed!r} is not an option"
+        say(f"{fault}. Type one of: {' '.join([*cells, *commands, 'q'])}")

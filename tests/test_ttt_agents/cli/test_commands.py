@@ -155,8 +155,8 @@ def test_watch_writes_recordings(ttt, misere_run):
 def test_playing_in_the_terminal(ttt, monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.StringIO("4\n0\nnine\nu\n4\n2\n6\n"))
     text = ttt("play", "lowest.py:play", "--text", "--seat", "first").out
-    assert "'0' is not an option" in text and "'nine' is not an option" in text
-    assert "You win. You completed a line" in text
+    assert "Cell 0 is taken" in text and "'nine' is not an option" in text
+    assert "You win. You completed a line" in text and max(map(len, text.splitlines())) <= 80
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a display")
