@@ -24,7 +24,7 @@ _EXAMPLES: dict[Callable[..., None], list[str]] = {
     experiments.train: ["misere", "--variant notakto --algo tabular --steps 1e5 --out runs/mine"],
     evaluating.evaluate: ["runs/misere", "agent.py:move --layout xo", "model.zip paper --full"],
     playing.play: ["--variant misere", "--opponent runs/misere --seat first", "human"],
-    playing.watch: ["paper random", "lookahead --refutation --out strip.png"],
+    playing.watch: ["paper random", "misere paper random", "lookahead --refutation --out strip.png"],
     solving.solve: ["misere", "--variant notakto --moves 4,1"],
     solving.paper: ["--full"],
     experiments.sweep: ["grid.yaml --out runs/grid"],

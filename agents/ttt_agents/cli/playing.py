@@ -75,6 +75,9 @@ def play(
 def watch(
     first: Annotated[str | None, Argument(help=f"The first player. {options.POLICY_HELP}")] = None,
     second: Annotated[str | None, Argument(help="The second player. Each is the paper's strategy by default.")] = None,
+    named_variant: Annotated[
+        str | None, Argument(metavar="[VARIANT]", help="As --variant. It may also stand before the players.")
+    ] = None,
     variant: options.Variant = None,
     moves: options.Moves = None,
     refutation: Annotated[bool, Option("--refutation", help="Show the game that beats the one policy given.")] = False,
@@ -107,8 +110,16 @@ def watch(
     from ttt_envs.render.match import Match, Player, Script
     from ttt_envs.render.recording import record
 
+    words = [word for word in (first, second, named_variant) if word is not None]
+    variants = [word for word in words if options.is_a_variant(word)]
+    names = [word for word in words if word not in variants]
+    if len(variants) + (variant is not None) > 1:
+        raise InputError("Name the variant once: with --variant, or without it.")
+    if len(names) > 2:
+        raise InputError(f"A game has two players, not {len(names)}: {', '.join(names)}.")
+    variant = variants[0] if variants else variant
     reading = options.agent_options(sample, mask, unbatched)
-    sources = options.open_policies([first, second], reading, trust, layout, normalize, search, wrapper, per_game, last)
+    sources = options.open_policies(names, reading, trust, layout, normalize, search, wrapper, per_game, last)
     game = options.choose_game(variant, rows, cols, line, sources)
     policies = [_seat(each, game) for each in sources]
     if refutation and (len(policies) != 1 or moves is not None):

@@ -148,6 +148,8 @@ def test_watch_writes_recordings(ttt, misere_run):
     assert "Draw" in ttt("watch", "paper", misere_run.folder, "--out", "run.gif").out
     assert "wins" in ttt("watch", "lowest.py:play", "--refutation", "--out", "lost.gif").out
     assert "no refutation" in ttt("watch", misere_run.folder, "--refutation", "--out", "none.gif").out
+    for words in (["notakto"], ["notakto", "paper", "random"], ["paper", "Notakto"]):
+        assert "Red wins. Blue completed a line" in ttt("watch", *words, "--out", "strip.png").out
     ttt("watch", "random", "lookahead", "--rows", 4, "--cols", 4, "--out", "large.gif")
     assert {path.stem for path in Path().glob("*.gif")} == {"game", "run", "lost", "large"}
 
@@ -190,6 +192,8 @@ def test_a_console_that_is_not_utf8():
         ("solve --line 4", "The limit is 3"),
         ("watch --out game.mp4", ".gif"),
         ("watch --refutation", "one policy"),
+        ("watch misere --variant notakto", "variant once"),
+        ("watch paper paper paper", "two players"),
         ("play --seat both", "first, second"),
         ("report .", "holds no progress.csv"),
     ],
