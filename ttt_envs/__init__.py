@@ -4,7 +4,7 @@ Importing this package registers its Gymnasium and PettingZoo ids. The names bel
 public interface.
 """
 
-from ttt_envs.api import act, as_policy, assess, best_response, estimate, evaluate, refute
+from ttt_envs.api import act, as_policy, assess, best_response, estimate, evaluate, play_against, play_game, refute
 from ttt_envs.envs.aec import TicTacToeAECEnv
 from ttt_envs.envs.parallel import TicTacToeParallelEnv
 from ttt_envs.envs.pettingzoo_envs import env, parallel_env
@@ -42,6 +42,8 @@ __all__ = [
     "evaluate",
     "make_policy",
     "parallel_env",
+    "play_against",
+    "play_game",
     "refute",
 ]
 

@@ -13,9 +13,14 @@ from ttt_envs.adapters.options import Options
 from ttt_envs.envs.wrapped import UsersWrapper
 from ttt_envs.errors import InputError, chance, one_of, whole_number
 from ttt_envs.game.game import Game, as_game
+from ttt_envs.game.history import History
 from ttt_envs.game.layouts import LayoutChoice
 from ttt_envs.game.rules import Array
 from ttt_envs.game.seats import SEATS, side_of, sides_of
+from ttt_envs.play.launch import persons_side, run_in_window
+from ttt_envs.play.sessions import PlaySession
+from ttt_envs.play.terminal import play_in_terminal
+from ttt_envs.policies.global_state import seeded_globals
 from ttt_envs.policies.named import opponent_or_default
 from ttt_envs.policies.protocol import GamePolicy, sample
 from ttt_envs.scoring.assessment import Assessment, Request
@@ -153,7 +158,7 @@ def estimate(
     :param batched: as in `as_policy`, likewise
     """
     game, side, noise = _game_for(policy, game), side_of(seat), chance("noise", noise)
-    games, seed = whole_number("games", games, 1), None if seed is None else whole_number("seed", seed, 0)
+    games, seed = whole_number("games", games, 1), _seed(seed)
     policy, opponent = _players(policy, opponent, game, Options(batched=batched, layout=layout))
     judgement = judge_by_play(policy, side, RealGames([opponent], noise, games, seed))
     _warn_of_doubts(policy, {side: judgement}, opponent)
@@ -221,6 +226,67 @@ def best_response(
     return BestResponsePolicy(target, (0, 1), float(temperature))
 
 
+def play_game(
+    first: Any,
+    second: Any,
+    game: Game | str = _UNNAMED_GAME,
+    seed: int | None = None,
+    *,
+    layout: LayoutChoice = None,
+    batched: bool | None = None,
+) -> History:
+    """One game between two policies, as `Game.replay` gives it. A move on a taken cell ends it, by forfeit.
+
+    :param first: the first player: anything that `as_policy` takes
+    :param second: the second player, likewise
+    :param game: a `Game`, or a variant's name
+    :param seed: repeats the game. It also seeds the global generators of Python, numpy and torch meanwhile
+    :param layout: as in `as_policy`, for both players alike
+    :param batched: as in `as_policy`, likewise
+    """
+    seed, options, players = _seed(seed), Options(batched=batched, layout=layout), []
+    for each in (first, second):
+        players.append(agents.as_policy(each, _game_for(each, game), options))
+    history, rng = History(as_game(game).position()), np.random.default_rng(seed)
+    with seeded_globals(seed):
+        while not history.over:
+            history = history.after(players[history.position.to_move - 1].move(history, rng))
+    return history
+
+
+def play_against(
+    policy: Any,
+    game: Game | str = _UNNAMED_GAME,
+    seat: str = "second",
+    text: bool = False,
+    *,
+    seed: int | None = None,
+    layout: LayoutChoice = None,
+    batched: bool | None = None,
+) -> None:
+    """Play against a policy yourself, as in `ttt play`, until you quit.
+
+    :param policy: anything that `as_policy` takes
+    :param game: a `Game`, or a variant's name
+    :param seat: your own seat: "first", "second" or "random"
+    :param text: whether to type your moves, in a terminal or a notebook, in place of opening a window
+    :param seed: repeats the policy's choices among the moves that it gives a chance
+    :param layout: as in `as_policy`
+    :param batched: as in `as_policy`
+    """
+    game, rng = _game_for(policy, game), np.random.default_rng(_seed(seed))
+    options = Options(batched=batched, layout=layout)
+
+    def opponent_for(game: Game) -> GamePolicy:
+        return agents.warn_of_assumptions(agents.as_policy(policy, game, options))
+
+    session = PlaySession(game, opponent_for, persons_side(seat, rng), rng)
+    if text:
+        play_in_terminal(session)
+    else:
+        run_in_window(session, "Pass text=True to type your moves.")
+
+
 def act(policy: Any, observation: Mapping[str, Array], rng: np.random.Generator | int | None = None) -> int:
     """The cell that a policy plays in your own PettingZoo loop.
 
@@ -249,6 +315,10 @@ def _game_for(agent: Any, game: Game | str) -> Game:
     if isinstance(game, _Unnamed):
         agents.warn_of_assumed_game(agent, as_game(game))
     return as_game(game)
+
+
+def _seed(seed: int | None) -> int | None:
+    return None if seed is None else whole_number("seed", seed, 0)
 
 
 def _players(policy: Any, opponent: Any, game: Game, options: Options) -> tuple[GamePolicy, GamePolicy]:

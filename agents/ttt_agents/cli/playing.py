@@ -13,7 +13,6 @@ from ttt_agents.cli import options
 if TYPE_CHECKING:
     from ttt_agents.policies.loading import PolicySource
     from ttt_envs.game.game import Game
-    from ttt_envs.play.sessions import Session
     from ttt_envs.policies.protocol import GamePolicy
     from ttt_envs.render.match import Player, Script
 
@@ -45,8 +44,8 @@ def play(
     """Play against the paper's strategy, or any policy."""
     import numpy as np
 
-    from ttt_envs.errors import InputError, one_of
-    from ttt_envs.game.seats import SEATS, side_of
+    from ttt_envs.errors import InputError
+    from ttt_envs.play.launch import persons_side, run_in_window
     from ttt_envs.play.sessions import PeopleSession, PlaySession
     from ttt_envs.play.terminal import play_in_terminal
     from ttt_envs.policies.named import default_policy
@@ -64,12 +63,12 @@ def play(
     game = options.choose_game(variant, rows, cols, line, sources)
     opponent_for = partial(_seat, sources[0]) if sources else default_policy
     rng = np.random.default_rng(seed)
-    side = int(rng.integers(2)) if one_of("seat", seat, (*SEATS, "random")) == "random" else side_of(seat)
+    side = persons_side(seat, rng)
     session = PeopleSession(game) if is_human else PlaySession(game, opponent_for, side, rng)
     if text:
         play_in_terminal(session)
     else:
-        _open_window(session, fullscreen, "Add --text to play in the terminal.")
+        run_in_window(session, "Add --text to play in the terminal.", fullscreen)
 
 
 def watch(
@@ -104,6 +103,7 @@ def watch(
 
     from ttt_agents.storage.files import write_atomically
     from ttt_envs.errors import InputError
+    from ttt_envs.play.launch import run_in_window
     from ttt_envs.play.sessions import WatchSession
     from ttt_envs.policies.named import default_policy
     from ttt_envs.render.captions import standing
@@ -138,7 +138,7 @@ def watch(
         script = Script(options.parse_moves(moves or ""), play_on=True)
     session = WatchSession(partial(Match, game, players, np.random.default_rng(seed), script))
     if out is None:
-        _open_window(session, fullscreen, "Add --out game.gif to write a recording.")
+        run_in_window(session, "Add --out game.gif to write a recording.", fullscreen)
         return
     session.match.play_out()
     write_atomically(out, record(session.match, out.suffix))
@@ -173,13 +173,3 @@ def _stage_refutation(policy: GamePolicy, seat: str | None, seed: int | None) ->
         lines.insert(0, f"{seat_sentence(policy.game, SEATS[side], verdict)} {verdict.evidence}")
     options.say("\n".join([f"{policy.name} has no refutation to show in {policy.game}.", *map(str.strip, lines)]))
     return None
-
-
-def _open_window(session: Session, fullscreen: bool, alternative: str) -> None:
-    from ttt_envs.errors import InputError
-    from ttt_envs.play.window import Window
-    from ttt_envs.render.display import has_display
-
-    if not has_display():
-        raise InputError(f"There is no display to open a window on. {alternative}")
-    Window(session, fullscreen=fullscreen).run()
