@@ -75,7 +75,7 @@ def watch(
     first: Annotated[str | None, Argument(help=f"The first player. {options.POLICY_HELP}")] = None,
     second: Annotated[str | None, Argument(help="The second player. Each is the paper's strategy by default.")] = None,
     named_variant: Annotated[
-        str | None, Argument(metavar="[VARIANT]", help="As --variant. It may also stand before the players.")
+        str | None, Argument(metavar="VARIANT", help="As --variant. It may also stand before the players.")
     ] = None,
     variant: options.Variant = None,
     moves: options.Moves = None,
