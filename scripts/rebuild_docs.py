@@ -62,7 +62,8 @@ def claims_table() -> str:
             claim.variant,
             claim.section,
             claim.claim,
-            "holds" if claim.holds else f"**fails**: {move_list(claim.counterexample or ())}",
+            ("holds" if claim.holds else "**fails**")
+            + (f", as in {move_list(claim.counterexample)}" if claim.counterexample else ""),
             counts_text(claim.counts),
         ]
         for claim in check_claims()

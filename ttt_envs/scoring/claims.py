@@ -1,7 +1,7 @@
 """The claims of Pan's paper, in our words, each checked over all games."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ttt_envs.game.game import Game
 from ttt_envs.game.graph import Graph, Weights
@@ -86,11 +86,11 @@ def good_choice() -> ClaimResult:
     return _always_gets(DRAW, make_policy("paper", NORMAL), 0, [(CENTRE, corner) for corner in CORNERS])
 
 
-@_claim(NORMAL, "2.1", "The other choice (the edge beside that corner) is as safe. The paper advises against it.")
+@_claim(NORMAL, "2.1", "The other choice (the edge beside that corner) is worse: the strategy can then lose.")
 def other_choice() -> ClaimResult:
-    """After a corner reply, the edge beside it is as safe."""
+    """After a corner reply, the edge beside it can lose."""
     beside = [(CENTRE, corner, edge) for corner in CORNERS for edge in EDGES if paper.offset(corner, edge) == (0, 1)]
-    return _always_gets(DRAW, make_policy("paper", NORMAL), 0, beside)
+    return _falls_short(_always_gets(DRAW, make_policy("paper", NORMAL), 0, beside))
 
 
 @_claim(NORMAL, "3.2", "The first player's whole strategy never loses.")
@@ -166,10 +166,10 @@ def colours_used_once() -> ClaimResult:
     return _solved_as(NOTAKTO, [(CENTRE, cell, paper.opposite(cell)) for (cell,) in _OFF_CENTRE], LOSS)
 
 
-@_claim(NOTAKTO, "2.3", "Taking the four colours in turn is enough to win. The paper itself retracts this.")
+@_claim(NOTAKTO, "2.3", "Taking the four colours in turn is not enough to win.")
 def four_colours() -> ClaimResult:
-    """Taking the four colours in turn is enough to win."""
-    return _always_gets(WIN, make_policy("paper-basic", NOTAKTO), 0)
+    """Taking the four colours in turn is not enough."""
+    return _falls_short(_always_gets(WIN, make_policy("paper-basic", NOTAKTO), 0))
 
 
 @_claim(NOTAKTO, "2.3, 3.4", "Keeping a knight's move away, then playing any safe cell, always wins.")
@@ -193,6 +193,11 @@ def _always_gets(least: int, policy: RulePolicy, side: int, openings: Iterable[O
                 failures.append((bar, len(opening) + len(rest), [*opening, *rest]))
     named = {f"games {_RESULTS[result]}": count for result, count in counts.items()}
     return ClaimResult(not failures, dict(named), min(failures)[2] if failures else None)
+
+
+def _falls_short(idea: ClaimResult) -> ClaimResult:
+    """For an idea that the paper itself rejects. The counterexample to the idea bears the paper out."""
+    return replace(idea, holds=not idea.holds)
 
 
 def _solved_as(game: Game, openings: Sequence[Opening], expected: int) -> ClaimResult:

@@ -59,7 +59,7 @@ def paper(full: options.Full = False, json: options.Json = False) -> None:
     for claim in claims:
         print(f"{'holds' if claim.holds else 'FAILS'}  {claim.variant:7}  {claim.summary}")
         details = [f"Section {claim.section}: {claim.claim}", counts_text(claim.counts)]
-        details += [f"Counterexample: {move_list(claim.counterexample)}"] if claim.counterexample else []
+        details += [f"The game that shows it: {move_list(claim.counterexample)}"] if claim.counterexample else []
         for text in details if full or not claim.holds else ():
             print(*wrapped(text, " " * 7), sep="\n")
     print(

@@ -136,7 +136,7 @@ def test_solve(ttt):
 def test_paper(ttt):
     text = ttt("paper").out
     failures = [claim for claim in json.loads(ttt("paper", "--json").out)["claims"] if not claim["holds"]]
-    assert len(failures) == text.count("FAILS") == 3
+    assert len(failures) == text.count("FAILS") == 1 and "18 of 19 claims hold" in text
     assert all(",".join(map(str, claim["counterexample"])) in text.split() for claim in failures)
 
 

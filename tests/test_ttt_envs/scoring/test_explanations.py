@@ -62,13 +62,10 @@ def test_the_longest_defence_in_notakto():
 def test_the_papers_claims():
     claims = {claim.id: claim for claim in check_claims()}
     losers = {"other-choice": "player_1", "labelled-graph": "player_2", "four-colours": "player_1"}
-    assert {claim.id for claim in claims.values() if not claim.holds} == set(losers)
-    for claim in claims.values():
-        assert (
-            claim.counterexample is None
-            if claim.holds
-            else replay(claim.variant, claim.counterexample)[losers[claim.id]] == -1
-        )
+    assert [claim.id for claim in claims.values() if not claim.holds] == ["labelled-graph"]
+    assert {claim.id for claim in claims.values() if claim.counterexample} == set(losers)
+    for name, loser in losers.items():
+        assert replay(claims[name].variant, claims[name].counterexample)[loser] == -1
     games = {
         "normal-unbeatable": [216, 16, 0],
         "forced-win-after-edge": [4 * 34, 0, 0],
