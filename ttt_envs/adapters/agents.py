@@ -26,7 +26,7 @@ from ttt_envs.adapters.sb3_model import SB3Model
 from ttt_envs.errors import InputError
 from ttt_envs.game.game import Game
 from ttt_envs.game.layouts import LAYOUTS, LIST_OF_LAYOUTS, PLANES
-from ttt_envs.policies.named import make_policy
+from ttt_envs.policies.named import make_policy, opponent_or_default
 from ttt_envs.policies.protocol import GamePolicy
 
 _DEFAULTS = Options()
@@ -52,6 +52,22 @@ def as_policy(thing: Any, game: Game, options: Options = _DEFAULTS) -> GamePolic
     if options.layout == AUTO and not options.shows_notes:
         warnings.warn(policy.notes[-1], stacklevel=3)
     return policy
+
+
+def environments_opponent(thing: Any, game: Game) -> GamePolicy:
+    """An environment takes no options for its opponent, so advice about them must say where they go."""
+    thing = opponent_or_default(thing, game)
+    if isinstance(thing, str | PathLike | GamePolicy):
+        return as_policy(thing, game)
+    named_game = repr(game.variant) if game.is_classic else f"ttt_envs.{game!r}"
+    where = (
+        "An environment's own layout= is the learner's, so the opponent's options go in "
+        f"opponent=ttt_envs.as_policy({getattr(thing, '__name__', 'agent')}, {named_game}, layout=...)."
+    )
+    try:
+        return as_policy(thing, game, Options(where_options_go=where))
+    except InputError as error:
+        raise InputError(error.cause, f"{where} {error.advice}".strip()) from error.__cause__
 
 
 def warn_of_assumptions(policy: GamePolicy) -> GamePolicy:

@@ -31,7 +31,7 @@ class FunctionPolicy(AgentPolicy):
             raise _not_a_function(function)
         self.agent = function
         self.game, self.name = game, options.name or getattr(function, "__name__", type(function).__name__)
-        self.masked = bool(options.mask)
+        self.masked, self._where_options_go = bool(options.mask), options.where_options_go
         self._function, self._layout = function, layout or PLANES
         self.layout, self.remembers = self._layout.name, self._layout.remembers
         self.batched = self._takes_batches = layout is None if options.batched is None else options.batched
@@ -120,6 +120,10 @@ class FunctionPolicy(AgentPolicy):
         return reply
 
     def _advice(self, turns: Turns, error: BaseException) -> str:
+        advice = self._advice_on_options(turns, error)
+        return advice and f"{self._where_options_go} {advice}".strip()
+
+    def _advice_on_options(self, turns: Turns, error: BaseException) -> str:
         is_sign = isinstance(error, _SIGNS_OF_A_WRONG_LAYOUT) and not isinstance(error, _NO_SUCH_SIGNS)
         if not is_sign and not isinstance(error, BadReplyError):
             return ""

@@ -44,6 +44,7 @@ class Options:
     # The caller shows the policy's notes. So a model that cannot take our planes may be given the layout in which it
     # plays best, and that choice needs no warning.
     shows_notes: bool = False
+    where_options_go: str = ""  # begins any advice, if the caller itself does not take these options
 
     def __post_init__(self) -> None:
         _ = self.named_layout  # a mistyped one is refused at once, and even where it is not needed

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ttt_envs.adapters.agents import as_policy
+from ttt_envs.adapters.agents import environments_opponent
 from ttt_envs.envs.common import NO_GAME, raises_on_illegal, start_history
 from ttt_envs.envs.opponent_sampler import OpponentSampler, ReplyToOne
 from ttt_envs.envs.starts import Starts
@@ -16,7 +16,6 @@ from ttt_envs.game.history import History
 from ttt_envs.game.position import as_cell, position_at
 from ttt_envs.game.rules import Array, mover, occupied
 from ttt_envs.game.turns import MoveLists
-from ttt_envs.policies.named import opponent_or_default
 from ttt_envs.render.viewer import Viewer
 
 MAX_GAMES = 1 << 22
@@ -75,7 +74,7 @@ class Batch:
         """Replace the opponent of some games, from each one's next reset unless `at_once`."""
         if self.starts.seat == "both":
             raise InputError("With seat='both' the learner makes every move. Leave the opponent out.")
-        policy = as_policy(opponent_or_default(opponent, self.game), self.game)
+        policy = environments_opponent(opponent, self.game)
         sampler = OpponentSampler(self.read, policy, self._noise if noise is None else noise)
         if sampler.policy.remembers and self.move_lists is None:
             self.move_lists = [()] * self.size

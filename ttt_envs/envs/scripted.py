@@ -5,13 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from ttt_envs.adapters.agents import as_policy
+from ttt_envs.adapters.agents import environments_opponent
 from ttt_envs.envs.aec import TicTacToeAECEnv
 from ttt_envs.envs.common import learners_side_at, start_history
 from ttt_envs.envs.observations import ObservationFormat
 from ttt_envs.errors import chance, one_of
 from ttt_envs.game.seats import AGENTS, SEATS, sides_of
-from ttt_envs.policies.named import opponent_or_default
 from ttt_envs.policies.protocol import GamePolicy
 
 
@@ -38,7 +37,7 @@ class ScriptedSeatEnv(TicTacToeAECEnv):
 
         :param policy: a name or a policy
         """
-        self._next_opponent: GamePolicy = as_policy(opponent_or_default(policy, self.game), self.game)
+        self._next_opponent: GamePolicy = environments_opponent(policy, self.game)
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         start = start_history(self.game, options)

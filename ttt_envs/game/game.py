@@ -108,6 +108,11 @@ class Game:
 
         :param position: a position of this game
         """
+        if not isinstance(position, Position):
+            raise InputError(
+                f"move_values takes a Position, not {position!r:.40}.",
+                "Make one with game.position(moves=[4, 0]), which also takes board= or observation=.",
+            )
         if position.game != self:
             raise InputError(f"That position belongs to {position.game}, not {self}.")
         children = self.rules.play(np.array(key_of(position)), np.array(position.legal_moves, dtype=np.int64))
