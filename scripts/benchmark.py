@@ -4,7 +4,7 @@ import argparse
 from importlib.util import find_spec
 
 import torch
-from benchmarks import certificates, judging, large_boards, learning, stepping
+from benchmarks import large_boards, learning, stepping
 from docs_tables import machine, markdown, publish
 
 PEERS = {"pettingzoo": "pettingzoo", "pyspiel": "open_spiel", "pgx": "pgx", "jax": "jax"}
@@ -15,14 +15,13 @@ def main() -> None:
         "turns": stepping.turns,
         "single": stepping.single,
         "batches": stepping.batches,
+        "large_batches": stepping.large_batches,
         "memory": stepping.memory,
         "scoring": learning.scoring,
-        "certificates": certificates.measure,
         "training": learning.training,
+        "vec_env": learning.vec_env,
         "learners": learning.learners,
-        "large_batches": large_boards.batches,
-        "large": large_boards.solving,
-        "judging": judging.measure,
+        "large": large_boards.measure,
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))

@@ -1,53 +1,85 @@
-"""Speed and memory on 4x4 with lines of 4, beside the last release."""
+"""The cost of solving and judging on larger boards, each in a fresh process with its imports on the clock."""
 
+import io
+import json
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from contextlib import redirect_stdout, suppress
 from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+from statistics import median
 
-import gymnasium as gym
+from benchmarks.timing import Table, peak_megabytes, timed
 
-import ttt_envs
-from benchmarks.released import RELEASE, side_by_side
-from benchmarks.stepping import vector_trial
-from benchmarks.timing import Table, peak_megabytes, race, rate, timed
-
-_GAME = ttt_envs.Game("normal", 4, 4, 4)
-_OPPONENTS = ("random", "lookahead", "perfect")
+_CONFIG = {"rows": 4, "cols": 4, "line": 4, "steps": 20_000, "goal": "budget", "ppo": {"hidden": [128, 128]}}
+_PEER = "3x4: OpenSpiel, only listing the positions"
 
 
-def solving() -> Table:
+def measure() -> Table:
+    from ttt_agents import train
+
+    with tempfile.TemporaryDirectory() as folder:
+        train(_CONFIG, folder)
+        names = [name for name in _works(folder) if name != _PEER or find_spec("pyspiel")]
+        rounds = [{name: _in_a_fresh_process(name, folder) for name in names} for _ in range(3)]
     rows = []
-    for name, with_score in (("solving it", False), ("solving it, and a full score of a network", True)):
-        (seconds, peak), (old_seconds, old_peak) = side_by_side(cost, with_score)
-        rows.append(
-            [
-                name,
-                f"{seconds:.1f} s, {peak:.0f} MB",
-                f"{old_seconds:.1f} s, {old_peak:.0f} MB",
-                f"{old_seconds / seconds:.1f}",
-            ]
-        )
-    return ["4x4 with lines of 4", "today", f"commit {RELEASE}", "times faster"], rows
+    for name in names:
+        seconds, megabytes = map(median, zip(*(each[name] for each in rounds), strict=True))
+        rows.append([name, f"{seconds:.1f}", f"{megabytes:.0f}"])
+    return ["work", "seconds", "peak MB"], rows
 
 
-def batches() -> Table:
-    columns = zip(_OPPONENTS, *side_by_side(seconds_per_step), strict=True)
-    rows = [[name, rate(today), rate(released), f"{released / today:.1f}"] for name, today, released in columns]
-    return ["4,096 games on 4x4, against", "steps/s today", f"commit {RELEASE}", "times faster"], rows
+def cost(name: str, folder: str) -> tuple[float, float]:
+    return timed(_works(folder)[name]), peak_megabytes()
 
 
-def seconds_per_step() -> list[float]:
-    envs = {
-        name: gym.make_vec("ttt_envs/Normal-v0", 4096, rows=4, cols=4, line=4, opponent=name) for name in _OPPONENTS
+def _works(folder: str) -> dict[str, Callable[[], None]]:
+    return {
+        _PEER: _list_in_open_spiel,
+        "3x4: solving it": partial(_solve, 3, 4, 3),
+        "4x4: solving it": partial(_solve, 4, 4, 4),
+        "4x4: `refute` of a run, in both seats": partial(_judge, "refute", folder),
+        "4x4: `ttt evaluate` of that run": partial(_run_the_command, folder),
+        "4x4: `evaluate` of it, in both seats": partial(_judge, "evaluate", folder),
     }
-    return list(race({name: vector_trial(env, 60)[0] for name, env in envs.items()}, rounds=7).values())
 
 
-def cost(with_score: bool) -> list[float]:
-    """Seconds, and the peak megabytes of the whole process."""
-    if with_score:
-        from torch import nn
+def _in_a_fresh_process(name: str, folder: str) -> list[float]:
+    code = f"import json, benchmarks.large_boards as m; print(json.dumps(m.cost({name!r}, {folder!r})))"
+    figures: list[float] = json.loads(
+        subprocess.check_output([sys.executable, "-c", code], cwd=Path(__file__).parents[1])
+    )
+    return figures
 
-        network = nn.Sequential(nn.Linear(32, 128), nn.ReLU(), nn.Linear(128, 128), nn.ReLU(), nn.Linear(128, 16))
-        seconds = timed(partial(ttt_envs.evaluate, network, _GAME))
-    else:
-        seconds = timed(partial(_GAME.move_values, _GAME.position()))
-    return [seconds, peak_megabytes()]
+
+def _list_in_open_spiel() -> None:
+    import pyspiel
+    from open_spiel.python.algorithms.get_all_states import get_all_states
+
+    get_all_states(pyspiel.load_game("mnk", {"m": 4, "n": 3, "k": 3}), to_string=str)
+
+
+def _solve(rows: int, cols: int, line: int) -> None:
+    from ttt_envs import Game
+
+    game = Game("normal", rows, cols, line)
+    game.move_values(game.position())
+
+
+def _judge(function: str, folder: str) -> None:
+    import ttt_agents
+    import ttt_envs
+
+    policy = ttt_agents.load(folder)
+    for seat in ("first", "second"):
+        getattr(ttt_envs, function)(policy, policy.game, seat=seat)
+
+
+def _run_the_command(folder: str) -> None:
+    from ttt_agents.cli import main
+
+    with redirect_stdout(io.StringIO()), suppress(SystemExit):
+        main(["evaluate", folder])

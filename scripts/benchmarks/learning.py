@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 import gymnasium as gym
@@ -16,6 +17,7 @@ import ttt_agents
 import ttt_envs
 from benchmarks.timing import Table, race, rate, timed
 from ttt_agents.runs.folder import RunFolder
+from ttt_envs.game.variants import VARIANTS
 
 
 def scoring() -> Table:
@@ -25,7 +27,7 @@ def scoring() -> Table:
     works: dict[str, Callable[[], object]] = {
         "sampling 100 games on tictactoe_v3": partial(_sample_games, network, _tictactoe_v3()),
         "`evaluate`: a full score": partial(ttt_envs.evaluate, network, opponent="random"),
-        "`refute`": partial(ttt_envs.refute, network),
+        "`refute`": partial(ttt_envs.refute, network, seat="second"),
     }
     seconds = race({name: partial(timed, work) for name, work in works.items()})
     sampling = next(iter(seconds.values()))
@@ -34,12 +36,20 @@ def scoring() -> Table:
 
 
 def training() -> Table:
+    _train_to_a_certificate("notakto", 0)  # a warm-up
+    rows = []
+    for variant in VARIANTS:
+        seconds = median(timed(partial(_train_to_a_certificate, variant, seed)) for seed in range(5))
+        rows.append([f"`ttt_agents.train`, {variant}", f"{seconds:.1f}", "certified"])
     peer = MaskablePPO("MlpPolicy", _BothSeats(), seed=0)
-    return ["measure", "figure"], [
-        ["default MaskablePPO, 32,768 steps on tictactoe_v3", f"{timed(partial(peer.learn, 32_768)):.1f} s"],
-        ["that agent's losses to the paper's first player", f"{ttt_envs.evaluate(peer).loss:.0%}"],
-        ["the VecEnv's share of PPO's training time", f"{_vec_env_share():.1%}"],
-    ]
+    seconds = timed(partial(peer.learn, 32_768))
+    outcome = f"loses {ttt_envs.evaluate(peer).loss:.0%} of its games against the paper's first player"
+    rows.append(["default MaskablePPO, 32,768 steps on tictactoe_v3", f"{seconds:.1f}", outcome])
+    return ["training", "seconds", "the agent"], rows
+
+
+def vec_env() -> Table:
+    return ["PPO on `make_vec_env`", "share of its time"], [["inside the environment", f"{_vec_env_share():.1%}"]]
 
 
 def learners() -> Table:
@@ -50,6 +60,12 @@ def learners() -> Table:
             ending = RunFolder(Path(folder)).read_score().ending
         rows.append([algo, ending.track or "", rate(ending.seconds / ending.moves)])
     return ["learner", "track", "training moves/s"], rows
+
+
+def _train_to_a_certificate(variant: str, seed: int) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        if ttt_agents.train({"variant": variant, "seed": seed}, folder).stopped != "certified":
+            raise RuntimeError(f"Seed {seed} of {variant} reached no certificate.")
 
 
 def _tictactoe_v3() -> Any:

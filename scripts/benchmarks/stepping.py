@@ -50,7 +50,7 @@ def single() -> Table:
 def batches() -> Table:
     rows = []
     for size in (256, 4096, 65_536):
-        ours, share_played = vector_trial(gym.make_vec(_ENV_ID, size), min(1000, _STEPS_PER_TRIAL // size))
+        ours, share_played = _vector_trial(gym.make_vec(_ENV_ID, size), min(1000, _STEPS_PER_TRIAL // size))
         trials = {"ours": ours, "copy": _copy_trial(size)}
         seconds = race(trials | ({"pgx": _pgx_trial(size)} if find_spec("pgx") else {}), rounds=201)
         pgx = ["-"] * 3
@@ -60,6 +60,14 @@ def batches() -> Table:
         rows.append([f"{size:,}", rate(seconds["ours"]), f"{seconds['ours'] * 1e9:.0f}", *pgx, rate(seconds["copy"])])
     header = ["games", "our steps/s", "ns per step", "pgx moves/s", "ours over pgx", "call for call", "copying"]
     return header, rows
+
+
+def large_batches() -> Table:
+    envs = {"3x3 against `paper`": gym.make_vec(_ENV_ID, 4096)}
+    for name in ("random", "lookahead", "perfect"):
+        envs[f"4x4 against `{name}`"] = gym.make_vec(_ENV_ID, 4096, rows=4, cols=4, line=4, opponent=name)
+    seconds = race({name: _vector_trial(env, 60)[0] for name, env in envs.items()})
+    return ["4,096 games", "steps/s"], [[name, rate(each)] for name, each in seconds.items()]
 
 
 def memory() -> Table:
@@ -139,7 +147,7 @@ def _legal_actions(env: Any, steps: int) -> tuple[list[Array], int]:
     return actions, played
 
 
-def vector_trial(env: Any, steps: int) -> tuple[Trial, float]:
+def _vector_trial(env: Any, steps: int) -> tuple[Trial, float]:
     """The trial, and the share of its steps that do more than reset a game."""
     actions, played = _legal_actions(env, steps)
 
