@@ -1,0 +1,27 @@
+"""Your agent. Write `move`, and then see what your teacher will see:
+
+    python grade_students.py agent.py --variant normal
+
+Hand in this file or, if it needs modules or data files, the folder that holds them all, zipped or not.
+The pictures in your result draw the first player as O, although for `move` that player is "X".
+"""
+
+LAYOUT = "xo"  # the form in which `move` gets the board
+
+
+def move(board: list[str], player: str) -> int:
+    """The number of the empty cell that `player` takes. Choose from the arguments alone, and remember no earlier move.
+
+        0 | 1 | 2
+        3 | 4 | 5
+        6 | 7 | 8
+
+    :param board: the nine cells, each "X", "O" or " " (empty)
+    :param player: your mark: "X" in the games that you begin, and "O" in the others. In Notakto both players are "X"
+    """
+    return board.index(" ")  # the first empty cell, which is easy to beat
+
+
+if __name__ == "__main__":
+    # The grader skips this block, so long training and any game that asks for input belong here.
+    print(move(["X", " ", " ", " ", " ", " ", " ", " ", " "], "O"))
