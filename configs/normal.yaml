@@ -1,5 +1,5 @@
 # The normal game, until neither seat can be refuted. Every value here is the default,
-# so this is a good file to copy and change. docs/training.md lists all settings.
+# so this is a good file to copy and change. docs/settings.md lists all settings.
 format: 1
 variant: normal
 algo: ppo              # or dqn, tabular

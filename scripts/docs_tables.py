@@ -10,6 +10,7 @@ from pathlib import Path
 from ttt_agents.storage.files import write_atomically
 
 ROOT = Path(__file__).parents[1]
+RUNS = ROOT / "runs" / "docs"
 
 
 def markdown(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

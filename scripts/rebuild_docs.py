@@ -1,4 +1,4 @@
-"""Rebuild the docs' tables and pictures."""
+"""Rebuild the docs' tables."""
 
 import argparse
 import csv
@@ -10,37 +10,29 @@ from typing import Any
 
 import numpy as np
 import yaml
-from docs_tables import ROOT, machine, markdown, publish
+from docs_tables import ROOT, RUNS, machine, markdown, publish
 
 from ttt_agents import load, train
 from ttt_agents.learners.registry import LEARNERS
-from ttt_agents.reports.plots import as_bytes
 from ttt_agents.reports.records import RunRecord, find_records, group
-from ttt_agents.reports.results import results_figure
-from ttt_agents.reports.sections import sections_of
 from ttt_agents.reports.statistics import cost, cost_text, median_of, spread_text
 from ttt_agents.runs.folder import RunFolder
 from ttt_agents.runs.tracks import SELF_PLAY
 from ttt_agents.settings.raw import RawConfig
-from ttt_agents.storage.files import write_atomically
 from ttt_agents.sweeps.sweep import run_sweep
 from ttt_agents.training.config_reader import read_config
-from ttt_envs import Game, make_policy
 from ttt_envs.game.game import seat_value
 from ttt_envs.game.rules import Array
 from ttt_envs.game.seats import SEATS, sides_of
 from ttt_envs.game.solver import solve
 from ttt_envs.game.variants import VARIANTS
 from ttt_envs.policies.protocol import GamePolicy
-from ttt_envs.render.match import Match, Player
-from ttt_envs.render.recording import record
 from ttt_envs.render.words import counts_text, percent
 from ttt_envs.scoring.claims import check_claims
 from ttt_envs.scoring.score import Evaluation
 from ttt_envs.scoring.tables import PolicyTable
 from ttt_envs.scoring.verdicts import move_list
 
-RUNS = ROOT / "runs" / "docs"
 _ASSISTED = ["ppo", "dqn", "tabular"]
 _ABLATED_RUNG, _ABLATION_BUDGET = ROOT / "configs" / "self-play" / "4x4-line4-misere.yaml", 600_000
 _WITHOUT: dict[str, dict[str, Any]] = {
@@ -75,16 +67,6 @@ def claims() -> None:
     publish("paper.md", "claims", claims_table())
 
 
-def picture() -> None:
-    players = [Player.of(make_policy(name)) for name in ("paper", "lookahead")]
-    matches = (Match(Game(), players, np.random.default_rng(seed)) for seed in range(100))
-    for match in matches:
-        match.play_out()
-        if match.history.winner:
-            write_atomically(ROOT / "docs" / "game.gif", record(match, ".gif"))
-            return
-
-
 def learners() -> None:
     rows: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
     for label, runs in _finished(ROOT / "configs" / "sweeps" / "learners.yaml", RUNS / "learners").items():
@@ -96,11 +78,6 @@ def learners() -> None:
         "results",
         f"{markdown(['learner, on the assisted track', 'against', *VARIANTS], table)}\n\n{machine()}",
     )
-
-
-def safety() -> None:
-    groups = _finished(ROOT / "configs" / "sweeps" / "safety.yaml", RUNS / "safety")
-    write_atomically(ROOT / "docs" / "safety.png", as_bytes(results_figure(sections_of(groups)), ".png"))
 
 
 def ladder() -> None:
@@ -233,7 +210,7 @@ def _optimal_move_rate(run: RunRecord) -> float:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (claims, picture, learners, safety, ladder, self_play, ablation, search)}
+    parts = {part.__name__: part for part in (claims, learners, ladder, self_play, ablation, search)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="+", choices=parts)
     for name in parser.parse_args().parts:

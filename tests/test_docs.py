@@ -25,7 +25,8 @@ COVERED_ELSEWHERE = {
     r"make demo": "test_project.py runs its script",
     r"python -m venv|source |pip install|python scripts/check_install": "test_project.py installs a wheel",
     r"dask |ttt sweep .* --scheduler": "test_sweeps.py runs them on 127.0.0.1",
-    r"make benchmark|python scripts/(benchmark|rebuild_docs)": "test_project.py runs their quick parts",
+    r"python scripts/run_tutorial": "test_tutorial.py compares its outputs",
+    r"make benchmark|python scripts/(benchmark|rebuild_docs|draw_pictures)": "test_project.py runs their quick parts",
 }
 
 
@@ -34,7 +35,11 @@ def text_of(page):
 
 
 WITH_SNIPPETS = [page for page in PAGES if "```" in text_of(page)]
-QUICK_PAGES = [page for page in WITH_SNIPPETS if page.stem not in ("README", "export", "training", "sweeps", "ladder")]
+QUICK_PAGES = [
+    page
+    for page in WITH_SNIPPETS
+    if page.stem not in ("README", "export", "training", "own-learner", "sb3", "sweeps", "ladder")
+]
 
 
 @pytest.fixture
@@ -87,7 +92,7 @@ def test_the_table_of_claims_is_current():
 def test_every_setting_is_documented_with_its_default():
     rows = {
         key: [cell.strip() for cell in cells.split("|")]
-        for keys, cells in re.findall(r"^\| (`.*?`) \|(.*)", text_of(ROOT / "docs/training.md"), re.MULTILINE)
+        for keys, cells in re.findall(r"^\| (`.*?`) \|(.*)", text_of(ROOT / "docs/settings.md"), re.MULTILINE)
         for key in re.findall(r"\w+", keys)
     }
     config = read_config(RawConfig.of(None))

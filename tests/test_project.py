@@ -10,6 +10,7 @@ import sysconfig
 import zipfile
 from pathlib import Path
 
+import numpy as np
 import pytest
 from helpers import ROOT, ending_of, run
 from PIL import Image
@@ -113,7 +114,7 @@ def test_the_demo_prints_one_scorecard_and_says_where_its_gifs_are():
     ("command", "page", "words"),
     [
         ("benchmark.py --write --only memory", "benchmarks.md", "peak KiB"),
-        ("rebuild_docs.py claims picture", "paper.md", "**fails**"),
+        ("rebuild_docs.py claims", "paper.md", "**fails**"),
     ],
 )
 def test_scripts_rewrite_only_their_own_part_of_a_page(command, page, words):
@@ -126,3 +127,15 @@ def test_scripts_rewrite_only_their_own_part_of_a_page(command, page, words):
     rebuilt = path.read_text(encoding="utf-8")
     assert words in rebuilt and words not in prose
     assert re.sub(r"(?s)(<!-- \w+ -->\n).*?(<!-- end)", r"\1\2", rebuilt) == prose
+
+
+@pytest.mark.slow
+def test_the_manuals_pictures_of_games_are_current():
+    shutil.copytree(ROOT / "scripts", "scripts")
+    Path("docs/images").mkdir(parents=True)
+    run(sys.executable, "scripts/draw_pictures.py", "--only", "variants", "game", "refutation", "window")
+    drawn = list(Path("docs/images").iterdir())
+    assert len(drawn) == 6
+    for path in drawn:
+        now, shipped = (np.array(Image.open(each).convert("L"), dtype=int) for each in (path, ROOT / path))
+        assert now.shape == shipped.shape and (abs(now - shipped) > 100).mean() < 0.01, path  # fonts render unequally

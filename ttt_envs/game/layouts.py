@@ -1,4 +1,4 @@
-"""The ways in which an agent can see a board. docs/scoring.md lists them."""
+"""The ways in which an agent can see a board. docs/policies.md lists them."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence

@@ -1,4 +1,4 @@
-"""The settings of one training run, as a schema. docs/training.md lists them."""
+"""The settings of one training run, as a schema. docs/settings.md lists them."""
 
 from collections.abc import Iterable
 from typing import Annotated, Any, Self
