@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test test-slow lint benchmark
+.PHONY: demo test test-slow lint docs benchmark
 
 demo: $(VENV)/.base
 	@$(BIN)/python scripts/demo.py
@@ -19,6 +19,10 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+docs: $(VENV)/.docs
+	$(BIN)/sphinx-build -W --keep-going -E -q -c docs . build/site
+	@echo 'Open build/site/index.html'
+
 benchmark: $(VENV)/.peers
 	$(BIN)/python scripts/benchmark.py
 
@@ -30,6 +34,6 @@ $(VENV)/.base: pyproject.toml
 	$(INSTALL) --editable .
 	@touch $@
 
-$(VENV)/.dev $(VENV)/.peers: $(VENV)/.%: $(VENV)/.base
+$(VENV)/.dev $(VENV)/.docs $(VENV)/.peers: $(VENV)/.%: $(VENV)/.base
 	$(INSTALL) --editable '.[$*]'
 	@touch $@

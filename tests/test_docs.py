@@ -12,6 +12,8 @@ import yaml
 from helpers import ROOT, make, run, slow_except
 from stable_baselines3 import PPO
 
+import ttt_agents
+import ttt_envs
 from ttt_agents.learners.registry import LEARNERS
 from ttt_agents.settings.raw import RawConfig
 from ttt_agents.training.config import OpponentSettings
@@ -21,7 +23,7 @@ from ttt_envs.play.window import Window
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # These install packages, need other machines or measure for minutes. Each is covered where it says.
 COVERED_ELSEWHERE = {
-    r"make test": "this very run",
+    r"make (test|docs)": "the gate that this run is part of",
     r"make demo": "test_project.py runs its script",
     r"python -m venv|source |pip install|python scripts/check_install": "test_project.py installs a wheel",
     r"dask |ttt sweep .* --scheduler": "test_sweeps.py runs them on 127.0.0.1",
@@ -57,8 +59,8 @@ def test_snippets_run(page, ttt, monkeypatch):
     monkeypatch.setattr(Window, "run", Window.tick)
     monkeypatch.setattr("builtins.input", lambda prompt: "q")
     names = {}
-    for language, snippet in re.findall(r"^```(\w*)\n(.*?)^```", text_of(page), re.MULTILINE | re.DOTALL):
-        assert language in ("python", "yaml", "sh", "text")
+    for language, snippet in re.findall(r"^```(\S*)\n(.*?)^```", text_of(page), re.MULTILINE | re.DOTALL):
+        assert language in ("python", "yaml", "sh", "text", "{eval-rst}")
         if language == "python":
             exec(compile(snippet, page.name, "exec"), names)
         elif language == "yaml" and "grid:" in snippet:
@@ -79,7 +81,19 @@ def test_links_lead_somewhere_and_tables_are_filled_in(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", text_of(path), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w-]", "", heading.lower().replace(" ", "-")) for heading in headings]
+    assert all((page.parent / source).exists() for source in re.findall(r'<img src="(.*?)"', text_of(page)))
     assert "-->\n<!--" not in text_of(page)
+
+
+def test_the_reference_has_every_public_name():
+    described = set(re.findall(r"^\.\. \S+:: ttt_\w+\.(\w+)", text_of(ROOT / "docs/api.md"), re.MULTILINE))
+    assert described == {*ttt_envs.__all__, *ttt_agents.__all__}
+
+
+def test_the_readmes_first_lines_print_what_it_shows(capsys):
+    code, shown = re.search(r"```python\n(.*?)```.*?```text\n(.*?)```", text_of(ROOT / "README.md"), re.DOTALL).groups()
+    exec(code, {})
+    assert capsys.readouterr().out.endswith(shown)
 
 
 def test_the_table_of_claims_is_current():

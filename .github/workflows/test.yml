@@ -18,6 +18,6 @@ jobs:
           python-version: ${{ matrix.python }}
       - run: python -m pip install --editable ".[dev]"
       - if: runner.os == 'Linux'
-        run: ruff check . && ruff format --check . && mypy
+        run: ruff check . && ruff format --check . && mypy && sphinx-build -W -q -c docs . build/site
       - run: pytest -n 2 --dist worksteal -m "not slow"
       - run: pytest -n 2 --dist worksteal -m slow

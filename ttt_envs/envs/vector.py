@@ -130,6 +130,7 @@ class TicTacToeVectorEnv(VectorEnv[Array, Any, Array]):
         return self._boards(states), rewards, self._finished.copy(), self._nowhere.copy(), infos
 
     def action_masks(self) -> Array:
+        """One row for each game, with 1 for each legal move."""
         return self._batch.read.masks(self._batch.states)
 
     def set_opponent(self, policy: Any) -> None:

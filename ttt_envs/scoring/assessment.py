@@ -168,10 +168,14 @@ class SeatAssessment:
 
 
 class Assessment(Displayed):
-    """All that `ttt evaluate` shows about a policy. Print it, or get it from `assess`.
+    """All that `ttt evaluate` shows about a policy. Get one from `assess`, and print it.
 
-    `verdict` is one sentence, and `notes` say what a reader should know beside it. `seats` holds, by seat, the
-    `results` against each opponent, the `noise_curve`, the `agreement` with the paper and the `mistakes`.
+    :ivar verdict: one sentence
+    :ivar notes: sentences that a reader should know beside it, such as what was assumed
+    :ivar warnings: sentences that give reasons to think that the agent was misread
+    :ivar seats: by "first" and "second", an object with that seat's `results`, which are a `Score` or an `Estimate` by
+        each opponent's name; its `noise_curve`; its `agreement` with the paper; and its `mistakes`, if those were
+        asked for. The rows of the last three have the fields that they have in `ttt evaluate --json`
     """
 
     def __init__(self, policy: GamePolicy, request: Request) -> None:

@@ -70,6 +70,7 @@ class ExactScoreCallback(BaseCallback):
 
     @property
     def best(self) -> Check | None:
+        """The best check so far. The list `checks` holds them all."""
         return None if self._checker is None else self._checker.best
 
     def _checker_for(self, game: Game) -> Checker:
