@@ -93,9 +93,11 @@ class History(Displayed):
         game = self.position.game
         return f"{game.rules.variant.title}: {game.rules.variant.rule.format(line=game.line)}"
 
+    def mark_of(self, player: int) -> str:
+        return "X" if self.position.game.rules.variant.shared_marks else "OX"[player - 1]
+
     def player_name(self, player: int) -> str:
-        mark = "X" if self.position.game.rules.variant.shared_marks else "OX"[player - 1]
-        return f"{SEATS[player - 1].capitalize()} player ({mark})"
+        return f"{SEATS[player - 1].capitalize()} player ({self.mark_of(player)})"
 
     @property
     def status(self) -> str:

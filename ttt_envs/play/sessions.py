@@ -111,8 +111,8 @@ class PlaySession(Session):
 
     @property
     def seating(self) -> str:
-        colour = COLOUR_NAMES[self._side + 1].lower()
-        return f"You play {SEATS[self._side]}, in {colour}, against {title_of(self._opponent)}."
+        colour, mark = COLOUR_NAMES[self._side + 1].lower(), self.match.history.mark_of(self._side + 1)
+        return f"You play {SEATS[self._side]}, as the {colour} {mark}, against {title_of(self._opponent)}."
 
     @property
     def tally(self) -> str:
