@@ -81,16 +81,15 @@ def grader():
     ("files", "agent"),
     [
         ({"a.py": "LAYOUT = 'xo'\n" + defines("policy(board)", "move(board, player)")}, "a.py:move"),
-        ({"a.py": defines("get_action(state)", "policy(observations, masks)")}, "a.py:policy"),
+        ({"a.py": defines("get_action(state)") + defines("policy(boards, masks)", body="get_action")}, "a.py:policy"),
         ({"a.PY": "\ufeff" + defines("best_move(board)", "play()", "make_move(board, cell)")}, "a.PY:best_move"),
         ({"a.py": defines("move(board, cell)", "choose_move(board)")}, "a.py:choose_move"),
-        ({"a.py": defines("move(board)", "play(first, second)")}, "a.py:move"),
         ({"a.py": defines("get_move(board)", body="best_move(board)") + defines("best_move(board)")}, "a.py:get_move"),
         ({"a.py": defines("minimax(board)", "main()", body="minimax(board)")}, "a.py:minimax"),
         ({"a.py": "policy = {}\n" + defines("move(board)", body="return policy[board]")}, "a.py:move"),
         ({"a.py": "agent = Bot()\n" + defines("get_move(board)", body="return agent.choose(board)")}, "a.py:get_move"),
         ({"agent.py": PERFECT, "old.py": PERFECT, "model.zip": ""}, "agent.py:move"),
-        ({"policy.safetensors": "", "opponent-0.py": PERFECT, "init.zip": ""}, "policy.safetensors:"),
+        ({"policy.safetensors": "", "opponent-0.zip": ""}, "policy.safetensors:"),
     ],
 )
 def test_an_agent_that_is_plain_to_see_is_found(grader, files, agent):
@@ -104,9 +103,10 @@ def test_an_agent_that_is_plain_to_see_is_found(grader, files, agent):
     [
         ({"a.py": defines("minimax(board)") + defines("find_best(board)", body="minimax(board)")}, "No agent"),
         ({"a.py": "class Bot:\n    def move(self, board):\n        pass\nagent_1 = Bot()"}, "No agent"),
-        ({"a.py": defines("get_move(board)", "best_move(board)")}, "a.py:get_move or .*a.py:best_move"),
+        ({"a.py": defines("get_move(board)", "best_move(board)")}, "a.py:best_move or .*a.py:get_move"),
         ({"baseline.py": defines("move(board)"), "mine.py": defines("best_move(board)")}, "baseline.py:move or"),
         ({"v1.py": PERFECT, "v2.py": PERFECT}, "v1.py:move or .*v2.py:move"),
+        ({"a.py": defines("move(board)", "play(first, second)")}, "a.py:move or .*a.py:play"),
         ({"early.zip": "", "late.zip": ""}, "early.zip"),
     ],
 )
@@ -134,6 +134,7 @@ def test_a_layout_that_is_not_stated_counts_only_if_it_is_clear():
     unclear = {
         "always_o.py": win_or_block("O", "X", " "),
         "lower_case.py": win_or_block("o", "x", " "),
+        "own_numbers.py": win_or_block(1, 5, 0),
         "minus_one.py": win_or_block(-1, 1, 0),
         "table/agent.py": "import json\nQ = json.load(open('q.json'))\n"
         "def move(board):\n    return Q.get(str(board), list(board).index(0))",
@@ -143,7 +144,7 @@ def test_a_layout_that_is_not_stated_counts_only_if_it_is_clear():
     stated = rows.pop("stated.py")
     for name in clear:
         assert rows.pop(name) == stated | {"student": name, "function": f"{name}:move", "layout": name[:-3]}
-    assert len(rows) == 4 and float(stated["return_against_random"]) > 0.7
+    assert len(rows) == 5 and float(stated["return_against_random"]) > 0.7
     assert all(row["problem"].startswith("It is not clear") and not row["first_certified"] for row in rows.values())
 
 
