@@ -403,6 +403,7 @@ def test_sizes_claimed_in_data_are_ignored_or_refused():
             read_sb3_zip(MODEL, False)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore")
 def test_damage_anywhere_is_a_message():
     saved(space=KEYWORDS, env=(env := normalised(KEYWORDS, norm_obs_keys=["z"])), steps=32, net_arch=[2])

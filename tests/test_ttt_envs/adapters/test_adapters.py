@@ -69,6 +69,7 @@ def test_sb3_models_play_as_they_predict_live_and_from_a_zip(algorithm, form):
     assert evaluate(as_policy(model, mask=True), opponent="random").forfeit == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("algorithm", [MaskablePPO, PPO, DQN])
 def test_sampling_probabilities_match_how_the_model_samples(algorithm):
     model = algorithm("MlpPolicy", make("normal"), seed=0, **QUICK[algorithm])
