@@ -12,7 +12,14 @@ import numpy as np
 from ttt_envs.adapters.agent_policy import AgentPolicy, as_code, turn_after, without_illegal_moves
 from ttt_envs.adapters.answers import BadReplyError, read_batch, read_each
 from ttt_envs.adapters.options import Options
-from ttt_envs.adapters.parameters import Extra, arguments_after_board, is_mark, python_name, signature_of
+from ttt_envs.adapters.parameters import (
+    Extra,
+    arguments_after_board,
+    is_mark,
+    marks_left_at_default,
+    python_name,
+    signature_of,
+)
 from ttt_envs.errors import InputError
 from ttt_envs.game.game import Game
 from ttt_envs.game.history import History
@@ -47,10 +54,13 @@ class FunctionPolicy(AgentPolicy):
             )
 
     def doubt(self, sides: Sequence[int]) -> str:
-        guessed = [each.name for each in self._arguments if each.is_a_guess and sides]
-        if not guessed:
+        if not sides:
             return ""
-        return f"{self.name} was given the mask as {guessed[0]}. If that means something else, give it a default."
+        if guessed := [each.name for each in self._arguments if each.is_a_guess]:
+            return f"{self.name} was given the mask as {guessed[0]}. If that means something else, give it a default."
+        if kept := marks_left_at_default(self._function, self._arguments):
+            return f"{self.name} kept its default {kept[0]} at every move. If that is its own mark, name it player."
+        return ""
 
     def call_at(self, history: History, cell: int) -> str:
         turn = turn_after(history)

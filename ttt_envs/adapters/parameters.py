@@ -128,6 +128,16 @@ def arguments_after_board(function: Any, game: Game, layout: Layout, is_named: b
     return arguments
 
 
+def marks_left_at_default(function: Any, arguments: list[Argument]) -> list[str]:
+    """Such as `p='O'`, whose name does not say whose mark it is."""
+    signature, given = signature_of(function), {each.name for each in arguments}
+    return [
+        f"{name}={each.default!r}"
+        for name, each in (signature.parameters.items() if signature else ())
+        if name not in given and isinstance(each.default, str) and each.default.upper() in ("X", "O")
+    ]
+
+
 def python_name(thing: Any) -> str:
     name = getattr(thing, "__name__", type(thing).__name__)
     return name if isinstance(name, str) and name.isidentifier() else "agent"

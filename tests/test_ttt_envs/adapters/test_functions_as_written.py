@@ -6,6 +6,7 @@ import textwrap
 import pytest
 from agents_as_written import best_cells, board_of_letters, perfect_cells
 
+import ttt_envs
 from ttt_envs import InputError, assess, evaluate
 
 pytestmark = pytest.mark.usefixtures("few_repeats")
@@ -112,3 +113,14 @@ def test_a_pair_of_marks_with_defaults_moves_together():
 def test_a_guessed_mask_is_named_beside_a_refutation():
     with pytest.warns(UserWarning, match="given the mask as depth"):
         evaluate(lambda board, depth: board.index(" "), layout="xo")
+
+
+def test_a_mark_that_is_left_at_its_default_is_pointed_out():
+    def move(board, joueur="O"):
+        return board.index(" ") if joueur == "O" else 8 - board[::-1].index(" ")
+
+    def renamed(board, player="O"):
+        return move(board, player)
+
+    assert "kept its default joueur='O'" in ttt_envs.assess(move, layout="xo").warnings[0]
+    assert "default" not in " ".join(ttt_envs.assess(renamed, layout="xo").warnings)
