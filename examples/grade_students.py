@@ -15,6 +15,7 @@ from functools import partial
 from html import escape
 from pathlib import Path
 from statistics import fmean
+from symtable import symtable
 from typing import Any
 
 import ttt_agents
@@ -29,17 +30,19 @@ COLUMNS = ["student", "problem", "return_against_random", "forfeits_against_rand
 COLUMNS += ["function", "warning", *(f"{seat}_{figure}" for seat in ("first", "second") for figure in FIGURES)]
 TRIVIAL_BYTES = 500  # so little code and data holds no strategy that a wrong layout could hide
 CONTRACT = """Follow the template: hand in agent.py, saved as UTF-8, in a folder with any files that it loads. It sets
-LAYOUT = "xo" and defines move(board, player), which may call your own code. The board is a list of nine "X", "O" or
-" ", the player is "X" or "O", and the answer is a cell from 0 to 8. Put any input() under if __name__ == "__main__"."""
+LAYOUT = "xo" and defines move(board, player), with those very names. The board is a list of nine "X", "O" or " ", the
+player is "X" or "O", and the answer is a cell from 0 to 8. Put any input() under if __name__ == "__main__"."""
 
 
 def find_agent(submission: Path) -> tuple[Path, str]:
     """A script and the name of the agent in it, or a model's file and no name."""
-    files = sorted(path for path in (submission, *submission.rglob("*")) if not path.name.startswith("."))
+    visible = [path for path in submission.rglob("*") if "/." not in f"/{path.relative_to(submission).as_posix()}"]
+    files = sorted([submission, *visible])
+    scripts = [path for path in files if path.suffix.lower() == ".py"]
+    scripts = [path for path in scripts if b"LAYOUT" in path.read_bytes()] or scripts
     runs = [(path, "") for path in files if path.name == "policy.safetensors"]
-    scripts = [(path, name) for path in files if path.suffix.lower() == ".py" for name in agents_in(path)]
     zips = [(path, "") for path in files if path.suffix.lower() == ".zip"]
-    found = [each for each in scripts if each[0].name == "agent.py"] or scripts or runs or zips
+    found = [(path, name) for path in scripts for name in agents_in(path)] or runs or zips
     if len(found) != 1:
         names = " or ".join(f"{path}:{name}".rstrip(":") for path, name in found)
         raise InputError(f"Its agent may be {names}." if found else "No agent was found.")
@@ -49,17 +52,19 @@ def find_agent(submission: Path) -> tuple[Path, str]:
 def agents_in(script: Path) -> list[str]:
     """The template's `move`, or else each thing with a usual name that is not a helper of some other function."""
     module = ast.parse(script.read_bytes(), script.name)
-    defined, helpers = set(), set()
-    for statement in module.body:
-        if isinstance(statement, ast.Assign):
-            defined |= {ast.unparse(target) for target in statement.targets}
-        elif isinstance(statement, ast.FunctionDef) and (parameters := [each.arg for each in statement.args.args]):
-            is_given_a_move = not {"cell", "move", "action", "pos", "position", "row"}.isdisjoint(parameters[1:])
-            defined |= set() if is_given_a_move else {statement.name}
+    symbols = symtable(ast.unparse(module), script.name, "exec").get_symbols()
+    if {"LAYOUT", "move"} <= {each.get_name() for each in symbols if each.is_assigned() or each.is_imported()}:
+        return ["move"]
+    names = {each.get_name() for each in symbols if each.is_imported()}
+    names |= {ast.unparse(each.targets[0]) for each in module.body if isinstance(each, ast.Assign)}
+    helpers = set()
     for function in ast.walk(module):
-        if isinstance(function, ast.FunctionDef) and function.args.args:
+        if isinstance(function, ast.FunctionDef) and (parameters := [each.arg for each in function.args.args]):
             helpers |= {each.id for each in ast.walk(function) if isinstance(each, ast.Name)} - {function.name}
-    return ["move"] if {"LAYOUT", "move"} <= defined else sorted(defined.intersection(NAMES.split()) - helpers)
+            is_given_a_move = {"cell", "move", "action", "pos", "position", "row"} & set(parameters[1:])
+            if function in module.body and not is_given_a_move:
+                names.add(function.name)
+    return sorted(names.intersection(NAMES.split()) - helpers)
 
 
 def sees_lines(policy: Any, game: Game) -> bool:
@@ -93,7 +98,7 @@ def score(path: Path, name: str, game: Game) -> dict[str, Any]:
     flag_calls(Game, "move_values", "the solver", flags, entries)
     flag_calls(RulePolicy, "answer", "a built-in policy", flags, entries)
     names = runpy.run_path(str(path), run_name="submission") if name else {}
-    entries.add("act")  # until now it may have moved an opponent in the student's own training loop
+    entries |= {"act", "best_response"}  # until now they may have served an opponent in the student's training loop
     agent, layout, graded = names.get(name), names.get("LAYOUT"), f"{path.name}:{name}".rstrip(":")
     read = partial(as_policy, agent, game) if name else partial(ttt_agents.load, path.name, game)
     try:
@@ -106,7 +111,7 @@ def score(path: Path, name: str, game: Game) -> dict[str, Any]:
         is_trivial = sum(each.stat().st_size for each in {Path(path.name), *own_files}) < TRIVIAL_BYTES
         is_plain = is_trivial or result.certified or sees_lines(result.policy, game)
     policy, seats = result.policy, result.seats
-    if not is_plain or policy.doubt((0, 1)):
+    if not is_plain or (policy.doubt((0, 1)) and not result.certified):
         raise InputError(f"It is not clear how {graded} reads the board, or which mark it plays.")
     if any(seat.verdict.withheld for seat in seats.values()):
         raise InputError(f"The move of {graded} depends on its earlier calls. Choose from the board alone.")

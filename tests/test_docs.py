@@ -40,13 +40,15 @@ WITH_SNIPPETS = [page for page in PAGES if "```" in text_of(page)]
 QUICK_PAGES = [
     page
     for page in WITH_SNIPPETS
-    if page.stem not in ("README", "export", "training", "own-learner", "sb3", "sweeps", "ladder")
+    if page.stem not in ("README", "export", "training", "grading", "own-learner", "sb3", "sweeps", "ladder")
 ]
 
 
 @pytest.fixture
 def _a_readers_files():
     shutil.copytree(ROOT / "examples", "examples")
+    for handout in ("agent.py", "grade_students.py"):
+        shutil.copy(Path("examples", handout), handout)
     Path("submissions").mkdir()
     for path in ("mine.py", "submissions/ann.py"):
         Path(path).write_text("def policy(observations, masks):\n    return masks.argmax(axis=1)\n")

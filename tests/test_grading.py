@@ -88,7 +88,11 @@ def grader():
         ({"a.py": defines("minimax(board)", "main()", body="minimax(board)")}, "a.py:minimax"),
         ({"a.py": "policy = {}\n" + defines("move(board)", body="return policy[board]")}, "a.py:move"),
         ({"a.py": "agent = Bot()\n" + defines("get_move(board)", body="return agent.choose(board)")}, "a.py:get_move"),
-        ({"agent.py": PERFECT, "old.py": PERFECT, "model.zip": ""}, "agent.py:move"),
+        ({"agent.py": PERFECT, "old.py": defines("move(board)"), "draft.py": "def", "a.zip": ""}, "agent.py:move"),
+        ({"a.py": "LAYOUT = 'xo'\nfrom b import best as move", "weak.py": defines("move(board)")}, "a.py:move"),
+        ({"a.py": "LAYOUT: str = 'xo'\n" + defines("move(b)", "policy(b)", "demo(n)", body="move")}, "a.py:move"),
+        ({"a.py": "LAYOUT = 'xo'\nwith open('q') as file:\n    move = load(file)"}, "a.py:move"),
+        ({"a.py": PERFECT, ".ipynb_checkpoints/a-checkpoint.py": PERFECT}, "a.py:move"),
         ({"policy.safetensors": "", "opponent-0.zip": ""}, "policy.safetensors:"),
     ],
 )
@@ -107,6 +111,8 @@ def test_an_agent_that_is_plain_to_see_is_found(grader, files, agent):
         ({"baseline.py": defines("move(board)"), "mine.py": defines("best_move(board)")}, "baseline.py:move or"),
         ({"v1.py": PERFECT, "v2.py": PERFECT}, "v1.py:move or .*v2.py:move"),
         ({"a.py": defines("move(board)", "play(first, second)")}, "a.py:move or .*a.py:play"),
+        ({"agent.py": PERFECT, "final/Agent.py": PERFECT}, "agent.py:move or .*Agent.py:move"),
+        ({"a.py": "from b import best as move", "weak.py": defines("move(board)")}, "a.py:move or"),
         ({"early.zip": "", "late.zip": ""}, "early.zip"),
     ],
 )
@@ -135,6 +141,7 @@ def test_a_layout_that_is_not_stated_counts_only_if_it_is_clear():
         "always_o.py": win_or_block("O", "X", " "),
         "lower_case.py": win_or_block("o", "x", " "),
         "own_numbers.py": win_or_block(1, 5, 0),
+        "own_name.py": PERFECT.replace("player", "p='O'").replace("[0]\n", "[0] if p == 'X' else board.index(' ')\n"),
         "minus_one.py": win_or_block(-1, 1, 0),
         "table/agent.py": "import json\nQ = json.load(open('q.json'))\n"
         "def move(board):\n    return Q.get(str(board), list(board).index(0))",
@@ -144,7 +151,7 @@ def test_a_layout_that_is_not_stated_counts_only_if_it_is_clear():
     stated = rows.pop("stated.py")
     for name in clear:
         assert rows.pop(name) == stated | {"student": name, "function": f"{name}:move", "layout": name[:-3]}
-    assert len(rows) == 5 and float(stated["return_against_random"]) > 0.7
+    assert len(rows) == 6 and float(stated["return_against_random"]) > 0.7
     assert all(row["problem"].startswith("It is not clear") and not row["first_certified"] for row in rows.values())
 
 
