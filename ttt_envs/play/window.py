@@ -8,9 +8,11 @@ from concurrent.futures import Future
 from functools import partial
 from typing import Any
 
+from ttt_envs.errors import PolicyError
 from ttt_envs.play.animation import Animation
 from ttt_envs.play.panel import Panel
 from ttt_envs.play.sessions import Session
+from ttt_envs.policies.protocol import GamePolicy
 from ttt_envs.render import display
 from ttt_envs.render.board import Scene, draw_game
 from ttt_envs.render.canvas import Canvas, pygame
@@ -21,6 +23,7 @@ SIZE = (1040, 700)
 _BUSY_WAIT, _IDLE_WAIT = 0.015, 0.25  # seconds; the idle one bounds how long Ctrl-C takes
 _PATIENCE = 0.25  # seconds of work on the overlays before a notice; quicker work would only make it flicker
 _WORKING = "Working out the overlays. A large board takes some seconds, once."
+_NO_CHANCES = "The agent has no answer in this position, so no chances are shown."
 _AGAIN = "play again"  # a button with no key of its own
 _ARROWS = {"left": (0, -1), "right": (0, 1), "up": (-1, 0), "down": (1, 0)}
 _REDRAWS = (pygame.VIDEORESIZE, pygame.WINDOWSIZECHANGED, pygame.WINDOWEXPOSED)
@@ -37,7 +40,7 @@ class Window:
         self._windowed_size, self.fullscreen = size, fullscreen
         self._job: tuple[Future[Any], Callable[[Any], None]] | None = None
         self._notes: Notes | None = None
-        self._notes_since = time.monotonic()
+        self._notes_since, self._notes_notice = time.monotonic(), ""
         self._drawn_remark = ""
         self._shown = session.match.history
         self._animation = Animation(self._shown, self._shown)
@@ -76,22 +79,28 @@ class Window:
         return bool(self._lit) and self._notes is None
 
     def _forget_notes(self) -> None:
-        self._notes, self._notes_since = None, time.monotonic()
+        self._notes, self._notes_since, self._notes_notice = None, time.monotonic(), ""
 
     def _start_job(self) -> None:
         session, history, lit = self.session, self._shown, set(self._lit)
 
-        def use_notes(notes: Notes) -> None:
+        def make_notes(policy: GamePolicy | None) -> tuple[Notes, str]:
+            overlays = [overlay for overlay in OVERLAYS if overlay.key in lit]
+            try:
+                return annotate(history, overlays, policy), ""
+            except PolicyError:  # an agent need not know the positions of the other seat
+                return annotate(history, overlays, None), _NO_CHANCES
+
+        def use_notes(made: tuple[Notes, str]) -> None:
             if session.match.history is history and self._lit == lit:
-                self._notes = notes
+                self._notes, self._notes_notice = made
 
         def use_move(cell: int) -> None:
             if session.match.history is history and session.wants_move:
                 session.advance(cell)
 
         if self._needs_notes:
-            overlays = [overlay for overlay in OVERLAYS if overlay.key in lit]
-            self._job = (_in_background(partial(annotate, history, overlays, session.shown_policy)), use_notes)
+            self._job = _in_background(partial(make_notes, session.shown_policy)), use_notes
         elif session.wants_move and time.monotonic() >= self._animation.began + session.pace:
             self._job = _in_background(partial(session.match.choose, history)), use_move
 
@@ -181,8 +190,8 @@ class Window:
         session = self.session
         if self._needs_notes and time.monotonic() >= self._notes_since + _PATIENCE:
             return _WORKING
-        if session.notice and not session.match.history.over:
-            return session.notice
+        if (notice := self._notes_notice or session.notice) and not session.match.history.over:
+            return notice
         if session.awaits_person:
             return f"Click a cell{', type its number,' if session.takes_digits else ''} or use the arrows and Enter."
         return session.ending

@@ -1,5 +1,6 @@
 """What can be shown on top of a board. Each overlay has its own part of a cell, so any can be combined."""
 
+import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
@@ -11,6 +12,8 @@ from ttt_envs.game.position import Position, key_of
 from ttt_envs.game.rules import cells_in
 from ttt_envs.policies.paper import CENTRE, View, opposite
 from ttt_envs.policies.protocol import GamePolicy
+
+_MOST_QUESTIONS, _ASKING_SECONDS = 400, 0.5
 
 
 @dataclass
@@ -38,7 +41,7 @@ def annotate(history: History, overlays: Iterable[Overlay], policy: GamePolicy |
     position = history.position
     notes = [CellNotes() for _ in range(position.game.cells)]
     for overlay in overlays:
-        if position.result is None and overlay.legend(position.game):
+        if not history.over and overlay.legend(position.game):
             overlay.annotate(notes, history, policy)
     return notes
 
@@ -114,11 +117,17 @@ def _values(notes: Notes, history: History, policy: GamePolicy | None) -> None:
 
 def _chances(notes: Notes, history: History, policy: GamePolicy | None) -> None:
     position = history.position
-    if policy is not None:
-        (chances,) = policy.sampling().probabilities(np.array([key_of(position)]), [history.moves])
-        for cell, chance in enumerate(chances.tolist()):
-            if cell in position.legal_moves or chance:
-                notes[cell].chance = chance
+    if policy is None:
+        return
+    # A user's agent may roll dice and answer with one cell, so it is asked many times.
+    sampling, keys = policy.sampling(), np.array([key_of(position)])
+    questions = 1 if policy.immutable or policy.plain_network else _MOST_QUESTIONS
+    deadline, answers = time.monotonic() + _ASKING_SECONDS, [sampling.probabilities(keys, [history.moves])]
+    while len(answers) < questions and time.monotonic() < deadline:
+        answers.append(sampling.probabilities(keys, [history.moves]))
+    for cell, chance in enumerate(np.concatenate(answers).mean(axis=0).tolist()):
+        if cell in position.legal_moves or chance:
+            notes[cell].chance = chance
 
 
 OVERLAYS = (
@@ -134,7 +143,7 @@ OVERLAYS = (
     Overlay(
         "p",
         "probabilities",
-        lambda game: "The chance is how often {policy} would choose the cell in this position.",
+        lambda game: "The chance is how often {policy} chooses the cell, when asked about this position.",
         _chances,
     ),
 )

@@ -285,6 +285,15 @@ def test_closing_is_clean_whoever_is_to_move(opponent_is_thinking):
     assert pygame.display.get_surface() is None and moves(window) == []
 
 
+def test_an_agent_that_knows_only_its_own_seat_shows_no_chances_and_plays_on():
+    def first_seat_only(position):
+        return {1: position.legal_moves[0]}[position.to_move]
+
+    window = playing(opponent=as_policy(first_seat_only, layout="position"))
+    press(window, "m", "p", "4")
+    assert "no chances are shown" in words(window) and "draw" in words(window) and moves(window) == [0, 4, 1]
+
+
 def test_slow_overlays_are_announced(monkeypatch):
     release = threading.Event()
     monkeypatch.setattr("ttt_envs.play.window._PATIENCE", 0.03)

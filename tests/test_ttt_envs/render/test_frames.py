@@ -192,3 +192,16 @@ def test_overlays(variant, moves, key, field, expected):
     notes = annotate(History.replay(Game(variant), moves)[-1], overlays, ttt_envs.make_policy("paper", variant))
     blank = getattr(type(notes[0]), field)
     assert {cell: getattr(note, field) for cell, note in enumerate(notes) if getattr(note, field) != blank} == expected
+
+
+def test_the_chances_of_an_agent_that_rolls_dice_are_not_one_roll(monkeypatch):
+    monkeypatch.setattr("ttt_envs.render.overlays._ASKING_SECONDS", 60)
+    rng = np.random.default_rng(0)
+    dice = ttt_envs.as_policy(lambda position: rng.choice([0, 0, 0, 8]), layout="position")
+    chances = [note.chance for note in annotate(Game().replay([4]), OVERLAYS, dice)]
+    assert (chances[0], chances[1], chances[8]) == pytest.approx((0.75, 0, 0.25), abs=0.07)
+
+
+def test_a_forfeited_game_has_no_overlays():
+    notes = annotate(Game().replay([4, 4]), OVERLAYS, ttt_envs.make_policy("paper"))
+    assert notes == [type(notes[0])()] * 9
