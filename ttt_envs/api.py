@@ -270,21 +270,23 @@ def play_against(
     :param game: a `Game`, or a variant's name
     :param seat: your own seat: "first", "second" or "random"
     :param text: whether to type your moves, in a terminal or a notebook, in place of opening a window
-    :param seed: repeats the policy's choices among the moves that it gives a chance
+    :param seed: repeats the policy's choices, as in `play_game`
     :param layout: as in `as_policy`
     :param batched: as in `as_policy`
     """
-    game, rng = _game_for(policy, game), np.random.default_rng(_seed(seed))
+    game, seed = _game_for(policy, game), _seed(seed)
+    rng = np.random.default_rng(seed)
     options = Options(batched=batched, layout=layout)
 
     def opponent_for(game: Game) -> GamePolicy:
         return agents.warn_of_assumptions(agents.as_policy(policy, game, options))
 
     session = PlaySession(game, opponent_for, persons_side(seat, rng), rng)
-    if text:
-        play_in_terminal(session)
-    else:
-        run_in_window(session, "Pass text=True to type your moves.")
+    with seeded_globals(seed):
+        if text:
+            play_in_terminal(session)
+        else:
+            run_in_window(session, "Pass text=True to type your moves.")
 
 
 def act(policy: Any, observation: Mapping[str, Array], rng: np.random.Generator | int | None = None) -> int:

@@ -48,6 +48,7 @@ def play(
     from ttt_envs.play.launch import persons_side, run_in_window
     from ttt_envs.play.sessions import PeopleSession, PlaySession
     from ttt_envs.play.terminal import play_in_terminal
+    from ttt_envs.policies.global_state import seeded_globals
     from ttt_envs.policies.named import default_policy
 
     if opponent is not None and variant is None and options.is_a_variant(opponent):
@@ -65,10 +66,11 @@ def play(
     rng = np.random.default_rng(seed)
     side = persons_side(seat, rng)
     session = PeopleSession(game) if is_human else PlaySession(game, opponent_for, side, rng)
-    if text:
-        play_in_terminal(session)
-    else:
-        run_in_window(session, "Add --text to play in the terminal.", fullscreen)
+    with seeded_globals(seed):
+        if text:
+            play_in_terminal(session)
+        else:
+            run_in_window(session, "Add --text to play in the terminal.", fullscreen)
 
 
 def watch(
@@ -105,6 +107,7 @@ def watch(
     from ttt_envs.errors import InputError
     from ttt_envs.play.launch import run_in_window
     from ttt_envs.play.sessions import WatchSession
+    from ttt_envs.policies.global_state import seeded_globals
     from ttt_envs.policies.named import default_policy
     from ttt_envs.render.captions import standing
     from ttt_envs.render.match import Match, Player, Script
@@ -137,10 +140,11 @@ def watch(
         players = [Player.of(policy) for policy in policies]
         script = Script(options.parse_moves(moves or ""), play_on=True)
     session = WatchSession(partial(Match, game, players, np.random.default_rng(seed), script))
-    if out is None:
-        run_in_window(session, "Add --out game.gif to write a recording.", fullscreen)
-        return
-    session.match.play_out()
+    with seeded_globals(seed):
+        if out is None:
+            run_in_window(session, "Add --out game.gif to write a recording.", fullscreen)
+            return
+        session.match.play_out()
     write_atomically(out, record(session.match, out.suffix))
     options.say(f"{standing(session.match.history)}. Wrote {out}")
 

@@ -1,5 +1,6 @@
 import random
 import sys
+from pathlib import Path
 
 import pytest
 from helpers import lowest_cell, replay
@@ -60,6 +61,19 @@ def test_playing_as_text(monkeypatch, capsys):
     assert play_against(lowest_cell, "normal", "first", text=True) is None
     assert "lowest_cell chose cell 0" in (out := capsys.readouterr().out) and "You win" in out
     assert "You play first, as the red O" in out
+
+
+def test_a_seed_repeats_an_opponents_own_dice_in_python_and_in_the_commands(monkeypatch, ttt):
+    Path("dice.py").write_text("import random\nmove = lambda position: random.choice(position.legal_moves)")
+    monkeypatch.setattr("builtins.input", lambda prompt: "q")
+    common = ["dice.py:move", "--layout", "position", "--seed", 1]
+    assert len({ttt("play", *common, "--text").out for _ in range(4)}) == 1
+    assert len({ttt("watch", *common, "--out", "a.png") and Path("a.png").read_bytes() for _ in range(3)}) == 1
+    said = []
+    monkeypatch.setattr("ttt_envs.play.terminal.say", said.append)
+    for _ in range(4):
+        play_against(lambda position: random.choice(position.legal_moves), text=True, seed=1, layout="position")
+    assert len({line for line in said if "chose cell" in line}) == 1
 
 
 def test_playing_in_the_window(monkeypatch):
