@@ -97,8 +97,8 @@ class Game:
     def replay(self, moves: Iterable[int]) -> History:
         """A game that prints, and displays in a notebook, as a strip of boards with its losing move marked.
 
-        The result has the legal `moves`, the last `position`, whether the game is `over` or was `forfeited`, and its
-        `winner`, which is 1 or 2, or else 0.
+        The result has the legal `moves`; the `attempts`, which are those and any move that forfeited; the last
+        `position`; whether the game is `over` or was `forfeited`; and its `winner`, which is 1 or 2, or else 0.
 
         :param moves: the cells played, such as a refutation. The last may be a taken cell, which forfeits
         """
