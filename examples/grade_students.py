@@ -23,6 +23,7 @@ from ttt_envs import Game, InputError, act, as_policy, assess, make_policy
 from ttt_envs.adapters.agent_policy import describe
 from ttt_envs.game.console import as_line
 from ttt_envs.policies.named import RulePolicy
+from ttt_envs.scoring.best_response import BestResponsePolicy
 
 NAMES = "policy move play agent get_move best_move choose_move make_move next_move get_action network minimax"
 FIGURES = ("expected_return", "forfeit", "exploitability", "optimal_move_rate", "certified", "refutation")
@@ -97,8 +98,9 @@ def score(path: Path, name: str, game: Game) -> dict[str, Any]:
     flags, entries = {}, {"move_values", "answer", "__call__", "move", "probabilities"}
     flag_calls(Game, "move_values", "the solver", flags, entries)
     flag_calls(RulePolicy, "answer", "a built-in policy", flags, entries)
+    flag_calls(BestResponsePolicy, "answer", "best_response", flags, entries)
     names = runpy.run_path(str(path), run_name="submission") if name else {}
-    entries |= {"act", "best_response"}  # until now they may have served an opponent in the student's training loop
+    entries.add("act")  # until now it may have moved an opponent in the student's training loop
     agent, layout, graded = names.get(name), names.get("LAYOUT"), f"{path.name}:{name}".rstrip(":")
     read = partial(as_policy, agent, game) if name else partial(ttt_agents.load, path.name, game)
     try:

@@ -232,6 +232,8 @@ def test_calls_on_our_own_play_are_flagged():
         {
             "acts.py": "import ttt_envs\nLAYOUT = 'pettingzoo'\ndef move(observation):\n"
             "    return ttt_envs.act(ttt_envs.make_policy('perfect', 'notakto'), observation)",
+            "best.py": "import ttt_envs\npolicy_1 = ttt_envs.best_response('perfect', 'notakto', temperature=0)\n"
+            "def policy(observations, masks):\n    return policy_1(observations, masks)",
             "name.py": "policy = 'perfect'",
             "solver.py": "LAYOUT = 'position'\ndef move(position):\n"
             "    values = position.game.move_values(position)\n    return max(values, key=values.get)",
@@ -243,6 +245,7 @@ def test_calls_on_our_own_play_are_flagged():
     flags = [row["flag"] for row in rows.values()]
     assert flags == [
         "calls a built-in policy at acts.py, line 4",
+        "calls best_response at best.py, line 4",
         "calls a built-in policy",
         "calls the solver at solver.py, line 3",
         "calls a built-in policy at wrapped.py, line 4",
