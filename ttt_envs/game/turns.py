@@ -37,4 +37,4 @@ class Turns:
         """One of the turns, in words for a message."""
         board = position_at(self.game, self.keys[row]).board
         moves = self.move_lists[row] if self.move_lists else ()
-        return f"position {board}" + (f" (after {','.join(map(str, moves))})" if moves else "")
+        return f"position {board!r}" + (f" (after {','.join(map(str, moves))})" if moves else "")

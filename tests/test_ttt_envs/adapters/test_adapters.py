@@ -158,7 +158,7 @@ def faulty_at(board, fault):
     ],
 )
 def test_bad_answers_are_refused_naming_the_position(score, fault, message):
-    with pytest.raises(ValueError, match=rf"{message}.* position X\.\.\.O\.\.\.O"):
+    with pytest.raises(ValueError, match=rf"{message}.* position 'X\.\.\.O\.\.\.O"):
         score(faulty_at("X...O...O", fault))
 
 
