@@ -1,4 +1,4 @@
-# The hardest rung with a deeper network and six times the budget: about 20 minutes a seed.
+# The hardest rung with a deeper network and six times the budget: about 15 minutes a seed.
 format: 1
 base:
   variant: misere
