@@ -11,7 +11,7 @@ import numpy as np
 from ttt_envs.adapters import agents
 from ttt_envs.adapters.options import Options
 from ttt_envs.envs.wrapped import UsersWrapper
-from ttt_envs.errors import InputError, chance, one_of, whole_number
+from ttt_envs.errors import InputError, chance, one_of, seed_or_none, whole_number
 from ttt_envs.game.game import Game, as_game
 from ttt_envs.game.history import History
 from ttt_envs.game.layouts import LayoutChoice
@@ -28,7 +28,7 @@ from ttt_envs.scoring.best_response import TEMPERATURE, BestResponsePolicy
 from ttt_envs.scoring.doubts import doubts_about
 from ttt_envs.scoring.judge import Judgement, RealGames, judge, judge_by_play
 from ttt_envs.scoring.matches import Opponent
-from ttt_envs.scoring.sampling import GAMES, Estimate
+from ttt_envs.scoring.sampling import GAMES, Estimate, one_game
 from ttt_envs.scoring.score import Score
 
 
@@ -158,7 +158,7 @@ def estimate(
     :param batched: as in `as_policy`, likewise
     """
     game, side, noise = _game_for(policy, game), side_of(seat), chance("noise", noise)
-    games, seed = whole_number("games", games, 1), _seed(seed)
+    games, seed = whole_number("games", games, 1), seed_or_none(seed)
     policy, opponent = _players(policy, opponent, game, Options(batched=batched, layout=layout))
     judgement = judge_by_play(policy, side, RealGames([opponent], noise, games, seed))
     _warn_of_doubts(policy, {side: judgement}, opponent)
@@ -244,14 +244,11 @@ def play_game(
     :param layout: as in `as_policy`, for both players alike
     :param batched: as in `as_policy`, likewise
     """
-    seed, options, players = _seed(seed), Options(batched=batched, layout=layout), []
-    for each in (first, second):
-        players.append(agents.as_policy(each, _game_for(each, game), options))
-    history, rng = History(as_game(game).position()), np.random.default_rng(seed)
+    seed, options = seed_or_none(seed), Options(batched=batched, layout=layout)
+    first = agents.as_policy(first, _game_for(first, game), options)
+    second = agents.as_policy(second, _game_for(second, game), options)
     with seeded_globals(seed):
-        while not history.over:
-            history = history.after(players[history.position.to_move - 1].move(history, rng))
-    return history
+        return one_game(first.game, first.move, second.move, np.random.default_rng(seed))
 
 
 def play_against(
@@ -274,7 +271,7 @@ def play_against(
     :param layout: as in `as_policy`
     :param batched: as in `as_policy`
     """
-    game, seed = _game_for(policy, game), _seed(seed)
+    game, seed = _game_for(policy, game), seed_or_none(seed)
     rng = np.random.default_rng(seed)
     options = Options(batched=batched, layout=layout)
 
@@ -317,10 +314,6 @@ def _game_for(agent: Any, game: Game | str) -> Game:
     if isinstance(game, _Unnamed):
         agents.warn_of_assumed_game(agent, as_game(game))
     return as_game(game)
-
-
-def _seed(seed: int | None) -> int | None:
-    return None if seed is None else whole_number("seed", seed, 0)
 
 
 def _players(policy: Any, opponent: Any, game: Game, options: Options) -> tuple[GamePolicy, GamePolicy]:

@@ -62,6 +62,10 @@ def chance(name: str, value: object) -> float:
     return float(value)
 
 
+def seed_or_none(seed: object) -> int | None:
+    return None if seed is None else whole_number("seed", seed, 0)
+
+
 def whole_number(name: str, value: object, least: int) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise InputError(f"{name} is a whole number, at least {least}, not {value!r}.")

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
-from ttt_envs.errors import NotExactError, chance, whole_number
+from ttt_envs.errors import NotExactError, chance, seed_or_none, whole_number
 from ttt_envs.game.game import Game
 from ttt_envs.game.graph import is_large
 from ttt_envs.game.printing import Displayed
@@ -66,7 +66,7 @@ class Request:
                 opponents if complete or full else opponents[:1],
                 chance("noise", noise),
                 None if games is None else whole_number("games", games, 1),
-                None if seed is None else whole_number("seed", seed, 0),
+                seed_or_none(seed),
                 budget,
             ),
             budget=budget,

@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from ttt_envs.game.console import tracked
-from ttt_envs.game.game import seat_value
+from ttt_envs.game.game import Game, seat_value
 from ttt_envs.game.history import History
 from ttt_envs.game.position import Position
 from ttt_envs.game.printing import Displayed
@@ -135,17 +135,22 @@ class _Hunter:
         return cell
 
 
+def one_game(game: Game, first: Mover, second: Mover, rng: np.random.Generator) -> History:
+    history = History(game.position())
+    while not history.over:
+        mover = first if history.position.to_move == 1 else second
+        history = history.after(mover(history, rng))
+    return history
+
+
 def _games(
     policy: GamePolicy, side: int, rival: Mover, games: int, seed: int | None, description: str
 ) -> Generator[History, None, None]:
     rng = np.random.default_rng(seed)
+    first, second = (policy.move, rival) if side == 0 else (rival, policy.move)
     with seeded_globals(None if seed is None else int(rng.integers(1 << 32))):
         for _ in tracked(range(games), description, games, True):
-            history = History(policy.game.position())
-            while not history.over:
-                mover = policy.move if history.position.to_move - 1 == side else rival
-                history = history.after(mover(history, rng))
-            yield history
+            yield one_game(policy.game, first, second, rng)
 
 
 def _refutations(policy: GamePolicy, side: int, played: Iterable[History]) -> Iterator[list[int]]:
