@@ -17,9 +17,8 @@ from ttt_envs.game.history import History
 from ttt_envs.game.layouts import LayoutChoice
 from ttt_envs.game.rules import Array
 from ttt_envs.game.seats import SEATS, side_of, sides_of
-from ttt_envs.play.launch import persons_side, run_in_window
+from ttt_envs.play import launch
 from ttt_envs.play.sessions import PlaySession
-from ttt_envs.play.terminal import play_in_terminal
 from ttt_envs.policies.global_state import seeded_globals
 from ttt_envs.policies.named import opponent_or_default
 from ttt_envs.policies.protocol import GamePolicy, sample
@@ -278,12 +277,8 @@ def play_against(
     def opponent_for(game: Game) -> GamePolicy:
         return agents.warn_of_assumptions(agents.as_policy(policy, game, options))
 
-    session = PlaySession(game, opponent_for, persons_side(seat, rng), rng)
-    with seeded_globals(seed):
-        if text:
-            play_in_terminal(session)
-        else:
-            run_in_window(session, "Pass text=True to type your moves.")
+    session = PlaySession(game, opponent_for, launch.persons_side(seat, rng), rng)
+    launch.run(session, seed, "Pass text=True to type your moves.", text=text)
 
 
 def act(policy: Any, observation: Mapping[str, Array], rng: np.random.Generator | int | None = None) -> int:

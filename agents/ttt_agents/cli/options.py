@@ -107,6 +107,16 @@ def choose_game(
     return as_game(Game(variant or known.variant, known.rows, known.cols, known.line), rows, cols, line)
 
 
+def one_variant(*places: str | None) -> str | None:
+    """The variant, from the several places in a command where it may be named."""
+    from ttt_envs.errors import InputError
+
+    named = [variant for variant in places if variant is not None]
+    if len(named) > 1:
+        raise InputError("Name the variant once: with --variant, or without it.")
+    return named[0] if named else None
+
+
 def is_a_variant(word: str | Path) -> bool:
     """People type `ttt train misere`. A file or a run of that name comes first."""
     from ttt_agents.runs.folder import RunFolder

@@ -45,10 +45,8 @@ def play(
     import numpy as np
 
     from ttt_envs.errors import InputError
-    from ttt_envs.play.launch import persons_side, run_in_window
+    from ttt_envs.play import launch
     from ttt_envs.play.sessions import PeopleSession, PlaySession
-    from ttt_envs.play.terminal import play_in_terminal
-    from ttt_envs.policies.global_state import seeded_globals
     from ttt_envs.policies.named import default_policy
 
     if opponent is not None and variant is None and options.is_a_variant(opponent):
@@ -64,13 +62,9 @@ def play(
     game = options.choose_game(variant, rows, cols, line, sources)
     opponent_for = partial(_seat, sources[0]) if sources else default_policy
     rng = np.random.default_rng(seed)
-    side = persons_side(seat, rng)
+    side = launch.persons_side(seat, rng)
     session = PeopleSession(game) if is_human else PlaySession(game, opponent_for, side, rng)
-    with seeded_globals(seed):
-        if text:
-            play_in_terminal(session)
-        else:
-            run_in_window(session, "Add --text to play in the terminal.", fullscreen)
+    launch.run(session, seed, "Add --text to play in the terminal.", text=text, fullscreen=fullscreen)
 
 
 def watch(
@@ -105,7 +99,7 @@ def watch(
 
     from ttt_agents.storage.files import write_atomically
     from ttt_envs.errors import InputError
-    from ttt_envs.play.launch import run_in_window
+    from ttt_envs.play import launch
     from ttt_envs.play.sessions import WatchSession
     from ttt_envs.policies.global_state import seeded_globals
     from ttt_envs.policies.named import default_policy
@@ -116,11 +110,9 @@ def watch(
     words = [word for word in (first, second, named_variant) if word is not None]
     variants = [word for word in words if options.is_a_variant(word)]
     names = [word for word in words if word not in variants]
-    if len(variants) + (variant is not None) > 1:
-        raise InputError("Name the variant once: with --variant, or without it.")
+    variant = options.one_variant(variant, *variants)
     if len(names) > 2:
         raise InputError(f"A game has two players, not {len(names)}: {', '.join(names)}.")
-    variant = variants[0] if variants else variant
     reading = options.agent_options(sample, mask, unbatched)
     sources = options.open_policies(names, reading, trust, layout, normalize, search, wrapper, per_game, last)
     game = options.choose_game(variant, rows, cols, line, sources)
@@ -140,10 +132,10 @@ def watch(
         players = [Player.of(policy) for policy in policies]
         script = Script(options.parse_moves(moves or ""), play_on=True)
     session = WatchSession(partial(Match, game, players, np.random.default_rng(seed), script))
+    if out is None:
+        launch.run(session, seed, "Add --out game.gif to write a recording.", fullscreen=fullscreen)
+        return
     with seeded_globals(seed):
-        if out is None:
-            run_in_window(session, "Add --out game.gif to write a recording.", fullscreen)
-            return
         session.match.play_out()
     write_atomically(out, record(session.match, out.suffix))
     options.say(f"{standing(session.match.history)}. Wrote {out}")

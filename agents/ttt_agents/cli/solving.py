@@ -19,15 +19,12 @@ def solve(
     line: options.Line = None,
 ) -> None:
     """Show the value of every move in a position."""
-    from ttt_envs.errors import InputError
     from ttt_envs.game.history import History
     from ttt_envs.render.text import board_lines
     from ttt_envs.render.words import RESULT_WORDS
     from ttt_envs.scoring.verdicts import move_list
 
-    if variant is not None and named_variant is not None:
-        raise InputError("Name the variant once: with --variant, or without it.")
-    game = options.choose_game(variant or named_variant, rows, cols, line)
+    game = options.choose_game(options.one_variant(variant, named_variant), rows, cols, line)
     position = game.position(None if moves is None else options.parse_moves(moves), board)
     values, history = game.move_values(position), History(position)
     if json:
