@@ -14,14 +14,14 @@ os.environ["SDL_VIDEODRIVER"] = "dummy"
 import numpy as np
 from docs_tables import ROOT, RUNS
 from PIL import Image
+from rebuild_docs import finished_runs
 
 from ttt_agents.reports.page import write_report
 from ttt_agents.reports.plots import as_bytes
-from ttt_agents.reports.records import find_records, group
+from ttt_agents.reports.records import RunRecord
 from ttt_agents.reports.results import results_figure
 from ttt_agents.reports.sections import sections_of
 from ttt_agents.storage.files import write_atomically
-from ttt_agents.sweeps.sweep import run_sweep
 from ttt_envs import Game, make_policy, play_game, refute
 from ttt_envs.game.history import History
 from ttt_envs.game.variants import VARIANTS
@@ -35,6 +35,7 @@ from ttt_envs.render.match import Match, Player, Script
 from ttt_envs.render.recording import record
 
 IMAGES = ROOT / "docs" / "images"
+_SAFETY_RUNS = RUNS / "safety"
 _FRAMES_IN_A_ROW = 4
 _BROWSER_FLAGS = ["--headless", "--hide-scrollbars", "--disable-background-networking", "--disable-component-update"]
 
@@ -76,7 +77,7 @@ def window() -> None:
 
 
 def safety() -> None:
-    sections = sections_of(group(find_records([_safety_study()])))
+    sections = sections_of(_safety_study())
     write_atomically(IMAGES / "safety.png", as_bytes(results_figure(sections), ".png"))
 
 
@@ -87,7 +88,8 @@ def report() -> None:
     is_root = hasattr(os, "geteuid") and os.geteuid() == 0  # as whom Chromium will not start with its sandbox
     with tempfile.TemporaryDirectory() as scratch:
         page = Path(scratch, "report.html")
-        write_report([_safety_study()], page, None)
+        _safety_study()
+        write_report([_SAFETY_RUNS], page, None)
         flags = [*_BROWSER_FLAGS, f"--user-data-dir={scratch}", "--window-size=1100,1150"]
         flags += ["--no-sandbox"] if is_root else []
         subprocess.run([browser, *flags, f"--screenshot={IMAGES / 'report.png'}", page.as_uri()], check=True)
@@ -104,11 +106,9 @@ def _recording(players: list[Player], moves: tuple[int, ...], suffix: str) -> by
     return record(match, suffix)
 
 
-def _safety_study() -> Path:
+def _safety_study() -> dict[str, list[RunRecord]]:
     """It is trained only once."""
-    if run_sweep(ROOT / "configs" / "sweeps" / "safety.yaml", RUNS / "safety"):
-        raise SystemExit("Some runs failed, so the picture stays as it was.")
-    return RUNS / "safety"
+    return finished_runs(ROOT / "configs" / "sweeps" / "safety.yaml", _SAFETY_RUNS)
 
 
 def _save(name: str, image: Image.Image) -> None:

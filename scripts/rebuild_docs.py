@@ -17,7 +17,6 @@ from ttt_agents.learners.registry import LEARNERS
 from ttt_agents.reports.records import RunRecord, find_records, group
 from ttt_agents.reports.statistics import cost, cost_text, median_of, spread_text
 from ttt_agents.runs.folder import RunFolder
-from ttt_agents.runs.tracks import SELF_PLAY
 from ttt_agents.settings.raw import RawConfig
 from ttt_agents.sweeps.sweep import run_sweep
 from ttt_agents.training.config_reader import read_config
@@ -69,7 +68,7 @@ def claims() -> None:
 
 def learners() -> None:
     rows: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
-    for label, runs in _finished(ROOT / "configs" / "sweeps" / "learners.yaml", RUNS / "learners").items():
+    for label, runs in finished_runs(ROOT / "configs" / "sweeps" / "learners.yaml", RUNS / "learners").items():
         choice = dict(part.split("=") for part in label.split(", "))
         rows[choice["algo"], choice["against"]][choice["variant"]] = _cell(runs)
     table = [[*row, *map(rows[row].get, VARIANTS)] for row in sorted(rows, key=lambda row: [*LEARNERS].index(row[0]))]
@@ -84,8 +83,8 @@ def ladder() -> None:
     rows = []
     for path in sorted((ROOT / "configs" / "ladder").glob("*.yaml")):
         groups = _on_seeds(path, {"algo": _ASSISTED}, 3)
-        runs = [run for members in groups.values() for run in members]
-        rows.append([*_rung(path, runs), *(_cell(groups[f"algo={algo}"], with_rate=True) for algo in _ASSISTED)])
+        budget = f"{read_config(RawConfig.of(path)).steps / 1e6:g}M"
+        rows.append([_link(path), budget, *(_cell(groups[f"algo={algo}"], with_rate=True) for algo in _ASSISTED)])
     publish("ladder.md", "assisted", f"{markdown(['assisted track', 'budget', *_ASSISTED], rows)}\n\n{machine()}")
 
 
@@ -97,7 +96,7 @@ def self_play() -> None:
         steps = cost_text(median(cost(run, "steps") for run in runs), "steps")
         certified = f"{sum(run.certificate is not None for run in runs)}/{len(runs)}"
         seconds = cost_text(median(cost(run, "seconds") for run in runs), "seconds")
-        rows.append([_rung(path, runs)[0], certified, seconds, slowest, steps, _hunted(runs)])
+        rows.append([_link(path), certified, seconds, slowest, steps, _hunted(runs)])
     header = ["self-play track", "certified", "seconds", "slowest seed", "steps", "positions hunted"]
     publish("ladder.md", "self-play", f"{markdown(header, rows)}\n\n{machine()}")
 
@@ -168,17 +167,16 @@ def _on_seeds(config: Path, grid: dict[str, Any], seeds: int, name: str | None =
     with tempfile.TemporaryDirectory() as scratch:
         sweep = Path(scratch, "sweep.yaml")
         sweep.write_text(yaml.safe_dump({"base": RawConfig.of(config).data, "grid": grid, "seeds": seeds}))
-        return _finished(sweep, RUNS / config.parent.name / (name or config.stem))
+        return finished_runs(sweep, RUNS / config.parent.name / (name or config.stem))
 
 
-def _rung(config: Path, runs: list[RunRecord]) -> list[str]:
-    link = f"[{config.stem}](../{config.relative_to(ROOT).as_posix()})"
-    return [link, f"{read_config(RawConfig.of(config)).steps / 1e6:g}M"]
+def _link(config: Path) -> str:
+    return f"[{config.stem}](../{config.relative_to(ROOT).as_posix()})"
 
 
-def _finished(sweep: Path, folder: Path) -> dict[str, list[RunRecord]]:
+def finished_runs(sweep: Path, folder: Path) -> dict[str, list[RunRecord]]:
     if run_sweep(sweep, folder):
-        raise SystemExit("Some runs failed, so the table stays as it was.")
+        raise SystemExit("Some runs failed, so the docs stay as they were.")
     return group(find_records([folder]))
 
 
@@ -191,8 +189,6 @@ def _cell(runs: list[RunRecord], with_rate: bool = False) -> str:
     if certified:
         parts.append(f"{median(cost(run, 'seconds') for run in certified):.1f} s")
     best = [run.best for run in missed]
-    if missed[0].track == SELF_PLAY:
-        return ", ".join([*parts, _losing(median_of(best, "losing_positions") or 0)])
     parts.append(f"exploitability {median_of(best, 'exploitability'):g}")
     if with_rate:
         parts.append(f"optimal moves {percent(median(map(_optimal_move_rate, missed)))}")
