@@ -1,4 +1,4 @@
-"""Today's public surface as plain data, in the shape of `stored/format-2/surface.yaml`.
+"""Today's public surface as plain data, in the shape of each release's `surface.yaml` in `stored/`.
 
 Each part takes the `ttt` fixture, and may write into the current folder.
 """

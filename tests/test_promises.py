@@ -1,12 +1,17 @@
 """What a released program or a user's stored data relies on, beyond run folders."""
 
+import csv
 import json
 import pickle
+import shutil
+import sys
 from dataclasses import asdict, replace
+from pathlib import Path
 
 import pytest
+import reference
 import seeded_games
-from helpers import ROOT
+from helpers import ROOT, lowest_cell, run
 from sb3_contrib import MaskablePPO
 
 import ttt_agents
@@ -17,6 +22,32 @@ DIGESTS = json.loads((STORED / "seeded-games.json").read_text())
 FORMAT_2 = ROOT / "tests" / "stored" / "format-2"
 # Of a MaskablePPO that learned misère in the layout signed-fixed, against the random player. The pickles hold the same.
 FIGURES = json.loads((FORMAT_2 / "signed-fixed.json").read_text())
+THIRD_RELEASE = ROOT / "tests" / "stored" / "12ad6d2"
+
+FIRST_EMPTY_CELL = """
+LAYOUT = "xo"
+
+def move(board, player):
+    return board.index(" ")
+"""
+MINIMAX = """
+import reference
+
+LAYOUT = "xo"
+
+def move(board, player):
+    values = reference.move_values("normal", "".join(board).translate(str.maketrans("XO ", "OX.")))
+    return max(values, key=values.get)
+"""
+ASKS_THE_SOLVER = """
+from ttt_envs import Game
+
+LAYOUT = "xo"
+
+def move(board, player):
+    values = Game().move_values(Game().position(board="".join(board).translate(str.maketrans("XO ", "OX."))))
+    return max(values, key=values.get)
+"""
 
 
 @pytest.mark.parametrize("name", seeded_games.GAMES)
@@ -62,3 +93,52 @@ def test_a_stored_score_has_no_count_of_losing_positions_and_still_equals_todays
     stored = pickle.loads((FORMAT_2 / "score.pickle").read_bytes())
     assert stored.losing_positions is None
     assert stored == replace(stored, losing_positions=3)
+
+
+def test_a_pickled_check_opens_whole():
+    check = pickle.loads((THIRD_RELEASE / "check.pickle").read_bytes())
+    assert check == ttt_agents.Check(384, False, 1.0, 0.468054254956191, -1.0, -1.0, -1.0, 1.0, 1.0, 106)
+    assert asdict(check)["losing_positions"] == 106  # `asdict` reads the fields that were added since, too
+    assert pickle.loads(pickle.dumps(check)) == check
+
+
+@pytest.fixture(scope="module")
+def released_grades(tmp_path_factory):
+    """The sheet, by student, that the released grader writes. Teachers hold copies of that script."""
+    folder = tmp_path_factory.mktemp("grading")
+    students = {"weak": FIRST_EMPTY_CELL, "perfect": MINIMAX, "cheat": ASKS_THE_SOLVER}
+    students["broken"] = FIRST_EMPTY_CELL.replace('board.index(" ")', "1 / 0")
+    students["no-layout"] = MINIMAX.replace('LAYOUT = "xo"', "")
+    for student, code in students.items():
+        Path(folder, "class", student).mkdir(parents=True)
+        Path(folder, "class", student, "agent.py").write_text(code)
+        shutil.copy(reference.__file__, folder / "class" / student)
+    run(sys.executable, THIRD_RELEASE / "grade_students.py", "class", "grades.csv", cwd=folder)
+    with (folder / "grades.csv").open(encoding="utf-8-sig") as sheet:
+        return {row["student"]: row for row in csv.DictReader(sheet)}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("student", "certified"), [("weak", "False"), ("perfect", "True"), ("cheat", "True"), ("no-layout", "True")]
+)
+def test_the_released_grader_gives_true_verdicts(released_grades, student, certified):
+    row = released_grades[student]
+    assert row["problem"] == ""
+    assert (row["first_certified"], row["second_certified"]) == (certified, certified)
+    assert ("calls the solver" in row["flag"]) == (student == "cheat")
+
+
+@pytest.mark.slow
+def test_the_released_grader_gives_true_figures(released_grades):
+    weak = reference.table(lowest_cell, "normal")
+    random = {board: dict.fromkeys(cells, 1 / len(cells)) for board, cells in reference.anyone("normal").items()}
+    wins_first, _, losses_first = reference.tally("normal", weak, random)
+    losses_second, _, wins_second = reference.tally("normal", random, weak)
+    mean_return = (wins_first - losses_first + wins_second - losses_second) / 2
+    assert float(released_grades["weak"]["return_against_random"]) == pytest.approx(mean_return, abs=1e-4)
+
+
+@pytest.mark.slow
+def test_the_released_grader_names_a_students_error(released_grades):
+    assert "ZeroDivisionError" in released_grades["broken"]["problem"]

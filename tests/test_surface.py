@@ -1,11 +1,15 @@
-"""A released surface may grow, and never shrinks. An addition needs no edit here or in the stored file."""
+"""A released surface may grow, and never shrinks. An addition needs no edit here or in the stored files."""
 
 import pytest
 import surface
 import yaml
 from helpers import ROOT
 
-RELEASED = yaml.safe_load((ROOT / "tests/stored/format-2/surface.yaml").read_text(encoding="utf-8"))
+RELEASES = {
+    path.parent.name: yaml.safe_load(path.read_text(encoding="utf-8"))
+    for path in (ROOT / "tests" / "stored").glob("*/surface.yaml")
+}
+PARTS = sorted({part for released in RELEASES.values() for part in released})
 
 
 def breaks(released, today, path=()):
@@ -26,9 +30,11 @@ def breaks(released, today, path=()):
         yield from (f"{place} lacks {name}" for name in released if name not in today)
 
 
-@pytest.mark.parametrize("part", RELEASED)
-def test_the_released_surface_is_kept(part, ttt):
-    assert list(breaks(RELEASED[part], getattr(surface, part)(ttt), (part,))) == []
+@pytest.mark.parametrize("part", PARTS)
+def test_every_released_surface_is_kept(part, ttt):
+    today = getattr(surface, part)(ttt)
+    for release, released in RELEASES.items():
+        assert list(breaks(released.get(part, {}), today, (release, part))) == []
 
 
 @pytest.mark.parametrize(
