@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import chain, product
 from typing import Any
 
@@ -16,9 +16,8 @@ from ttt_envs.adapters.evaluation_mode import evaluation_mode, has_own_switch
 from ttt_envs.adapters.model_inputs import Inputs, LayoutMismatchError, first_turns, usual_inputs
 from ttt_envs.adapters.model_policy import FLOAT32_ROUNDING, ModelPolicy
 from ttt_envs.adapters.options import Options
-from ttt_envs.adapters.torch_memory import find_memory, per_game_lines
-from ttt_envs.adapters.torch_outputs import WrongOutputError, keys_of_scores, parts_of, refuse_disagreement
-from ttt_envs.adapters.torch_wrappers import as_tensor, refuse_if_it_needs_a_wrapper
+from ttt_envs.adapters.torch_outputs import WrongOutputError, keys_of_scores, parts_of
+from ttt_envs.adapters.torch_signature import doubt_about_memory, refuse_if_a_board_is_not_enough
 from ttt_envs.errors import InputError
 from ttt_envs.game.game import Game
 from ttt_envs.game.layouts import Layout
@@ -33,9 +32,6 @@ _PLAIN_LAYERS = tuple(
 )
 
 
-_BLANK_MEMORY = "It returns a state that it can take back, but it was scored with a blank one at every move."
-
-
 class _ModulePolicy(ModelPolicy):
     doubt_about_memory = ""
 
@@ -46,13 +42,13 @@ class _ModulePolicy(ModelPolicy):
 def module_policy(module: nn.Module, game: Game, layout: Layout, options: Options) -> ModelPolicy:
     plain_network = is_plain_network(module)
     with prints_to_stderr():
-        call = replace(_find_call(module, game, layout, plain_network, options), masked=options.mask is not False)
+        call = _find_call(module, game, layout, plain_network)
     policy = _ModulePolicy(
         game,
         options.name or type(module).__name__,
         call,
         deterministic=options.deterministic,
-        masked=call.masked,
+        masked=options.mask is not False,
         layout=layout,
         rounding=max(FLOAT32_ROUNDING, 2 * torch.finfo(call.dtype).eps if call.dtype.is_floating_point else 0),
     )
@@ -60,14 +56,14 @@ def module_policy(module: nn.Module, game: Game, layout: Layout, options: Option
     policy.input_size, policy.scores_when_fed = math.prod(call.inputs.shape), call.outputs
     if any(getattr(part, "training", False) for part in module.modules() if _trains_differently(part)):
         policy.notes = ("The network is in training mode, and was scored in evaluation mode. Call eval() to play so.",)
-    policy.agent = module
-    if call.memory:
-        boards = as_tensor(call.inputs, call.dtype, call.batched, module)
-        policy.doubt_about_memory = (
-            f"{policy.name} may be misjudged. {_BLANK_MEMORY} If it keeps that state through a game, score `policy` "
-            f"from these lines, with the module as `network`:\n"
-            f"{per_game_lines(call.inputs, boards, call.keys[0], call.memory, game)}"
+    if len(call.keys) > 1:
+        policy.notes += (
+            f"The network returns {len(call.keys)} outputs with a number for each cell, and was scored on the first, "
+            f"output{call.keys[0]}. To choose another, return a dict in which that one is named 'logits'.",
         )
+    if call.has_other_outputs:
+        policy.doubt_about_memory = doubt_about_memory(module, policy.name)
+    policy.agent = module
     return policy
 
 
@@ -112,22 +108,21 @@ class _Call:
     dtype: torch.dtype
     batched: bool = True
     gives_probabilities: bool = False
-    masked: bool = True
-    keys: tuple[str, ...] = ()  # the parts of its output that may be its scores
-    memory: dict[str, str] = field(default_factory=dict)  # as `find_memory` gives it
+    keys: tuple[str, ...] = ()  # the parts of its output that may be its scores; the first is taken
+    has_other_outputs: bool = False
 
     def __call__(self, turns: Turns) -> Array:
-        candidates = self._candidates(turns)
-        if len(candidates) > 1:
-            refuse_disagreement(candidates, turns.masks.astype(bool) | (not self.masked))
-        outputs = candidates[self.keys[0]]
+        outputs = self.outputs(turns)
         if not self.gives_probabilities:
             return outputs
         with np.errstate(divide="ignore"):
             return np.log(outputs.astype(np.float64))
 
     def outputs(self, turns: Turns, flat_boards: Array | None = None) -> Array:
-        return self._candidates(turns, flat_boards)[self.keys[0]]
+        with inference(self.module):
+            replies = [parts_of(self.module(batch)) for batch in self.batches(turns, flat_boards)]
+        scores = torch.cat([parts[self.keys[0]].flatten() for parts in replies]).reshape(len(turns), turns.game.cells)
+        return (scores if scores.dtype == torch.float64 else scores.float()).cpu().numpy()
 
     def batches(self, turns: Turns, flat_boards: Array | None = None) -> list[torch.Tensor]:
         """What the module is handed: all the boards at once, or each alone."""
@@ -139,22 +134,12 @@ class _Call:
     def with_keys(self, turns: Turns) -> "_Call":
         boards, count = self.batches(turns)[0], len(turns) if self.batched else 1
         with inference(self.module):
-            parts = parts_of(self.module(boards.clone()))
-            memory = find_memory(self.module, boards, count, turns.game) if len(parts) > 1 else {}
-        stateless = {key: part for key, part in parts.items() if key not in memory.values()}
-        return replace(self, keys=keys_of_scores(stateless, count, turns.game), memory=memory)
-
-    def _candidates(self, turns: Turns, flat_boards: Array | None = None) -> dict[str, Array]:
-        with inference(self.module):
-            replies = [parts_of(self.module(batch)) for batch in self.batches(turns, flat_boards)]
-        candidates = {}
-        for key in self.keys:
-            scores = torch.cat([parts[key].flatten() for parts in replies]).reshape(len(turns), turns.game.cells)
-            candidates[key] = (scores if scores.dtype == torch.float64 else scores.float()).cpu().numpy()
-        return candidates
+            parts = parts_of(self.module(boards))
+        has_other_outputs = sum(part is not None for part in parts.values()) > 1
+        return replace(self, keys=keys_of_scores(parts, count, turns.game), has_other_outputs=has_other_outputs)
 
 
-def _find_call(module: nn.Module, game: Game, layout: Layout, plain_network: bool, options: Options) -> _Call:
+def _find_call(module: nn.Module, game: Game, layout: Layout, plain_network: bool) -> _Call:
     """A module declares no input, so try the usual ones."""
     turns, name = first_turns(game), type(module).__name__
     tensors = chain(module.parameters(), module.buffers())
@@ -178,8 +163,7 @@ def _find_call(module: nn.Module, game: Game, layout: Layout, plain_network: boo
             return working[-1]
     if working:
         return working[0]
-    with inference(module):
-        refuse_if_it_needs_a_wrapper(module, game, options.named_layout, dtypes)
+    refuse_if_a_board_is_not_enough(module)
     for failure in errors:
         if isinstance(failure, WrongOutputError) and failure.row_per_board:
             raise InputError(f"{name} must output one logit per cell, but {failure}.", "Choose moves in a function.")

@@ -3,12 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 import torch
 
-from ttt_envs.adapters.answers import BadReplyError
 from ttt_envs.game.game import Game
-from ttt_envs.game.rules import Array
 
 # An output's parts, by the Python that picks each out of it, such as "[0]" or "['logits']".
 Parts = dict[str, Any]
@@ -49,18 +46,6 @@ def keys_of_scores(parts: Parts, count: int, game: Game) -> tuple[str, ...]:
         if named := tuple(key for key in keys if key.lower().endswith((f".{name}", f"[{name!r}]"))):
             return named
     return keys
-
-
-def refuse_disagreement(scores: dict[str, Array], allowed: Array) -> None:
-    """Which of several outputs it plays by matters only where they have no best move in common."""
-    tops = [each == np.where(allowed, each, -np.inf).max(axis=1, keepdims=True) for each in scores.values()]
-    disagree = ~np.all([allowed, *tops], axis=0).any(axis=1)
-    if disagree.any():
-        raise BadReplyError(
-            f"gives several outputs with a number for each cell ({', '.join(scores)}), which choose different moves",
-            "Return only the one that it plays by, or return a dict in which that one is named 'logits'.",
-            int(disagree.argmax()),
-        )
 
 
 def _is_per_cell(part: Any, count: int, game: Game) -> bool:

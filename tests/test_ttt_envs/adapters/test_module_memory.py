@@ -1,4 +1,4 @@
-"""Recurrent modules, which are noticed by what they do with their own output."""
+"""Recurrent modules, which are noticed by the signature of their forward."""
 
 import warnings
 from copy import deepcopy
@@ -7,7 +7,6 @@ from textwrap import dedent
 import pytest
 import torch
 from agents_as_written import imitator
-from helpers import slow_except
 from torch import nn
 
 from ttt_envs import as_policy, evaluate, refute
@@ -54,19 +53,16 @@ class TwoStates(Delayed):
 RECURRENT = [(Delayed, 4), (Delayed, 9), (StateFirst, 4), (LikeAnLstm, 4), (TwoStates, 1)]
 
 
-@pytest.mark.parametrize(
-    "judge", slow_except([evaluate, lambda module: refute(module, seat="second")], quick=[evaluate])
-)
-@pytest.mark.parametrize("case", slow_except(RECURRENT, quick=[(Delayed, 4)]))
-def test_the_warning_gives_lines_that_carry_the_state(case, judge):
-    kind, size = case
-    network = kind(size)
-    assert "per_game=True" in as_policy(network).doubt([])
-    with pytest.warns(UserWarning, match="per_game=True") as caught:
-        judge(network)
-    text = next(str(each.message) for each in caught if "per_game=True" in str(each.message))
-    names = {"network": network}
-    exec(dedent(text.partition(":\n")[2]), names)
+@pytest.mark.parametrize("judge", [evaluate, refute])
+@pytest.mark.parametrize(("kind", "size"), RECURRENT)
+def test_a_recurrent_module_gets_a_warning(kind, size, judge):
+    with pytest.warns(UserWarning, match="may have a memory"):
+        judge(kind(size), seat="second")
+
+
+def test_the_pasted_template_carries_the_memory():
+    names = {"network": Delayed()}
+    exec(dedent(as_policy(Delayed()).doubt([]).partition("`policy`:\n")[2]), names)
     score, expected = (evaluate(each, opponent="random") for each in (names["policy"], imitator("planes")))
     assert (score.win, score.loss) == pytest.approx((expected.win, expected.loss))
 
@@ -76,14 +72,9 @@ class LikeTianshou(Delayed):
         return self.inner(x), state
 
 
-class IgnoresIt(Delayed):
-    def forward(self, x, h=None):
-        return self.inner(x), self.blank(x) + 1
-
-
 class WithATemperature(Delayed):
     def forward(self, x, temperature=None):
-        return self.inner(x) / (1 if temperature is None else temperature), x.sum(-1, keepdim=True) + 2
+        return self.inner(x) / (1 if temperature is None else temperature)
 
 
 class WithAMask(Delayed):
@@ -92,13 +83,8 @@ class WithAMask(Delayed):
         return logits, logits.softmax(-1)
 
 
-class WithNoise(Delayed):
-    def forward(self, x, h=None):
-        return self.inner(x) + 1e-3 * torch.randn(len(x), 1), self.blank(x)
-
-
-@pytest.mark.parametrize("kind", [LikeTianshou, IgnoresIt, WithATemperature, WithAMask, WithNoise])
-def test_a_module_without_a_memory_gets_no_note(kind):
+@pytest.mark.parametrize("kind", [LikeTianshou, WithATemperature, WithAMask])
+def test_a_module_without_a_memory_gets_no_warning(kind):
     policy = as_policy(kind())
     with warnings.catch_warnings(action="error"):
         refute(policy, seat="second")

@@ -7,8 +7,7 @@ from agents_as_written import imitator
 from torch import nn
 from torch.distributions import Categorical
 
-from ttt_envs import evaluate
-from ttt_envs.errors import PolicyError
+from ttt_envs import assess, evaluate
 
 pytestmark = pytest.mark.usefixtures("few_repeats")
 
@@ -40,8 +39,13 @@ def test_the_named_output_or_outputs_that_agree_are_scored(habit):
     assert evaluate(Ending(SCORED[habit]), opponent="random") == evaluate(imitator("planes"), opponent="random")
 
 
-@pytest.mark.parametrize("finish", [lambda logits: (-logits, logits), lambda logits: {"a": logits, "b": -logits}])
-def test_unnamed_outputs_that_disagree_are_refused(finish):
-    with pytest.raises(PolicyError, match="several outputs") as refusal:
-        evaluate(Ending(finish))
-    assert "'logits'" in refusal.value.advice
+@pytest.mark.parametrize("finish", [lambda logits: (logits, -logits), lambda logits: {"a": logits, "b": -logits}])
+def test_the_first_of_unnamed_outputs_is_scored_and_a_note_says_so(finish):
+    assessment = assess(Ending(finish), seat="first")
+    assert assessment.certified
+    (note,) = assessment.notes
+    assert "scored on the first" in note
+
+
+def test_a_named_output_needs_no_note():
+    assert assess(Ending(SCORED["logits last"]), seat="first").notes == []
