@@ -3,29 +3,24 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cache
 from statistics import fmean
 
 import numpy as np
 
-from ttt_envs.adapters.model_inputs import usual_inputs
-from ttt_envs.adapters.model_policy import LearnedPolicy, ModelPolicy
-from ttt_envs.adapters.models import distinct_layouts
+from ttt_envs.adapters.model_policy import LearnedPolicy
 from ttt_envs.adapters.sample_positions import rate_in_endings, sample_positions
 from ttt_envs.errors import InputError, NotExactError, PolicyError
-from ttt_envs.game.game import Game
-from ttt_envs.game.layouts import LIST_OF_LAYOUTS
-from ttt_envs.game.rules import Array
-from ttt_envs.game.turns import Turns
-from ttt_envs.policies.global_state import prints_to_stderr
+from ttt_envs.game.layouts import LIST_OF_LAYOUTS, NUMERIC_LAYOUTS
 from ttt_envs.policies.named import make_policy
-from ttt_envs.policies.protocol import GamePolicy, row_sums
+from ttt_envs.policies.protocol import GamePolicy, as_probabilities
 from ttt_envs.scoring.matches import Opponent, match
 from ttt_envs.scoring.passes import Outcome
 from ttt_envs.scoring.sampling import Estimate, sample_match
 from ttt_envs.scoring.tables import PolicyTable
 
 _TRIAL_GAMES = 50
+# Our layout, and those with the same numbers in another order. A model that takes one of these can take them all.
+_ORDERS_OF_PLANES = [NUMERIC_LAYOUTS[name] for name in ("planes", "planes-fixed", "channels", "channels-fixed")]
 
 
 def best_reading(readings: Sequence[GamePolicy]) -> GamePolicy:
@@ -59,7 +54,7 @@ def doubt_about_layout(
     other_layouts: Callable[[], list[LearnedPolicy]], policy: LearnedPolicy, sides: Sequence[int]
 ) -> str:
     """A warning if a model plays clearly better in another layout than in ours."""
-    rivals = other_layouts() if _may_be_misread(policy) else []
+    rivals = other_layouts() if policy.remembers or _errs_less_in_another_order(policy) else []
     findings = []
     for side in sides if rivals else ():
         ours = _against_random(policy, side)
@@ -77,6 +72,22 @@ def doubt_about_layout(
     )
 
 
+def _errs_less_in_another_order(policy: LearnedPolicy) -> bool:
+    """One batch of questions, which spares most models the games in each layout: those cost five times their score."""
+    turns, keeps_value = sample_positions(policy.game)
+    if not len(turns):
+        return False
+    boards = [layout.boards(turns).reshape(turns.observations.shape) for layout in _ORDERS_OF_PLANES]
+    try:
+        answers = policy(np.concatenate(boards), np.tile(turns.masks, (len(boards), 1)))
+    except InputError:  # a user's network may refuse what it was not written for
+        return False
+    chances = as_probabilities(answers, policy.game.cells).reshape(len(boards), *keeps_value.shape)
+    errors_in_ours, *errors_in_others = 1 - (chances * keeps_value).sum(axis=2).mean(axis=1)
+    errors_by_chance = 1 - (keeps_value.sum(axis=1) / turns.masks.sum(axis=1)).mean()
+    return bool(min(errors_in_others) < min(0.8 * errors_in_ours, 0.7 * errors_by_chance))
+
+
 def _mean_return(policy: GamePolicy) -> float:
     return fmean(_against_random(policy, side).expected_return for side in (0, 1))
 
@@ -87,34 +98,3 @@ def _against_random(policy: GamePolicy, side: int) -> Outcome | Estimate:
         with suppress(NotExactError):
             return match(PolicyTable.reachable(policy, side), Opponent.of(random_play, 1 - side))
     return sample_match(policy, side, random_play, 0.0, _TRIAL_GAMES, seed=0)
-
-
-def _may_be_misread(policy: LearnedPolicy) -> bool:
-    """Most models are in the right layout, or are poor in all. One small batch tells that cheaply."""
-    if not isinstance(policy, ModelPolicy) or policy.scores_when_fed is None:
-        return True
-    turns, keeps_value = sample_positions(policy.game)
-    fed, flat_boards = _probes_in_each_layout(policy.game, policy.input_size)
-    if not len(fed):
-        return False
-
-    def error_rates(scores: Array) -> Array:
-        cells = np.where(turns.masks, scores.reshape(-1, *turns.masks.shape), -np.inf).argmax(axis=2)
-        return np.asarray(1 - keeps_value[np.arange(len(turns)), cells].mean(axis=1))
-
-    with prints_to_stderr():
-        try:
-            least = error_rates(policy.scores_when_fed(fed, flat_boards)).min()
-        except Exception:  # a user's network may refuse what it was not written for
-            return False
-    by_chance = 1 - (row_sums(keeps_value) / row_sums(turns.masks)).mean()
-    return bool(least < 0.7 * by_chance and least < 0.8 * error_rates(policy.probabilities(turns.keys))[0])
-
-
-@cache
-def _probes_in_each_layout(game: Game, size: int) -> tuple[Turns, Array]:
-    """The probes as flat boards of `size` numbers, in one layout after another, leaving out ours."""
-    turns = sample_positions(game)[0]
-    forms = [form for layout in distinct_layouts(game)[1:] for form in usual_inputs(layout, game)]
-    boards = [form(turns) for form in forms if form.shape == (size,)]
-    return turns[np.tile(np.arange(len(turns)), len(boards))], np.reshape(boards, (-1, size))

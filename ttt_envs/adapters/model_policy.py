@@ -40,10 +40,6 @@ class LearnedPolicy(AgentPolicy):
 class ModelPolicy(LearnedPolicy):
     """`exploration` gives the epsilon of a model whose scores are values. `rounding` is that of its float type."""
 
-    # The number of its inputs, and its scores for turns when it is fed other flat boards in place of its own.
-    input_size = 0
-    scores_when_fed: Callable[[Turns, Array], Array] | None = None
-
     def __init__(
         self,
         game: Game,

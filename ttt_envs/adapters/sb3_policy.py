@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -137,14 +137,6 @@ class _Scores:
         observations = self.encode(turns)
         return self.normalize(observations) if self.normalize else observations
 
-    def when_fed(self, turns: Turns, flat_boards: Array) -> Array:
-        space = self.network.module.observation_space
-        boards = flat_boards.reshape(-1, *board_space(space).shape)
-        if isinstance(space, spaces.Dict):
-            parts = {key: turns.masks if "mask" in key else boards for key in space.spaces}
-            return replace(self, encode=lambda _: parts)(turns)
-        return replace(self, encode=lambda _: boards)(turns)
-
     def agree_with(self, player: Any, game: Game) -> bool:
         """Whether `predict` takes a move with the best score, in some positions."""
         turns, actions = sample_positions(game)[0] or first_turns(game), self.network.module.action_space
@@ -191,9 +183,6 @@ def _from_scores(scores: _Scores, model: SB3Model, game: Game, layout: Layout, o
         layout=layout,
     )
     policy.plain_network, policy.remembers = network.is_plain, network.is_recurrent
-    if not policy.remembers and layout == PLANES:
-        policy.input_size = math.prod(board_space(model.network.observation_space).shape)
-        policy.scores_when_fed = scores.when_fed
     return policy
 
 

@@ -1,6 +1,5 @@
 """Torch modules as policies. Imported only when one is handed over."""
 
-import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -53,7 +52,6 @@ def module_policy(module: nn.Module, game: Game, layout: Layout, options: Option
         rounding=max(FLOAT32_ROUNDING, 2 * torch.finfo(call.dtype).eps if call.dtype.is_floating_point else 0),
     )
     policy.plain_network, policy.batched = plain_network and call.batched, call.batched
-    policy.input_size, policy.scores_when_fed = math.prod(call.inputs.shape), call.outputs
     if any(getattr(part, "training", False) for part in module.modules() if _trains_differently(part)):
         policy.notes = ("The network is in training mode, and was scored in evaluation mode. Call eval() to play so.",)
     if len(call.keys) > 1:
@@ -118,17 +116,16 @@ class _Call:
         with np.errstate(divide="ignore"):
             return np.log(outputs.astype(np.float64))
 
-    def outputs(self, turns: Turns, flat_boards: Array | None = None) -> Array:
+    def outputs(self, turns: Turns) -> Array:
         with inference(self.module):
-            replies = [parts_of(self.module(batch)) for batch in self.batches(turns, flat_boards)]
+            replies = [parts_of(self.module(batch)) for batch in self.batches(turns)]
         scores = torch.cat([parts[self.keys[0]].flatten() for parts in replies]).reshape(len(turns), turns.game.cells)
         return (scores if scores.dtype == torch.float64 else scores.float()).cpu().numpy()
 
-    def batches(self, turns: Turns, flat_boards: Array | None = None) -> list[torch.Tensor]:
+    def batches(self, turns: Turns) -> list[torch.Tensor]:
         """What the module is handed: all the boards at once, or each alone."""
         weights = next(self.module.parameters(), None)
-        inputs = self.inputs(turns) if flat_boards is None else flat_boards.reshape(-1, *self.inputs.shape)
-        boards = torch.from_numpy(inputs).to(None if weights is None else weights.device, self.dtype)
+        boards = torch.from_numpy(self.inputs(turns)).to(None if weights is None else weights.device, self.dtype)
         return [boards] if self.batched else list(boards)
 
     def with_keys(self, turns: Turns) -> "_Call":
