@@ -13,7 +13,6 @@ import numpy as np
 from ttt_envs.adapters.answers import BadReplyError
 from ttt_envs.errors import InputError, PolicyError
 from ttt_envs.game.history import History
-from ttt_envs.game.layouts import LAYOUTS
 from ttt_envs.game.position import key_of
 from ttt_envs.game.rules import Array
 from ttt_envs.game.turns import MoveLists, Turns
@@ -39,12 +38,6 @@ class AgentPolicy(GamePolicy):
         masked = copy(self)
         masked.masked = True
         return masked
-
-    def call_at(self, history: History, cell: int) -> str:
-        if self.layout not in LAYOUTS:
-            return ""
-        (board,) = LAYOUTS[self.layout].boards(turn_after(history))
-        return f"{self.name} was handed {as_code(board)} and chose {cell}"
 
     @abstractmethod
     def _reply(self, turns: Turns) -> Array:

@@ -6,12 +6,14 @@ from typing import Self
 
 import numpy as np
 
-from ttt_envs.adapters.agent_policy import AgentPolicy
+from ttt_envs.adapters.agent_policy import AgentPolicy, as_code, turn_after
 from ttt_envs.adapters.answers import BadReplyError
 from ttt_envs.game.game import Game
+from ttt_envs.game.history import History
 from ttt_envs.game.layouts import Layout
 from ttt_envs.game.rules import Array
 from ttt_envs.game.turns import Turns
+from ttt_envs.policies.global_state import prints_to_stderr
 from ttt_envs.policies.protocol import row_sums, uniform, with_noise
 
 Scores = Callable[[Turns], Array]  # a logit or a value for each cell of each turn
@@ -25,6 +27,7 @@ class LearnedPolicy(AgentPolicy):
     # Set if nobody named its layout: from the policy and some sides to a warning that it may be in the wrong one.
     doubt_about_layout: Callable[["LearnedPolicy", Sequence[int]], str] | None = None
     caution = ""  # the warning that stands if that finds no better layout
+    _layout: Layout | None  # None for a model of our own, which is handed no board
 
     def sampling(self) -> Self:
         sampler = copy(self)
@@ -35,6 +38,13 @@ class LearnedPolicy(AgentPolicy):
         if not sides:
             return ""
         return (self.doubt_about_layout(self, sides) if self.doubt_about_layout else "") or self.caution
+
+    def call_at(self, history: History, cell: int) -> str:
+        if self._layout is None:
+            return ""
+        with prints_to_stderr():  # the layout may be the user's own function
+            (board,) = self._layout.boards(turn_after(history))
+        return f"{self.name} was handed {as_code(board)} and chose {cell}"
 
 
 class ModelPolicy(LearnedPolicy):
@@ -53,7 +63,7 @@ class ModelPolicy(LearnedPolicy):
         rounding: float = FLOAT32_ROUNDING,
     ) -> None:
         self.game, self.name, self.masked, self.samples = game, name, masked, not deterministic
-        self.layout = layout.name if layout else None
+        self._layout, self.layout = layout, layout.name if layout else None
         self._scores, self._exploration, self._rounding = scores, exploration, rounding
 
     def _reply(self, turns: Turns) -> Array:

@@ -26,7 +26,7 @@ class PredictingPolicy(LearnedPolicy):
 
     def __init__(self, model: SB3Model, game: Game, layout: Layout, options: Options) -> None:
         self.game, self.name, self.layout = game, options.name or model.name, layout.name
-        self.samples = not options.deterministic
+        self._layout, self.samples = layout, not options.deterministic
         self._model, self._network, self._actions = model, Network.of(model), model.network.action_space
         self._gets_masks = self._network.is_maskable and options.mask is not False
         self._is_kept_legal = bool(options.mask)

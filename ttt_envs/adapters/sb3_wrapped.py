@@ -57,13 +57,14 @@ class WrappedPolicy(PredictingPolicy):
     """A question is the moves so far. They are played again through the wrappers, and the next one is the answer."""
 
     remembers = True
+    _layout: NumericLayout
 
     def __init__(self, model: SB3Model, game: Game, layout: Layout, options: Options) -> None:
         super().__init__(model, game, layout, options)
         assert options.wrapper is not None
         if not isinstance(layout, NumericLayout):
             raise InputError(f"A wrapper goes around our environment, which takes a numeric layout, not {layout.name}.")
-        self._wrapper, self._layout = options.wrapper, layout
+        self._wrapper = options.wrapper
         self._is_stock = self._network.is_plain and has_stock_predict(model)
         self.repeats = _REPEATS if self._is_stock and not self.samples else None
         with prints_to_stderr():
