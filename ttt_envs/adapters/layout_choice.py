@@ -19,6 +19,7 @@ from ttt_envs.scoring.sampling import Estimate, sample_match
 from ttt_envs.scoring.tables import PolicyTable
 
 _TRIAL_GAMES = 50
+_ABOUT_AS_WELL = 0.05  # a smaller lead, in return or in the share of right moves, does not tell two layouts apart
 # Our layout, and those with the same numbers in another order. A model that takes one of these can take them all.
 _ORDERS_OF_PLANES = [NUMERIC_LAYOUTS[name] for name in ("planes", "planes-fixed", "channels", "channels-fixed")]
 
@@ -41,7 +42,13 @@ def best_reading(readings: Sequence[GamePolicy]) -> GamePolicy:
         raise InputError(f"It works in no layout. {Counter(failures).most_common(1)[0][0]}", LIST_OF_LAYOUTS)
     best, *others = sorted(merits, key=lambda reading: -round(merits[reading], 9))
     rest = ", ".join(f"{other.layout} {merits[other]:{style}}" for other in others[:7])
-    caution = " It plays poorly in all, so this is only a guess." if others and merits[best] < poor else ""
+    close = [str(other.layout) for other in others if merits[best] - merits[other] < _ABOUT_AS_WELL]
+    if others and merits[best] < poor:
+        caution = " It plays poorly in all, so this is only a guess."
+    elif close:
+        caution = f" It plays about as well in {' and '.join(close)}, so check which one it was made for."
+    else:
+        caution = ""
     news = (
         f"It was read in the layout {best.layout}, in which it plays best: {words} {merits[best]:{style}} "
         f"({rest or 'no other fits'}).{caution} --layout (layout= in Python) names one."

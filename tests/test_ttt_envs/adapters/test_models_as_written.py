@@ -95,6 +95,20 @@ def test_a_module_of_another_size_than_ours_gets_its_best_layout(layout):
     assert (assessment.policy.layout, assessment.certified, assessment.warnings) == (layout, True, [])
 
 
+def test_the_note_doubts_a_layout_only_if_another_does_about_as_well():
+    class BlindToSigns(nn.Module):
+        """It turns a board in signed-fixed into one in signed, so it plays alike in both."""
+
+        def forward(self, boards):
+            is_swapped = boards.sum(-1, keepdim=True) > 0
+            return imitator("signed")(torch.where(is_swapped, -boards, boards))
+
+    both = assess(BlindToSigns(), seat="first", layout="auto")
+    assert both.policy.layout == "signed"
+    assert "about as well in signed-fixed," in both.notes[-1]
+    assert "about as well" not in assess(imitator("signed"), seat="first", layout="auto").notes[-1]
+
+
 def test_a_module_of_our_size_is_read_in_our_layout_with_a_warning_that_names_its_own():
     """A module declares no space, and 18 flat inputs fit our planes as well as they fit channels."""
     assessment = assess(imitator("channels"), seat="first")
