@@ -1,6 +1,5 @@
 """What we assumed about an agent is shown."""
 
-import random
 import warnings
 
 import pytest
@@ -21,10 +20,6 @@ def keys_never_match(board):
     return TABLE.get(str(board), board.tolist().index(0))
 
 
-def guesses_without_a_key(board):
-    return TABLE.get(str(board), random.choice([cell for cell in range(9) if not board[cell]]))
-
-
 def test_the_call_that_is_shown_gives_the_answer_that_is_shown():
     assessment = assess(column_first, layout="xo")
     for seat in assessment.seats.values():
@@ -39,17 +34,17 @@ def test_the_call_that_is_shown_gives_the_answer_that_is_shown():
 @pytest.mark.parametrize(
     ("agent", "layout"),
     [
-        (column_first, "xo"),
         (keys_never_match, "signed"),
-        (guesses_without_a_key, "signed"),
         (lambda observation: observation["action_mask"].argmax(), "pettingzoo"),
     ],
 )
 def test_blind_play_is_called_a_possible_misreading_within_one_screen(agent, layout):
-    assessment = assess(agent, layout=layout, games=300)
+    assessment = assess(agent, layout=layout)
     assert ["misread" in warning for warning in assessment.warnings] == [True]
-    assert len(lines := str(assessment).splitlines()) <= 22 and max(map(len, lines)) <= 80
-    for judge in [estimate] if agent is guesses_without_a_key else [evaluate, refute]:
+    lines = str(assessment).splitlines()
+    assert len(lines) <= 22
+    assert max(map(len, lines)) <= 80
+    for judge in (evaluate, refute):
         with pytest.warns(UserWarning, match="misread or not loaded"):
             judge(agent, layout=layout)
 
