@@ -23,7 +23,7 @@ def panels(history: History) -> list[Panel]:
 
 
 def losing_move_in(history: History) -> int | None:
-    """In a finished game that left a player with less than their seat is worth: the move that gave it away."""
+    """In a finished game that left a player with less than their seat is worth: the first move that gave it up."""
     game = history.position.game
     short = [side for side in (0, 1) if history.over and history.reward(side) < seat_value(game, side)]
     return losing_move(game, short[0], history.attempts) if short else None

@@ -6,6 +6,7 @@ from functools import cache
 
 import numpy as np
 
+from ttt_envs.game.forfeits import FORFEIT_REWARD
 from ttt_envs.game.game import Game, seat_value
 from ttt_envs.game.graph import chunks
 from ttt_envs.game.position import position_at
@@ -51,14 +52,20 @@ class NoisePoint:
 
 
 def losing_move(game: Game, side: int, moves: Sequence[int]) -> int:
-    """The index in a refutation of the move after which the seat's value was gone for good."""
-    value, position, last_hopeful = seat_value(game, side), game.position(), side
-    for index, cell in enumerate(moves):
-        if index % 2 == side and max(game.move_values(position).values()) >= value:
-            last_hopeful = index
-        if cell in position.legal_moves:
-            position = position.play(cell)
-    return last_hopeful
+    """The index in a refutation of the first move that gives up the seat's value.
+
+    The player may go wrong again later, but only if the opponent hands the value back, which best play would not.
+
+    :param game: the game that was played
+    :param side: the refuted player, 0 or 1
+    :param moves: both players' cells, of which the last may be a taken one
+    """
+    value = seat_value(game, side)
+    for index in range(side, len(moves), 2):
+        move_values = game.move_values(game.position(moves[:index]))
+        if move_values.get(moves[index], FORFEIT_REWARD) < value:
+            return index
+    raise ValueError(f"The game {moves} is no refutation: side {side} never gives up its seat's value.")
 
 
 def mistakes(table: PolicyTable, opponent: Opponent, most: int) -> tuple[int, list[Mistake]]:

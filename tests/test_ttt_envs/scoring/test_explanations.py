@@ -30,7 +30,8 @@ def test_mistakes_are_exactly_the_positions_that_lose_value_likeliest_first():
     ("variant", "side", "moves", "index"),
     [
         ("normal", 1, [4, 1, 0, 8, 3, 5, 6], 1),
-        ("normal", 1, [0, 1, 2, 4, 3, 8, 6], 5),  # its first slip was forgiven
+        ("normal", 1, [0, 1, 2, 4, 3, 8, 6], 1),  # the opponent forgave this move, and it erred again
+        ("misere", 0, [1, 3, 8, 0, 5, 2, 7, 4, 6], 0),
         ("normal", 0, [0, 4, 0], 2),
         ("notakto", 0, [4, 1, 0, 3, 2], 2),
     ],
