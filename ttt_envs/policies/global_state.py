@@ -1,45 +1,76 @@
 """Process-wide settings that are changed while a user's code runs, safely however many threads do so."""
 
+import io
 import random
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from typing import Any
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any, TextIO
 
 import numpy as np
 
 _LOCK = threading.RLock()
+_quiet_threads: list[int] = []  # those that are inside `prints_to_stderr`, once for each time that they entered it
+_routers: list["_Router"] = []  # for standard output and standard error, while any thread is quiet
+_users_streams: dict[int, object] = {}  # by id; see `_keep_alive`
 
 
+@io.TextIOBase.register  # so that a copy of an agent shares it, like any other file
 class _Router:
-    """Stands for standard output. What the threads in `quiet` write goes to standard error."""
+    """Stands for the standard stream `real`. What the quiet threads write goes to `quiet`."""
 
-    def __init__(self) -> None:
-        self.quiet: list[int] = []
-        self.stream = sys.stdout
+    def __init__(self, real: TextIO, quiet: TextIO) -> None:
+        self.real, self.quiet = real, quiet
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(sys.stderr if threading.get_ident() in self.quiet else self.stream, name)
+        return getattr(self.quiet if threading.get_ident() in _quiet_threads else self.real, name)
 
-
-_ROUTER = _Router()
+    def detach(self) -> Any:
+        """Only lends the buffer, because the real stream is needed again afterwards."""
+        return self.buffer
 
 
 @contextmanager
 def prints_to_stderr() -> Iterator[None]:
-    """`redirect_stdout` will not do: threads that overlap restore each other's redirection, for good."""
+    """Sends what this thread prints to standard error, and afterwards undoes any change to the standard streams.
+
+    `redirect_stdout` will not do: threads that overlap restore each other's redirection, for good.
+    """
     with _LOCK:
-        if not _ROUTER.quiet and sys.stdout is not _ROUTER:
-            _ROUTER.stream, sys.stdout = sys.stdout, _ROUTER
-        _ROUTER.quiet.append(threading.get_ident())
+        if not _quiet_threads:
+            # The routers are new each time, since users' code may have wrapped an earlier one, as colorama does.
+            _routers[:] = _Router(sys.stdout, quiet=sys.stderr), _Router(sys.stderr, quiet=sys.stderr)
+            sys.stdout, sys.stderr = _routers
+        _quiet_threads.append(threading.get_ident())
     try:
         yield
     finally:
         with _LOCK:
-            _ROUTER.quiet.remove(threading.get_ident())
-            if not _ROUTER.quiet and sys.stdout is _ROUTER:
-                sys.stdout = _ROUTER.stream
+            _quiet_threads.remove(threading.get_ident())
+            if not _quiet_threads:
+                remove_users_streams()
+                sys.stdout, sys.stderr = (router.real for router in _routers)
+                _routers.clear()
+
+
+def remove_users_streams() -> None:
+    """Inside `prints_to_stderr`, undoes what users' code has assigned to `sys.stdout` and `sys.stderr`."""
+    streams = [sys.stdout, sys.stderr]
+    if _routers and streams != _routers:
+        sys.stdout, sys.stderr = _routers
+        for stream in streams:
+            _keep_alive(stream)
+
+
+def _keep_alive(stream: TextIO) -> None:
+    """A stream such as `io.TextIOWrapper(sys.stdout.buffer)` closes what it wraps when it is garbage-collected."""
+    _users_streams[id(stream)] = stream
+    with suppress(Exception):  # it may be closed, or have no `flush` or `name`
+        stream.flush()
+        if Path(stream.name).exists():  # a file of the user's own, such as os.devnull, which may close
+            del _users_streams[id(stream)]
 
 
 def generator_states() -> tuple[object, ...]:

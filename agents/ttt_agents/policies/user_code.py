@@ -5,7 +5,7 @@ import importlib.util
 import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager
 from functools import reduce
 from importlib.machinery import PathFinder
 from pathlib import Path
@@ -15,6 +15,7 @@ from typing import Any
 from ttt_agents.storage.files import read_bytes, write_atomically
 from ttt_envs.adapters.agent_policy import describe
 from ttt_envs.errors import InputError, unknown
+from ttt_envs.policies.global_state import prints_to_stderr
 
 _FILE_SUFFIXES = (".zip", ".safetensors")
 # The modules that policies have imported from beside themselves, and from which folder.
@@ -105,7 +106,7 @@ def importing_from(folder: Path) -> Iterator[None]:
     importlib.invalidate_caches()
     earlier = set(sys.modules)
     try:
-        with redirect_stdout(sys.stderr):
+        with prints_to_stderr():
             yield
     finally:
         sys.path.remove(str(folder))
