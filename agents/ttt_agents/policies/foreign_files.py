@@ -3,65 +3,35 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from textwrap import indent
 
 from ttt_agents.policies.sb3_zip.archive import Archive, MalformedError
 from ttt_agents.storage.files import read_bytes
 from ttt_envs.errors import InputError
 
-_WRAP = "Wrap the function that your game calls as move(board) in agent.py"
-_FUNCTION = "ttt evaluate agent.py:move --layout signed"
-_PLAIN_ADVICE = f"{_WRAP}, where board has +1 for its marks, -1 for the opponent's and 0 if empty, and run: {_FUNCTION}"
-_RUNS_CODE = "  # runs code from the file: only if you trust it"
-_YOUR_NETWORK = "from my_code import Network  # the class that you trained\nnetwork = Network()"
-# Any key that we guessed would run, and would refute a sound table.
-_LOOK_UP = """\
-def key(board):  # int8, one number a cell: +1 own, -1 opponent's, 0 empty
-    raise NotImplementedError("Fill in key(board) with the row or key that your training used")
-def move(board):
-    return int(np.where(board == 0, np.ravel(table[key(board)]), -np.inf).argmax())"""
+_GIVE_A_FUNCTION = """\
+Wrap the function that your game calls in a file such as agent.py:
+    from my_code import choose_move  # your own code, which loads the file
+    def move(board):  # a number a cell: +1 own, -1 opponent's, 0 empty
+        return choose_move(board)  # convert the board if yours differs
+Then run: ttt evaluate agent.py:move --layout signed"""
+_GIVE_A_MODULE = """\
+A torch module is given as file.py:network, so load it in a file such as agent.py:
+    from my_code import load_network  # your own code, which loads the file
+    network = load_network()
+Then run: ttt evaluate agent.py:network"""
 
 
 @dataclass(frozen=True)
 class _Kind:
     what: str
-    advice: str = _PLAIN_ADVICE  # in which PATH stands for the file
+    advice: str = _GIVE_A_FUNCTION
 
 
-def _table(what: str, *load: str) -> _Kind:
-    code = indent("\n".join(("import numpy as np", *load, _LOOK_UP)), "    ")
-    return _Kind(what, f"{_WRAP}. For a table of the moves' values, fill in key here:\n{code}\nThen run: {_FUNCTION}")
-
-
-def _module(what: str, *load: str) -> _Kind:
-    code = indent("\n".join(load), "    ")
-    return _Kind(
-        f"{what}, and a torch module is given as file.py:network",
-        f"Load it in agent.py, along these lines:\n{code}\nThen run: ttt evaluate agent.py:network",
-    )
-
-
-_PICKLE = _table(
-    "a Python pickle", "import pathlib, pickle", f"table = pickle.loads(pathlib.Path(PATH).read_bytes()){_RUNS_CODE}"
-)
-_STATE_DICT = _module(
-    "only torch weights",
-    "import torch",
-    _YOUR_NETWORK,
-    "network.load_state_dict(torch.load(PATH, map_location='cpu'))  # from a checkpoint, pick the weights' entry",
-)
-_TORCHSCRIPT = _module("TorchScript", "import torch", f"network = torch.jit.load(PATH, map_location='cpu'){_RUNS_CODE}")
-_WHOLE_MODULE = _module(
-    "a pickled torch module",
-    "import torch",
-    f"network = torch.load(PATH, map_location='cpu', weights_only=False){_RUNS_CODE}",
-)
-_SAFETENSORS = _module(
-    "only weights, in a safetensors file that ttt-envs did not write",
-    "from safetensors.torch import load_file",
-    _YOUR_NETWORK,
-    "network.load_state_dict(load_file(PATH))",
-)
+_PICKLE = _Kind("a Python pickle")
+_STATE_DICT = _Kind("only torch weights", _GIVE_A_MODULE)
+_TORCHSCRIPT = _Kind("TorchScript", _GIVE_A_MODULE)
+_WHOLE_MODULE = _Kind("a pickled torch module", _GIVE_A_MODULE)
+_SAFETENSORS = _Kind("only weights, in a safetensors file that ttt-envs did not write", _GIVE_A_MODULE)
 _SB2 = _Kind("a model of stable-baselines 2, for TensorFlow")
 _SB3_POLICY = _Kind("an SB3 policy without its model", "Give the .zip that model.save wrote.")
 _STATISTICS = _Kind(
@@ -74,11 +44,11 @@ _WRAPPED = _Kind(
 )
 _OTHER_ZIP = _Kind("a zip of other files", "Give the .zip that model.save wrote, or file.py:callable.")
 _BY_SUFFIX = {
-    ".npy": _table("a NumPy array", "table = np.load(PATH)"),
-    ".npz": _table("an archive of NumPy arrays", "(table,) = np.load(PATH).values()  # of several, pick yours"),
-    ".json": _table("JSON", "import json, pathlib", "table = json.loads(pathlib.Path(PATH).read_bytes())"),
-    ".csv": _table("CSV text", "table = np.loadtxt(PATH, delimiter=',')  # skiprows=1 for a header"),
-    ".txt": _table("text", "table = np.loadtxt(PATH)"),
+    ".npy": _Kind("a NumPy array"),
+    ".npz": _Kind("an archive of NumPy arrays"),
+    ".json": _Kind("JSON"),
+    ".csv": _Kind("CSV text"),
+    ".txt": _Kind("text"),
     ".onnx": _Kind("an ONNX model"),
     ".joblib": _Kind("a joblib pickle"),
     ".keras": _Kind("a Keras model"),
@@ -92,8 +62,7 @@ def refuse_foreign(path: Path) -> None:
     """Raises for a file that is some other library's. SB3's zips and our own files pass, whole or damaged."""
     kind = _identify(read_bytes(path), path.suffix.lower())
     if kind is not None:
-        advice = kind.advice.replace("PATH", repr(str(path)))
-        raise InputError(f"{path} is not an SB3 .zip or a run. It is {kind.what}.\n{advice}")
+        raise InputError(f"{path} is not an SB3 .zip or a run. It is {kind.what}.\n{kind.advice}")
 
 
 def _identify(content: bytes, suffix: str) -> _Kind | None:

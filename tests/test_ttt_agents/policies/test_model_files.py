@@ -5,8 +5,6 @@ import io
 import json
 import pickle
 import random
-import re
-import runpy
 import sys
 import textwrap
 import types
@@ -25,7 +23,6 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 from torch import nn
 
-import ttt_agents
 import ttt_envs
 from ttt_agents.policies.foreign_files import refuse_foreign
 from ttt_agents.policies.loading import PolicySource, with_statistics
@@ -426,15 +423,18 @@ def test_damage_anywhere_is_a_message():
             read_with("stats.pkl")
 
 
-BOARD = np.array([1, -1, 0, 0, 0, 0, 0, 0, 0], np.int8)
-VALUES = [9.0, 8, 0, 0, 0, 7, 0, 0, 0]  # the best empty cell is 5
-TABLE = np.tile(VALUES, (20, 1))
+TABLE = np.zeros((20, 9))
+HIGHEST_CELL = """
+import torch
 
+def choose_move(board):
+    return max(cell for cell in range(9) if board[cell] == 0)
 
-def layer():
-    network = nn.Linear(9, 9)
-    network.load_state_dict({"weight": torch.zeros(9, 9), "bias": torch.tensor(VALUES)})
+def load_network():
+    network = torch.nn.Linear(18, 9)
+    network.load_state_dict({"weight": torch.zeros(9, 18), "bias": torch.arange(9.0)})
     return network
+"""
 
 
 def refusal(name):
@@ -443,52 +443,34 @@ def refusal(name):
     return str(error.value)
 
 
-def printed_code(message):
-    return textwrap.dedent("\n".join(line for line in message.splitlines() if line.startswith(" ")))
+@pytest.mark.parametrize("name", ["q.npy", "net.pt"])
+def test_the_template_for_a_foreign_file_runs_as_pasted(name, ttt):
+    Path(name).touch()
+    _, _, *code, last_line = refusal(name).splitlines()
+    Path("my_code.py").write_text(HIGHEST_CELL)
+    Path("agent.py").write_text(textwrap.dedent("\n".join(code)))
+    command = last_line.removeprefix("Then run: ttt ").split()
+    score = json.loads(ttt(*command, "--seat", "second", "--json").out)["scores"][0]
+    assert score["refutation"] == ttt_envs.refute(
+        lambda position: position.legal_moves[-1], layout="position", seat="second"
+    )
 
 
 @pytest.mark.parametrize(
-    ("name", "write", "key"),
+    ("name", "write", "what"),
     [
-        ("it's.npy", lambda path: np.save(path, TABLE), 7),
-        ("q.npz", lambda path: np.savez(path, q=TABLE), 7),
-        ("q.csv", lambda path: np.savetxt(path, TABLE, delimiter=","), 7),
-        ("q.txt", lambda path: np.savetxt(path, TABLE), 7),
-        ("q.json", lambda path: path.write_text(json.dumps({"XO": VALUES})), "XO"),
-        ("q.pkl", lambda path: path.write_bytes(pickle.dumps({"XO": VALUES}, 0)), "XO"),
-        ("policy_p1", lambda path: path.write_bytes(pickle.dumps({"XO": VALUES})), "XO"),
+        ("net.pt", lambda path: torch.save(nn.Linear(9, 9).state_dict(), path), "only torch weights"),
+        ("net.pth", lambda path: torch.save(nn.Linear(9, 9), path), "a pickled torch module"),
+        ("old.bin", lambda path: path.write_bytes(pickle.dumps(nn.Linear(9, 9), 2)), "a pickled torch module"),
+        ("net.zip", lambda path: path.write_bytes(zip_of("net/data.pkl", "net/constants.pkl")), "TorchScript"),
+        ("net.safetensors", lambda path: safetensors.torch.save_file({"bias": torch.ones(9)}, path), "only weights"),
     ],
 )
-def test_a_tables_snippet_gives_no_verdict_until_its_key_is_filled_in(name, write, key):
+def test_a_torch_file_is_named_and_sent_to_a_module(name, write, what):
     write(Path(name))
-    message = refusal(name)
-    assert message.splitlines()[1].startswith("Wrap the function that your game calls")
-    assert message.endswith("ttt evaluate agent.py:move --layout signed")
-    Path("agent.py").write_text(code := printed_code(message))
-    with pytest.raises(InputError, match="NotImplementedError"):
-        ttt_envs.refute(ttt_agents.load("agent.py:move", layout="signed"))
-    Path("filled.py").write_text(re.sub("raise NotImplementedError.*", f"return {key!r}", code))
-    assert runpy.run_path("filled.py")["move"](BOARD) == 5
-
-
-@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
-@pytest.mark.parametrize(
-    ("name", "write"),
-    [
-        ("net.pt", lambda path: torch.save(layer().state_dict(), path)),
-        ("net.pth", lambda path: torch.save(layer(), path)),
-        ("old.bin", lambda path: torch.save(layer(), path, _use_new_zipfile_serialization=False)),
-        ("net.zip", lambda path: torch.jit.trace(layer(), torch.zeros(1, 9)).save(path)),
-        ("net.safetensors", lambda path: safetensors.torch.save_file(layer().state_dict(), path)),
-    ],
-)
-def test_a_torch_files_snippet_loads_its_network(name, write, monkeypatch):
-    write(Path(name))
-    message = refusal(name)
-    assert message.endswith("ttt evaluate agent.py:network")
-    monkeypatch.setitem(sys.modules, "my_code", types.SimpleNamespace(Network=lambda: nn.Linear(9, 9)))
-    Path("agent.py").write_text(printed_code(message))
-    assert runpy.run_path("agent.py")["network"](torch.zeros(1, 9)).tolist() == [VALUES]
+    naming, *_, last_line = refusal(name).splitlines()
+    assert what in naming
+    assert last_line.endswith("agent.py:network")
 
 
 def zip_of(*names):
@@ -506,13 +488,18 @@ def zip_of(*names):
         ("net.h5", b"\x89HDF\r\n", "Keras"),
         ("net.onnx", b"\x08\x08", "ONNX"),
         ("q.joblib", pickle.dumps({}), "joblib"),
+        ("q.npz", zip_of("q.npy"), "NumPy arrays"),
+        ("q.json", b"{}", "JSON"),
+        ("q.pkl", pickle.dumps({}, 0), "Python pickle"),
+        ("policy_p1", pickle.dumps({}), "Python pickle"),
     ],
-    ids=["sb2", "keras", "hdf5", "onnx", "joblib"],
+    ids=["sb2", "keras", "hdf5", "onnx", "joblib", "npz", "json", "text pickle", "pickle with no suffix"],
 )
-def test_other_libraries_files_are_named_and_get_no_snippet(name, content, what):
+def test_any_other_file_is_named_and_sent_to_a_function(name, content, what):
     Path(name).write_bytes(content)
-    naming, advice = refusal(name).splitlines()
-    assert what in naming and advice.startswith("Wrap the function that your game calls")
+    naming, *_, last_line = refusal(name).splitlines()
+    assert what in naming
+    assert "agent.py:move" in last_line
 
 
 def test_the_files_that_lie_beside_a_model_are_foreign():
