@@ -3,7 +3,6 @@
 import inspect
 import re
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from textwrap import shorten
 from typing import Any
 
@@ -28,8 +27,6 @@ from ttt_envs.game.rules import Array, mover
 from ttt_envs.game.turns import Turns
 
 _LONGEST_CALL, _LONGEST_REPLY = 160, 60  # characters
-_SIGNS_OF_A_WRONG_LAYOUT = (TypeError, ValueError, LookupError, AttributeError, RuntimeError)
-_NO_SUCH_SIGNS = (NotImplementedError, RecursionError)
 
 
 class FunctionPolicy(AgentPolicy):
@@ -134,28 +131,17 @@ class FunctionPolicy(AgentPolicy):
         return advice and f"{self._where_options_go} {advice}".strip()
 
     def _advice_on_options(self, turns: Turns, error: BaseException) -> str:
-        is_sign = isinstance(error, _SIGNS_OF_A_WRONG_LAYOUT) and not isinstance(error, _NO_SUCH_SIGNS)
-        if not is_sign and not isinstance(error, BadReplyError):
+        """Once a function has answered, its options are right, and a failure is a fault in its own code."""
+        is_bad_reply = isinstance(error, BadReplyError)
+        if self._has_answered or not (is_bad_reply or _may_come_of_its_input(error)):
             return ""
-        if self._takes_batches and not self._has_answered and _works(self._reply_to_each, turns):
+        if self._takes_batches and _works(self._reply_to_each, turns):
             return "It answers one board at a time, so pass batched=False (--unbatched)."
-        if self._has_answered or any(_works(self._reply, turns[row : row + 1]) for row in (0, len(turns) - 1)):
-            return ""
-        layouts = (
-            f"It was given the layout {self.layout}; if it reads another, pass layout= (--layout).\n{LIST_OF_LAYOUTS}"
-        )
-        return self._advice_on_reply(turns[:1], error, layouts) if isinstance(error, BadReplyError) else layouts
-
-    def _advice_on_reply(self, turn: Turns, error: BadReplyError, layouts: str) -> str:
-        """Of all replies only None points to the layout: the function found no empty cell."""
-        values = self._values_for_one(turn)
-        board_before = repr(values[0])
-        with suppress(Exception, SystemExit):
-            if self._call(self._function, values) is None:
-                if repr(values[0]) != board_before:
-                    return "It changed the board and returned nothing. Make it return the cell that it chose."
-                return f"{error.advice} {layouts}"
-        return ""
+        layout = f"It was given the layout {self.layout}; if it reads another, pass layout= (--layout)."
+        if isinstance(error, BadReplyError):
+            # In a wrong layout, a search for an empty cell finds none and returns None.
+            return f"{error.advice} {layout}" if error.fault == "returned None" else ""
+        return layout
 
     def _values_for_one(self, turn: Turns) -> list[Any]:
         return [column if self._takes_batches else column[0] for column in self._columns(turn)]
@@ -183,6 +169,12 @@ def _not_a_function(thing: Any) -> InputError:
         f"    def new_player({mark}):\n"
         f"        return {kind.__name__}({arguments}){'' if is_callable else f'.{method}'}  # what chooses its move",
     )
+
+
+def _may_come_of_its_input(error: BaseException) -> bool:
+    if isinstance(error, NotImplementedError | RecursionError):  # both are kinds of RuntimeError
+        return False
+    return isinstance(error, TypeError | ValueError | LookupError | AttributeError | RuntimeError)
 
 
 def _works(reply: Callable[[Turns], Array], turns: Turns) -> bool:

@@ -71,9 +71,9 @@ def unfinished(board):
 
 
 @pytest.mark.parametrize(
-    ("function", "lists_layouts"),
+    ("function", "names_the_layout"),
     [
-        (marks_in_place, False),
+        (marks_in_place, True),
         (unfinished, False),
         (lambda board: "centre", False),
         (lambda board: 1 / 0, False),
@@ -81,11 +81,11 @@ def unfinished(board):
         (lambda board: next((cell for cell in range(9) if board[cell] == 0), None), True),
     ],
 )
-def test_layouts_are_listed_only_where_one_could_mend_the_error(function, lists_layouts):
+def test_the_layout_is_named_only_where_another_could_mend_the_error(function, names_the_layout):
     with pytest.raises(InputError) as refusal:
         evaluate(function, layout="xo")
-    assert ("xo-grid" in refusal.value.advice) == lists_layouts
-    assert ("changed the board" in refusal.value.advice) == (function is marks_in_place)
+    assert ("the layout xo" in refusal.value.advice) == names_the_layout
+    assert "xo-grid" not in refusal.value.advice
 
 
 def test_functions_of_a_string_and_of_pettingzoos_dict_are_certified():
