@@ -1,7 +1,6 @@
 """A user's function as a policy."""
 
 import inspect
-import re
 from collections.abc import Callable, Sequence
 from textwrap import shorten
 from typing import Any
@@ -14,10 +13,8 @@ from ttt_envs.adapters.options import Options
 from ttt_envs.adapters.parameters import (
     Extra,
     arguments_after_board,
-    is_mark,
     marks_left_at_default,
     python_name,
-    signature_of,
 )
 from ttt_envs.errors import InputError
 from ttt_envs.game.game import Game
@@ -27,6 +24,11 @@ from ttt_envs.game.rules import Array, mover
 from ttt_envs.game.turns import Turns
 
 _LONGEST_CALL, _LONGEST_REPLY = 160, 60  # characters
+_GIVE_ITS_METHOD = """\
+Give the method that chooses its move. Add a line like this to its file, such as agent.py, and score agent.py:move:
+    move = Player().choose_move
+If a player is made with its mark, make one for each seat:
+    move = {"player_1": Player("X").choose_move, "player_2": Player("O").choose_move}"""
 
 
 class FunctionPolicy(AgentPolicy):
@@ -148,27 +150,12 @@ class FunctionPolicy(AgentPolicy):
 
 
 def _not_a_function(thing: Any) -> InputError:
-    kind = thing if isinstance(thing, type) else type(thing)
-    methods = [name for name, _ in inspect.getmembers(kind, inspect.isfunction) if not name.startswith("_")]
-    is_callable = "__call__" in dir(kind)
-    if not methods and not is_callable:
-        advice = "Give a name, a function, an object's method, an SB3 model or a torch module."
-        return InputError(f"{thing!r:.60} is not a policy.", advice)
-    signature = signature_of(kind)
-    values = {
-        name: "mark" if is_mark(name) else "FILL_IN"
-        for name, each in (signature.parameters.items() if signature else ())
-        if is_mark(name) or (each.default is each.empty and each.kind is each.POSITIONAL_OR_KEYWORD)
-    }
-    mark = "mark" if "mark" in values.values() else ""
-    arguments = ", ".join(f"{name}={value}" for name, value in values.items())
-    method = min(methods, key=lambda name: not re.search("move|play|act|choose|select|predict", name), default="")
-    return InputError(
-        f"{kind.__name__} is a class." if thing is kind else f"This {kind.__name__} is no function.",
-        "Add this to its file, such as agent.py, and score agent.py:new_player with --per-game (per_game=True):\n"
-        f"    def new_player({mark}):\n"
-        f"        return {kind.__name__}({arguments}){'' if is_callable else f'.{method}'}  # what chooses its move",
-    )
+    if isinstance(thing, type):
+        return InputError(f"{thing.__name__} is a class.", _GIVE_ITS_METHOD)
+    if inspect.getmembers(type(thing), inspect.isfunction):  # it has methods that were written in Python
+        return InputError(f"This {type(thing).__name__} is no function.", _GIVE_ITS_METHOD)
+    advice = "Give a name, a function, an object's method, an SB3 model or a torch module."
+    return InputError(f"{thing!r:.60} is not a policy.", advice)
 
 
 def _may_come_of_its_input(error: BaseException) -> bool:

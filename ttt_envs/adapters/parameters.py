@@ -34,6 +34,11 @@ _PLAIN_NAMES = {
 _LIKELY_NAMES = {Extra.MASK: r".*masks?", Extra.MARK: rf"(\w+_)?{_PLAYER}(_to_move)?", Extra.CELLS: rf"{_LEGAL}\w*"}
 _POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
 _VARIADIC = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
+_WRAP_IT = """\
+Add a function like this to its file, such as agent.py, and score agent.py:wrapped:
+    def wrapped(board, player):  # player is the mover's mark
+        opponent = {"X": "O", "O": "X"}[player]
+        return move(board, player, opponent)  # call yours as your game does"""
 
 
 @dataclass(frozen=True)
@@ -121,10 +126,7 @@ def arguments_after_board(function: Any, game: Game, layout: Layout, is_named: b
             and each.default in marks
         ]
     if unknown:
-        raise InputError(
-            f"We cannot tell what {python_name(function)} needs as {' and '.join(unknown)}.",
-            _wrapper(function, others, arguments, game, layout),
-        )
+        raise InputError(f"We cannot tell what {python_name(function)} needs as {' and '.join(unknown)}.", _WRAP_IT)
     return arguments
 
 
@@ -155,22 +157,3 @@ def _required_extra(name: str, is_second: bool) -> Extra | None:
     if re.fullmatch(f"{_OPPONENTS}|{_NEITHER}", _words(name)):
         return None
     return _named(name, _LIKELY_NAMES) or (Extra.MASK if is_second else None)
-
-
-def _wrapper(function: Any, others: list[Parameter], arguments: list[Argument], game: Game, layout: Layout) -> str:
-    other_marks = {layout.mark(game, side): layout.other_mark(game, side) for side in (0, 1)}
-    opposite = f"{other_marks!r}[player]"
-    ours = {Extra.MARK: "player", Extra.MASK: "mask", Extra.CELLS: "legal_moves"}
-    known = {each.name: ours[each.extra] for each in arguments if each.extra in ours and not each.is_a_guess}
-    values = ["board"]
-    for parameter in (each for each in others if each.kind not in _VARIADIC):
-        name = parameter.name
-        if name in known or parameter.default is Parameter.empty:
-            value = known.get(name) or (opposite if re.fullmatch(_OPPONENTS, _words(name)) else "FILL_IN")
-            values.append(value if parameter.kind is Parameter.POSITIONAL_ONLY else f"{name}={value}")
-    parameters, call = ", ".join(dict.fromkeys(["board", "player", *known.values()])), ", ".join(values)
-    return (
-        "Add this to its file, such as agent.py, and score agent.py:wrapped:\n"
-        f"    def wrapped({parameters}):  # player is the mover's mark\n"
-        f"        return {python_name(function)}({call})"
-    )

@@ -20,9 +20,13 @@ def mover(board):
     return "XO"[board.count("X") - board.count("O")]
 
 
-def pasted(refusal, **names):
-    """Runs the lines that an error printed."""
-    exec(textwrap.dedent(refusal.value.advice.partition("\n")[2]), names)
+def printed_lines(refusal):
+    """The code in an error's advice."""
+    return [line for line in refusal.value.advice.splitlines() if line.startswith(" ")]
+
+
+def pasted(lines, **names):
+    exec(textwrap.dedent("\n".join(lines)), names)
     return names
 
 
@@ -52,14 +56,37 @@ def test_a_plain_name_gets_what_it_means_wherever_it_stands(parameters):
     assert evaluate(function, seat="first", layout="xo").certified
 
 
-def test_a_function_that_wants_the_opponents_mark_gets_a_wrapper_that_works():
-    def told(board, opponent_mark):
+def test_the_template_for_a_function_that_wants_the_opponents_mark_runs_as_pasted():
+    def move(board, player, opponent_mark):
+        assert player == mover(board)
         assert opponent_mark != mover(board)
         return best(board)
 
-    with pytest.raises(InputError) as refusal:
-        evaluate(told, layout="xo")
-    assert assess(pasted(refusal, told=told)["wrapped"], layout="xo").certified
+    with pytest.raises(InputError, match="needs as opponent_mark") as refusal:
+        evaluate(move, layout="xo")
+    assert assess(pasted(printed_lines(refusal), move=move)["wrapped"], layout="xo").certified
+
+
+class Plain:
+    def choose_move(self, board):
+        return best(board)
+
+
+class Marked:
+    def __init__(self, mark):
+        self.mark = mark
+
+    def choose_move(self, board):
+        assert self.mark == mover(board)
+        return best(board)
+
+
+@pytest.mark.parametrize(("thing", "kind", "line"), [(Plain, Plain, 0), (Plain(), Plain, 0), (Marked, Marked, 1)])
+def test_the_template_for_a_class_or_an_object_runs_as_pasted(thing, kind, line):
+    with pytest.raises(InputError, match=kind.__name__) as refusal:
+        assess(thing, layout="xo")
+    move = pasted([printed_lines(refusal)[line]], Player=kind)["move"]
+    assert assess(move, layout="xo").certified
 
 
 def marks_in_place(board):
