@@ -32,6 +32,8 @@ _PLAIN_NAMES = {
     Extra.CELLS: rf"legal|valid|available|{_LEGAL}_?(moves|actions|cells|squares|positions|spots|spaces)",
 }
 _LIKELY_NAMES = {Extra.MASK: r".*masks?", Extra.MARK: rf"(\w+_)?{_PLAYER}(_to_move)?", Extra.CELLS: rf"{_LEGAL}\w*"}
+# These mean the empty cells only with a default of None: `empty=" "` says what an empty cell holds.
+_CELLS_IF_NONE = rf"empties|{_LEGAL}(_list|_indices)?"
 _POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
 _VARIADIC = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
 _WRAP_IT = """\
@@ -110,7 +112,10 @@ def arguments_after_board(function: Any, game: Game, layout: Layout, is_named: b
     arguments, unknown = [], []
     for parameter in (each for each in others if each.kind not in _VARIADIC):
         is_required = parameter.default is Parameter.empty
-        extra = _required_extra(parameter.name, parameter is second) if is_required else _named(parameter.name)
+        if is_required:
+            extra = _required_extra(parameter.name, parameter is second)
+        else:
+            extra = _optional_extra(parameter, layout)
         if extra is None and is_required:
             unknown.append(parameter.name)
         elif extra is not None and (is_required or parameter.kind is not Parameter.POSITIONAL_ONLY):
@@ -157,3 +162,12 @@ def _required_extra(name: str, is_second: bool) -> Extra | None:
     if re.fullmatch(f"{_OPPONENTS}|{_NEITHER}", _words(name)):
         return None
     return _named(name, _LIKELY_NAMES) or (Extra.MASK if is_second else None)
+
+
+def _optional_extra(parameter: Parameter, layout: Layout) -> Extra | None:
+    name = _words(parameter.name)
+    if name == "empty" and layout.name == "xo-grid":  # there, None is what an empty cell holds
+        return None
+    if parameter.default is None and re.fullmatch(_CELLS_IF_NONE, name):
+        return Extra.CELLS
+    return _named(name)

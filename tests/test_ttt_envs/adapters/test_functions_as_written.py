@@ -56,6 +56,20 @@ def test_a_plain_name_gets_what_it_means_wherever_it_stands(parameters):
     assert evaluate(function, seat="first", layout="xo").certified
 
 
+@pytest.mark.parametrize("name", ["free", "empty", "possible", "empties", "freeList"])
+def test_a_default_of_none_gives_way_to_the_empty_cells(name):
+    function = eval(f"lambda board, {name}=None: {name}[0]")
+    assert evaluate(function, layout="xo") == evaluate(lambda board: board.index(" "), layout="xo")
+
+
+def test_empty_keeps_its_none_where_an_empty_cell_holds_none():
+    def move(board, empty=None):
+        assert empty is None
+        return best(mark for row in board for mark in row)
+
+    assert evaluate(move, seat="first", layout="xo-grid").certified
+
+
 def test_the_template_for_a_function_that_wants_the_opponents_mark_runs_as_pasted():
     def move(board, player, opponent_mark):
         assert player == mover(board)
