@@ -13,6 +13,7 @@ from ttt_envs.adapters.options import Options
 from ttt_envs.adapters.parameters import (
     Extra,
     arguments_after_board,
+    guessed_mask,
     marks_left_at_default,
     python_name,
 )
@@ -45,6 +46,7 @@ class FunctionPolicy(AgentPolicy):
         self._keywords = [each.name for each in self._arguments if each.by_keyword]
         self.notes = tuple(filter(None, (each.note(game, self._layout) for each in self._arguments)))
         self._has_answered = self._squeezes = False
+        self._has_named_layout = layout is not None
         if Extra.MASK not in (each.extra for each in self._arguments) and layout is None and options.batched is None:
             raise InputError(
                 f"Policy {self.name} takes one board and no mask.",
@@ -129,8 +131,16 @@ class FunctionPolicy(AgentPolicy):
         return reply
 
     def _advice(self, turns: Turns, error: BaseException) -> str:
-        advice = self._advice_on_options(turns, error)
-        return advice and f"{self._where_options_go} {advice}".strip()
+        on_options = self._advice_on_options(turns, error)
+        if on_options:
+            on_options = f"{self._where_options_go} {on_options}".strip()
+        name = guessed_mask(self._function, self._arguments)
+        if name is None or isinstance(error, BadReplyError):
+            return on_options
+        on_mask = f"Its parameter {name} was given the mask of legal moves."
+        if self._has_named_layout:
+            return f"{on_mask} If it means something else, give it a default."
+        return f"{on_mask} {on_options}".strip()  # with no layout, even a parameter named player gets the mask
 
     def _advice_on_options(self, turns: Turns, error: BaseException) -> str:
         """Once a function has answered, its options are right, and a failure is a fault in its own code."""

@@ -135,6 +135,15 @@ def arguments_after_board(function: Any, game: Game, layout: Layout, is_named: b
     return arguments
 
 
+def guessed_mask(function: Any, arguments: list[Argument]) -> str | None:
+    """The name of its second parameter, if that is given the mask although its name does not ask for one."""
+    signature = signature_of(function)
+    if signature is None or not arguments or arguments[0].extra is not Extra.MASK or arguments[0].by_keyword:
+        return None
+    names = [name for name, each in signature.parameters.items() if each.kind in _POSITIONAL]
+    return names[1] if len(names) > 1 and _named(names[1], _LIKELY_NAMES) is not Extra.MASK else None
+
+
 def marks_left_at_default(function: Any, arguments: list[Argument]) -> list[str]:
     """Such as `p='O'`, whose name does not say whose mark it is."""
     signature, given = signature_of(function), {each.name for each in arguments}

@@ -156,6 +156,17 @@ def test_a_guessed_mask_is_named_beside_a_refutation():
         evaluate(lambda board, depth: board.index(" "), layout="xo")
 
 
+@pytest.mark.parametrize("layout", ["pettingzoo", None])
+@pytest.mark.parametrize(
+    ("function", "name"),
+    [(lambda board, depth: 0 if depth == 0 else 1, "depth"), (lambda observation, agent: agent.act(), "agent")],
+)
+def test_an_error_says_which_parameter_was_given_the_mask(function, name, layout):
+    with pytest.raises(InputError) as refusal:
+        evaluate(function, layout=layout)
+    assert refusal.value.advice.startswith(f"Its parameter {name} was given the mask")
+
+
 def test_a_mark_that_is_left_at_its_default_is_pointed_out():
     def move(board, joueur="O"):
         return board.index(" ") if joueur == "O" else 8 - board[::-1].index(" ")
