@@ -2,7 +2,6 @@
 
 import inspect
 from collections.abc import Callable, Sequence
-from textwrap import shorten
 from typing import Any
 
 import numpy as np
@@ -67,12 +66,10 @@ class FunctionPolicy(AgentPolicy):
         turn = turn_after(history)
         board, *others = map(as_code, self._values_for_one(turn))
         named = (f"{argument.name}={value}" for argument, value in zip(self._arguments, others, strict=True))
-        call = (
-            f"{python_name(self._function)}({shorten(', '.join([board, *named]), _LONGEST_CALL, placeholder=' ...')})"
-        )
+        call = f"{python_name(self._function)}({_cut(', '.join([board, *named]), _LONGEST_CALL)})"
         if not self.probabilities(turn.keys, turn.move_lists)[0, cell]:  # its dice fell otherwise this time
             return f"{call} played {cell}"
-        reply = shorten(as_code(self._latest_reply), _LONGEST_REPLY, placeholder="...")
+        reply = _cut(as_code(self._latest_reply), _LONGEST_REPLY)
         return f"{call} returned {reply}" + ("" if reply == str(cell) else f", which we read as cell {cell}")
 
     def _reply(self, turns: Turns) -> Array:
@@ -166,6 +163,11 @@ def _not_a_function(thing: Any) -> InputError:
         return InputError(f"This {type(thing).__name__} is no function.", _GIVE_ITS_METHOD)
     advice = "Give a name, a function, an object's method, an SB3 model or a torch module."
     return InputError(f"{thing!r:.60} is not a policy.", advice)
+
+
+def _cut(code: str, length: int) -> str:
+    """Unlike `textwrap.shorten`, this keeps runs of spaces, which are empty cells in a string."""
+    return code if len(code) <= length else f"{code[:length]}..."
 
 
 def _may_come_of_its_input(error: BaseException) -> bool:

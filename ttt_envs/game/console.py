@@ -17,8 +17,9 @@ Item = TypeVar("Item")
 
 # Control characters, and those that reverse the direction of writing.
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-# What people copy: a command that ends a line after a colon, or a flag with its value.
-_TO_COPY = re.compile(r"(?<=: )(?:ttt|pip) .*|--[\w-]+ (?=\w)")
+# What people copy: a command that ends a line after a colon, a flag with its value, or a short string
+# in quotes, whose spaces may be a board's empty cells.
+_TO_COPY = re.compile(r"(?<=: )(?:ttt|pip) .*|--[\w-]+ (?=\w)|(?<!\w)'[^']{1,40}'")
 _GLUE = "\0"  # stands for a space at which no line may end; `as_plain` leaves none in the text
 CODE_INDENT = "    "
 

@@ -8,6 +8,7 @@ from agents_as_written import best_cells, board_of_letters, perfect_cells
 
 import ttt_envs
 from ttt_envs import InputError, assess, evaluate
+from ttt_envs.game.console import broken_at_spaces
 
 pytestmark = pytest.mark.usefixtures("few_repeats")
 
@@ -136,6 +137,18 @@ def test_functions_of_a_string_and_of_pettingzoos_dict_are_certified():
 
     assert assess(lambda board: best(board.upper()), layout="xo-string").certified
     assert assess(of_a_dict, layout="pettingzoo").certified
+
+
+def test_a_refutation_shows_the_very_string_however_it_is_wrapped():
+    def move(board):
+        return board.index(" ")
+
+    call = assess(move, seat="second", layout="xo-string").seats["second"].losing_call
+    shown = call.split("'")[1]
+    assert len(shown) == 9
+    assert call == f"move({shown!r}) returned {move(shown)}"
+    for width in range(10, 40):
+        assert repr(shown) in "\n".join(broken_at_spaces(f"There, the agent's {call}.", width))
 
 
 def test_annotations_are_never_evaluated():
