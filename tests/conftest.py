@@ -29,6 +29,12 @@ def _no_waiting_between_frames(monkeypatch):
     monkeypatch.setattr("ttt_envs.render.monitor.pygame.time.Clock", lambda: SimpleNamespace(tick=lambda fps: 0))
 
 
+@pytest.fixture(autouse=True)
+def _short_check_for_state(monkeypatch):
+    """Many agents in the tests keep a log, and each would play real games for the whole of the usual time."""
+    monkeypatch.setattr("ttt_envs.scoring.state.SECONDS", 0.1)
+
+
 @pytest.fixture
 def few_repeats(monkeypatch):
     """For tests that need certificates, but are not about the dice that the usual repeats expose."""

@@ -29,6 +29,7 @@ from ttt_envs.scoring.judge import Judgement, RealGames, judge, judge_by_play
 from ttt_envs.scoring.matches import Opponent
 from ttt_envs.scoring.sampling import GAMES, Estimate, one_game
 from ttt_envs.scoring.score import Score
+from ttt_envs.scoring.state import NoteOnState, as_handed_over
 
 
 class _Unnamed(str):
@@ -59,8 +60,8 @@ def as_policy(
     :param batched: whether a function takes many boards at once; by default only if it is given no layout
     :param layout: how it sees a board: a name such as "signed" or "xo", a function of a `Position`, or "auto"
         for the one in which it plays best, which a warning then names
-    :param per_game: whether `thing` is a function that makes a new player for each game, as an agent with state needs.
-        It gets the player's mark if it requires an argument, and returns a function of one board
+    :param per_game: whether `thing` is a function that makes a new player for each game. It gets the player's mark
+        if it requires an argument, and returns a function of one board
     :param wrapper: for an SB3 model, the wrappers that it was trained behind: a function from our Gymnasium
         environment, in `layout`, to a Gymnasium environment or a VecEnv. Every game is played through them
     """
@@ -90,6 +91,7 @@ def evaluate(
     """
     game, side, noise = _game_for(policy, game), side_of(seat), chance("noise", noise)
     policy, opponent = _players(policy, opponent, game, Options(batched=batched, layout=layout))
+    policy, opponent = as_handed_over(policy, [side]), as_handed_over(opponent, [1 - side])
     judgement = judge(policy, side, everywhere=True)
     score = judgement.exact.score(Opponent.of(opponent, 1 - side, noise))
     _warn_of_doubts(policy, {side: judgement}, opponent)
@@ -116,9 +118,11 @@ def refute(
     :param batched: as in `as_policy`
     """
     policy = agents.as_policy(policy, _game_for(policy, game), Options(batched=batched, layout=layout))
+    sides = sides_of(one_of("seat", seat, (*SEATS, "both")))
+    policy = as_handed_over(policy, sides)
     judgements: dict[int, Judgement] = {}
     refutation = None
-    for side in reversed(sides_of(one_of("seat", seat, (*SEATS, "both")))):
+    for side in reversed(sides):
         judgements[side] = judge(policy, side)
         if refutation := judgements[side].verdict.refutation:
             break
@@ -159,6 +163,7 @@ def estimate(
     game, side, noise = _game_for(policy, game), side_of(seat), chance("noise", noise)
     games, seed = whole_number("games", games, 1), seed_or_none(seed)
     policy, opponent = _players(policy, opponent, game, Options(batched=batched, layout=layout))
+    policy, opponent = as_handed_over(policy, [side]), as_handed_over(opponent, [1 - side])
     judgement = judge_by_play(policy, side, RealGames([opponent], noise, games, seed))
     _warn_of_doubts(policy, {side: judgement}, opponent)
     return judgement.estimates[opponent.name]
@@ -220,6 +225,7 @@ def best_response(
     if not isinstance(temperature, Real) or not 0 <= temperature < math.inf:
         raise InputError(f"temperature is a number from 0 up, not {temperature!r}.")
     target = agents.as_policy(policy, _game_for(policy, game), Options(batched=batched, layout=layout))
+    target = as_handed_over(target)
     if target.remembers:
         raise InputError(f"Policy {target.name} has a memory, and a best response goes by the position alone.")
     return BestResponsePolicy(target, (0, 1), float(temperature))
@@ -318,6 +324,8 @@ def _players(policy: Any, opponent: Any, game: Game, options: Options) -> tuple[
 def _warn_of_doubts(policy: GamePolicy, judgements: dict[int, Judgement], opponent: GamePolicy | None = None) -> None:
     """What an assessment would print beside the verdict, for a caller who gets only figures."""
     doubts = [*doubts_about(policy, judgements), opponent.doubt((0, 1)) if opponent else ""]
+    for player in filter(None, (policy, opponent)):
+        doubts += [f"{player.name}: {note}" for note in player.notes if isinstance(note, NoteOnState)]
     for judgement in judgements.values():
         doubts += judgement.notes
         if judgement.evidence is not None and judgement.evidence.cut_short:

@@ -1,6 +1,6 @@
 """An agent for each seat, as PettingZoo's users train them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -52,6 +52,9 @@ class Pair(GamePolicy):
 
     def move(self, history: History, rng: np.random.Generator, noise: float = 0.0) -> int:
         return self.in_seat(history.position.to_move - 1).move(history, rng, noise)
+
+    def with_each_player(self, change: Callable[[GamePolicy, Sequence[int]], GamePolicy]) -> "Pair":
+        return Pair(*(change(policy, [side]) for side, policy in enumerate(self._policies)))
 
     def sampling(self) -> "Pair":
         return Pair(*(policy.sampling() for policy in self._policies))

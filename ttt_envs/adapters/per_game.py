@@ -18,6 +18,7 @@ from ttt_envs.game.layouts import PLANES, Layout
 from ttt_envs.game.rules import EMPTY_BOARD, Array
 from ttt_envs.game.turns import Turns
 from ttt_envs.policies.global_state import prints_to_stderr
+from ttt_envs.scoring.copies import copy_if_possible
 
 Moves = tuple[int, ...]
 
@@ -37,10 +38,10 @@ class PerGamePolicy(FunctionPolicy):
                 f"With per_game (--per-game), {name} must make a player from no argument, or from its mark.",
                 "Give a function such as: lambda: Player().move",
             )
-        self._make_player, self._needs_mark = (
-            make_player,
-            not can_take(signature, 0) or (can_take(signature, 1) and is_mark(next(iter(signature.parameters)))),
-        )
+        asks_for_mark = can_take(signature, 1) and is_mark(next(iter(signature.parameters)))
+        self._needs_mark = asks_for_mark or not can_take(signature, 0)
+        # The first two players are only looked at, so a copy makes them: the user's function may count its games.
+        self._make_player = copy_if_possible(make_player, make_player)
         self.game, self._layout = game, layout or PLANES
         try:
             with prints_to_stderr():
@@ -50,7 +51,8 @@ class PerGamePolicy(FunctionPolicy):
         except (Exception, SystemExit) as error:
             raise PolicyError(f"Making a player with {name} raised {describe(error)}.") from error
         super().__init__(game, first_player, self._layout, replace(options, name=name, batched=False))
-        self.agent, self.remembers = make_player, True
+        self.agent = self._make_player = make_player
+        self.remembers = True
         if self._needs_mark:
             self.notes += (f"Each new player is given its mark, {marks_in_words(game, self._layout)}.",)
         # By the moves at its last turn: each player whose game may go on, and its answer then.

@@ -7,11 +7,12 @@ import numpy as np
 from ttt_envs.adapters.time_limit import OutOfTime, time_limit
 from ttt_envs.errors import PolicyError
 from ttt_envs.game.game import Game
-from ttt_envs.game.rules import EMPTY_BOARD, Array
+from ttt_envs.game.rules import EMPTY_BOARD, Array, mover
+from ttt_envs.game.seats import SEATS
 from ttt_envs.game.solver import solve
 from ttt_envs.game.turns import Turns
 from ttt_envs.policies.protocol import GamePolicy, row_sums
-from ttt_envs.scoring.variables import Variables
+from ttt_envs.scoring.copies import copy_if_possible
 
 _PROBES = 64
 _EMPTY_CELLS_LATE = 5  # so few that even a plain minimax answers at once
@@ -41,13 +42,13 @@ def rate_in_endings(policy: GamePolicy) -> float:
     if not len(turns):
         turns, keeps_value = sample_positions(policy.game)
     chances = [np.zeros((0, policy.game.cells))]
-    handed_over = Variables.of(policy.agent).without_lists()
+    # Copies are asked, so that the agent comes to its judge unchanged. Each has one seat, as it may keep its mark.
+    players = [copy_if_possible(policy, policy.agent) for _ in SEATS]
     for row in range(len(turns)):
+        turn = turns[row : row + 1]
         try:
             with time_limit(PATIENCE):  # a search for an empty cell never ends on a board of the wrong kind
-                chances.append(policy.probabilities(turns.keys[row : row + 1], turns[row : row + 1].move_lists))
+                chances.append(players[mover(turn.keys[0])].probabilities(turn.keys, turn.move_lists))
         except OutOfTime as error:
             raise PolicyError(f"Policy {policy.name} gave no answer in {PATIENCE:g} s.") from error
-        finally:
-            handed_over.restore()  # or an agent with state would come to its judge already changed
     return float(row_sums(np.concatenate(chances) * keeps_value).sum() / max(1, len(turns)))

@@ -23,6 +23,7 @@ from ttt_envs.game.layouts import Layout
 from ttt_envs.game.rules import Array
 from ttt_envs.game.turns import Turns
 from ttt_envs.policies.global_state import prints_to_stderr
+from ttt_envs.scoring.copies import copy_if_possible
 
 _FLOAT_TYPES = (torch.float32, torch.float64, torch.float16, torch.bfloat16)
 _PLAIN_LAYERS = tuple(
@@ -41,7 +42,9 @@ class _ModulePolicy(ModelPolicy):
 def module_policy(module: nn.Module, game: Game, layout: Layout, options: Options) -> ModelPolicy:
     plain_network = is_plain_network(module)
     with prints_to_stderr():
-        call = _find_call(module, game, layout, plain_network)
+        # The trial calls go to a copy, because a module of the user's own may change as it is called.
+        trial_module = module if plain_network else copy_if_possible(module, module)
+        call = replace(_find_call(trial_module, game, layout, plain_network), module=module)
     policy = _ModulePolicy(
         game,
         options.name or type(module).__name__,

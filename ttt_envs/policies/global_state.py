@@ -91,9 +91,15 @@ def seeded_globals(seed: int | None) -> Iterator[None]:
         if seed is not None:
             afterwards.callback(random.setstate, random.getstate())
             afterwards.callback(np.random.set_state, np.random.get_state())
-            random.seed(seed)
-            np.random.seed(seed)
             if torch := sys.modules.get("torch"):
                 afterwards.callback(torch.set_rng_state, torch.get_rng_state())
-                torch.default_generator.manual_seed(seed)
+            seed_globals(seed)
         yield
+
+
+def seed_globals(seed: int) -> None:
+    """Seeds the global generators for good, so call it only inside `seeded_globals`."""
+    random.seed(seed)
+    np.random.seed(seed)
+    if torch := sys.modules.get("torch"):
+        torch.default_generator.manual_seed(seed)

@@ -31,7 +31,7 @@ class GamePolicy(ABC):
     remembers = False  # its move depends on the order of play, so it needs `move_lists`
     masked = False  # illegal moves are taken away from it, so it cannot forfeit
     samples: bool | None = None  # for a model, whether it plays as it samples or by its likeliest move
-    agent: object = None  # the user's own object, in which any state of its own is kept
+    agent: object = None  # the user's own object, if that has yet to be checked for state
     per_game = False  # its user makes a new player for each game, so that real games are just as they play them
     repeats: int | None = None  # how often a certificate needs each question asked, if that is less than usual
 
@@ -58,6 +58,10 @@ class GamePolicy(ABC):
     def in_seat(self, side: int) -> "GamePolicy":
         """Whoever plays this side. Only for a pair of agents is that another policy."""
         return self
+
+    def with_each_player(self, change: Callable[["GamePolicy", Sequence[int]], "GamePolicy"]) -> "GamePolicy":
+        """The policy after `change(player, its_sides)`. Only a pair of agents has more than one player."""
+        return change(self, (0, 1))
 
     def sampling(self) -> "GamePolicy":
         """The policy as it plays when it samples. Only for a model does that differ."""

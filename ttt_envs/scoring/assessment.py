@@ -20,11 +20,12 @@ from ttt_envs.policies.protocol import GamePolicy
 from ttt_envs.scoring import explain
 from ttt_envs.scoring.budget import Budget
 from ttt_envs.scoring.doubts import doubts_about
-from ttt_envs.scoring.judge import RealGames, exact_opponent, judge, real_player
+from ttt_envs.scoring.judge import RealGames, exact_opponent, judge
 from ttt_envs.scoring.matches import Opponent, match
 from ttt_envs.scoring.passes import Outcome
 from ttt_envs.scoring.sampling import Estimate
 from ttt_envs.scoring.score import Evaluation, Score
+from ttt_envs.scoring.state import as_handed_over
 from ttt_envs.scoring.tables import PolicyTable
 from ttt_envs.scoring.verdicts import all_certified, overall_verdict
 
@@ -60,6 +61,8 @@ class Request:
         """For so many `policies`. Several have a cross-table, which is one more job for the budget."""
         budget = Budget(jobs=policies * len(sides_of(seat)) + (1 if policies > 1 else 0))
         usual = ("paper", "random", "perfect") if game.is_classic else ("perfect", "random")
+        if opponent:
+            opponent = as_handed_over(opponent, [1 - side for side in sides_of(seat)])
         opponents = [opponent] if opponent else [make_policy(name, game) for name in usual]
         return cls(
             games=RealGames(
@@ -164,7 +167,7 @@ class SeatAssessment:
         if isinstance(exact, Opponent):
             return exact
         self.notes.append(f"{exact.cause} So the results in the {SEATS[self.side]} seat are estimates from real games.")
-        return self._request.games.against(real_player(opponent, 1 - self.side, exact), self.policy, self.side)
+        return self._request.games.against(opponent, self.policy, self.side)
 
 
 class Assessment(Displayed):
@@ -179,6 +182,7 @@ class Assessment(Displayed):
     """
 
     def __init__(self, policy: GamePolicy, request: Request) -> None:
+        policy = as_handed_over(policy, request.sides)
         self.policy, self.request = policy, request
         self.seats = {SEATS[side]: SeatAssessment(policy, side, request) for side in request.sides}
         seats_notes = (note for each in self.seats.values() for note in each.notes)
@@ -204,12 +208,8 @@ class Assessment(Displayed):
         return f"<assessment: {self.verdict}>"
 
     def _notes_on_estimates(self) -> list[str]:
-        """One note serves both seats. A seat whose verdict is withheld has a note of its own."""
-        refusals = {
-            seat: each.judgement.refusal
-            for seat, each in self.seats.items()
-            if each.judgement.refusal and not each.verdict.withheld
-        }
+        """One note serves both seats."""
+        refusals = {seat: each.judgement.refusal for seat, each in self.seats.items() if each.judgement.refusal}
         if not refusals:
             return []
         seat, refusal = next(iter(refusals.items()))
@@ -228,8 +228,7 @@ def cross_table(assessments: Sequence[Assessment]) -> list[list[Outcome | Estima
         first, second = firsts[row], seconds[column]
         if isinstance(first, Opponent) and isinstance(second, Opponent):
             return match(first.table or PolicyTable.reachable(first.policy, 0), second)
-        players = real_player(assessments[column].policy, 1, second), real_player(assessments[row].policy, 0, first)
-        estimate = replace(request.games, noise=0.0).against(*players, 0)
+        estimate = replace(request.games, noise=0.0).against(assessments[column].policy, assessments[row].policy, 0)
         request.budget.jobs_left -= 1
         return estimate
 

@@ -12,6 +12,7 @@ from ttt_envs.game.seats import SEATS
 from ttt_envs.policies.protocol import GamePolicy
 from ttt_envs.scoring.judge import judge
 from ttt_envs.scoring.matches import Opponent, match
+from ttt_envs.scoring.state import as_handed_over
 from ttt_envs.scoring.tables import PolicyTable
 from ttt_envs.scoring.verdicts import all_certified
 
@@ -77,6 +78,7 @@ class Checker:
     def check(self, policy: GamePolicy, steps: int) -> Check:
         """Afterwards `best` is this very check, unless an earlier one was better."""
         everywhere = self.goal == "optimal" or not is_large(self.game.rules)
+        policy = as_handed_over(policy, self.sides)
         # Showing that a network rolls no dice takes seconds, and once is enough.
         repeat = not (self.best and self.best.certified)
         judgements = {SEATS[side]: judge(policy, side, everywhere=everywhere, repeat=repeat) for side in self.sides}

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ttt_envs.errors import NotExactError, PolicyError
+from ttt_envs.errors import NotExactError
 from ttt_envs.game.console import tracked
 from ttt_envs.game.history import History
 from ttt_envs.game.position import key_of
@@ -20,9 +20,7 @@ from ttt_envs.game.rules import Array, ply
 from ttt_envs.game.turns import MoveLists, Turns
 from ttt_envs.policies.global_state import generator_states
 from ttt_envs.policies.protocol import GamePolicy, as_probabilities
-from ttt_envs.scoring.state import refuse_if_it_keeps_state
 from ttt_envs.scoring.tables import PolicyTable
-from ttt_envs.scoring.variables import Variables
 
 Tabulate = Callable[[GamePolicy, int], PolicyTable]
 
@@ -80,20 +78,6 @@ def confirmed(
         table = tabulate(policy, side)
         gets_evidence = not policy.immutable and certifying and table.verdict.certified
         return table, Evidence(len(table.reached), 0, remembers=policy.remembers) if gets_evidence else None
-    variables = Variables.of(policy.agent)
-    try:
-        found = _tabulate_black_box(policy, side, tabulate, certifying, repeat)
-    except (InconsistentError, PolicyError):
-        if not policy.per_game:
-            refuse_if_it_keeps_state(policy, side, variables)  # which would be the true cause
-        raise
-    refuse_if_it_keeps_state(policy, side, variables)
-    return found
-
-
-def _tabulate_black_box(
-    policy: GamePolicy, side: int, tabulate: Tabulate, certifying: bool, repeat: bool
-) -> tuple[PolicyTable, Evidence | None]:
     generators = generator_states()
     if not policy.batched:
         _look_for_dice_early(policy, side)

@@ -14,9 +14,8 @@ from ttt_envs.scoring.confirmation import Evidence, InconsistentError, confirmed
 from ttt_envs.scoring.matches import Opponent
 from ttt_envs.scoring.sampling import GAMES, HUNTS_PER_GAME, Estimate, hunt, sample_match
 from ttt_envs.scoring.score import Evaluation
-from ttt_envs.scoring.state import KeepsStateError, RestartingPolicy, refuse_if_it_keeps_state
+from ttt_envs.scoring.state import as_handed_over
 from ttt_envs.scoring.tables import PolicyTable
-from ttt_envs.scoring.variables import Variables
 from ttt_envs.scoring.verdicts import Verdict
 
 
@@ -71,7 +70,7 @@ def judge(
     Without a `fallback`, whatever stands in the way of an exact score is raised. With one, it is asked about one
     position at a time, or only where its own play leads, or else it plays those games. `repeat` is as in `confirmed`.
     """
-    policy, notes = policy.in_seat(side), []
+    policy, notes = as_handed_over(policy.in_seat(side), [side]), []
     outcome = _exactly(policy, side, everywhere, repeat)
     if fallback and _batch_is_to_blame(outcome, policy, side):
         policy = policy.unbatched()
@@ -86,7 +85,7 @@ def judge(
                 f"optimal moves covers only those that it can. {failure.cause}"
             )
     if fallback and isinstance(outcome, NotExactError):
-        return _by_play(policy, side, fallback, outcome)
+        return replace(judge_by_play(policy, side, fallback), refusal=outcome)
     if not isinstance(outcome, Judgement):
         raise outcome
     return replace(outcome, notes=tuple(notes))
@@ -94,32 +93,7 @@ def judge(
 
 def judge_by_play(policy: GamePolicy, side: int, games: RealGames) -> Judgement:
     """Real games against the opponents and then, unless one of those refutes it, against a hunter."""
-    return _by_play(policy.in_seat(side), side, games, None)
-
-
-def real_player(policy: GamePolicy, side: int, refusal: object) -> GamePolicy:
-    """Who plays the real games of a policy that got no exact score for this reason."""
-    return RestartingPolicy(policy.in_seat(side)) if isinstance(refusal, KeepsStateError) else policy
-
-
-def _by_play(policy: GamePolicy, side: int, games: RealGames, refusal: NotExactError | None) -> Judgement:
-    if not isinstance(refusal, KeepsStateError):
-        variables = Variables.of(None if policy.per_game else policy.agent)
-        judgement = _hunted(policy, side, games)
-        try:
-            refuse_if_it_keeps_state(policy, side, variables)
-        except KeepsStateError as found:
-            refusal = found
-        else:
-            return replace(judgement, refusal=refusal)
-    player = real_player(policy, side, refusal)
-    estimates = {name: replace(each, refutation=None) for name, each in games.play(player, side)[0].items()}
-    verdict = Verdict(seat_value(policy.game, side), None, exact=False, withheld=True)
-    note = f"{refusal} These figures are of games that each began with its variables put back."
-    return Judgement(policy, verdict, estimates=estimates, refusal=refusal, notes=(note,))
-
-
-def _hunted(policy: GamePolicy, side: int, games: RealGames) -> Judgement:
+    policy = as_handed_over(policy.in_seat(side), [side])
     estimates, hunts = games.play(policy, side, with_hunt=True)
     seen = [each.refutation for each in estimates.values() if each.refutation]
     verdict = Verdict(

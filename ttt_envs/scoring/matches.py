@@ -12,6 +12,7 @@ from ttt_envs.policies.named import RulePolicy
 from ttt_envs.policies.protocol import GamePolicy, with_noise
 from ttt_envs.scoring.confirmation import Tabulate, confirmed
 from ttt_envs.scoring.passes import Outcome, outcome, tidy, worst_case
+from ttt_envs.scoring.state import as_handed_over
 from ttt_envs.scoring.tables import PolicyTable
 
 
@@ -28,7 +29,7 @@ class Opponent:
     @classmethod
     def of(cls, policy: GamePolicy, side: int, noise: float = 0.0) -> Self:
         """As it plays now, whatever becomes of it. It raises NotExactError for one that rolls dice."""
-        policy = policy.in_seat(side)
+        policy = as_handed_over(policy.in_seat(side), [side])
         if isinstance(policy, RulePolicy):
             return cls(policy, side, noise)
         tabulate: Tabulate = PolicyTable.everywhere

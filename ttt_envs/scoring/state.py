@@ -1,128 +1,248 @@
-"""Whether an agent's answers depend on what it was asked before, and real games for one whose answers do.
+"""Judging an agent as it was handed over, even if its moves depend on what it was asked before.
 
-Exact scores ask about positions in an order that no game has, so they would be of a stand-in for such an agent.
+An exact score asks about positions in an order that no game has, and asks many times. That is harmless for an agent
+with no state, or whose state is only a cache or a log. Any other agent is judged on copies, a new one for each game.
+Only copies are asked here, to find out which kind an agent is.
 """
 
+import random
 import time
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from copy import copy
+from itertools import accumulate
+from typing import Any
 
 import numpy as np
 
-from ttt_envs.errors import NotExactError, PolicyError
+from ttt_envs.errors import PolicyError
 from ttt_envs.game.history import History
 from ttt_envs.game.position import key_of
-from ttt_envs.game.rules import Array
+from ttt_envs.game.rules import EMPTY_BOARD, Array, mover
 from ttt_envs.game.turns import MoveLists
-from ttt_envs.policies.global_state import seeded_globals
-from ttt_envs.policies.protocol import GamePolicy
-from ttt_envs.scoring.variables import Variables
+from ttt_envs.policies.global_state import seed_globals, seeded_globals
+from ttt_envs.policies.protocol import GamePolicy, joined
+from ttt_envs.scoring import confirmation
+from ttt_envs.scoring.copies import CannotCopyError, Copies
 
-_ADVICE = "For a verdict, give a function that makes a new player for each game, with --per-game (per_game=True)."
-_GAMES, _SECONDS = 64, 1.5
-_ROUNDING = 1e-4
+SECONDS = 2.0  # for the real games that show whether state changes a move
+_GAMES_AT_ONCE = (1, 32, 1024)  # in each round of the first trial. A seat of the 3x3 game has at most 945 games
+_ROUNDING = 1e-4  # a network's probabilities may differ this much between two calls
 
-
-class KeepsStateError(NotExactError):
-    """A policy's answers depend on what it was asked before."""
-
-
-def refuse_if_it_keeps_state(policy: GamePolicy, side: int, handed_over: Variables) -> None:
-    """After it has been asked, if that changed any variable. One that is refused is left as it was handed over."""
-    if handed_over.hold_an_iterator:
-        handed_over.restore()
-        raise KeepsStateError(f"Policy {policy.name} keeps state: it holds an iterator.", _ADVICE)
-    if handed_over.have_changed() and handed_over.rolled_dice():
-        # A search draws more numbers from an empty cache than from a full one, so pinned dice would fall otherwise.
-        handed_over = handed_over.without_tables()
-    if not handed_over.have_changed():
-        return
-    used = handed_over.now()
-    keeps_state = False
-    try:
-        keeps_state = _answers_differ(policy, side, handed_over, used)
-    finally:
-        (handed_over if keeps_state else used).restore()
-        used.restore_dice()
-    if keeps_state:
-        raise KeepsStateError(
-            f"Policy {policy.name} keeps state: its answers depend on what it was asked before.",
-            _ADVICE,
-        )
+_USE_PER_GAME = "give a function that makes a new player for each game, with --per-game (per_game=True)"
 
 
-class RestartingPolicy(GamePolicy):
-    """For real games only. Each begins with the agent's variables as they are now, and leaves them so."""
+class NoteOnState(str):
+    """A note that matters so much to a verdict that a caller who gets only figures is given it as a warning."""
 
-    def __init__(self, policy: GamePolicy) -> None:
-        self.game, self.name, self._policy = policy.game, policy.name, policy
-        self._start = self._in_game = Variables.of(policy.agent)
 
-    def move(self, history: History, rng: np.random.Generator, noise: float = 0.0) -> int:
-        if len(history.moves) >= 2:
-            self._in_game.restore()
-        try:
-            return self._policy.move(history, rng, noise)
-        finally:
-            self._in_game = self._start.now()
-            self._start.restore()
+def as_handed_over(policy: GamePolicy, judged_sides: Sequence[int] = (0, 1)) -> GamePolicy:
+    """The policy to judge: one that asks the user's own object if its state changes no move, and otherwise copies.
+
+    Its notes say if copies play, or if any state could have gone unseen. Calling this on the result changes nothing.
+    """
+    return policy.with_each_player(lambda player, sides: _checked(player, sides, judged_sides))
+
+
+class CopiedPolicy(GamePolicy):
+    """An agent with state, of which each game gets a new copy."""
+
+    remembers, batched = True, False
+
+    def __init__(self, original: GamePolicy, copies: Copies[GamePolicy]) -> None:
+        self.game, self.name, self.layout, self.notes = original.game, original.name, original.layout, original.notes
+        self.masked, self.samples = original.masked, original.samples
+        self.repeats = confirmation.TIMES  # the least, because each question takes a new copy and a whole game
+        self._copies = copies
+        self._players: dict[int, GamePolicy] = {}  # by side, the copy that is in the middle of a real game
 
     def __call__(self, observations: Array, masks: Array) -> Array:
-        return self._policy(observations, masks)
+        return self._copies.new()(observations, masks)
 
     def answer(self, keys: Array, move_lists: MoveLists = None) -> Array:
-        return self._policy.answer(keys, move_lists)
+        """A copy answers all its earlier turns on the way to a question, so the longest games are played first."""
+        assert move_lists is not None
+        answers: dict[int, Array] = {}  # by row
+        unused: dict[tuple[int, ...], Array] = {}  # each serves once, so that a repeated question is really repeated
+        for row in sorted(range(len(keys)), key=lambda row: -len(move_lists[row])):
+            if move_lists[row] not in unused:
+                unused |= self._lead_through(self._copies.new(), move_lists[row])
+            answers[row] = unused.pop(move_lists[row])
+        return joined([answers[row] for row in range(len(keys))], self.game.cells)
+
+    def move(self, history: History, rng: np.random.Generator, noise: float = 0.0) -> int:
+        side = history.position.to_move - 1
+        if len(history.moves) == side:
+            self._players[side] = self._copies.new()
+        return self._players[side].move(history, rng, noise)
+
+    def doubt(self, sides: Sequence[int]) -> str:
+        return self._copies.new().doubt(sides)
+
+    def call_at(self, history: History, cell: int) -> str:
+        player = self._copies.new()
+        if len(history.moves) >= 2:
+            self._lead_through(player, history.moves[:-2])
+        return player.call_at(history, cell)
+
+    def _lead_through(self, player: GamePolicy, moves: tuple[int, ...]) -> dict[tuple[int, ...], Array]:
+        """Asks a new copy about each of its turns up to the one after `moves`. Gives its answers, by their moves."""
+        keys = np.array(list(accumulate(moves, self.game.rules.play, initial=EMPTY_BOARD)))
+        # A per_game policy leads its own new player through the earlier turns.
+        plies = [len(moves)] if player.per_game else list(range(len(moves) % 2, len(moves) + 1, 2))
+        answers = player.answer_singly(keys[plies], [moves[:ply] for ply in plies])
+        return {moves[:ply]: answers[row : row + 1] for row, ply in enumerate(plies)}
 
 
-def _answers_differ(policy: GamePolicy, side: int, handed_over: Variables, used: Variables) -> bool:
-    """Plays real games from the state in which it came, and asks the same questions again from other states."""
+def _checked(policy: GamePolicy, sides: Sequence[int], judged_sides: Sequence[int]) -> GamePolicy:
+    if policy.agent is None or policy.plain_network:
+        return policy
+    checked, notes = copy(policy), []
+    try:
+        trials = _Trials(Copies(policy, policy.agent), sides)
+    except CannotCopyError as obstacle:
+        notes.append(f"It was not checked for state, because {obstacle}. If it keeps any, {_USE_PER_GAME}.")
+    else:
+        if trials.find_state_that_changes_a_move():
+            checked = CopiedPolicy(policy, trials.copies)
+            notes.append("It keeps state, so each game began with a new copy of it, as it was handed over.")
+        elif trials.failed_sides & set(judged_sides):
+            notes.append(f"Its check for state is incomplete, as a copy failed. If it keeps any, {_USE_PER_GAME}.")
+        if parts := " and ".join(trials.copies.left_out[:2]):
+            notes.append(f"It holds {parts}, which could not be copied. If it keeps state there, {_USE_PER_GAME}.")
+    checked.agent = None
+    checked.notes += tuple(map(NoteOnState, notes))
+    return checked
 
-    def ask(history: History) -> Array:
-        """With its dice pinned, so that they explain no difference."""
-        handed_over.restore_dice()
-        with seeded_globals(hash(history.moves) % (1 << 32)):
-            keys = np.array([key_of(history.position)])
-            return np.asarray(policy.probabilities(keys, [history.moves])[0])
 
-    def differs(questions: list[tuple[History, Array]]) -> bool:
-        return any(not np.allclose(ask(history), answer, atol=_ROUNDING) for history, answer in questions)
+class _Trials:
+    """The two trials that tell whether an agent's state matters. The second is needed only if the first finds state."""
 
-    rng, deadline = np.random.default_rng(0), time.perf_counter() + _SECONDS
-    blank = handed_over.blank(used)
-    for _ in range(_GAMES):
-        handed_over.restore()
-        questions, history = [], History(policy.game.position())
+    def __init__(self, copies: Copies[GamePolicy], sides: Sequence[int]) -> None:
+        self.copies, self._sides = copies, sides
+        self.failed_sides: set[int] = set()  # an agent may be written for one seat, so a failure is no error here
+        self._used = copies.new()
+        self._rng = np.random.default_rng(0)
+
+    def find_state_that_changes_a_move(self) -> bool:
+        with _borrowed(self.copies.dice):
+            return self._asking_changes_a_copy() and self._used_copy_plays_otherwise()
+
+    def _asking_changes_a_copy(self) -> bool:
+        """Whether anything in one copy changes as it plays: all its games, where time allows."""
+        unused = self.copies.fingerprint(self._used.agent)
+
+        def has_changed() -> bool:
+            return self.copies.fingerprint(self._used.agent) != unused
+
+        deadline = (
+            time.perf_counter() + SECONDS / 8
+        )  # checked between rounds, each of which is far longer than the last
+        for games in _GAMES_AT_ONCE[-1:] if self._used.batched else _GAMES_AT_ONCE:
+            for side in self._sides:
+                for turn, _ in enumerate(self._play_at_once(side, games)):
+                    # A plan that is made and then used up leaves no trace at the end, so look after every turn.
+                    # That would be dear for a network, and an agent that takes whole batches follows no one game.
+                    if (turn == side == 0 or not self._used.batched) and has_changed():
+                        return True
+            if time.perf_counter() > deadline:
+                break
+        return has_changed()
+
+    def _used_copy_plays_otherwise(self) -> bool:
+        """New copies play real games, all of them where time allows. The used copy is asked the same questions."""
+        deadline = time.perf_counter() + SECONDS
+        # For each side, the opponent's moves that begin each game that is still to be played.
+        openings: dict[int, list[tuple[int, ...]]] = {side: [()] for side in self._sides}
+        while any(openings.values()):
+            for side in (side for side in self._sides if openings[side]):
+                questions = self._play_new_copy(side, openings[side])
+                # A per_game policy keeps a player through each game, and that player may rely on the order of play.
+                for history, seed, answer in questions if self._used.per_game else reversed(questions):
+                    if not np.allclose(self._ask(self._used, history, seed), answer, atol=_ROUNDING):
+                        return True
+            if time.perf_counter() > deadline:
+                break
+        return False
+
+    def _play_at_once(self, side: int, games: int) -> Iterator[None]:
+        """The used copy plays up to so many games side by side. This pauses after each of its turns."""
+        rules = self._used.game.rules
+        keys = np.array([EMPTY_BOARD])
+        move_lists: list[tuple[int, ...]] = [()]
+        while len(keys):
+            playable = rules.masks(keys) > 0
+            if mover(keys[0]) == side:
+                try:
+                    playable &= self._used.probabilities(keys, move_lists) > 0
+                except PolicyError:
+                    self.failed_sides.add(side)
+                    return
+                yield
+            rows, cells = np.nonzero(playable)
+            keys = rules.play(keys[rows], cells)
+            distinct = np.arange(len(keys)) if self._used.remembers else np.unique(keys, return_index=True)[1]
+            kept = self._rng.permutation(distinct[~rules.finished(keys[distinct])])[:games]
+            move_lists = [
+                (*move_lists[row], cell) for row, cell in zip(rows[kept].tolist(), cells[kept].tolist(), strict=True)
+            ]
+            keys = keys[kept]
+
+    def _play_new_copy(self, side: int, openings: list[tuple[int, ...]]) -> list[tuple[History, int, Array]]:
+        """Plays one of `openings` to its end, and adds the opponent's other choices to them.
+
+        Returns each question that the copy was asked: the game so far, the seed of its dice, and its answer.
+        """
+        opening = openings.pop(int(self._rng.integers(len(openings))))
+        player, history, questions = self.copies.new(), History(self._used.game.position()), []
+        while not history.over:
+            replies = history.moves[1 - side :: 2]
+            if history.position.to_move - 1 == side:
+                seed = int(self._rng.integers(1 << 32))
+                answer = self._ask(player, history, seed)
+                questions.append((history, seed, answer))
+                if not answer.any():
+                    self.failed_sides.add(side)
+                    break
+                cell = int(answer.argmax())
+            elif len(replies) < len(opening):
+                cell = opening[len(replies)]  # if the agent's dice have taken this cell, the game ends by forfeit
+            else:
+                cell, *others = self._rng.permutation(history.position.legal_moves).tolist()
+                openings += [(*replies, other) for other in others]
+            history = history.after(cell)
+        return questions
+
+    def _ask(self, player: GamePolicy, history: History, seed: int) -> Array:
+        """The player's probabilities with every generator seeded, so that dice explain nothing; 0s if it fails."""
+        seed_globals(seed)
+        for dice in self.copies.dice:
+            _seed(dice, seed)
         try:
-            while not history.over:
-                if history.position.to_move - 1 == side:
-                    questions.append((history, ask(history)))
-                    history = history.after(int(questions[-1][1].argmax()))
-                else:
-                    history = history.after(int(rng.choice(history.position.legal_moves)))
+            return np.asarray(player.probabilities(np.array([key_of(history.position)]), [history.moves])[0])
         except PolicyError:
-            return False  # it fails in a real game too, and that is the error to show
-        used.restore()
-        try:
-            if differs(questions[::-1]):
-                return True
-        except PolicyError:
-            return True
-        # It may have come with a counter already running, or may settle on its mark at the first question. An error
-        # here shows nothing, because these states are of our making.
-        with suppress(PolicyError):
-            blank.restore()
-            if differs(questions):
-                return True
-        with suppress(PolicyError):
-            handed_over.restore()
-            ask(_last_turn_of(1 - side, history))
-            if differs(questions):
-                return True
-        if time.perf_counter() > deadline:
-            break
-    return False
+            return np.zeros(player.game.cells)
 
 
-def _last_turn_of(side: int, history: History) -> History:
-    """A late one, because a search is slow at an early one."""
-    turns = History.replay(history.position.game, history.attempts)[:-1]
-    return turns[side::2][-1]
+@contextmanager
+def _borrowed(own_dice: Sequence[Any]) -> Iterator[None]:
+    """Puts the global generators and the agent's own back afterwards, so that the trials change no seeded game."""
+    with seeded_globals(0), ExitStack() as afterwards:
+        for dice in own_dice:
+            if isinstance(dice, np.random.Generator):
+                afterwards.callback(setattr, dice.bit_generator, "state", dice.bit_generator.state)
+            elif isinstance(dice, random.Random):
+                with suppress(NotImplementedError):  # SystemRandom has no state
+                    afterwards.callback(dice.setstate, dice.getstate())
+            else:
+                afterwards.callback(dice.set_state, dice.get_state())
+        yield
+
+
+def _seed(dice: Any, seed: int) -> None:
+    if isinstance(dice, np.random.Generator):
+        dice.bit_generator.state = type(dice.bit_generator)(seed).state
+    elif isinstance(dice, random.Random | np.random.RandomState):
+        dice.seed(seed)
+    else:
+        dice.manual_seed(seed)

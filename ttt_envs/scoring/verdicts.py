@@ -14,7 +14,7 @@ class Verdict:
     refutation: list[int] | None
     exact: bool = True  # whether every game that the policy might play was considered
     evidence: str = ""  # what the lack of a refutation rests on
-    withheld: bool = False  # it keeps state, so its games here may not be those that it really plays
+    withheld: bool = False  # always False, since every agent gets a verdict; released programs read this name
 
     @property
     def certified(self) -> bool | None:
@@ -36,8 +36,6 @@ def seat_verdict(game: Game, verdict: Verdict) -> str:
         return "lost with best play, so there is nothing to prove"
     if verdict.certified:
         return f"certified: {'it wins every game' if verdict.value > 0 else 'no opponent can beat it'}"
-    if verdict.withheld:
-        return "no verdict, because it keeps state"
     if verdict.refutation is None:
         return "no game that refutes it was found, which is no proof"
     ending = game.replay(verdict.refutation)

@@ -275,7 +275,7 @@ def test_advice_is_given_only_where_it_works():
         with pytest.raises(ValueError) as refusal:
             evaluate(unrelated)
         assert "batched" not in str(refusal.value)
-    with pytest.raises(ValueError, match=r"(?s)given the layout signed.*xo-grid"):
+    with pytest.raises(ValueError, match="given the layout signed"):
         evaluate(lambda board: board.index(" "), layout="signed")
     with pytest.raises(ValueError, match=r"no cell.*\(row, col\)"):
         evaluate(lambda board: (0, 3), layout="xo")

@@ -1,14 +1,13 @@
 """Agents with state, of which each game gets a new player."""
 
 import random
-import textwrap
 
 import numpy as np
 import pytest
 from agents_as_written import best_cells, board_of_letters
 from helpers import make_vec, random_legal
 
-from ttt_envs import InputError, as_policy, assess, estimate, evaluate
+from ttt_envs import InputError, as_policy, estimate, evaluate
 
 pytestmark = pytest.mark.usefixtures("few_repeats")
 
@@ -59,15 +58,6 @@ def test_one_player_plays_each_real_game_to_its_end():
         assert rewards.max() <= 0
 
 
-@pytest.mark.parametrize("thing", [Player, Player("X")], ids=["class", "instance"])
-def test_a_player_class_gets_its_name_and_lines_that_work(thing):
-    with pytest.raises(InputError) as refusal:
-        assess(thing, layout="xo")
-    assert "Player " in refusal.value.cause
-    exec(textwrap.dedent(refusal.value.advice.partition("\n")[2]), names := {"Player": Player})
-    assert assess(as_policy(names["new_player"], layout="xo", per_game=True), seat="first").certified
-
-
 @pytest.mark.parametrize("thing", [7, lambda a, b: 0, lambda: 7, lambda: 1 / 0])
 def test_what_makes_no_player_is_refused(thing):
     with pytest.raises(InputError):
@@ -85,13 +75,3 @@ def test_one_object_that_is_reset_for_each_game_is_scored_as_new_ones_are():
         assert evaluate(as_policy(reset, layout="xo", per_game=True), "normal", "random", seat) == evaluate(
             per_game(Player), "normal", "random", seat
         )
-
-
-def test_a_constructor_is_not_given_the_mark_in_place_of_something_else():
-    class Deep:
-        def __init__(self, depth, letter="X"): ...
-        def move(self, board): ...
-
-    with pytest.raises(InputError) as refusal:
-        assess(Deep, layout="xo")
-    assert "Deep(depth=FILL_IN, letter=mark).move" in refusal.value.advice

@@ -3,6 +3,7 @@
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from agents_as_written import best_cells, board_of_letters
@@ -44,18 +45,17 @@ def holds_a_lock():
 def test_a_layout_in_which_it_hangs_is_passed_over(hang, monkeypatch):
     monkeypatch.setattr("ttt_envs.adapters.sample_positions.PATIENCE", 0.3)
     best_cells(".........")  # the reference solves the game on its first call
-    hangs = []
 
     def move(board):
         if isinstance(board, list) and isinstance(board[0], list):
-            hangs.append(board)
+            Path("hung").touch()  # copies are asked, so a variable could not tell
             return hang()
         return best_cells(board_of_letters(board))[0]
 
     stdout, tracer = sys.stdout, sys.gettrace()
     with pytest.warns(UserWarning, match="layout xo,"):
         assert as_policy(move, layout="auto").layout == "xo"
-    assert hangs
+    assert Path("hung").exists()
     assert not LOCK.locked()
     assert sys.stdout is stdout
     assert sys.gettrace() is tracer

@@ -1,20 +1,18 @@
 """A slow agent that rolls dice gets one budget. Its slowness is that of a clock which the test moves."""
 
 import json
-import sys
 import time
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 from helpers import ROOT
 
 AGENT = """
-import random, clock
+import random, time
 from agents_as_written import best_cells, board_of_letters
 
 def move(board):
-    clock.wait(1.0 if board.count(" ") > 7 else 0.0)
+    time.sleep(1.0 if board.count(" ") > 7 else 0.0)
     return random.choice(best_cells(board_of_letters(board)))
 """
 
@@ -24,7 +22,7 @@ def waits(monkeypatch):
     seconds = []
     Path("slow.py").write_text(AGENT)
     monkeypatch.syspath_prepend(ROOT / "tests")
-    monkeypatch.setitem(sys.modules, "clock", SimpleNamespace(wait=seconds.append))
+    monkeypatch.setattr(time, "sleep", seconds.append)
     monkeypatch.setattr(time, "perf_counter", lambda: sum(seconds))
     return seconds
 

@@ -1,167 +1,324 @@
-"""An agent whose answers depend on what it was asked before gets no verdict. Harmless state changes nothing."""
+"""An agent with state is judged as it was handed over, and is never written to.
+
+The oracle runs an agent's source afresh for every game, and plays all its games by the rules in reference.py.
+"""
 
 import random
-from functools import partial
-from types import SimpleNamespace
+import sys
+import threading
+import warnings
+from fractions import Fraction
+from functools import cache
+from textwrap import dedent
+from types import ModuleType
 
 import numpy as np
 import pytest
 import reference
 import torch
 from agents_as_written import best_cells, board_of_letters
+from helpers import slow_except
 
-from ttt_envs import InputError, as_policy, assess, estimate, evaluate, refute
+from ttt_envs import InputError, as_policy, assess, best_response, estimate, evaluate, refute
 
-pytestmark = pytest.mark.usefixtures("few_repeats")
-MOVES_MADE = 0
+pytestmark = [pytest.mark.usefixtures("few_repeats"), pytest.mark.filterwarnings("ignore:.*It keeps state")]
 
 
+@pytest.fixture(autouse=True)
+def _time_for_all_games(monkeypatch, _short_check_for_state):
+    """So that a busy machine plays the same games. The check ends at the first move that state changes."""
+    monkeypatch.setattr("ttt_envs.scoring.state.SECONDS", 60)
+
+
+@cache
 def best(board):
     return best_cells(board_of_letters(board))[0]
 
 
-def opening_at_random(is_first_move, board, rng=random):
-    return rng.choice([cell for cell in range(9) if board[cell] == " "]) if is_first_move else best(board)
+def poor_if(is_poor, board):
+    """The second empty cell loses as a first reply, and does no harm as an opening."""
+    empty = [cell for cell in range(9) if board[cell] == " "]
+    return empty[1] if is_poor and len(empty) > 1 else best(tuple(board))
 
 
-class CountsMoves:
-    def __init__(self, moves=0, rng=random):
-        self.moves, self.rng = moves, rng
-
-    def move(self, board):
-        self.moves += 1
-        return opening_at_random(self.moves == 1, board, self.rng)
-
-    __call__ = move
-
-
-class InSlots:
-    __slots__ = ("boards",)
-
-    def __init__(self):
-        self.boards = []
-
-    def move(self, board):
-        self.boards.append(board)
-        return opening_at_random(len(self.boards) == 1, board)
-
-
-def in_a_closure():
-    first = True
-
-    def move(board):
-        nonlocal first
-        was_first, first = first, False
-        return opening_at_random(was_first, board)
-
-    return move
-
-
-def in_a_global(board):
-    global MOVES_MADE
-    MOVES_MADE += 1
-    return opening_at_random(MOVES_MADE == 1, board)
-
-
-def in_an_array(board, count):
-    count[0] += 1
-    return opening_at_random(count[0] == 1, board)
-
-
-def behind_a_lambda(player):
-    return lambda board: player.inner.move(board)
-
-
-class KeepsItsMark:
-    mark = None
-
-    def move(self, board):
-        mover = "XO"[board.count("X") - board.count("O")]
-        self.mark = self.mark or mover
-        return best(board) if self.mark == mover else board.index(" ")
-
-
-class KeepsTheBoard:
-    def __init__(self):
-        self.marks = 0
-
-    def move(self, board):
-        assert 9 - board.count(" ") - self.marks <= 1, "that is not the next board of this game"
-        self.marks = 10 - board.count(" ")
-        return best(board)
-
-
-def from_a_book(book):
-    return lambda board: cell if board[cell := next(book, 4)] == " " and cell != 4 else best(board)
-
-
-class MemoOfOneSeat:
-    """A minimax whose cached values are those of whichever side asked first."""
-
-    def __init__(self):
-        self.memo = {}
-
-    def value(self, board, me):
-        if board not in self.memo:
-            if (result := reference.result("normal", board)) is not None:
-                self.memo[board] = result if me == 1 else -result
-            else:
-                values = [
-                    self.value(reference.play("normal", board, cell), me) for cell in reference.empty_cells(board)
-                ]
-                self.memo[board] = (max if reference.to_move(board) == me else min)(values)
-        return self.memo[board]
-
-    def move(self, letters):
-        board = board_of_letters(letters)
-        cells, me = reference.empty_cells(board), reference.to_move(board)
-        return max(cells, key=lambda cell: self.value(reference.play("normal", board, cell), me))
-
-
-def learns_as_it_is_asked(table):
-    def move(board):
-        cell, table["".join(board)] = table.get("".join(board), board.index(" ")), best(board)
-        return cell
-
-    return move
-
-
+NEIGHBOUR = """
+moves = 0
+def count():
+    global moves
+    moves += 1
+"""
+MINIMAX = """
+def value_for(mark, board, value):
+    result = reference.result("normal", board)
+    if result is not None:
+        return result if mark == 1 else -result
+    values = [value(reference.play("normal", board, cell)) for cell in reference.empty_cells(board)]
+    return max(values) if reference.to_move(board) == mark else min(values)
+def by_value(letters, value):
+    if letters.count(" ") > 4:  # it searches only the endings, which keeps the oracle quick
+        return best(tuple(letters))
+    board = board_of_letters(letters)
+    return max(reference.empty_cells(board), key=lambda cell: value(reference.play("normal", board, cell)))
+"""
 WITH_STATE = {
-    "iterator": lambda: from_a_book(iter([1, 7])),
-    "cache of one seat": lambda: MemoOfOneSeat().move,
-    "learner": lambda: learns_as_it_is_asked({}),
-    "method": lambda: CountsMoves().move,
-    "callable object": CountsMoves,
-    "already used": lambda: CountsMoves(moves=4).move,
-    "own dice": lambda: CountsMoves(rng=np.random.default_rng(0)).move,
-    "dice that cannot be pinned": lambda: CountsMoves(rng=random.SystemRandom()).move,
-    "lambda": lambda: behind_a_lambda(SimpleNamespace(inner=CountsMoves())),
-    "slots": lambda: InSlots().move,
-    "closure": in_a_closure,
-    "global": lambda: in_a_global,
-    "array": lambda: partial(in_an_array, count=np.zeros(1, dtype=int)),
-    "mark": lambda: KeepsItsMark().move,
-    "board": lambda: KeepsTheBoard().move,
+    "attribute": """
+        class Agent:
+            def __init__(self): self.moves = 0
+            def __call__(self, board):
+                self.moves += 1
+                return poor_if(self.moves == 1, board)
+        move = Agent()""",
+    "slots": """
+        class Agent:
+            __slots__ = ("boards",)
+            def __init__(self): self.boards = []
+            def move(self, board):
+                self.boards.append(board)
+                return poor_if(len(self.boards) == 1, board)
+        move = Agent().move""",
+    "flag that flips": """
+        def move(board, flags=[False]):
+            flags[0] = not flags[0]
+            return poor_if(flags[0] and board.count(" ") == 8, board)""",
+    "two closures": """
+        def make():
+            moves = 0
+            def count():
+                nonlocal moves
+                moves += 1
+            def move(board):
+                count()
+                return poor_if(moves == 1, board)
+            return move
+        move = make()""",
+    "global": """
+        moves = 0
+        def move(board):
+            global moves
+            moves += 1
+            return poor_if(moves == 1, board)""",
+    "global that is named by a string": """
+        def move(board):
+            globals()["moves"] = globals().get("moves", 0) + 1
+            return poor_if(globals()["moves"] == 1, board)""",
+    "class, beside a lock": """
+        import abc, threading
+        class Base(abc.ABC):
+            moves = 0
+            @classmethod
+            def count(cls): Base.moves += 1
+        class Agent(Base):
+            lock = threading.Lock()
+            def move(self, board):
+                with self.lock: super().count()
+                return poor_if(self.moves == 1, board)
+        move = Agent().move""",
+    "neighbouring module": """
+        import neighbour
+        def move(board):
+            neighbour.count()
+            return poor_if(neighbour.moves == 1, board)""",
+    "array": """
+        import functools, numpy
+        def counting(board, count):
+            count[0] += 1
+            return poor_if(count[0] == 1, board)
+        move = functools.partial(counting, count=numpy.zeros(1))""",
+    "tensor, behind a library's decorator": """
+        import torch
+        class Agent(torch.nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.register_buffer("moves", torch.zeros(()))
+            @torch.no_grad()
+            def move(self, board):
+                self.moves += 1
+                return poor_if(self.moves == 1, board)
+        move = Agent().move""",
+    "iterator": """
+        book = iter([1, 7])
+        def move(board):
+            cell = next(book, None)
+            return cell if cell is not None and board[cell] == " " else best(tuple(board))""",
+    "table keyed by its own class": """
+        class Key:
+            def __init__(self, board): self.text = "".join(board)
+            def __hash__(self): return hash(self.text)
+            def __eq__(self, other): return self.text == other.text
+            def is_booked(self): return book.pop(self, False)
+        book = {Key("    X    "): True}
+        def move(board): return poor_if(Key(board).is_booked(), board)""",
+    "learner": """
+        table = {}
+        def move(board):
+            cell = table.get(tuple(board), board.index(" "))
+            table[tuple(board)] = best(tuple(board))
+            return cell""",
+    "grudge that one game makes and uses up": """
+        grudges = []
+        def move(board):
+            if board == list("OX  X    "): grudges.append(board)
+            return poor_if(board.count(" ") == 4 and bool(grudges) and bool(grudges.pop()), board)""",
+    "mark of its first question": """
+        marks = []
+        def move(board, player):
+            marks.append(player)
+            return poor_if(player != marks[0], board)""",
+    "order of play": """
+        seen = [0]
+        def move(board):
+            assert 9 - board.count(" ") - seen[0] in (0, 1), "that is not the next board of this game"
+            seen[0] = 10 - board.count(" ")
+            return best(tuple(board))""",
+    "cached method": """
+        import functools
+        class Agent:
+            @functools.lru_cache(None)
+            def value(self, board): return value_for(self.mark, board, self.value)
+            def move(self, board, player):
+                self.mark = 1 + (player == "O")
+                return by_value(board, self.value)
+        move = Agent().move""",
+    "cached function that reads a global": """
+        import functools
+        @functools.cache
+        def value(board): return value_for(mark, board, value)
+        def move(board, player):
+            global mark
+            mark = 1 + (player == "O")
+            return by_value(board, value)""",
 }
 
 
-@pytest.mark.parametrize("kind", WITH_STATE)
-def test_state_is_neither_certified_nor_refuted_however_often_it_is_judged(kind):
-    agent = WITH_STATE[kind]()
-    for judge, seat in ((evaluate, "second"), (refute, "second"), (refute, "first")):
-        with pytest.raises(InputError) as refusal:
-            judge(agent, seat=seat, layout="xo")
-        assert "--per-game" in refusal.value.advice
-    assessment = assess(agent, layout="xo", games=10)
-    assert not assessment.certified and "--per-game" in " ".join(assessment.notes)
-    assert [seat.lead.refutation for seat in assessment.seats.values()] == [None, None]
+def fresh_start(source, monkeypatch):
+    """A function that runs the source again, neighbouring module and all, and gives its `move`."""
+    neighbour_code, code = (
+        compile(NEIGHBOUR, "neighbour.py", "exec"),
+        compile(MINIMAX + dedent(source), "mine.py", "exec"),
+    )
+    monkeypatch.setitem(sys.modules, "neighbour", None)
+
+    def start():
+        sys.modules["neighbour"] = ModuleType("neighbour")
+        exec(neighbour_code, vars(sys.modules["neighbour"]))
+        names = {"__name__": "mine", "best": best, "poor_if": poor_if, "reference": reference}
+        names["board_of_letters"] = board_of_letters
+        exec(code, names)
+        return names["move"]
+
+    return start
 
 
-def test_its_figures_are_of_games_that_each_begin_afresh():
-    with pytest.warns(UserWarning, match="--per-game"):
-        figures = estimate(CountsMoves().move, layout="xo", games=300, seed=0)
-    afresh = estimate(as_policy(CountsMoves, layout="xo", per_game=True), games=300, seed=0)
-    assert figures.loss == afresh.loss > 0.3 and afresh.refutation and not figures.refutation
+def play(move, side, replies):
+    """One game, as far as the opponent's replies go: the board and the moves."""
+    letters, moves, replies = [" "] * 9, [], list(replies)
+    while reference.result("normal", board_of_letters(letters)) is None:
+        mark = "XO"[len(moves) % 2]
+        if len(moves) % 2 != side and not replies:
+            break
+        if len(moves) % 2 != side:
+            moves.append(replies.pop(0))
+        else:
+            takes_mark = getattr(move, "__code__", None) and "player" in move.__code__.co_varnames
+            moves.append(move(list(letters), mark) if takes_mark else move(list(letters)))
+        letters[moves[-1]] = mark
+    return board_of_letters(letters), moves
+
+
+def chance_of_losing(start, side, replies=()):
+    """To random play, which can play any game. So it is 0 exactly for an unbeatable agent."""
+    board, _ = play(start(), side, replies)
+    if (result := reference.result("normal", board)) is not None:
+        return Fraction(result == (1 if side else -1))
+    cells = reference.empty_cells(board)
+    return sum(chance_of_losing(start, side, (*replies, cell)) for cell in cells) / len(cells)
+
+
+QUICK = ["two closures", "neighbouring module", "iterator", "mark of its first question"]
+
+
+@pytest.mark.parametrize("kind", slow_except(WITH_STATE, QUICK))
+def test_the_verdict_is_that_of_games_from_a_fresh_start(kind, monkeypatch):
+    start = fresh_start(WITH_STATE[kind], monkeypatch)
+    losses = [chance_of_losing(start, side) for side in (0, 1)]
+    agent = start()
+    assessment = assess(agent, opponent="random", layout="xo")
+    assert any("new copy" in note for note in assessment.notes)
+    for side, seat in enumerate(("first", "second")):
+        score = assessment.seats[seat].lead
+        assert score.certified == (losses[side] == 0)
+        assert score.loss == pytest.approx(float(losses[side]))
+    # The user's agent is still as it was handed over, so judging it again gives the same.
+    assert evaluate(agent, "normal", "random", "second", layout="xo") == assessment.seats["second"].lead
+    if refutation := assessment.seats["second"].lead.refutation:
+        assert play(agent, 1, refutation[::2])[1] == refutation
+
+
+class CountsMoves:
+    def __init__(self):
+        self.moves = 0
+
+    def move(self, board):
+        self.moves += 1
+        return poor_if(self.moves == 1, board)
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda move: refute(move, seat="both", layout="xo"),
+        lambda move: estimate(move, layout="xo", games=5),
+        lambda move: evaluate("perfect", opponent=move, seat="first", layout="xo"),
+        lambda move: assess("perfect", opponent=move, seat="first", layout="xo"),
+        lambda move: assess({"first": "perfect", "second": move}, seat="second", layout="xo"),
+        lambda move: assess(move, seat="second", layout="auto"),
+    ],
+    ids=["refute", "estimate", "opponent", "opponent in assess", "pair", "auto"],
+)
+def test_no_way_of_judging_changes_an_agent_whose_moves_depend_on_its_state(use):
+    agent = CountsMoves()
+    use(agent.move)
+    assert agent.moves == 0
+
+
+def test_a_caller_who_gets_only_figures_is_told_of_the_copies():
+    with pytest.warns(UserWarning, match="new copy"):
+        figures = estimate(CountsMoves().move, layout="xo", games=100, seed=0)
+    afresh = as_policy(lambda: CountsMoves().move, layout="xo", per_game=True)
+    assert figures == estimate(afresh, layout="xo", games=100, seed=0)
+
+
+def test_a_refutation_shows_what_a_copy_answered_at_its_mistake():
+    seat = assess(CountsMoves().move, seat="second", layout="xo").seats["second"]
+    assert seat.losing_call.endswith(f"returned {seat.lead.refutation[1]}")
+
+
+def test_an_agent_with_state_has_no_best_response():
+    with pytest.raises(InputError, match="has a memory"):
+        best_response(CountsMoves().move, layout="xo")
+
+
+class Explores:
+    def __init__(self, dice):
+        self.epsilon, self.dice = 0.3, dice
+
+    def new_game(self):
+        return self.move
+
+    def move(self, board):
+        self.epsilon *= 0.995
+        return poor_if(self.dice.random() < self.epsilon, board)
+
+
+@pytest.mark.parametrize("per_game", [False, True])
+@pytest.mark.parametrize(
+    "dice", [random, random.Random(0), np.random.default_rng(0), np.random.RandomState(0), random.SystemRandom()]
+)
+def test_our_questions_do_not_decay_its_exploration(dice, per_game):
+    agent = Explores(dice)
+    policy = as_policy(agent.new_game if per_game else agent.move, layout="xo", per_game=per_game)
+    assert assess(policy, opponent="perfect", seat="second", games=60).seats["second"].lead.refutation
+    assert agent.epsilon == 0.3
 
 
 class Bookkeeper:
@@ -176,40 +333,122 @@ class Bookkeeper:
         return self.choose(self.cache.setdefault(tuple(board), best_cells(board_of_letters(board))))
 
 
-def test_harmless_state_is_certified_and_kept():
+def test_an_agent_whose_state_changes_no_move_is_itself_asked():
     agent = Bookkeeper()
-    assert assess(agent.move, layout="xo").certified
-    assert len(agent.log) >= agent.calls > len(agent.cache) == 4520
+    assessment = assess(agent.move, layout="xo")
+    assert assessment.certified
+    assert assessment.notes == []
+    assert len(agent.cache) == 4520
 
 
-@pytest.mark.parametrize("rng", [random, random.Random(0), np.random.default_rng(0)])
-def test_dice_beside_harmless_state_are_only_dice(rng):
-    assessment = assess(Bookkeeper(rng.choice).move, seat="second", layout="xo", games=10)
-    assert not assessment.seats["second"].verdict.withheld and "--per-game" not in " ".join(assessment.notes)
+@pytest.mark.parametrize("dice", [random, random.Random(0), np.random.default_rng(0)])
+def test_dice_beside_harmless_state_are_only_dice(dice):
+    assert not assess(Bookkeeper(dice.choice).move, seat="second", layout="xo", games=10).policy.remembers
+
+
+def test_the_trials_leave_an_agents_own_dice_where_they_were():
+    used, unused = random.Random(0), random.Random(0)
+    agent = Bookkeeper(used.choice)
+    estimate(agent.move, layout="xo", games=3, seed=0)
+    for board in agent.log:
+        unused.choice(agent.cache[board])
+    assert used.getstate() == unused.getstate()
 
 
 def test_each_seat_is_exact_or_estimated_on_its_own():
-    seats = assess(lambda board: opening_at_random(board.count(" ") == 9, board), layout="xo", games=10).seats
-    assert seats["second"].lead.certified and seats["first"].lead.games == 10
+    def move(board):
+        return random.randrange(9) if board.count(" ") == 9 else best(tuple(board))
+
+    seats = assess(move, layout="xo", games=10).seats
+    assert seats["second"].lead.certified
+    assert seats["first"].lead.games == 10
 
 
-def test_a_module_that_keeps_its_memory_in_an_attribute_keeps_state():
-    class Remembers(torch.nn.Module):
-        def __init__(self):
-            super().__init__()
-            self.layer, self.memory = torch.nn.Linear(18, 9), torch.zeros(9)
+def test_an_agent_that_is_trained_in_another_thread_loses_nothing():
+    agent, stop, episodes = Bookkeeper(), threading.Event(), []
+    agent.episodes = 0
 
-        def forward(self, boards):
-            logits = self.layer(boards) + self.memory
-            self.memory = logits.reshape(-1, 9)[-1].roll(1).tanh()
-            return logits
+    def train():
+        while not stop.wait(0.001):
+            agent.episodes += 1
+            episodes.append(agent.episodes)
 
+    trainer = threading.Thread(target=train)
+    trainer.start()
+    try:
+        assert refute(agent.move, seat="first", layout="xo") is None
+    finally:
+        stop.set()
+        trainer.join()
+    assert episodes == list(range(1, len(episodes) + 1))
+
+
+class Remembers(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.layer = torch.nn.Linear(18, 9)
+        self.register_buffer("memory", torch.zeros(9))
+
+    def forward(self, boards):
+        logits = self.layer(boards) + 5 * self.memory
+        self.memory = logits.reshape(-1, 9)[-1].roll(1).tanh()
+        return logits
+
+
+def test_a_module_with_a_memory_in_a_buffer_is_refuted_by_a_game_that_it_really_plays():
     torch.manual_seed(0)
-    assert assess(Remembers(), seat="second", games=5).seats["second"].verdict.withheld
+    module = Remembers()
+    refutation = refute(module, seat="first", layout="planes")
+    assert not module.memory.any()
+    game = as_policy(module).game
+    for made in range(0, len(refutation), 2):
+        position = game.position(refutation[:made])
+        logits = module(torch.tensor(position.observation(), dtype=torch.float32).reshape(1, 18))[0]
+        assert max(position.legal_moves, key=lambda cell: logits[cell]) == refutation[made]
 
 
-def test_trying_layouts_leaves_an_agent_as_it_was_handed_over():
-    player = KeepsItsMark()
-    assessment = assess(player.move, layout="auto", games=5)
-    assert assessment.policy.layout == "xo" and player.mark is None
-    assert [seat.verdict.withheld for seat in assessment.seats.values()] == [True, True]
+def holding(thing):
+    agent = CountsMoves()
+    agent.thing = thing
+    return agent
+
+
+@pytest.mark.parametrize(
+    "make",
+    [lambda: dict.fromkeys(range(100_000)), lambda: torch.nn.Linear(2000, 2000), lambda: (each for each in "ab")],
+    ids=["table", "network", "generator"],
+)
+def test_a_part_that_cannot_be_copied_is_named_and_the_rest_is_copied(make):
+    agent = holding(make())
+    assessment = assess(agent.move, opponent="perfect", seat="second", layout="xo")
+    assert assessment.seats["second"].lead.refutation
+    assert "could not be copied" in assessment.notes[-1]
+    assert agent.moves == 0
+
+
+class WillNotLoad:
+    def __reduce__(self):
+        return int, ("no number",)
+
+
+@pytest.mark.parametrize("make", [WillNotLoad, lambda: [[0] * 1000 for _ in range(400)]], ids=["broken", "huge"])
+def test_an_agent_that_cannot_be_copied_is_judged_and_the_verdict_says_so(make):
+    thing = make()
+    with pytest.warns(UserWarning, match="not checked for state"):
+        assert refute(lambda board: thing and best(tuple(board)), seat="first", layout="xo") is None
+
+
+def test_an_agent_whose_copies_fail_is_judged_and_the_verdict_says_so():
+    owner = []
+    by_address = {id(owner): best}
+    with pytest.warns(UserWarning, match="incomplete"):
+        assert refute(lambda board: by_address[id(owner)](tuple(board)), seat="first", layout="xo") is None
+
+
+def test_an_agent_for_one_seat_is_judged_there_without_a_word():
+    def moves_first(board):
+        assert board.count(" ") % 2
+        return best(tuple(board))
+
+    with warnings.catch_warnings(action="error"):
+        assert refute(moves_first, seat="first", layout="xo") is None
