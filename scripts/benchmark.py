@@ -1,7 +1,6 @@
 """Measure speed and memory beside whichever peers are installed. docs/benchmarks.md gives the method."""
 
 import argparse
-import warnings
 from importlib.util import find_spec
 
 import torch
@@ -29,7 +28,6 @@ def main() -> None:
     parser.add_argument("--write", action="store_true", help="put the tables into docs/benchmarks.md")
     arguments = parser.parse_args()
     torch.set_num_threads(1)
-    warnings.filterwarnings("ignore", ".*it may be misread or not loaded")  # the networks here are untrained
 
     def show(name: str, text: str) -> None:
         print(text, end="\n\n", flush=True)

@@ -162,7 +162,6 @@ def test_the_answers_to_the_exercises_are_true(lesson):
 
 
 @pytest.mark.slow
-@pytest.mark.filterwarnings("ignore:my_agent does no better than random play")
 def test_training_ends_whatever_the_opponent(lesson):
     for variant in reference.VARIANTS:
         for opponent in NAMES:

@@ -61,7 +61,6 @@ def test_a_certified_model_in_another_layout_of_our_size_gets_a_warning_that_nam
 def test_models_in_the_right_layout_or_poor_in_all_are_offered_no_other():
     with warnings.catch_warnings(action="error"):
         evaluate(imitator("planes"))
-        warnings.filterwarnings("ignore", "Sequential does no better than random play")
         for seed in range(40):
             torch.manual_seed(seed)
             evaluate(nn.Sequential(nn.Linear(18, 32), nn.ReLU(), nn.Linear(32, 9)), reference.VARIANTS[seed % 3])

@@ -4,7 +4,7 @@ import warnings
 
 import pytest
 import torch
-from agents_as_written import best_cells, board_of_letters, imitator
+from agents_as_written import best_cells, board_of_letters
 from torch import nn
 
 from ttt_envs import assess, estimate, evaluate, refute
@@ -36,6 +36,7 @@ def test_the_call_that_is_shown_gives_the_answer_that_is_shown():
     [
         (keys_never_match, "signed"),
         (lambda observation: observation["action_mask"].argmax(), "pettingzoo"),
+        (lambda board: board.rindex(" "), "xo-string"),
     ],
 )
 def test_blind_play_is_called_a_possible_misreading_within_one_screen(agent, layout):
@@ -49,9 +50,10 @@ def test_blind_play_is_called_a_possible_misreading_within_one_screen(agent, lay
             judge(agent, layout=layout)
 
 
-def test_our_own_policies_and_agents_that_play_fairly_get_no_such_warning():
+def test_our_own_policies_and_agents_that_are_merely_weak_get_no_such_warning():
     with warnings.catch_warnings(action="error"):
-        assert evaluate("random").refutation and evaluate(imitator("planes")).refutation
+        assert evaluate("random").refutation
+        assert evaluate(lambda board, mask: mask / mask.sum(), layout="xo").refutation
     assert not assess("lookahead").seats["second"].losing_call
 
 
