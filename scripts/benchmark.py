@@ -4,7 +4,7 @@ import argparse
 from importlib.util import find_spec
 
 import torch
-from benchmarks import large_boards, learning, stepping
+from benchmarks import commands, large_boards, learning, stepping
 from docs_tables import machine, markdown, publish
 
 PEERS = {"pettingzoo": "pettingzoo", "pyspiel": "open_spiel", "pgx": "pgx", "jax": "jax"}
@@ -18,6 +18,7 @@ def main() -> None:
         "large_batches": stepping.large_batches,
         "memory": stepping.memory,
         "scoring": learning.scoring,
+        "commands": commands.evaluating,
         "training": learning.training,
         "vec_env": learning.vec_env,
         "learners": learning.learners,
