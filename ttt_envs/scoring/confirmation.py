@@ -6,6 +6,7 @@ only its own game confirmed.
 """
 
 import math
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,10 +14,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from ttt_envs.errors import NotExactError
-from ttt_envs.game.console import tracked
+from ttt_envs.game.console import say, tracked
 from ttt_envs.game.history import History
 from ttt_envs.game.position import key_of
 from ttt_envs.game.rules import Array, ply
+from ttt_envs.game.seats import SEATS
 from ttt_envs.game.turns import MoveLists, Turns
 from ttt_envs.policies.global_state import generator_states
 from ttt_envs.policies.protocol import GamePolicy, as_probabilities
@@ -29,6 +31,8 @@ _LEAST_QUESTIONS = 24_000  # a random move that comes one time in 1,000 then goe
 SECONDS = 10.0  # for the repeated questions in one seat
 _EFFORT_IF_SUSPECT = 4  # for a policy that drew from a global generator
 _SPOT_QUESTIONS = 200
+_TIMED_TURN = 1  # the policy's second, counted from 0: its first may be a long search, or may fill a cache
+_LONG_WAIT = 600.0  # seconds
 _ROUNDING = 1e-4  # a network's probabilities differ this little between batch sizes
 
 
@@ -156,7 +160,27 @@ def _look_for_dice_early(policy: GamePolicy, side: int) -> None:
         times = 4 if history.moves else 1  # the empty board is by far the dearest for a search
         keys = np.full(times, key_of(history.position))
         move_lists = [history.moves] * times if policy.remembers else None
+        start = time.perf_counter()
         answers = policy.probabilities(keys, move_lists)
+        if len(history.moves) // 2 == _TIMED_TURN:
+            _warn_if_slow(policy, side, (time.perf_counter() - start) / times)
         if _differences(answers[:1], answers).any():
             raise _inconsistent(policy, Turns.at(policy.game, keys, move_lists).place(0), one_at_a_time=True)
         history = history.after(int(answers[0].argmax()))
+
+
+def _warn_if_slow(policy: GamePolicy, side: int, seconds_per_move: float) -> None:
+    """A progress bar shows only in a terminal, so a long wait is also announced in words."""
+    cells, shared_marks = policy.game.cells, policy.game.rules.variant.shared_marks
+    boards = sum(
+        math.comb(cells, marks) * (1 if shared_marks else math.comb(marks, marks // 2))
+        for marks in range(side, cells, 2)
+    )
+    seconds = boards * seconds_per_move
+    if seconds > _LONG_WAIT:
+        wait = f"{seconds / 3600:,.0f} hours" if seconds > 7200 else f"{seconds / 60:.0f} minutes"
+        say(
+            f"{policy.name} takes about {seconds_per_move:.2g} s a move, so an exact verdict as {SEATS[side]} player "
+            f"may take up to {wait}. For a quicker result, play a few games with ttt_envs.estimate(..., games=10).",
+            sys.stderr,
+        )

@@ -1,11 +1,14 @@
 """A slow agent that rolls dice gets one budget. Its slowness is that of a clock which the test moves."""
 
 import json
+import re
 import time
 from pathlib import Path
 
 import pytest
 from helpers import ROOT
+
+from ttt_envs import Game, assess
 
 AGENT = """
 import random, time
@@ -38,3 +41,21 @@ def test_games_overrules_the_budget(ttt, waits):
     output = ttt("evaluate", "slow.py:move", "--layout", "xo", "--games", 30, "--seat", "first", "--json")
     assert [row["games"] for row in json.loads(output.out)["estimates"]] == [30] * 3
     assert "about 210 s" in output.err
+
+
+def test_a_long_exact_verdict_is_announced_within_the_first_games(waits, capsys):
+    class Enough(BaseException): ...
+
+    def move(board):
+        time.sleep(0.5)
+        return board.index(" ")
+
+    def sleep(seconds):
+        waits.append(seconds)
+        if len(waits) > 30:
+            raise Enough
+
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(Enough):
+        patch.setattr(time, "sleep", sleep)
+        assess(move, Game("normal", 4, 4, 4), layout="xo")
+    assert re.search(r"0\.5 s a move.* hours.*estimate", capsys.readouterr().err)
