@@ -98,7 +98,7 @@ def as_code(value: Any) -> str:
         items = ", ".join(map(as_code, value))
         return f"[{items}]" if isinstance(value, list) else f"({items})"
     if hasattr(value, "tolist") and np.ndim(plain := value.tolist()):
-        return f"{'array' if isinstance(value, np.ndarray) else 'tensor'}({as_code(plain).replace(' ', '')})"
+        return f"{'array' if isinstance(value, np.ndarray) else 'tensor'}({as_code(plain).replace(', ', ',')})"
     value = value.tolist() if hasattr(value, "tolist") else value
     return f"{value:.3g}" if isinstance(value, float) else repr(value).replace("\n", " ")
 
@@ -111,7 +111,7 @@ def without_illegal_moves(answers: Array, masks: Array) -> Array:
 
 def describe(error: BaseException) -> str:
     """An exception in one line, placed at the deepest line of the user's own code."""
-    text = f"{type(error).__name__}: {' '.join(str(error).split())}".rstrip(":. ")
+    text = f"{type(error).__name__}: {' '.join(line.strip() for line in str(error).splitlines())}".rstrip(":. ")
     if isinstance(error, SyntaxError):
         return f"SyntaxError: {error.msg} at {error.filename}, line {error.lineno}"
     libraries = (sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"), str(Path(__file__).parents[1]))

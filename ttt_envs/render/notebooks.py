@@ -68,7 +68,8 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 def _paragraph(text: str) -> str:
     words, _, code = text.strip().partition("\n")
-    return f"<p>{_text(words)}</p>" + (f"<pre>{_text(code)}</pre>" if code else "")
+    # A board such as 'O  XX    ' needs its spaces, which a browser would otherwise collapse.
+    return f'<p style="white-space: pre-wrap">{_text(words)}</p>' + (f"<pre>{_text(code)}</pre>" if code else "")
 
 
 def _text(text: str) -> str:
