@@ -28,8 +28,8 @@ from ttt_envs.game.variants import VARIANTS
 from ttt_envs.policies.protocol import GamePolicy
 from ttt_envs.render.words import counts_text, percent
 from ttt_envs.scoring.claims import check_claims
+from ttt_envs.scoring.exact.tables import PolicyTable
 from ttt_envs.scoring.score import Evaluation
-from ttt_envs.scoring.tables import PolicyTable
 from ttt_envs.scoring.verdicts import move_list
 
 _ASSISTED = ["ppo", "dqn", "tabular"]

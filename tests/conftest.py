@@ -32,14 +32,14 @@ def _no_waiting_between_frames(monkeypatch):
 @pytest.fixture(autouse=True)
 def _short_check_for_state(monkeypatch):
     """Many agents in the tests keep a log, and each would play real games for the whole of the usual time."""
-    monkeypatch.setattr("ttt_envs.scoring.state.SECONDS", 0.1)
+    monkeypatch.setattr("ttt_envs.scoring.black_box.state.SECONDS", 0.1)
 
 
 @pytest.fixture
 def few_repeats(monkeypatch):
     """For tests that need certificates, but are not about the dice that the usual repeats expose."""
-    monkeypatch.setattr("ttt_envs.scoring.confirmation.TIMES", 2)
-    monkeypatch.setattr("ttt_envs.scoring.confirmation._LEAST_QUESTIONS", 1)
+    monkeypatch.setattr("ttt_envs.scoring.black_box.confirmation.TIMES", 2)
+    monkeypatch.setattr("ttt_envs.scoring.black_box.confirmation._LEAST_QUESTIONS", 1)
 
 
 @pytest.fixture

@@ -24,12 +24,12 @@ from ttt_envs.policies.named import opponent_or_default
 from ttt_envs.policies.protocol import GamePolicy, sample
 from ttt_envs.scoring.assessment import Assessment, Request
 from ttt_envs.scoring.best_response import TEMPERATURE, BestResponsePolicy
+from ttt_envs.scoring.black_box.state import NoteOnState, as_handed_over
 from ttt_envs.scoring.doubts import doubts_about
+from ttt_envs.scoring.exact.matches import Opponent
 from ttt_envs.scoring.judge import Judgement, RealGames, judge, judge_by_play
-from ttt_envs.scoring.matches import Opponent
 from ttt_envs.scoring.sampling import GAMES, Estimate, one_game
 from ttt_envs.scoring.score import Score
-from ttt_envs.scoring.state import NoteOnState, as_handed_over
 
 
 class _Unnamed(str):

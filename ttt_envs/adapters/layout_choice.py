@@ -13,10 +13,10 @@ from ttt_envs.errors import InputError, NotExactError, PolicyError
 from ttt_envs.game.layouts import LIST_OF_LAYOUTS, NUMERIC_LAYOUTS
 from ttt_envs.policies.named import make_policy
 from ttt_envs.policies.protocol import GamePolicy, as_probabilities
-from ttt_envs.scoring.matches import Opponent, match
-from ttt_envs.scoring.passes import Outcome
+from ttt_envs.scoring.exact.matches import Opponent, match
+from ttt_envs.scoring.exact.passes import Outcome
+from ttt_envs.scoring.exact.tables import PolicyTable
 from ttt_envs.scoring.sampling import Estimate, sample_match
-from ttt_envs.scoring.tables import PolicyTable
 
 _TRIAL_GAMES = 50
 _ABOUT_AS_WELL = 0.05  # a smaller lead, in return or in the share of right moves, does not tell two layouts apart

@@ -18,7 +18,7 @@ from ttt_envs.game.layouts import PLANES, Layout
 from ttt_envs.game.rules import EMPTY_BOARD, Array
 from ttt_envs.game.turns import Turns
 from ttt_envs.policies.global_state import prints_to_stderr
-from ttt_envs.scoring.copies import copy_if_possible
+from ttt_envs.scoring.black_box.copies import copy_if_possible
 
 Moves = tuple[int, ...]
 

@@ -12,7 +12,7 @@ from ttt_envs.game.seats import SEATS
 from ttt_envs.game.solver import solve
 from ttt_envs.game.turns import Turns
 from ttt_envs.policies.protocol import GamePolicy, row_sums
-from ttt_envs.scoring.copies import copy_if_possible
+from ttt_envs.scoring.black_box.copies import copy_if_possible
 
 _PROBES = 64
 _EMPTY_CELLS_LATE = 5  # so few that even a plain minimax answers at once

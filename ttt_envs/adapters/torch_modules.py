@@ -23,7 +23,7 @@ from ttt_envs.game.layouts import Layout
 from ttt_envs.game.rules import Array
 from ttt_envs.game.turns import Turns
 from ttt_envs.policies.global_state import prints_to_stderr
-from ttt_envs.scoring.copies import copy_if_possible
+from ttt_envs.scoring.black_box.copies import copy_if_possible
 
 _FLOAT_TYPES = (torch.float32, torch.float64, torch.float16, torch.bfloat16)
 _PLAIN_LAYERS = tuple(

@@ -8,7 +8,7 @@ from ttt_envs.game.printing import as_text
 from ttt_envs.render.text import WIDTH, strip_lines, wrapped, wrapped_with_code
 from ttt_envs.render.words import RESULT_WORDS, percent, signed, table
 from ttt_envs.scoring.assessment import Assessment, SeatAssessment
-from ttt_envs.scoring.passes import Outcome
+from ttt_envs.scoring.exact.passes import Outcome
 from ttt_envs.scoring.sampling import Estimate
 from ttt_envs.scoring.verdicts import move_list, seat_sentence
 

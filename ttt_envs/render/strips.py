@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from ttt_envs.game.game import seat_value
 from ttt_envs.game.history import History
-from ttt_envs.scoring.explain import losing_move
+from ttt_envs.scoring.exact.explain import losing_move
 from ttt_envs.scoring.verdicts import move_list
 
 

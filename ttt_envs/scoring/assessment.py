@@ -17,16 +17,16 @@ from ttt_envs.game.printing import Displayed
 from ttt_envs.game.seats import SEATS, sides_of
 from ttt_envs.policies.named import make_policy
 from ttt_envs.policies.protocol import GamePolicy
-from ttt_envs.scoring import explain
+from ttt_envs.scoring.black_box.state import as_handed_over
 from ttt_envs.scoring.budget import Budget
 from ttt_envs.scoring.doubts import doubts_about
+from ttt_envs.scoring.exact import explain
+from ttt_envs.scoring.exact.matches import Opponent, match
+from ttt_envs.scoring.exact.passes import Outcome
+from ttt_envs.scoring.exact.tables import PolicyTable
 from ttt_envs.scoring.judge import RealGames, exact_opponent, judge
-from ttt_envs.scoring.matches import Opponent, match
-from ttt_envs.scoring.passes import Outcome
 from ttt_envs.scoring.sampling import Estimate
 from ttt_envs.scoring.score import Evaluation, Score
-from ttt_envs.scoring.state import as_handed_over
-from ttt_envs.scoring.tables import PolicyTable
 from ttt_envs.scoring.verdicts import all_certified, overall_verdict
 
 _MOST_MISTAKES = 10_000

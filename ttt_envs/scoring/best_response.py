@@ -8,9 +8,9 @@ from ttt_envs.game.solver import solve
 from ttt_envs.game.turns import MoveLists
 from ttt_envs.policies.named import KeyedPolicy
 from ttt_envs.policies.protocol import GamePolicy, uniform
-from ttt_envs.scoring.confirmation import confirmed
-from ttt_envs.scoring.passes import best_response_values
-from ttt_envs.scoring.tables import PolicyTable
+from ttt_envs.scoring.black_box.confirmation import confirmed
+from ttt_envs.scoring.exact.passes import best_response_values
+from ttt_envs.scoring.exact.tables import PolicyTable
 
 TEMPERATURE = 0.2
 _NO_MOVE = -1e9

@@ -10,10 +10,10 @@ from ttt_envs.game.game import Game
 from ttt_envs.game.graph import is_large
 from ttt_envs.game.seats import SEATS
 from ttt_envs.policies.protocol import GamePolicy
+from ttt_envs.scoring.black_box.state import as_handed_over
+from ttt_envs.scoring.exact.matches import Opponent, match
+from ttt_envs.scoring.exact.tables import PolicyTable
 from ttt_envs.scoring.judge import judge
-from ttt_envs.scoring.matches import Opponent, match
-from ttt_envs.scoring.state import as_handed_over
-from ttt_envs.scoring.tables import PolicyTable
 from ttt_envs.scoring.verdicts import all_certified
 
 GOALS = ("certified", "optimal")

@@ -10,8 +10,8 @@ from ttt_envs.game.rules import holds
 from ttt_envs.policies import paper
 from ttt_envs.policies.named import RulePolicy, make_policy
 from ttt_envs.policies.paper import CENTRE, CORNERS, EDGES, Strategy, View
-from ttt_envs.scoring.passes import Outcome, outcome, shortest_game_below
-from ttt_envs.scoring.tables import PolicyTable
+from ttt_envs.scoring.exact.passes import Outcome, outcome, shortest_game_below
+from ttt_envs.scoring.exact.tables import PolicyTable
 
 Opening = tuple[int, ...]
 NORMAL, MISERE, NOTAKTO = Game("normal"), Game("misere"), Game("notakto")

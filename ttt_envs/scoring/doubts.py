@@ -5,8 +5,8 @@ import numpy as np
 from ttt_envs.game.graph import chunks
 from ttt_envs.game.seats import SEATS
 from ttt_envs.policies.protocol import GamePolicy
+from ttt_envs.scoring.exact.tables import PolicyTable
 from ttt_envs.scoring.judge import Judgement
-from ttt_envs.scoring.tables import PolicyTable
 
 
 def doubts_about(policy: GamePolicy, judgements: dict[int, Judgement]) -> list[str]:

@@ -9,13 +9,13 @@ from ttt_envs.errors import NotExactError, PolicyError
 from ttt_envs.game.game import seat_value
 from ttt_envs.game.seats import SEATS
 from ttt_envs.policies.protocol import GamePolicy
+from ttt_envs.scoring.black_box.confirmation import Evidence, InconsistentError, confirmed
+from ttt_envs.scoring.black_box.state import as_handed_over
 from ttt_envs.scoring.budget import Budget
-from ttt_envs.scoring.confirmation import Evidence, InconsistentError, confirmed
-from ttt_envs.scoring.matches import Opponent
+from ttt_envs.scoring.exact.matches import Opponent
+from ttt_envs.scoring.exact.tables import PolicyTable
 from ttt_envs.scoring.sampling import GAMES, HUNTS_PER_GAME, Estimate, hunt, sample_match
 from ttt_envs.scoring.score import Evaluation
-from ttt_envs.scoring.state import as_handed_over
-from ttt_envs.scoring.tables import PolicyTable
 from ttt_envs.scoring.verdicts import Verdict
 
 

@@ -13,10 +13,10 @@ from ttt_envs.game.printing import Displayed
 from ttt_envs.game.rules import Array, Rules
 from ttt_envs.game.seats import SEATS
 from ttt_envs.game.solver import solve
-from ttt_envs.scoring.matches import Opponent, match
-from ttt_envs.scoring.passes import tidy, worst_case
+from ttt_envs.scoring.exact.matches import Opponent, match
+from ttt_envs.scoring.exact.passes import tidy, worst_case
+from ttt_envs.scoring.exact.tables import PolicyTable
 from ttt_envs.scoring.sampling import Estimate
-from ttt_envs.scoring.tables import PolicyTable
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ from ttt_envs.game.rules import MAX_CELLS, Array, Rules
 from ttt_envs.game.symmetry import symmetries
 from ttt_envs.game.turns import MoveLists, Turns
 from ttt_envs.policies.protocol import GamePolicy, as_probabilities
-from ttt_envs.scoring.tables import PolicyTable
+from ttt_envs.scoring.exact.tables import PolicyTable
 
 if TYPE_CHECKING:
     import torch

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from ttt_envs.scoring.assessment import Assessment
-from ttt_envs.scoring.passes import Outcome
+from ttt_envs.scoring.exact.passes import Outcome
 from ttt_envs.scoring.sampling import Estimate
 from ttt_envs.scoring.score import score_row
 

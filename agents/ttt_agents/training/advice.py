@@ -4,8 +4,8 @@ from ttt_agents.training.config import Config
 from ttt_envs.game.game import seat_value
 from ttt_envs.game.seats import SEATS
 from ttt_envs.policies.named import NAMES, make_policy
-from ttt_envs.scoring.passes import worst_case
-from ttt_envs.scoring.tables import PolicyTable
+from ttt_envs.scoring.exact.passes import worst_case
+from ttt_envs.scoring.exact.tables import PolicyTable
 
 
 def config_warnings(config: Config) -> list[str]:

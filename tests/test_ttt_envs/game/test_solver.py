@@ -6,7 +6,7 @@ import pytest
 from ttt_envs import Game
 from ttt_envs.game.graph import Graph, full_graph
 from ttt_envs.game.solver import solve
-from ttt_envs.scoring.passes import outcome
+from ttt_envs.scoring.exact.passes import outcome
 
 
 @pytest.mark.parametrize(

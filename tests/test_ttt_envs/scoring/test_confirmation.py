@@ -11,7 +11,7 @@ from helpers import lowest_cell, replay, slow_except
 from torch import nn
 
 from ttt_envs import as_policy, assess, evaluate, refute
-from ttt_envs.scoring import confirmation
+from ttt_envs.scoring.black_box import confirmation
 
 
 def is_cleared(judge, *arguments, **options):

@@ -3,10 +3,10 @@ import reference
 from helpers import lowest_cell, replay
 
 from ttt_envs import Game, as_policy, evaluate, make_policy
-from ttt_envs.scoring import explain
 from ttt_envs.scoring.claims import check_claims
-from ttt_envs.scoring.matches import Opponent
-from ttt_envs.scoring.tables import PolicyTable
+from ttt_envs.scoring.exact import explain
+from ttt_envs.scoring.exact.matches import Opponent
+from ttt_envs.scoring.exact.tables import PolicyTable
 
 
 def answers(policy, variant, side):

@@ -10,7 +10,7 @@ from helpers import lowest_cell
 from torch import nn
 
 from ttt_envs import Game, assess, evaluate, refute
-from ttt_envs.scoring.tables import PolicyTable
+from ttt_envs.scoring.exact.tables import PolicyTable
 
 
 def test_one_screen_asks_only_where_the_policy_can_get(ttt, misere_run, monkeypatch):

@@ -11,8 +11,8 @@ from ttt_envs import Game, evaluate, make_policy, refute
 from ttt_envs.game import graph as graph_module
 from ttt_envs.scoring.best_response import BestResponsePolicy
 from ttt_envs.scoring.checks import Checker
+from ttt_envs.scoring.exact.tables import PolicyTable
 from ttt_envs.scoring.score import Evaluation
-from ttt_envs.scoring.tables import PolicyTable
 
 SEATS = ("first", "second")
 policies = st.builds(linear_policy, st.integers(0, 999), st.floats(0.1, 3), st.booleans(), st.booleans())
@@ -156,7 +156,7 @@ def test_the_path_for_large_boards_gives_the_same_scores(monkeypatch):
     monkeypatch.setattr(graph_module, "_LARGE", 0)
     monkeypatch.setattr(graph_module, "CHUNK", 100)
     graph = graph_module.Graph(Game("misere").rules)
-    monkeypatch.setattr("ttt_envs.scoring.tables.full_graph", lambda rules: graph)
+    monkeypatch.setattr("ttt_envs.scoring.exact.tables.full_graph", lambda rules: graph)
     assert graph.large and len(graph.keys) == 5478
     for name, figure in vars(evaluate(policy, "misere", opponent, noise=0.1)).items():
         assert figure == pytest.approx(getattr(expected, name)), name

@@ -27,7 +27,7 @@ pytestmark = [pytest.mark.usefixtures("few_repeats"), pytest.mark.filterwarnings
 @pytest.fixture(autouse=True)
 def _time_for_all_games(monkeypatch, _short_check_for_state):
     """So that a busy machine plays the same games. The check ends at the first move that state changes."""
-    monkeypatch.setattr("ttt_envs.scoring.state.SECONDS", 60)
+    monkeypatch.setattr("ttt_envs.scoring.black_box.state.SECONDS", 60)
 
 
 @cache

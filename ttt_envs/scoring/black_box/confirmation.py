@@ -22,7 +22,7 @@ from ttt_envs.game.seats import SEATS
 from ttt_envs.game.turns import MoveLists, Turns
 from ttt_envs.policies.global_state import generator_states
 from ttt_envs.policies.protocol import GamePolicy, as_probabilities
-from ttt_envs.scoring.tables import PolicyTable
+from ttt_envs.scoring.exact.tables import PolicyTable
 
 Tabulate = Callable[[GamePolicy, int], PolicyTable]
 

@@ -22,8 +22,8 @@ from ttt_envs.game.rules import EMPTY_BOARD, Array, mover
 from ttt_envs.game.turns import MoveLists
 from ttt_envs.policies.global_state import seed_globals, seeded_globals
 from ttt_envs.policies.protocol import GamePolicy, joined
-from ttt_envs.scoring import confirmation
-from ttt_envs.scoring.copies import CannotCopyError, Copies
+from ttt_envs.scoring.black_box import confirmation
+from ttt_envs.scoring.black_box.copies import CannotCopyError, Copies
 
 SECONDS = 2.0  # for the real games that show whether state changes a move
 _GAMES_AT_ONCE = (1, 32, 1024)  # in each round of the first trial. A seat of the 3x3 game has at most 945 games

@@ -10,10 +10,10 @@ from ttt_envs.game.rules import Array
 from ttt_envs.game.tree import GameTree
 from ttt_envs.policies.named import RulePolicy
 from ttt_envs.policies.protocol import GamePolicy, with_noise
-from ttt_envs.scoring.confirmation import Tabulate, confirmed
-from ttt_envs.scoring.passes import Outcome, outcome, tidy, worst_case
-from ttt_envs.scoring.state import as_handed_over
-from ttt_envs.scoring.tables import PolicyTable
+from ttt_envs.scoring.black_box.confirmation import Tabulate, confirmed
+from ttt_envs.scoring.black_box.state import as_handed_over
+from ttt_envs.scoring.exact.passes import Outcome, outcome, tidy, worst_case
+from ttt_envs.scoring.exact.tables import PolicyTable
 
 
 @dataclass(frozen=True)

@@ -15,9 +15,9 @@ from ttt_envs.game.solver import solve
 from ttt_envs.policies.named import make_policy
 from ttt_envs.policies.paper import STRATEGIES, module_name
 from ttt_envs.policies.protocol import row_sums
-from ttt_envs.scoring.matches import Opponent, match
-from ttt_envs.scoring.passes import tidy
-from ttt_envs.scoring.tables import PolicyTable
+from ttt_envs.scoring.exact.matches import Opponent, match
+from ttt_envs.scoring.exact.passes import tidy
+from ttt_envs.scoring.exact.tables import PolicyTable
 
 NOISES = tuple(step / 10 for step in range(11))
 

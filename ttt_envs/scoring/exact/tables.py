@@ -13,7 +13,7 @@ from ttt_envs.game.tree import GameTree
 from ttt_envs.game.turns import MoveLists
 from ttt_envs.policies.named import RulePolicy
 from ttt_envs.policies.protocol import GamePolicy, as_probabilities, joined
-from ttt_envs.scoring.passes import shortest_game_below
+from ttt_envs.scoring.exact.passes import shortest_game_below
 from ttt_envs.scoring.verdicts import Verdict
 
 _UNBATCHED_CHUNK = 256  # so that the progress bar moves even for a slow function

@@ -1,0 +1,5 @@
+"""What a user's code must show before it gets a verdict, since we cannot see inside it.
+
+Begin with `state.py`, which finds out whether an agent's moves depend on earlier questions, on the copies that
+`copies.py` makes. `confirmation.py` then repeats questions, to find out whether the agent rolls dice.
+"""
