@@ -6,7 +6,8 @@ from functools import partial
 from os import PathLike
 from typing import Any
 
-from ttt_envs.adapters.functions import FunctionPolicy
+from ttt_envs.adapters.functions.function_policy import FunctionPolicy
+from ttt_envs.adapters.functions.per_game import PerGamePolicy
 from ttt_envs.adapters.layout_choice import best_reading, doubt_about_layout
 from ttt_envs.adapters.model_inputs import LayoutMismatchError
 from ttt_envs.adapters.models import (
@@ -20,9 +21,8 @@ from ttt_envs.adapters.models import (
 )
 from ttt_envs.adapters.options import AUTO, Options
 from ttt_envs.adapters.pairs import Pair, agents_by_side
-from ttt_envs.adapters.per_game import PerGamePolicy
-from ttt_envs.adapters.sb3_evidence import HOW_TO_WRAP, NotItsBoardsError
-from ttt_envs.adapters.sb3_model import SB3Model
+from ttt_envs.adapters.sb3.evidence import HOW_TO_WRAP, NotItsBoardsError
+from ttt_envs.adapters.sb3.model import SB3Model
 from ttt_envs.errors import InputError
 from ttt_envs.game.game import Game
 from ttt_envs.game.layouts import LAYOUTS, LIST_OF_LAYOUTS, PLANES

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TypeAlias
 from ttt_envs.adapters.model_inputs import LayoutMismatchError
 from ttt_envs.adapters.model_policy import LearnedPolicy
 from ttt_envs.adapters.options import Options
-from ttt_envs.adapters.sb3_model import SB3Model
+from ttt_envs.adapters.sb3.model import SB3Model
 from ttt_envs.game.game import Game
 from ttt_envs.game.layouts import NUMERIC_LAYOUTS, Layout, NumericLayout
 
@@ -25,7 +25,7 @@ def as_model(thing: object) -> "Model | None":
     is_algorithm = _is_a(thing, "stable_baselines3.common.base_class", "BaseAlgorithm")
     if not is_algorithm and not _is_a(thing, "torch.nn", "Module"):
         return None
-    from ttt_envs.adapters.torch_modules import uncompiled
+    from ttt_envs.adapters.torch.module_policy import uncompiled
 
     module: nn.Module = uncompiled(thing)
     if is_algorithm:
@@ -42,14 +42,14 @@ def sb3_model_in(thing: object) -> SB3Model | None:
 
 def in_layout(model: Model, game: Game, layout: Layout, options: Options) -> LearnedPolicy:
     if isinstance(model, SB3Model) and options.wrapper:
-        from ttt_envs.adapters.sb3_wrapped import WrappedPolicy
+        from ttt_envs.adapters.sb3.wrapped import WrappedPolicy
 
         return WrappedPolicy(model, game, layout, options)
     if isinstance(model, SB3Model):
-        from ttt_envs.adapters.sb3_policy import sb3_policy
+        from ttt_envs.adapters.sb3.policy import sb3_policy
 
         return sb3_policy(model, game, layout, options)
-    from ttt_envs.adapters.torch_modules import module_policy
+    from ttt_envs.adapters.torch.module_policy import module_policy
 
     return module_policy(model, game, layout, options)
 
@@ -65,7 +65,7 @@ def in_each_layout(
         with suppress(LayoutMismatchError):
             readings[layout] = in_layout(model, game, layout, options)
     if isinstance(model, SB3Model) and not options.wrapper:
-        from ttt_envs.adapters.sb3_policy import within_bounds
+        from ttt_envs.adapters.sb3.policy import within_bounds
 
         # Authors often declare loose or wrong bounds, so these decide only if some layout keeps to them.
         readings = {each: readings[each] for each in readings if within_bounds(model, game, each)} or readings
@@ -76,7 +76,7 @@ def declared_layout(model: Model, game: Game, options: Options) -> Layout | None
     """The layout of the environment of ours that the model learned in, if that is known."""
     if not isinstance(model, SB3Model):
         return None
-    from ttt_envs.adapters.sb3_policy import layout_of_training
+    from ttt_envs.adapters.sb3.policy import layout_of_training
 
     return layout_of_training(model, game, is_wrapped=options.wrapper is not None)
 

@@ -17,7 +17,7 @@ from ttt_agents.runs.folder import policy_file
 from ttt_envs.adapters.agents import as_policy, warn_of_assumed_game
 from ttt_envs.adapters.models import as_model, sb3_model_in
 from ttt_envs.adapters.options import Options
-from ttt_envs.adapters.sb3_model import SB3Model
+from ttt_envs.adapters.sb3.model import SB3Model
 from ttt_envs.envs.wrapped import UsersWrapper
 from ttt_envs.errors import InputError, unknown, whole_number
 from ttt_envs.game.game import Game, as_game

@@ -6,7 +6,7 @@ from typing import Any
 
 from ttt_agents.policies.sb3_zip.archive import MalformedError, expect, parsing
 from ttt_agents.policies.sb3_zip.inert_pickle import Record, as_array, as_mapping, read_pickle
-from ttt_envs.adapters.sb3_model import Observations
+from ttt_envs.adapters.sb3.model import Observations
 
 _MAX_KEYS = 64
 _MAX_DICT_BYTES = 1 << 25  # every key may name the same large array

@@ -23,7 +23,7 @@ from ttt_agents.policies.sb3_zip.trusted import build_trusted
 from ttt_agents.policies.sb3_zip.vec_normalize import likely_statistics
 from ttt_agents.policies.sb3_zip.weights import read_weights
 from ttt_agents.storage.files import read_bytes
-from ttt_envs.adapters.sb3_model import Observations, SB3Model
+from ttt_envs.adapters.sb3.model import Observations, SB3Model
 from ttt_envs.errors import InputError
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium import spaces
 
 from ttt_envs.adapters.model_inputs import LayoutMismatchError
-from ttt_envs.adapters.sb3_model import Observations, SB3Model, board_space, in_one_line
+from ttt_envs.adapters.sb3.model import Observations, SB3Model, board_space, in_one_line
 from ttt_envs.errors import InputError
 from ttt_envs.game.game import Game
 from ttt_envs.game.rules import Array

@@ -37,7 +37,7 @@ class SB3Model:
 
     @classmethod
     def of_algorithm(cls, algorithm: Any) -> Self:
-        from ttt_envs.adapters.torch_modules import uncompiled
+        from ttt_envs.adapters.torch.module_policy import uncompiled
 
         vec_normalize = algorithm.get_vec_normalize_env()
         if vec_normalize and vec_normalize.norm_obs and _holds_whole_numbers(vec_normalize.observation_space):

@@ -8,14 +8,14 @@ import numpy as np
 
 from ttt_envs.adapters.agent_policy import AgentPolicy, as_code, turn_after, without_illegal_moves
 from ttt_envs.adapters.answers import BadReplyError, read_batch, read_each
-from ttt_envs.adapters.options import Options
-from ttt_envs.adapters.parameters import (
+from ttt_envs.adapters.functions.parameters import (
     Extra,
     arguments_after_board,
     guessed_mask,
     marks_left_at_default,
     python_name,
 )
+from ttt_envs.adapters.options import Options
 from ttt_envs.errors import InputError
 from ttt_envs.game.game import Game
 from ttt_envs.game.history import History

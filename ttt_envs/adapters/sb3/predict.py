@@ -10,9 +10,9 @@ from ttt_envs.adapters.agent_policy import without_illegal_moves
 from ttt_envs.adapters.answers import read_each
 from ttt_envs.adapters.model_policy import LearnedPolicy
 from ttt_envs.adapters.options import Options
-from ttt_envs.adapters.sb3_model import SB3Model
-from ttt_envs.adapters.sb3_network import Network, places_of, sb3_masks
-from ttt_envs.adapters.torch_modules import inference
+from ttt_envs.adapters.sb3.model import SB3Model
+from ttt_envs.adapters.sb3.network import Network, places_of, sb3_masks
+from ttt_envs.adapters.torch.module_policy import inference
 from ttt_envs.game.game import Game
 from ttt_envs.game.layouts import Layout
 from ttt_envs.game.rules import Array

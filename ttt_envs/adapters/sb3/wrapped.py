@@ -16,11 +16,11 @@ from ttt_envs.adapters.agent_policy import describe
 from ttt_envs.adapters.answers import BadReplyError
 from ttt_envs.adapters.model_inputs import LayoutMismatchError
 from ttt_envs.adapters.options import Options, Script
-from ttt_envs.adapters.sb3_evidence import missing_statistics
-from ttt_envs.adapters.sb3_model import SB3Model, board_space, in_one_line
-from ttt_envs.adapters.sb3_network import has_stock_predict
-from ttt_envs.adapters.sb3_predict import PredictingPolicy
-from ttt_envs.adapters.torch_modules import inference
+from ttt_envs.adapters.sb3.evidence import missing_statistics
+from ttt_envs.adapters.sb3.model import SB3Model, board_space, in_one_line
+from ttt_envs.adapters.sb3.network import has_stock_predict
+from ttt_envs.adapters.sb3.predict import PredictingPolicy
+from ttt_envs.adapters.torch.module_policy import inference
 from ttt_envs.errors import InputError
 from ttt_envs.game.game import Game
 from ttt_envs.game.layouts import Layout, NumericLayout

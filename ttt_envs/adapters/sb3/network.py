@@ -8,8 +8,8 @@ import torch
 from gymnasium import spaces
 from stable_baselines3.common.preprocessing import preprocess_obs
 
-from ttt_envs.adapters.sb3_model import SB3Model
-from ttt_envs.adapters.torch_modules import is_plain_network
+from ttt_envs.adapters.sb3.model import SB3Model
+from ttt_envs.adapters.torch.module_policy import is_plain_network
 from ttt_envs.game.game import Game
 from ttt_envs.game.rules import Array
 

@@ -11,12 +11,12 @@ import torch
 from torch import nn
 
 from ttt_envs.adapters.agent_policy import describe
-from ttt_envs.adapters.evaluation_mode import evaluation_mode, has_own_switch
 from ttt_envs.adapters.model_inputs import Inputs, LayoutMismatchError, first_turns, usual_inputs
 from ttt_envs.adapters.model_policy import FLOAT32_ROUNDING, ModelPolicy
 from ttt_envs.adapters.options import Options
-from ttt_envs.adapters.torch_outputs import WrongOutputError, keys_of_scores, parts_of
-from ttt_envs.adapters.torch_signature import doubt_about_memory, refuse_if_a_board_is_not_enough
+from ttt_envs.adapters.torch.evaluation_mode import evaluation_mode, has_own_switch
+from ttt_envs.adapters.torch.outputs import WrongOutputError, keys_of_scores, parts_of
+from ttt_envs.adapters.torch.signature import doubt_about_memory, refuse_if_a_board_is_not_enough
 from ttt_envs.errors import InputError
 from ttt_envs.game.game import Game
 from ttt_envs.game.layouts import Layout

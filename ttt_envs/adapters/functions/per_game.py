@@ -9,9 +9,9 @@ import numpy as np
 
 from ttt_envs.adapters.agent_policy import describe
 from ttt_envs.adapters.answers import read_each
-from ttt_envs.adapters.functions import FunctionPolicy
+from ttt_envs.adapters.functions.function_policy import FunctionPolicy
+from ttt_envs.adapters.functions.parameters import can_take, is_mark, marks_in_words, signature_of
 from ttt_envs.adapters.options import Options
-from ttt_envs.adapters.parameters import can_take, is_mark, marks_in_words, signature_of
 from ttt_envs.errors import InputError, PolicyError
 from ttt_envs.game.game import Game
 from ttt_envs.game.layouts import PLANES, Layout

@@ -14,17 +14,17 @@ from ttt_envs.adapters.model_inputs import Inputs, LayoutMismatchError, as_array
 from ttt_envs.adapters.model_policy import LearnedPolicy, ModelPolicy
 from ttt_envs.adapters.options import Options
 from ttt_envs.adapters.sample_positions import sample_positions
-from ttt_envs.adapters.sb3_evidence import (
+from ttt_envs.adapters.sb3.evidence import (
     Encoder,
     NotItsBoardsError,
     doubt_from_bounds,
     last_boards,
     missing_statistics,
 )
-from ttt_envs.adapters.sb3_model import SB3Model, board_space, in_one_line
-from ttt_envs.adapters.sb3_network import Network, has_stock_predict, places_of, sb3_masks
-from ttt_envs.adapters.sb3_predict import OwnPredictPolicy, turns_so_far
-from ttt_envs.adapters.torch_modules import inference
+from ttt_envs.adapters.sb3.model import SB3Model, board_space, in_one_line
+from ttt_envs.adapters.sb3.network import Network, has_stock_predict, places_of, sb3_masks
+from ttt_envs.adapters.sb3.predict import OwnPredictPolicy, turns_so_far
+from ttt_envs.adapters.torch.module_policy import inference
 from ttt_envs.errors import InputError
 from ttt_envs.game.game import Game
 from ttt_envs.game.layouts import LAYOUT_OF_SPACE, NUMERIC_LAYOUTS, PLANES, Layout, NumericLayout
