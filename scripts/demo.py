@@ -12,7 +12,7 @@ from ttt_agents.storage.files import shell_word, write_atomically
 from ttt_agents.training.run import Run
 from ttt_envs.game.variants import VARIANTS
 from ttt_envs.render.match import Match, Player
-from ttt_envs.render.recording import record
+from ttt_envs.render.pictures.recording import record
 
 CONFIGS = Path(__file__).parents[1] / "configs"
 

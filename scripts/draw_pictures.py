@@ -27,12 +27,12 @@ from ttt_envs.game.history import History
 from ttt_envs.game.variants import VARIANTS
 from ttt_envs.play.sessions import PlaySession
 from ttt_envs.play.window import Window
-from ttt_envs.render import display
-from ttt_envs.render.board import Scene, picture
-from ttt_envs.render.canvas import pygame
 from ttt_envs.render.colours import BACKDROP
 from ttt_envs.render.match import Match, Player, Script
-from ttt_envs.render.recording import record
+from ttt_envs.render.pictures import display
+from ttt_envs.render.pictures.board import Scene, picture
+from ttt_envs.render.pictures.canvas import pygame
+from ttt_envs.render.pictures.recording import record
 
 IMAGES = ROOT / "docs" / "images"
 _SAFETY_RUNS = RUNS / "safety"

@@ -26,7 +26,7 @@ from ttt_envs.game.seats import SEATS, sides_of
 from ttt_envs.game.solver import solve
 from ttt_envs.game.variants import VARIANTS
 from ttt_envs.policies.protocol import GamePolicy
-from ttt_envs.render.words import counts_text, percent
+from ttt_envs.render.text.words import counts_text, percent
 from ttt_envs.scoring.claims import check_claims
 from ttt_envs.scoring.exact.tables import PolicyTable
 from ttt_envs.scoring.score import Evaluation

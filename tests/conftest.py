@@ -26,7 +26,9 @@ def _work_in_scratch_folder(tmp_path, monkeypatch):
 
 @pytest.fixture(autouse=True)
 def _no_waiting_between_frames(monkeypatch):
-    monkeypatch.setattr("ttt_envs.render.monitor.pygame.time.Clock", lambda: SimpleNamespace(tick=lambda fps: 0))
+    monkeypatch.setattr(
+        "ttt_envs.render.pictures.monitor.pygame.time.Clock", lambda: SimpleNamespace(tick=lambda fps: 0)
+    )
 
 
 @pytest.fixture(autouse=True)

@@ -16,7 +16,7 @@ from ttt_envs.game.game import Game
 from ttt_envs.game.position import Position
 from ttt_envs.policies.named import make_policy
 from ttt_envs.policies.protocol import Policy
-from ttt_envs.render import notebooks as _notebooks  # noqa: F401 (it registers how results are shown)
+from ttt_envs.render.notebook import html as _notebooks  # noqa: F401 (it registers how results are shown)
 from ttt_envs.scoring.assessment import Assessment
 from ttt_envs.scoring.sampling import Estimate
 from ttt_envs.scoring.score import Score

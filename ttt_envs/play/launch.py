@@ -24,7 +24,7 @@ def run(session: Session, seed: int | None, alternative: str, *, text: bool = Fa
 
 def _run_in_window(session: Session, alternative: str, fullscreen: bool) -> None:
     from ttt_envs.play.window import Window
-    from ttt_envs.render.display import has_display
+    from ttt_envs.render.pictures.display import has_display
 
     if not has_display():
         raise InputError("There is no display to open a window on.", alternative)

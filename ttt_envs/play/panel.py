@@ -6,9 +6,9 @@ Everything has a fixed place, measured in ems, so only the window's size can mov
 from collections.abc import Collection
 
 from ttt_envs.play.sessions import Session
-from ttt_envs.render.canvas import Canvas, pygame
 from ttt_envs.render.colours import ACCENT, BACKDROP, FAINT, INK, MUTED, OUTLINE, PAPER
-from ttt_envs.render.overlays import OVERLAYS
+from ttt_envs.render.pictures.canvas import Canvas, pygame
+from ttt_envs.render.pictures.overlays import OVERLAYS
 
 _BLOCK_WIDTH, _BLOCK_HEIGHT, _MARGIN = 24, 21, 1.3
 _INNER = _BLOCK_WIDTH - 2 * _MARGIN

@@ -2,7 +2,7 @@
 
 from ttt_envs.game.console import say
 from ttt_envs.play.sessions import Session
-from ttt_envs.render.text import board_lines, side_by_side
+from ttt_envs.render.text.boards import board_lines, side_by_side
 
 
 def play_in_terminal(session: Session) -> None:

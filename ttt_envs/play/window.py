@@ -13,11 +13,11 @@ from ttt_envs.play.animation import Animation
 from ttt_envs.play.panel import Panel
 from ttt_envs.play.sessions import Session
 from ttt_envs.policies.protocol import GamePolicy
-from ttt_envs.render import display
-from ttt_envs.render.board import Scene, draw_game
-from ttt_envs.render.canvas import Canvas, pygame
 from ttt_envs.render.colours import INK, MUTED, PAPER
-from ttt_envs.render.overlays import OVERLAYS, Notes, annotate
+from ttt_envs.render.pictures import display
+from ttt_envs.render.pictures.board import Scene, draw_game
+from ttt_envs.render.pictures.canvas import Canvas, pygame
+from ttt_envs.render.pictures.overlays import OVERLAYS, Notes, annotate
 
 SIZE = (1040, 700)
 _BUSY_WAIT, _IDLE_WAIT = 0.015, 0.25  # seconds; the idle one bounds how long Ctrl-C takes

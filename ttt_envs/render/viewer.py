@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 from ttt_envs.errors import one_of
 from ttt_envs.game.history import History
-from ttt_envs.render.text import history_text
+from ttt_envs.render.text.boards import history_text
 
 if TYPE_CHECKING:
-    from ttt_envs.render.monitor import Monitor
+    from ttt_envs.render.pictures.monitor import Monitor
 
 RENDER_MODES = ["human", "rgb_array", "ansi"]
 RENDER_FPS = 2
@@ -28,11 +28,11 @@ class Viewer:
         if self.mode == "ansi":
             return [history_text(history) for history in histories]
         if self.mode == "rgb_array":
-            from ttt_envs.render.board import Scene, picture
+            from ttt_envs.render.pictures.board import Scene, picture
 
             return [picture(Scene.of(history), FRAME_SIDE).pixels() for history in histories]
         if self.mode == "human":
-            from ttt_envs.render.monitor import Monitor
+            from ttt_envs.render.pictures.monitor import Monitor
 
             self._monitor = self._monitor or Monitor()
             self._monitor.show(histories, metadata.get("render_fps", RENDER_FPS))

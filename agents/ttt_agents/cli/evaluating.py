@@ -45,7 +45,7 @@ def evaluate(
     from ttt_agents.storage.files import write_atomically
     from ttt_envs.errors import chance
     from ttt_envs.game.seats import sides_of
-    from ttt_envs.render.assessment_text import assessments_text
+    from ttt_envs.render.text.assessment_text import assessments_text
     from ttt_envs.scoring.assessment import Assessment, Request, cross_table
 
     sides_of(seat), chance("--noise", noise)  # refused before any slow work

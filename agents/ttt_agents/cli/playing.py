@@ -105,7 +105,7 @@ def watch(
     from ttt_envs.policies.named import default_policy
     from ttt_envs.render.captions import standing
     from ttt_envs.render.match import Match, Player, Script
-    from ttt_envs.render.recording import record
+    from ttt_envs.render.pictures.recording import record
 
     words = [word for word in (first, second, named_variant) if word is not None]
     variants = [word for word in words if options.is_a_variant(word)]

@@ -20,8 +20,8 @@ def solve(
 ) -> None:
     """Show the value of every move in a position."""
     from ttt_envs.game.history import History
-    from ttt_envs.render.text import board_lines
-    from ttt_envs.render.words import RESULT_WORDS
+    from ttt_envs.render.text.boards import board_lines
+    from ttt_envs.render.text.words import RESULT_WORDS
     from ttt_envs.scoring.verdicts import move_list
 
     game = options.choose_game(options.one_variant(variant, named_variant), rows, cols, line)
@@ -44,8 +44,8 @@ def solve(
 
 def paper(full: options.Full = False, json: options.Json = False) -> None:
     """Check each claim of Pan's paper over all games."""
-    from ttt_envs.render.text import wrapped
-    from ttt_envs.render.words import counts_text
+    from ttt_envs.render.text.boards import wrapped
+    from ttt_envs.render.text.words import counts_text
     from ttt_envs.scoring.claims import check_claims
     from ttt_envs.scoring.verdicts import move_list
 

@@ -7,7 +7,7 @@ from ttt_agents.training.run import Run
 from ttt_envs.game.game import seat_value
 from ttt_envs.game.seats import side_of
 from ttt_envs.policies.named import default_opponent
-from ttt_envs.render.words import best_return, percent, signed, table
+from ttt_envs.render.text.words import best_return, percent, signed, table
 from ttt_envs.scoring.verdicts import Verdict, seat_verdict
 
 _STOPS = {

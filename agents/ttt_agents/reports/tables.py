@@ -10,7 +10,7 @@ from ttt_agents.reports.progress_file import Point
 from ttt_agents.reports.records import RunRecord
 from ttt_agents.reports.sections import Section, Setting
 from ttt_envs.game.console import as_line
-from ttt_envs.render.words import percent, signed, table
+from ttt_envs.render.text.words import percent, signed, table
 
 Cells = dict[str, str]  # a table's row, by its columns' headings
 

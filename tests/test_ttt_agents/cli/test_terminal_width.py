@@ -8,7 +8,7 @@ import typer
 
 from ttt_agents.cli import app, main, solving
 from ttt_envs.game.console import say
-from ttt_envs.render.text import wrapped
+from ttt_envs.render.text.boards import wrapped
 
 COMMANDS = typer.main.get_command(app).commands
 PROSE = "Give an off-the-shelf agent --layout signed or --per-game, as the manual says, and then try once more. " * 3

@@ -12,10 +12,10 @@ from ttt_envs import Game, as_policy, make_policy
 from ttt_envs.play import animation
 from ttt_envs.play.sessions import PeopleSession, PlaySession, WatchSession
 from ttt_envs.play.window import SIZE, Window
-from ttt_envs.render import display
-from ttt_envs.render.canvas import pygame
 from ttt_envs.render.colours import INK
 from ttt_envs.render.match import Match, Player
+from ttt_envs.render.pictures import display
+from ttt_envs.render.pictures.canvas import pygame
 
 
 @pytest.fixture(autouse=True)

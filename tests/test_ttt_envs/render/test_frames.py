@@ -14,12 +14,12 @@ import ttt_agents
 import ttt_envs
 from ttt_envs import Game
 from ttt_envs.game.history import History
-from ttt_envs.render.board import Geometry, Scene, picture
-from ttt_envs.render.canvas import pygame
 from ttt_envs.render.colours import INK
 from ttt_envs.render.match import Match, Player, Script
-from ttt_envs.render.overlays import OVERLAYS, annotate
-from ttt_envs.render.recording import record
+from ttt_envs.render.pictures.board import Geometry, Scene, picture
+from ttt_envs.render.pictures.canvas import pygame
+from ttt_envs.render.pictures.overlays import OVERLAYS, annotate
+from ttt_envs.render.pictures.recording import record
 
 
 def cells_of(game, side=480):
@@ -195,7 +195,7 @@ def test_overlays(variant, moves, key, field, expected):
 
 
 def test_the_chances_of_an_agent_that_rolls_dice_are_not_one_roll(monkeypatch):
-    monkeypatch.setattr("ttt_envs.render.overlays._ASKING_SECONDS", 60)
+    monkeypatch.setattr("ttt_envs.render.pictures.overlays._ASKING_SECONDS", 60)
     rng = np.random.default_rng(0)
     dice = ttt_envs.as_policy(lambda position: rng.choice([0, 0, 0, 8]), layout="position")
     chances = [note.chance for note in annotate(Game().replay([4]), OVERLAYS, dice)]

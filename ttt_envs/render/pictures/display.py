@@ -3,7 +3,7 @@
 import os
 import sys
 
-from ttt_envs.render.canvas import Canvas, pygame
+from ttt_envs.render.pictures.canvas import Canvas, pygame
 
 _UNSEEN_DRIVERS = ("offscreen", "dummy")
 

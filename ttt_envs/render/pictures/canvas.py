@@ -8,7 +8,7 @@ import numpy as np
 
 from ttt_envs.game.rules import Array
 from ttt_envs.render.colours import BACKDROP, INK, PAPER, Colour
-from ttt_envs.render.fonts import Font, pygame, rendered, wrap
+from ttt_envs.render.pictures.fonts import Font, pygame, rendered, wrap
 
 __all__ = ["Canvas", "pygame"]
 

@@ -5,9 +5,9 @@ import warnings
 from collections.abc import Sequence
 
 from ttt_envs.game.history import History
-from ttt_envs.render import display
-from ttt_envs.render.board import Scene, draw_game
-from ttt_envs.render.canvas import Canvas, pygame
+from ttt_envs.render.pictures import display
+from ttt_envs.render.pictures.board import Scene, draw_game
+from ttt_envs.render.pictures.canvas import Canvas, pygame
 
 _SIZE = (700, 700)
 _MOST_GAMES = 16

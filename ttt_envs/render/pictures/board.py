@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 from ttt_envs.game.game import Game
 from ttt_envs.game.history import History
-from ttt_envs.render.canvas import Canvas, pygame
 from ttt_envs.render.captions import ending, status_in_pictures
-from ttt_envs.render.cells import Cell
 from ttt_envs.render.colours import INK, MUTED, PLAYER_COLOURS
-from ttt_envs.render.overlays import CellNotes, Notes
+from ttt_envs.render.pictures.canvas import Canvas, pygame
+from ttt_envs.render.pictures.cells import Cell
+from ttt_envs.render.pictures.overlays import CellNotes, Notes
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """A score or an estimate as a few rounded figures, for the terminal and for notebooks alike."""
 
 from ttt_envs.game.printing import as_text
-from ttt_envs.render.words import best_return, percent, signed
+from ttt_envs.render.text.words import best_return, percent, signed
 from ttt_envs.scoring.sampling import Estimate
 from ttt_envs.scoring.score import Score
 from ttt_envs.scoring.verdicts import move_list

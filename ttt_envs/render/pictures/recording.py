@@ -6,8 +6,8 @@ from dataclasses import replace
 from PIL import Image
 
 from ttt_envs.errors import InputError
-from ttt_envs.render.board import Scene, picture
 from ttt_envs.render.match import Match
+from ttt_envs.render.pictures.board import Scene, picture
 from ttt_envs.render.strips import losing_move_in
 from ttt_envs.render.viewer import FRAME_SIDE
 

@@ -5,8 +5,8 @@ from itertools import chain, zip_longest
 
 from ttt_envs.game.game import Game
 from ttt_envs.game.printing import as_text
-from ttt_envs.render.text import WIDTH, strip_lines, wrapped, wrapped_with_code
-from ttt_envs.render.words import RESULT_WORDS, percent, signed, table
+from ttt_envs.render.text.boards import WIDTH, strip_lines, wrapped, wrapped_with_code
+from ttt_envs.render.text.words import RESULT_WORDS, percent, signed, table
 from ttt_envs.scoring.assessment import Assessment, SeatAssessment
 from ttt_envs.scoring.exact.passes import Outcome
 from ttt_envs.scoring.sampling import Estimate

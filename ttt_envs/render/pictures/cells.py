@@ -1,7 +1,6 @@
 """Drawing one cell: its tile, its mark, and what the overlays note in it. Sizes are shares of its side."""
 
 from ttt_envs.game.game import Game
-from ttt_envs.render.canvas import Canvas, pygame
 from ttt_envs.render.colours import (
     ACCENT,
     FAINT,
@@ -14,8 +13,9 @@ from ttt_envs.render.colours import (
     PLAYER_COLOURS,
     Colour,
 )
-from ttt_envs.render.overlays import CellNotes
-from ttt_envs.render.words import RESULT_WORDS
+from ttt_envs.render.pictures.canvas import Canvas, pygame
+from ttt_envs.render.pictures.overlays import CellNotes
+from ttt_envs.render.text.words import RESULT_WORDS
 
 _FOUR_COLOURS: list[Colour] = [(214, 230, 251), (215, 240, 211), (234, 220, 246), (253, 228, 202)]
 _STRIPES: dict[int, Colour] = {1: (248, 214, 211), 2: (208, 222, 246)}

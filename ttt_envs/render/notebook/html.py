@@ -6,11 +6,11 @@ from html import escape
 from ttt_envs.game.history import History
 from ttt_envs.game.position import Position
 from ttt_envs.game.printing import as_html
-from ttt_envs.render import assessment_text
 from ttt_envs.render.captions import standing
-from ttt_envs.render.results import figures
+from ttt_envs.render.notebook.svg import board_svg
 from ttt_envs.render.strips import lesson, panels
-from ttt_envs.render.svg import board_svg
+from ttt_envs.render.text import assessment_text
+from ttt_envs.render.text.results import figures
 from ttt_envs.scoring.assessment import Assessment
 from ttt_envs.scoring.sampling import Estimate
 from ttt_envs.scoring.score import Score
