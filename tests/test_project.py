@@ -52,6 +52,7 @@ LAYERS = [
             "settings",
             "runs",
             "policies",
+            "loading",
             "sb3",
             "learners",
             "training",

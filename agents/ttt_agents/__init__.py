@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from ttt_agents.learners.base import Learner
     from ttt_agents.learners.games import Games
-    from ttt_agents.policies.loading import load
+    from ttt_agents.loading.sources import load
     from ttt_agents.sb3.callback import ExactScoreCallback
     from ttt_agents.sb3.vec_env import TicTacToeVecEnv, make_vec_env
     from ttt_agents.training.run import Run, train
@@ -37,7 +37,7 @@ _MODULES = {
     "Learner": "ttt_agents.learners.base",
     "Run": "ttt_agents.training.run",
     "TicTacToeVecEnv": "ttt_agents.sb3.vec_env",
-    "load": "ttt_agents.policies.loading",
+    "load": "ttt_agents.loading.sources",
     "make_vec_env": "ttt_agents.sb3.vec_env",
     "train": "ttt_agents.training.run",
 }

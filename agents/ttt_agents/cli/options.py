@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TextIO
 from typer import Option
 
 if TYPE_CHECKING:
-    from ttt_agents.policies.loading import PolicySource
+    from ttt_agents.loading.sources import PolicySource
     from ttt_envs.adapters.options import Options
     from ttt_envs.game.game import Game
 
@@ -84,7 +84,7 @@ def open_policies(
     last: bool,
 ) -> list[PolicySource]:
     """One for each name that was given."""
-    from ttt_agents.policies import loading
+    from ttt_agents.loading import sources as loading
 
     sources = [loading.PolicySource.open(name, options, trust) for name in names if name is not None]
     sources = loading.with_search(loading.with_last_policies(sources, last), search)

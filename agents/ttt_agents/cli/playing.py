@@ -11,7 +11,7 @@ from typer import Argument, Option
 from ttt_agents.cli import options
 
 if TYPE_CHECKING:
-    from ttt_agents.policies.loading import PolicySource
+    from ttt_agents.loading.sources import PolicySource
     from ttt_envs.game.game import Game
     from ttt_envs.policies.protocol import GamePolicy
     from ttt_envs.render.match import Player, Script

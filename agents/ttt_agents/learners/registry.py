@@ -11,7 +11,7 @@ from pydantic import BaseModel, create_model
 
 from ttt_agents.learners import settings
 from ttt_agents.learners.base import Learner
-from ttt_agents.policies.user_code import code_reference, import_callable
+from ttt_agents.loading.user_code import code_reference, import_callable
 from ttt_agents.settings.fields import Section, Whole
 from ttt_envs.errors import InputError
 

@@ -1,1 +1,1 @@
-"""Saved policies, SB3 zips and users' code, and `load`."""
+"""The policies that our own training saves, their search and their export. Begin with `snapshot.py`."""

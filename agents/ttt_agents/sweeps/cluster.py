@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from ttt_agents.policies.user_code import code_files
+from ttt_agents.loading.user_code import code_files
 from ttt_agents.runs.folder import RunFolder
 from ttt_agents.storage.files import sole_writer
 from ttt_agents.sweeps.jobs import Job

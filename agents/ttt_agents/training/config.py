@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field, PrivateAttr, create_model, field_val
 
 from ttt_agents.learners.base import Learner
 from ttt_agents.learners.registry import LEARNERS, OTHER_NAMES, find_learner
-from ttt_agents.policies.user_code import code_reference
+from ttt_agents.loading.user_code import code_reference
 from ttt_agents.settings.fields import Chance, Section, Whole
 from ttt_agents.storage.files import FORMAT
 from ttt_envs.errors import one_of, unknown

@@ -7,7 +7,7 @@ from typing import Any
 
 from ttt_agents.learners.base import Learner
 from ttt_agents.learners.registry import LEARNERS, as_learner, find_learner, reference_to, section_of
-from ttt_agents.policies.user_code import code_reference, relocated
+from ttt_agents.loading.user_code import code_reference, relocated
 from ttt_agents.settings.raw import Override, RawConfig
 from ttt_agents.settings.yaml_text import KeyPath
 from ttt_agents.training.config import (

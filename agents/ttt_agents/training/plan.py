@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any, Self
 
 from ttt_agents.learners.registry import LEARNERS
-from ttt_agents.policies.loading import open_source, read_layout
+from ttt_agents.loading.sources import open_source, read_layout
+from ttt_agents.loading.user_code import code_reference
 from ttt_agents.policies.snapshot import Snapshot
-from ttt_agents.policies.user_code import code_reference
 from ttt_agents.runs.folder import RunFolder, policy_file
 from ttt_agents.storage.files import read_bytes
 from ttt_agents.storage.tensors import Tensors, under_prefix, with_prefix

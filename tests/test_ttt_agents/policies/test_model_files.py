@@ -24,11 +24,11 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 from torch import nn
 
 import ttt_envs
-from ttt_agents.policies.foreign_files import refuse_foreign
-from ttt_agents.policies.loading import PolicySource, with_statistics
-from ttt_agents.policies.sb3_zip.archive import MalformedError
-from ttt_agents.policies.sb3_zip.inert_pickle import as_array, as_mapping, read_pickle
-from ttt_agents.policies.sb3_zip.reader import read_sb3_zip
+from ttt_agents.loading.foreign_files import refuse_foreign
+from ttt_agents.loading.sb3_zip.archive import MalformedError
+from ttt_agents.loading.sb3_zip.inert_pickle import as_array, as_mapping, read_pickle
+from ttt_agents.loading.sb3_zip.reader import read_sb3_zip
+from ttt_agents.loading.sources import PolicySource, with_statistics
 from ttt_agents.storage.tensors import pack_tensors
 from ttt_envs.adapters.options import Options
 from ttt_envs.errors import InputError
@@ -236,7 +236,7 @@ def test_trust_is_not_advised_where_it_cannot_help(trust):
 
 def test_a_bug_of_ours_is_not_called_damage(monkeypatch):
     saved()
-    monkeypatch.setattr("ttt_agents.policies.sb3_zip.networks.branch_widths", lambda _: {})
+    monkeypatch.setattr("ttt_agents.loading.sb3_zip.networks.branch_widths", lambda _: {})
     with pytest.raises(KeyError):
         read_sb3_zip(MODEL, False)
 

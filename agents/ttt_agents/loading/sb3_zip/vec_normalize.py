@@ -9,9 +9,9 @@ import numpy as np
 from gymnasium import spaces
 from stable_baselines3.common.vec_env import VecEnv, VecNormalize, unwrap_vec_normalize
 
-from ttt_agents.policies.sb3_zip.archive import MalformedError, expect
-from ttt_agents.policies.sb3_zip.data import named_parts
-from ttt_agents.policies.sb3_zip.inert_pickle import Record, as_array, read_pickle
+from ttt_agents.loading.sb3_zip.archive import MalformedError, expect
+from ttt_agents.loading.sb3_zip.data import named_parts
+from ttt_agents.loading.sb3_zip.inert_pickle import Record, as_array, read_pickle
 from ttt_agents.storage.files import read_bytes
 from ttt_envs.errors import InputError
 from ttt_envs.game.rules import Array

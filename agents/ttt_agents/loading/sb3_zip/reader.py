@@ -14,14 +14,14 @@ import torch
 from gymnasium import spaces
 from stable_baselines3.common.policies import BasePolicy
 
-from ttt_agents.policies.sb3_zip.archive import Archive, MalformedError, UnsupportedError
-from ttt_agents.policies.sb3_zip.data import inert_value, read_data, stored_observations
-from ttt_agents.policies.sb3_zip.inert_pickle import as_array
-from ttt_agents.policies.sb3_zip.networks import NeedsTrustError, build_stock, stock_recipe
-from ttt_agents.policies.sb3_zip.spaces import action_space, observation_space
-from ttt_agents.policies.sb3_zip.trusted import build_trusted
-from ttt_agents.policies.sb3_zip.vec_normalize import likely_statistics
-from ttt_agents.policies.sb3_zip.weights import read_weights
+from ttt_agents.loading.sb3_zip.archive import Archive, MalformedError, UnsupportedError
+from ttt_agents.loading.sb3_zip.data import inert_value, read_data, stored_observations
+from ttt_agents.loading.sb3_zip.inert_pickle import as_array
+from ttt_agents.loading.sb3_zip.networks import NeedsTrustError, build_stock, stock_recipe
+from ttt_agents.loading.sb3_zip.spaces import action_space, observation_space
+from ttt_agents.loading.sb3_zip.trusted import build_trusted
+from ttt_agents.loading.sb3_zip.vec_normalize import likely_statistics
+from ttt_agents.loading.sb3_zip.weights import read_weights
 from ttt_agents.storage.files import read_bytes
 from ttt_envs.adapters.sb3.model import Observations, SB3Model
 from ttt_envs.errors import InputError

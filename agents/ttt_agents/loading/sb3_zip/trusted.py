@@ -11,14 +11,14 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from sb3_contrib.common.recurrent.policies import RecurrentActorCriticPolicy
 from stable_baselines3.common.policies import ActorCriticPolicy, BasePolicy
 
-from ttt_agents.policies.sb3_zip.data import pickle_in
-from ttt_agents.policies.sb3_zip.networks import (
+from ttt_agents.loading.sb3_zip.data import pickle_in
+from ttt_agents.loading.sb3_zip.networks import (
     SHARED_LAYERS,
     branch_widths,
     without_compile_prefix,
     without_shared_layers,
 )
-from ttt_agents.policies.user_code import importing_from
+from ttt_agents.loading.user_code import importing_from
 from ttt_envs.adapters.agent_policy import describe
 from ttt_envs.errors import InputError
 

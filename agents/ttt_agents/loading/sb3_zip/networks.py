@@ -15,9 +15,9 @@ from stable_baselines3.common.preprocessing import is_image_space
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor, CombinedExtractor, FlattenExtractor
 from stable_baselines3.dqn.policies import DQNPolicy
 
-from ttt_agents.policies.sb3_zip.archive import MalformedError, UnsupportedError, expect
-from ttt_agents.policies.sb3_zip.spaces import width
-from ttt_agents.policies.sb3_zip.weights import Weights
+from ttt_agents.loading.sb3_zip.archive import MalformedError, UnsupportedError, expect
+from ttt_agents.loading.sb3_zip.spaces import width
+from ttt_agents.loading.sb3_zip.weights import Weights
 
 SHARED_LAYERS = "mlp_extractor.shared_net"  # until SB3 1.8
 

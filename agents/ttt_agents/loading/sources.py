@@ -9,10 +9,10 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, Self
 
-from ttt_agents.policies.foreign_files import refuse_foreign
+from ttt_agents.loading.foreign_files import refuse_foreign
+from ttt_agents.loading.user_code import code_reference, import_callable
 from ttt_agents.policies.last_policy import read_last_policy
 from ttt_agents.policies.snapshot import SavedPolicy, Snapshot
-from ttt_agents.policies.user_code import code_reference, import_callable
 from ttt_agents.runs.folder import policy_file
 from ttt_envs.adapters.agents import as_policy, warn_of_assumed_game
 from ttt_envs.adapters.models import as_model, sb3_model_in
@@ -122,7 +122,7 @@ def with_statistics(sources: list[PolicySource], normalizers: Sequence[Any]) -> 
     """The same, but that the SB3 models that were trained behind `VecNormalize` have its statistics."""
     if not normalizers:
         return sources
-    from ttt_agents.policies.sb3_zip.vec_normalize import read_normalizer
+    from ttt_agents.loading.sb3_zip.vec_normalize import read_normalizer
 
     models = _sb3_models(sources, "--normalize (normalize=)")
     takers = [bool(model and model.needs_statistics) for model in models]
@@ -243,6 +243,6 @@ def read_source(source: str | PathLike[str], trust: bool = False) -> Any:
         refuse_foreign(path)
     if path.is_dir() or path.suffix.lower() == ".safetensors":
         return Snapshot.read(policy_file(path)).policy(name)
-    from ttt_agents.policies.sb3_zip.reader import read_sb3_zip
+    from ttt_agents.loading.sb3_zip.reader import read_sb3_zip
 
     return read_sb3_zip(path, trust)

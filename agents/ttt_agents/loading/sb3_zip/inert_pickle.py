@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ttt_agents.policies.sb3_zip.archive import MalformedError, expect, expect_sizes, parsing
+from ttt_agents.loading.sb3_zip.archive import MalformedError, expect, expect_sizes, parsing
 from ttt_envs.game.rules import Array
 
 _MAX_OPCODES = 30_000  # room for 64 observations, or for hundreds of layers

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from ttt_agents.policies.sb3_zip.archive import MalformedError, UnsupportedError, expect, expect_sizes, parsing
-from ttt_agents.policies.sb3_zip.data import inert_value, named_parts
-from ttt_agents.policies.sb3_zip.inert_pickle import Record, as_array, as_dtype
+from ttt_agents.loading.sb3_zip.archive import MalformedError, UnsupportedError, expect, expect_sizes, parsing
+from ttt_agents.loading.sb3_zip.data import inert_value, named_parts
+from ttt_agents.loading.sb3_zip.inert_pickle import Record, as_array, as_dtype
 from ttt_envs.game.layouts import LAYOUT_OF_SPACE
 from ttt_envs.game.rules import Array
 

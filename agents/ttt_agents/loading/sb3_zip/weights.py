@@ -5,8 +5,8 @@ import re
 
 import torch
 
-from ttt_agents.policies.sb3_zip.archive import Archive, MalformedError, UnsupportedError, expect, parsing
-from ttt_agents.policies.sb3_zip.inert_pickle import opcodes
+from ttt_agents.loading.sb3_zip.archive import Archive, MalformedError, UnsupportedError, expect, parsing
+from ttt_agents.loading.sb3_zip.inert_pickle import opcodes
 
 Weights = dict[str, torch.Tensor]
 

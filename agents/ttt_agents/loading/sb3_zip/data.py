@@ -4,8 +4,8 @@ import base64
 import json
 from typing import Any
 
-from ttt_agents.policies.sb3_zip.archive import MalformedError, expect, parsing
-from ttt_agents.policies.sb3_zip.inert_pickle import Record, as_array, as_mapping, read_pickle
+from ttt_agents.loading.sb3_zip.archive import MalformedError, expect, parsing
+from ttt_agents.loading.sb3_zip.inert_pickle import Record, as_array, as_mapping, read_pickle
 from ttt_envs.adapters.sb3.model import Observations
 
 _MAX_KEYS = 64

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from ttt_agents.policies.sb3_zip.archive import Archive, MalformedError
+from ttt_agents.loading.sb3_zip.archive import Archive, MalformedError
 from ttt_agents.storage.files import read_bytes
 from ttt_envs.errors import InputError
 
