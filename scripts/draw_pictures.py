@@ -16,10 +16,10 @@ from docs_tables import ROOT, RUNS
 from PIL import Image
 from rebuild_docs import finished_runs
 
+from ttt_agents.reports.figures.plots import as_bytes
+from ttt_agents.reports.figures.results import results_figure
 from ttt_agents.reports.page import write_report
-from ttt_agents.reports.plots import as_bytes
 from ttt_agents.reports.records import RunRecord
-from ttt_agents.reports.results import results_figure
 from ttt_agents.reports.sections import sections_of
 from ttt_agents.storage.files import write_atomically
 from ttt_envs import Game, make_policy, play_game, refute

@@ -50,7 +50,7 @@ def evaluate(
 
     sides_of(seat), chance("--noise", noise)  # refused before any slow work
     if plot:
-        from ttt_agents.reports import plots
+        from ttt_agents.reports.figures import plots
 
         plots.plot_format(plot.suffix)
     with options.stdout_to_stderr():

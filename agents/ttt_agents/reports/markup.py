@@ -6,9 +6,9 @@ from html import escape
 
 from matplotlib.figure import Figure
 
-from ttt_agents.reports.curves import curves_figure
-from ttt_agents.reports.plots import as_bytes
-from ttt_agents.reports.results import results_figure
+from ttt_agents.reports.figures.curves import curves_figure
+from ttt_agents.reports.figures.plots import as_bytes
+from ttt_agents.reports.figures.results import results_figure
 from ttt_agents.reports.sections import Section
 from ttt_agents.reports.tables import Cells, run_rows, summary_rows
 

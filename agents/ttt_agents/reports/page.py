@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from textwrap import wrap
 
-from ttt_agents.reports.curves import curves_figure
+from ttt_agents.reports.figures.curves import curves_figure
+from ttt_agents.reports.figures.plots import CREATOR, as_bytes
+from ttt_agents.reports.figures.results import results_figure
 from ttt_agents.reports.markup import TITLE, page_text
-from ttt_agents.reports.plots import CREATOR, as_bytes
 from ttt_agents.reports.records import find_records, group
-from ttt_agents.reports.results import results_figure
 from ttt_agents.reports.sections import Section, sections_of
 from ttt_agents.reports.sheet import sheet_text
 from ttt_agents.reports.tables import TERMINAL_WIDTH, terminal_lines

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from ttt_agents.reports import plots
+from ttt_agents.reports.figures import plots
 
 
 @pytest.mark.parametrize("seat", ["second", "both"])

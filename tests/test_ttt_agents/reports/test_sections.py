@@ -6,9 +6,9 @@ import pytest
 from helpers import report_rows
 
 import ttt_agents
-from ttt_agents.reports.curves import curves_figure
+from ttt_agents.reports.figures.curves import curves_figure
+from ttt_agents.reports.figures.results import results_figure
 from ttt_agents.reports.records import RunRecord, group
-from ttt_agents.reports.results import results_figure
 from ttt_agents.reports.sections import sections_of
 from ttt_agents.reports.tables import summary_rows, terminal_lines
 

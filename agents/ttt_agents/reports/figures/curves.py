@@ -8,8 +8,8 @@ from matplotlib.figure import Figure, SubFigure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from ttt_agents.reports.figures import WIDTH, Place, Row, arrange, measure_axis, stacked, tidy
-from ttt_agents.reports.plots import FONT_SIZE, add_legend, legend_height
+from ttt_agents.reports.figures.panels import WIDTH, Place, Row, arrange, measure_axis, stacked, tidy
+from ttt_agents.reports.figures.plots import FONT_SIZE, add_legend, legend_height
 from ttt_agents.reports.sections import Section
 from ttt_agents.reports.statistics import spreads
 

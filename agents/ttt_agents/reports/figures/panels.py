@@ -11,7 +11,7 @@ from matplotlib.colors import to_hex
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
-from ttt_agents.reports.plots import FONT_SIZE
+from ttt_agents.reports.figures.plots import FONT_SIZE
 from ttt_agents.reports.sections import Section, Setting, as_number, traits_text, values_of
 from ttt_envs.policies.named import default_opponent
 

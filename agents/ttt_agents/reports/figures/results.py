@@ -10,8 +10,8 @@ from matplotlib.figure import Figure, SubFigure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
 
-from ttt_agents.reports.figures import WIDTH, Arrangement, Row, arrange, measure_axis, stacked, tidy
-from ttt_agents.reports.plots import FONT_SIZE, add_legend, legend_height, literal
+from ttt_agents.reports.figures.panels import WIDTH, Arrangement, Row, arrange, measure_axis, stacked, tidy
+from ttt_agents.reports.figures.plots import FONT_SIZE, add_legend, legend_height, literal
 from ttt_agents.reports.records import RunRecord
 from ttt_agents.reports.sections import Section
 from ttt_agents.reports.statistics import cost
