@@ -226,7 +226,7 @@ def best_response(
         raise InputError(f"temperature is a number from 0 up, not {temperature!r}.")
     target = agents.as_policy(policy, _game_for(policy, game), Options(batched=batched, layout=layout))
     target = as_handed_over(target)
-    if target.remembers:
+    if target.traits.remembers:
         raise InputError(f"Policy {target.name} has a memory, and a best response goes by the position alone.")
     return BestResponsePolicy(target, (0, 1), float(temperature))
 

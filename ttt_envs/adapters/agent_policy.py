@@ -4,7 +4,6 @@ import sysconfig
 import traceback
 from abc import abstractmethod
 from collections.abc import Callable
-from copy import copy
 from pathlib import Path
 from typing import Any, NoReturn, Self
 
@@ -26,18 +25,16 @@ class AgentPolicy(GamePolicy):
     def __call__(self, observations: Array, masks: Array) -> Array:
         observations, masks = self._as_batch(observations, masks)
         turns = Turns(self.game, self.game.rules.keys_of(observations), observations, masks)
-        return self._ask(self._reply if self.batched else self._reply_singly, turns)
+        return self._ask(self._reply if self.traits.batched else self._reply_singly, turns)
 
     def answer(self, keys: Array, move_lists: MoveLists = None) -> Array:
-        return self._ask(self._reply if self.batched else self._reply_singly, self._turns(keys, move_lists))
+        return self._ask(self._reply if self.traits.batched else self._reply_singly, self._turns(keys, move_lists))
 
     def answer_singly(self, keys: Array, move_lists: MoveLists = None) -> Array:
         return self._ask(self._reply_singly, self._turns(keys, move_lists))
 
     def masking(self) -> Self:
-        masked = copy(self)
-        masked.masked = True
-        return masked
+        return self.with_traits(masked=True)
 
     @abstractmethod
     def _reply(self, turns: Turns) -> Array:
@@ -51,10 +48,10 @@ class AgentPolicy(GamePolicy):
         return ""
 
     def _turns(self, keys: Array, move_lists: MoveLists) -> Turns:
-        return Turns.at(self.game, keys, move_lists if self.remembers else None)
+        return Turns.at(self.game, keys, move_lists if self.traits.remembers else None)
 
     def _ask(self, reply: Callable[[Turns], Array], turns: Turns) -> Array:
-        if self.remembers and turns.move_lists is None:
+        if self.traits.remembers and turns.move_lists is None:
             raise InputError(
                 f"Policy {self.name} has a memory, so it needs the moves so far and not a board alone.",
                 "Seat it as an environment's opponent, or score it with ttt_envs.evaluate.",

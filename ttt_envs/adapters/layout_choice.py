@@ -53,15 +53,14 @@ def best_reading(readings: Sequence[GamePolicy]) -> GamePolicy:
         f"It was read in the layout {best.layout}, in which it plays best: {words} {merits[best]:{style}} "
         f"({rest or 'no other fits'}).{caution} --layout (layout= in Python) names one."
     )
-    best.notes += (news,)
-    return best
+    return best.with_traits(notes=(*best.notes, news))
 
 
 def doubt_about_layout(
     other_layouts: Callable[[], list[LearnedPolicy]], policy: LearnedPolicy, sides: Sequence[int]
 ) -> str:
     """A warning if a model plays clearly better in another layout than in ours."""
-    rivals = other_layouts() if policy.remembers or _errs_less_in_another_order(policy) else []
+    rivals = other_layouts() if policy.traits.remembers or _errs_less_in_another_order(policy) else []
     findings = []
     for side in sides if rivals else ():
         ours = _against_random(policy, side)

@@ -1,7 +1,7 @@
 """Policies that play from a score for each cell, as networks and tables do."""
 
 from collections.abc import Callable, Sequence
-from copy import copy
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -14,7 +14,7 @@ from ttt_envs.game.layouts import Layout
 from ttt_envs.game.rules import Array
 from ttt_envs.game.turns import Turns
 from ttt_envs.policies.global_state import prints_to_stderr
-from ttt_envs.policies.protocol import row_sums, uniform, with_noise
+from ttt_envs.policies.protocol import Traits, row_sums, uniform, with_noise
 
 Scores = Callable[[Turns], Array]  # a logit or a value for each cell of each turn
 
@@ -26,18 +26,19 @@ class LearnedPolicy(AgentPolicy):
 
     # Set if nobody named its layout: from the policy and some sides to a warning that it may be in the wrong one.
     doubt_about_layout: Callable[["LearnedPolicy", Sequence[int]], str] | None = None
-    caution = ""  # the warning that stands if that finds no better layout
-    _layout: Layout | None  # None for a model of our own, which is handed no board
+
+    def __init__(self, game: Game, name: str, traits: Traits, layout: Layout | None, caution: str = "") -> None:
+        """`layout` is None for a saved policy. `caution` is the warning to give if no better layout is found."""
+        super().__init__(game, name, replace(traits, layout=layout.name if layout else None))
+        self._layout, self._caution = layout, caution
 
     def sampling(self) -> Self:
-        sampler = copy(self)
-        sampler.samples = True
-        return sampler
+        return self.with_traits(samples=True)
 
     def doubt(self, sides: Sequence[int]) -> str:
         if not sides:
             return ""
-        return (self.doubt_about_layout(self, sides) if self.doubt_about_layout else "") or self.caution
+        return (self.doubt_about_layout(self, sides) if self.doubt_about_layout else "") or self._caution
 
     def call_at(self, history: History, cell: int) -> str:
         if self._layout is None:
@@ -55,15 +56,14 @@ class ModelPolicy(LearnedPolicy):
         game: Game,
         name: str,
         scores: Scores,
+        traits: Traits,
         *,
-        deterministic: bool,
-        masked: bool,
         exploration: Callable[[], float] | None = None,
         layout: Layout | None = None,
         rounding: float = FLOAT32_ROUNDING,
+        caution: str = "",
     ) -> None:
-        self.game, self.name, self.masked, self.samples = game, name, masked, not deterministic
-        self._layout, self.layout = layout, layout.name if layout else None
+        super().__init__(game, name, traits, layout, caution)
         self._scores, self._exploration, self._rounding = scores, exploration, rounding
 
     def _reply(self, turns: Turns) -> Array:

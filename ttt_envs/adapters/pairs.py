@@ -10,7 +10,7 @@ from ttt_envs.game.history import History
 from ttt_envs.game.rules import Array, mover
 from ttt_envs.game.seats import AGENTS, SEATS
 from ttt_envs.game.turns import MoveLists
-from ttt_envs.policies.protocol import GamePolicy, as_probabilities
+from ttt_envs.policies.protocol import GamePolicy, Traits, as_probabilities
 
 
 def agents_by_side(pair: Mapping[Any, Any]) -> list[Any]:
@@ -27,14 +27,15 @@ def agents_by_side(pair: Mapping[Any, Any]) -> list[Any]:
 class Pair(GamePolicy):
     def __init__(self, first: GamePolicy, second: GamePolicy) -> None:
         self._policies = both = first, second
-        self.game = first.game
-        self.name = " / ".join(dict.fromkeys(each.name for each in both))
-        self.layout = " / ".join(dict.fromkeys(each.layout for each in both if each.layout)) or None
-        self.notes = tuple(dict.fromkeys(first.notes + second.notes))
-        self.immutable = first.immutable and second.immutable
-        self.remembers = first.remembers or second.remembers
-        self.masked = first.masked and second.masked
-        self.samples = first.samples if first.samples == second.samples else None
+        traits = Traits(
+            layout=" / ".join(dict.fromkeys(each.layout for each in both if each.layout)) or None,
+            notes=tuple(dict.fromkeys(first.notes + second.notes)),
+            masked=first.masked and second.masked,
+            samples=first.samples if first.samples == second.samples else None,
+            remembers=first.traits.remembers or second.traits.remembers,
+            immutable=first.traits.immutable and second.traits.immutable,
+        )
+        super().__init__(first.game, " / ".join(dict.fromkeys(each.name for each in both)), traits)
 
     def in_seat(self, side: int) -> GamePolicy:
         return self._policies[side]

@@ -43,7 +43,7 @@ def rate_in_endings(policy: GamePolicy) -> float:
         turns, keeps_value = sample_positions(policy.game)
     chances = [np.zeros((0, policy.game.cells))]
     # Copies are asked, so that the agent comes to its judge unchanged. Each has one seat, as it may keep its mark.
-    players = [copy_if_possible(policy, policy.agent) for _ in SEATS]
+    players = [copy_if_possible(policy, policy.traits.agent) for _ in SEATS]
     for row in range(len(turns)):
         turn = turns[row : row + 1]
         try:

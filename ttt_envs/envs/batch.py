@@ -76,7 +76,7 @@ class Batch:
             raise InputError("With seat='both' the learner makes every move. Leave the opponent out.")
         policy = environments_opponent(opponent, self.game)
         sampler = OpponentSampler(self.read, policy, self._noise if noise is None else noise)
-        if sampler.policy.remembers and self.move_lists is None:
+        if sampler.policy.traits.remembers and self.move_lists is None:
             self.move_lists = [()] * self.size
         number = max(self._samplers, default=-1) + 1
         self._samplers[number] = sampler
@@ -151,7 +151,7 @@ class Batch:
         return [History(position_at(self.game, key), moves, lost) for key, moves, lost in zip(*columns, strict=True)]
 
     def _reply(self, states: Array, rng: np.random.Generator, new_games: Array, move_lists: MoveLists) -> Array:
-        if move_lists is not None and any(sampler.policy.remembers for sampler in self._samplers.values()):
+        if move_lists is not None and any(sampler.policy.traits.remembers for sampler in self._samplers.values()):
             move_lists = [history.completed().moves for history in self._histories_of(states, move_lists)]
         if len(self._samplers) == 1:
             (sampler,) = self._samplers.values()

@@ -30,7 +30,7 @@ class OpponentSampler:
         self.reply = self._ask
         self.reply_to_one: ReplyToOne | None = None
         quick: _ReplyTable | _EvenChoice
-        if policy.immutable and isinstance(states, NumberedStates):
+        if policy.traits.immutable and isinstance(states, NumberedStates):
             quick = (_shared_table if isinstance(policy, RulePolicy) else _ReplyTable)(states, policy, noise)
         elif isinstance(policy, RulePolicy) and not (noise or policy.noise):
             quick = _EvenChoice(states, policy)

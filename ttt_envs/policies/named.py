@@ -15,7 +15,7 @@ from ttt_envs.game.rules import Array, Rules, mover, occupied, ply
 from ttt_envs.game.turns import MoveLists
 from ttt_envs.policies import baselines
 from ttt_envs.policies.paper import STRATEGIES, Strategy
-from ttt_envs.policies.protocol import GamePolicy, uniform, with_noise
+from ttt_envs.policies.protocol import GamePolicy, Traits, uniform, with_noise
 
 Offers = Callable[[Game, Array], Array]
 
@@ -30,7 +30,8 @@ NAMES = (*STRATEGIES, *_BASELINES)
 class KeyedPolicy(GamePolicy):
     """One of our own, which answers from the keys of positions."""
 
-    immutable = masked = True
+    def __init__(self, game: Game, name: str) -> None:
+        super().__init__(game, name, Traits(immutable=True, masked=True))
 
     def __call__(self, observations: Array, masks: Array) -> Array:
         rules = self.game.rules
@@ -49,7 +50,8 @@ class RulePolicy(KeyedPolicy):
     """Chooses evenly among the cells that a rule offers, or with chance `noise` among all."""
 
     def __init__(self, game: Game, name: str, rule: Strategy | Offers, noise: float = 0.0) -> None:
-        self.game, self.name, self.noise = game, name, noise
+        super().__init__(game, name)
+        self.noise = noise
         self.strategy = rule if isinstance(rule, Strategy) else None
         self._rule = rule
 

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from copy import copy
+from dataclasses import dataclass, replace
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -18,22 +18,67 @@ from ttt_envs.game.turns import MoveLists
 Policy: TypeAlias = Callable[[Array, Array], Any]
 
 
-class GamePolicy(ABC):
-    """A policy bound to one game."""
+@dataclass(frozen=True, eq=False)
+class Traits:
+    """The facts about a policy that decide how it is asked, checked and described.
 
-    game: Game
-    name: str
-    layout: str | None = None  # the name of the layout in which it sees a board; None for our own policies
-    notes: tuple[str, ...] = ()  # what a reader of its score should know about how it was adapted
-    immutable = False  # it is ours and can never change, so its answers may be kept
-    plain_network = False  # it is made only of parts that are known to roll no dice and to treat each board apart
-    batched = True  # it answers many positions in one call
-    remembers = False  # its move depends on the order of play, so it needs `move_lists`
-    masked = False  # illegal moves are taken away from it, so it cannot forfeit
-    samples: bool | None = None  # for a model, whether it plays as it samples or by its likeliest move
-    agent: object = None  # the user's own object, if that has yet to be checked for state
-    per_game = False  # its user makes a new player for each game, so that real games are just as they play them
-    repeats: int | None = None  # how often a certificate needs each question asked, if that is less than usual
+    :param layout: the name of the layout in which the agent sees a board; None for built-in and saved policies
+    :param notes: what a reader of the policy's score should know about how the agent was adapted
+    :param masked: illegal moves are taken away from the agent, so it cannot forfeit
+    :param samples: whether a model samples its move (True) or plays its likeliest (False); None for other policies
+    :param batched: the policy answers many positions in one call
+    :param remembers: a move depends on the order of play, so each question must come with the moves so far
+    :param per_game: the user's function makes a new player for each game
+    :param immutable: the policy is built in or saved and can never change, so its answers may be cached
+    :param plain_network: all the network's layers are known to use no randomness and to treat each board of a batch
+        separately, so one question for each position is enough
+    :param repeats: how often a certificate needs each question asked, if that is less than usual
+    :param agent: the user's own object, until it has been checked for state
+    """
+
+    layout: str | None = None
+    notes: tuple[str, ...] = ()
+    masked: bool = False
+    samples: bool | None = None
+    batched: bool = True
+    remembers: bool = False
+    per_game: bool = False
+    immutable: bool = False
+    plain_network: bool = False
+    repeats: int | None = None
+    agent: object = None
+
+
+class GamePolicy(ABC):
+    """A policy bound to one game. Its `traits` are fixed when it is made; `with_traits` gives a changed copy."""
+
+    def __init__(self, game: Game, name: str, traits: Traits) -> None:
+        self.game, self.name, self.traits = game, name, traits
+
+    def with_traits(self, **changes: Any) -> Self:
+        """A copy of this policy in which the named fields of `Traits` have new values."""
+        # `copy.copy` would follow a class's rules for pickling, by which a built-in policy is its own copy.
+        changed = object.__new__(type(self))
+        vars(changed).update(vars(self), traits=replace(self.traits, **changes))
+        return changed
+
+    # The four traits that describe a policy to its user can also be read directly, as released programs do.
+
+    @property
+    def layout(self) -> str | None:
+        return self.traits.layout
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self.traits.notes
+
+    @property
+    def masked(self) -> bool:
+        return self.traits.masked
+
+    @property
+    def samples(self) -> bool | None:
+        return self.traits.samples
 
     @abstractmethod
     def __call__(self, observations: Array, masks: Array) -> Array: ...
@@ -70,12 +115,6 @@ class GamePolicy(ABC):
     def masking(self) -> "GamePolicy":
         """The policy with its illegal moves taken away. Our own make none."""
         return self
-
-    def unbatched(self) -> Self:
-        """The policy, always asked about one position at a time."""
-        single = copy(self)
-        single.batched = False
-        return single
 
     def doubt(self, sides: Sequence[int]) -> str:
         """A warning, if we may have read it wrongly. Its play is evidence only on these sides, which have no proof."""

@@ -88,7 +88,7 @@ class SeatAssessment:
     def __init__(self, policy: GamePolicy, side: int, request: Request) -> None:
         self.side, self._request = side, request
         games = request.games
-        self._asked_everywhere = request.complete and not policy.immutable
+        self._asked_everywhere = request.complete and not policy.traits.immutable
         self.judgement = judge(policy, side, everywhere=self._asked_everywhere, fallback=games)
         self.policy, self.verdict, self.notes = self.judgement.policy, self.judgement.verdict, [*self.judgement.notes]
         self.losing_call = ""  # what the agent was handed at its refutation's losing move, and what it answered
@@ -131,7 +131,7 @@ class SeatAssessment:
     @cached_property
     def noise_curve(self) -> list[explain.NoisePoint]:
         lead = self.opponents[self.lead_opponent]
-        if isinstance(lead, Estimate) or lead.policy.remembers or not self._request.with_noise_curve:
+        if isinstance(lead, Estimate) or lead.policy.traits.remembers or not self._request.with_noise_curve:
             return []
         return explain.noise_curve(self.judgement.exact.table, lead)
 
@@ -152,7 +152,11 @@ class SeatAssessment:
     @cached_property
     def mistakes_against(self) -> Opponent:
         lead = self.opponents[self.lead_opponent]
-        if isinstance(lead, Opponent) and lead.policy is self._request.mistakes_against and not lead.policy.remembers:
+        if (
+            isinstance(lead, Opponent)
+            and lead.policy is self._request.mistakes_against
+            and not lead.policy.traits.remembers
+        ):
             return lead
         return Opponent.of(make_policy("random", self.policy.game), 1 - self.side)
 

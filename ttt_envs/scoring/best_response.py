@@ -24,10 +24,9 @@ class BestResponsePolicy(KeyedPolicy):
     as after an exploring start, it assumes that `target` plays perfectly.
     """
 
-    name = "adversary"
-
     def __init__(self, target: GamePolicy, target_sides: tuple[int, ...], temperature: float) -> None:
-        self.game, self._temperature = target.game, temperature
+        super().__init__(target.game, "adversary")
+        self._temperature = temperature
         ask = PolicyTable.reachable if is_large(self.game.rules) else PolicyTable.everywhere
         self._studies = {}
         self.positions_studied = 0

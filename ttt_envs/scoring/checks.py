@@ -103,7 +103,7 @@ class Checker:
     def _expected_return(self, table: PolicyTable) -> float:
         opponent, side = self.opponent, 1 - table.side
         # One that is known to roll no dice is asked only about the games that arise.
-        is_known = (opponent.immutable or opponent.plain_network) and not opponent.remembers
+        is_known = (opponent.traits.immutable or opponent.traits.plain_network) and not opponent.traits.remembers
         return match(table, Opponent(opponent, side) if is_known else Opponent.of(opponent, side)).expected_return
 
 

@@ -21,7 +21,7 @@ def doubts_about(policy: GamePolicy, judgements: dict[int, Judgement]) -> list[s
 
 def _plays_blindly(policy: GamePolicy, judgements: dict[int, Judgement]) -> str:
     """As an agent does whose keys never match, or whose weights were never loaded. Ours are never misread."""
-    if policy.immutable:
+    if policy.traits.immutable:
         return ""
     refuted = {
         SEATS[side]: each.evaluation.table

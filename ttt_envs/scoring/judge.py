@@ -73,7 +73,7 @@ def judge(
     policy, notes = as_handed_over(policy.in_seat(side), [side]), []
     outcome = _exactly(policy, side, everywhere, repeat)
     if fallback and _batch_is_to_blame(outcome, policy, side):
-        policy = policy.unbatched()
+        policy = policy.with_traits(batched=False)
         outcome = _exactly(policy, side, everywhere, repeat)
         if isinstance(outcome, Judgement):
             notes.append("Its moves depend on the rest of a batch, so it was asked about one position at a time.")

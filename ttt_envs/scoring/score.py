@@ -98,7 +98,7 @@ class Evaluation:
 
     @property
     def _is_on_full_graph(self) -> bool:
-        return not self.table.policy.remembers and self.table.graph is full_graph(self.table.graph.rules)
+        return not self.table.policy.traits.remembers and self.table.graph is full_graph(self.table.graph.rules)
 
     @property
     def losing_positions(self) -> int | None:

@@ -1,7 +1,6 @@
 """A learner's policy, frozen as plain arrays: what is judged, played against and saved. It needs no torch."""
 
 from collections.abc import Callable
-from copy import copy
 from dataclasses import asdict, dataclass
 from functools import cached_property, partial
 from itertools import pairwise
@@ -23,7 +22,7 @@ from ttt_envs.game.ranking import ranking
 from ttt_envs.game.rules import MAX_CELLS, Array, Rules
 from ttt_envs.game.symmetry import symmetries
 from ttt_envs.game.turns import MoveLists, Turns
-from ttt_envs.policies.protocol import GamePolicy, as_probabilities
+from ttt_envs.policies.protocol import GamePolicy, Traits, as_probabilities
 from ttt_envs.scoring.exact.tables import PolicyTable
 
 if TYPE_CHECKING:
@@ -78,7 +77,7 @@ class Snapshot:
         def scores(turns: Turns) -> Array:
             return _with_symmetries(rules, ask, turns.observations) if use_symmetries else ask(turns.observations)
 
-        recorder = ModelPolicy(game, policy.name, scores, deterministic=True, masked=True, rounding=0)
+        recorder = ModelPolicy(game, policy.name, scores, Traits(masked=True, samples=False), rounding=0)
         for side in (0, 1):
             (PolicyTable.reachable if is_large(rules) else PolicyTable.everywhere)(recorder, side)
         known, firsts = np.unique(np.concatenate(boards), return_index=True)
@@ -145,20 +144,20 @@ class Snapshot:
 
 
 class SavedPolicy(ModelPolicy):
-    immutable = True
-
     def __init__(self, snapshot: Snapshot, name: str, scores: Scores, outputs: str, rounding: float) -> None:
-        super().__init__(snapshot.game, name, scores, deterministic=True, masked=True, rounding=rounding)
+        traits = Traits(masked=True, samples=False, immutable=True)
+        super().__init__(snapshot.game, name, scores, traits, rounding=rounding)
         self.snapshot, self._has_logits = snapshot, outputs == "logits"
         self._answers_with_chances = False
 
     def sampling(self) -> "SavedPolicy":
         """Values are no distribution, so a policy that has only those gives its best move a chance of 1."""
-        sampler = copy(self)
-        sampler.samples, sampler._answers_with_chances = self._has_logits, True
+        notes = self.notes
         if not self._has_logits and not self._answers_with_chances:
             reason = "A search gives one move" if self.snapshot.has_value else "Only its moves were saved"
-            sampler.notes += (f"{reason}, with no chances to sample from, so it plays its best move.",)
+            notes += (f"{reason}, with no chances to sample from, so it plays its best move.",)
+        sampler = self.with_traits(samples=self._has_logits, notes=notes)
+        sampler._answers_with_chances = True
         return sampler
 
     def to_torch(self) -> "torch.nn.Module":
@@ -189,8 +188,8 @@ class SavedPolicy(ModelPolicy):
         :param deterministic: whether it plays its best move, or samples; by default, as it was loaded
         :param action_masks: not needed, because it never plays a taken cell
         """
-        player = self.sampling()
-        player.samples = self._has_logits and (self.samples if deterministic is None else not deterministic)
+        samples = self.samples if deterministic is None else not deterministic
+        player = self.sampling().with_traits(samples=self._has_logits and samples)
         return predict(player, observation, action_masks), state
 
     def _reply(self, turns: Turns) -> Array:

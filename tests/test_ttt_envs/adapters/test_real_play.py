@@ -288,7 +288,7 @@ def test_it_plays_as_in_real_games_or_is_refused_with_advice_that_works(algorith
             assert "layout='channels'" in policy.doubt([1])
             policy = read(layout=layout)
         assert_plays(policy, games, every=25 if form != "zip" else 1 if algorithm is MaskablePPO else 5)
-        if policy.plain_network:
+        if policy.traits.plain_network:
             assert_true_verdict(policy, games)
 
 
@@ -486,6 +486,6 @@ def test_per_game_reaches_only_the_code_among_the_agents(ttt):
     flags = "--per-game", "--layout", "xo", "--layout", "planes"
     ttt("watch", "agent.py:new_player", "model.zip", *flags, "--out", "game.gif")
     ttt("evaluate", "model.zip", "--per-game", status=2)
-    assert ttt_agents.load("agent.py:new_player", layout="xo", per_game=True).remembers
+    assert ttt_agents.load("agent.py:new_player", layout="xo", per_game=True).traits.remembers
     opponent = {"name": "agent.py:new_player", "layout": "xo", "per_game": True}
     ttt_agents.train({"algo": "tabular", "steps": 64, "games": 8, "opponents": [opponent]}, "run", trust=True)

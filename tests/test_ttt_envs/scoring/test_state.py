@@ -343,7 +343,7 @@ def test_an_agent_whose_state_changes_no_move_is_itself_asked():
 
 @pytest.mark.parametrize("dice", [random, random.Random(0), np.random.default_rng(0)])
 def test_dice_beside_harmless_state_are_only_dice(dice):
-    assert not assess(Bookkeeper(dice.choice).move, seat="second", layout="xo", games=10).policy.remembers
+    assert not assess(Bookkeeper(dice.choice).move, seat="second", layout="xo", games=10).policy.traits.remembers
 
 
 def test_the_trials_leave_an_agents_own_dice_where_they_were():

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ from ttt_envs.game.history import History
 from ttt_envs.game.layouts import LIST_OF_LAYOUTS, PLANES, Layout
 from ttt_envs.game.rules import Array, mover
 from ttt_envs.game.turns import Turns
+from ttt_envs.policies.protocol import Traits
 
 _LONGEST_CALL, _LONGEST_REPLY = 160, 60  # characters
 _GIVE_ITS_METHOD = """\
@@ -32,18 +34,28 @@ If a player is made with its mark, make one for each seat:
 
 
 class FunctionPolicy(AgentPolicy):
-    def __init__(self, game: Game, function: Any, layout: Layout | None, options: Options) -> None:
+    def __init__(
+        self, game: Game, function: Any, layout: Layout | None, options: Options, traits: Traits | None = None
+    ) -> None:
+        """A subclass may give `traits`, to which the traits that follow from the function and its options are added."""
         if not callable(function) or isinstance(function, type):
             raise _not_a_function(function)
-        self.agent = function
-        self.game, self.name = game, options.name or getattr(function, "__name__", type(function).__name__)
-        self.masked, self._where_options_go = bool(options.mask), options.where_options_go
         self._function, self._layout = function, layout or PLANES
-        self.layout, self.remembers = self._layout.name, self._layout.remembers
-        self.batched = self._takes_batches = layout is None if options.batched is None else options.batched
+        self._takes_batches = layout is None if options.batched is None else options.batched
         self._arguments = arguments_after_board(function, game, self._layout, is_named=layout is not None)
         self._keywords = [each.name for each in self._arguments if each.by_keyword]
-        self.notes = tuple(filter(None, (each.note(game, self._layout) for each in self._arguments)))
+        notes_on_arguments = filter(None, (each.note(game, self._layout) for each in self._arguments))
+        traits = traits or Traits(agent=function)
+        traits = replace(
+            traits,
+            layout=self._layout.name,
+            notes=(*notes_on_arguments, *traits.notes),
+            masked=bool(options.mask),
+            batched=self._takes_batches,
+            remembers=traits.remembers or self._layout.remembers,
+        )
+        super().__init__(game, options.name or getattr(function, "__name__", type(function).__name__), traits)
+        self._where_options_go = options.where_options_go
         self._has_answered = self._squeezes = False
         self._has_named_layout = layout is not None
         if Extra.MASK not in (each.extra for each in self._arguments) and layout is None and options.batched is None:

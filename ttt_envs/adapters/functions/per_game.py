@@ -18,6 +18,7 @@ from ttt_envs.game.layouts import PLANES, Layout
 from ttt_envs.game.rules import EMPTY_BOARD, Array
 from ttt_envs.game.turns import Turns
 from ttt_envs.policies.global_state import prints_to_stderr
+from ttt_envs.policies.protocol import Traits
 from ttt_envs.scoring.black_box.copies import copy_if_possible
 
 Moves = tuple[int, ...]
@@ -27,8 +28,6 @@ _MOST_WAITING = 4096
 
 class PerGamePolicy(FunctionPolicy):
     """A question goes to the player of that very game or, if there is none, to a new one that is led through it."""
-
-    per_game = True
 
     def __init__(self, game: Game, make_player: Any, layout: Layout | None, options: Options) -> None:
         name = options.name or getattr(make_player, "__name__", type(make_player).__name__)
@@ -50,11 +49,12 @@ class PerGamePolicy(FunctionPolicy):
                 self._is_one_object = bool(first_player == self._new_player(0))
         except (Exception, SystemExit) as error:
             raise PolicyError(f"Making a player with {name} raised {describe(error)}.") from error
-        super().__init__(game, first_player, self._layout, replace(options, name=name, batched=False))
-        self.agent = self._make_player = make_player
-        self.remembers = True
-        if self._needs_mark:
-            self.notes += (f"Each new player is given its mark, {marks_in_words(game, self._layout)}.",)
+        notes = (
+            [f"Each new player is given its mark, {marks_in_words(game, self._layout)}."] if self._needs_mark else []
+        )
+        traits = Traits(notes=tuple(notes), remembers=True, per_game=True, agent=make_player)
+        super().__init__(game, first_player, self._layout, replace(options, name=name, batched=False), traits)
+        self._make_player = make_player
         # By the moves at its last turn: each player whose game may go on, and its answer then.
         self._waiting: dict[Moves, tuple[Callable[..., Any], Array]] = {}
 

@@ -21,7 +21,7 @@ class Network:
     """Call it under `inference(module)`. A `state` is a recurrent network's memory, in the form that `predict` has."""
 
     module: Any
-    is_plain: bool  # as `GamePolicy.plain_network`
+    is_plain: bool  # as `Traits.plain_network`
 
     @classmethod
     def of(cls, model: SB3Model) -> Self:

@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -23,7 +23,7 @@ from ttt_envs.adapters.sb3.evidence import (
 )
 from ttt_envs.adapters.sb3.model import SB3Model, board_space, in_one_line
 from ttt_envs.adapters.sb3.network import Network, has_stock_predict, places_of, sb3_masks
-from ttt_envs.adapters.sb3.predict import OwnPredictPolicy, turns_so_far
+from ttt_envs.adapters.sb3.predict import OwnPredictPolicy, traits_of, turns_so_far
 from ttt_envs.adapters.torch.module_policy import inference
 from ttt_envs.errors import InputError
 from ttt_envs.game.game import Game
@@ -46,15 +46,15 @@ def sb3_policy(model: SB3Model, game: Game, layout: Layout, options: Options) ->
     network = Network.of(model)
     gets_masks = network.is_maskable and options.mask is not False
     scores = _Scores(network, encode, model.normalize, gets_masks)
-    policy: LearnedPolicy
-    if has_stock_predict(model) and scores.agree_with(model.player, game):
-        policy = _from_scores(scores, model, game, layout, options)
-    else:
-        policy = OwnPredictPolicy(model, game, layout, options, scores.observe)
-    policy.caution = caution
-    if gets_masks and not policy.masked:
-        policy.notes += ("SB3 masks only a row or a column that is full, so it can still choose a taken cell.",)
-    return policy
+    traits = traits_of(network, options)
+    if gets_masks and not traits.masked:
+        note = "SB3 masks only a row or a column that is full, so it can still choose a taken cell."
+        traits = replace(traits, notes=(note,))
+    if not has_stock_predict(model) or not scores.agree_with(model.player, game):
+        return OwnPredictPolicy(model, game, layout, options, traits, scores.observe, caution)
+    traits = replace(traits, plain_network=network.is_plain)
+    exploration = model.exploration_rate if network.learns_values else None
+    return ModelPolicy(game, name, scores, traits, exploration=exploration, layout=layout, caution=caution)
 
 
 def layout_of_training(model: SB3Model, game: Game, is_wrapped: bool) -> Layout | None:
@@ -169,21 +169,6 @@ class _Scores:
             for earlier in turns_so_far(turns[rows]):
                 logits[rows], state = self.network.scores(self.observe(earlier), state)
         return logits
-
-
-def _from_scores(scores: _Scores, model: SB3Model, game: Game, layout: Layout, options: Options) -> ModelPolicy:
-    network = scores.network
-    policy = ModelPolicy(
-        game,
-        options.name or model.name,
-        scores,
-        deterministic=options.deterministic,
-        masked=bool(options.mask) or (scores.gets_masks and isinstance(model.network.action_space, spaces.Discrete)),
-        exploration=model.exploration_rate if network.learns_values else None,
-        layout=layout,
-    )
-    policy.plain_network, policy.remembers = network.is_plain, network.is_recurrent
-    return policy
 
 
 def _encoder(space: spaces.Space[Any], game: Game, layout: Layout, model: SB3Model | None) -> Encoder | None:

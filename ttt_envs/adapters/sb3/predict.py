@@ -1,6 +1,7 @@
 """An SB3 model that is asked as its owner asks it: through its own `predict`, about one board at a time."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -17,20 +18,30 @@ from ttt_envs.game.game import Game
 from ttt_envs.game.layouts import Layout
 from ttt_envs.game.rules import Array
 from ttt_envs.game.turns import Turns
+from ttt_envs.policies.protocol import Traits
+
+
+def traits_of(network: Network, options: Options) -> Traits:
+    """The traits that an SB3 model has however it is asked: by its scores, by `predict`, or through wrappers."""
+    gets_masks = network.is_maskable and options.mask is not False
+    masks_each_cell = gets_masks and isinstance(network.module.action_space, spaces.Discrete)
+    return Traits(
+        masked=bool(options.mask) or masks_each_cell, samples=not options.deterministic, remembers=network.is_recurrent
+    )
 
 
 class PredictingPolicy(LearnedPolicy):
     """Subclasses say what the model observes, and what becomes of its action."""
 
-    batched = False
+    _layout: Layout
 
-    def __init__(self, model: SB3Model, game: Game, layout: Layout, options: Options) -> None:
-        self.game, self.name, self.layout = game, options.name or model.name, layout.name
-        self._layout, self.samples = layout, not options.deterministic
+    def __init__(
+        self, model: SB3Model, game: Game, layout: Layout, options: Options, traits: Traits, caution: str = ""
+    ) -> None:
+        super().__init__(game, options.name or model.name, replace(traits, batched=False), layout, caution)
         self._model, self._network, self._actions = model, Network.of(model), model.network.action_space
         self._gets_masks = self._network.is_maskable and options.mask is not False
         self._is_kept_legal = bool(options.mask)
-        self.masked = self._is_kept_legal or (self._gets_masks and isinstance(self._actions, spaces.Discrete))
 
     def masking(self) -> Self:
         masked = super().masking()
@@ -74,11 +85,17 @@ class OwnPredictPolicy(PredictingPolicy):
     """For a model whose scores do not tell its move. `observe` gives what its network is shown."""
 
     def __init__(
-        self, model: SB3Model, game: Game, layout: Layout, options: Options, observe: Callable[[Turns], Any]
+        self,
+        model: SB3Model,
+        game: Game,
+        layout: Layout,
+        options: Options,
+        traits: Traits,
+        observe: Callable[[Turns], Any],
+        caution: str,
     ) -> None:
-        super().__init__(model, game, layout, options)
-        self._observe, self.remembers = observe, self._network.is_recurrent
-        self.agent = model.player
+        super().__init__(model, game, layout, options, replace(traits, agent=model.player), caution)
+        self._observe = observe
 
     def _reply(self, turns: Turns) -> Array:
         with inference(self._model.network):
@@ -86,7 +103,7 @@ class OwnPredictPolicy(PredictingPolicy):
 
     def _action(self, turn: Turns) -> Array:
         state = None
-        for count, each in enumerate(turns_so_far(turn) if self.remembers else [turn]):
+        for count, each in enumerate(turns_so_far(turn) if self.traits.remembers else [turn]):
             action, state = self._predict(self._observe(each), each.masks, state, count == 0)
         return action
 

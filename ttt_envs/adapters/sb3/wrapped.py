@@ -2,8 +2,8 @@
 
 import pickle
 from copy import deepcopy
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import gymnasium as gym
 import numpy as np
@@ -18,8 +18,8 @@ from ttt_envs.adapters.model_inputs import LayoutMismatchError
 from ttt_envs.adapters.options import Options, Script
 from ttt_envs.adapters.sb3.evidence import missing_statistics
 from ttt_envs.adapters.sb3.model import SB3Model, board_space, in_one_line
-from ttt_envs.adapters.sb3.network import has_stock_predict
-from ttt_envs.adapters.sb3.predict import PredictingPolicy
+from ttt_envs.adapters.sb3.network import Network, has_stock_predict
+from ttt_envs.adapters.sb3.predict import PredictingPolicy, traits_of
 from ttt_envs.adapters.torch.module_policy import inference
 from ttt_envs.errors import InputError
 from ttt_envs.game.game import Game
@@ -56,17 +56,18 @@ class _Stage:
 class WrappedPolicy(PredictingPolicy):
     """A question is the moves so far. They are played again through the wrappers, and the next one is the answer."""
 
-    remembers = True
     _layout: NumericLayout
 
     def __init__(self, model: SB3Model, game: Game, layout: Layout, options: Options) -> None:
-        super().__init__(model, game, layout, options)
+        network = Network.of(model)
+        self._is_stock = network.is_plain and has_stock_predict(model)
+        repeats = _REPEATS if self._is_stock and options.deterministic else None
+        traits = replace(traits_of(network, options), remembers=True, repeats=repeats)
+        super().__init__(model, game, layout, options, traits)
         assert options.wrapper is not None
         if not isinstance(layout, NumericLayout):
             raise InputError(f"A wrapper goes around our environment, which takes a numeric layout, not {layout.name}.")
         self._wrapper = options.wrapper
-        self._is_stock = self._network.is_plain and has_stock_predict(model)
-        self.repeats = _REPEATS if self._is_stock and not self.samples else None
         with prints_to_stderr():
             stage = self._new_stage()
             self._refuse_other_spaces(stage.games)
@@ -77,10 +78,8 @@ class WrappedPolicy(PredictingPolicy):
             self._idle = [stage]  # threads that share an opponent each take a stage of their own
             self._refuse_drift(stage)
 
-    def sampling(self) -> "WrappedPolicy":
-        sampler = super().sampling()
-        sampler.repeats = None
-        return sampler
+    def sampling(self) -> Self:
+        return self.with_traits(samples=True, repeats=None)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_idle": []}

@@ -23,6 +23,7 @@ from ttt_envs.game.layouts import Layout
 from ttt_envs.game.rules import Array
 from ttt_envs.game.turns import Turns
 from ttt_envs.policies.global_state import prints_to_stderr
+from ttt_envs.policies.protocol import Traits
 from ttt_envs.scoring.black_box.copies import copy_if_possible
 
 _FLOAT_TYPES = (torch.float32, torch.float64, torch.float16, torch.bfloat16)
@@ -33,10 +34,22 @@ _PLAIN_LAYERS = tuple(
 
 
 class _ModulePolicy(ModelPolicy):
-    doubt_about_memory = ""
+    def __init__(self, game: Game, call: "_Call", layout: Layout, options: Options, plain_network: bool) -> None:
+        name = options.name or type(call.module).__name__
+        traits = Traits(
+            notes=_notes_on(call),
+            masked=options.mask is not False,
+            samples=not options.deterministic,
+            batched=call.batched,
+            plain_network=plain_network and call.batched,
+            agent=call.module,
+        )
+        rounding = max(FLOAT32_ROUNDING, 2 * torch.finfo(call.dtype).eps if call.dtype.is_floating_point else 0)
+        super().__init__(game, name, call, traits, layout=layout, rounding=rounding)
+        self._doubt_about_memory = doubt_about_memory(call.module, name) if call.has_other_outputs else ""
 
     def doubt(self, sides: Sequence[int]) -> str:
-        return self.doubt_about_memory or super().doubt(sides)
+        return self._doubt_about_memory or super().doubt(sides)
 
 
 def module_policy(module: nn.Module, game: Game, layout: Layout, options: Options) -> ModelPolicy:
@@ -45,27 +58,19 @@ def module_policy(module: nn.Module, game: Game, layout: Layout, options: Option
         # The trial calls go to a copy, because a module of the user's own may change as it is called.
         trial_module = module if plain_network else copy_if_possible(module, module)
         call = replace(_find_call(trial_module, game, layout, plain_network), module=module)
-    policy = _ModulePolicy(
-        game,
-        options.name or type(module).__name__,
-        call,
-        deterministic=options.deterministic,
-        masked=options.mask is not False,
-        layout=layout,
-        rounding=max(FLOAT32_ROUNDING, 2 * torch.finfo(call.dtype).eps if call.dtype.is_floating_point else 0),
-    )
-    policy.plain_network, policy.batched = plain_network and call.batched, call.batched
-    if any(getattr(part, "training", False) for part in module.modules() if _trains_differently(part)):
-        policy.notes = ("The network is in training mode, and was scored in evaluation mode. Call eval() to play so.",)
+    return _ModulePolicy(game, call, layout, options, plain_network)
+
+
+def _notes_on(call: "_Call") -> tuple[str, ...]:
+    notes = []
+    if any(getattr(part, "training", False) for part in call.module.modules() if _trains_differently(part)):
+        notes.append("The network is in training mode, and was scored in evaluation mode. Call eval() to play so.")
     if len(call.keys) > 1:
-        policy.notes += (
+        notes.append(
             f"The network returns {len(call.keys)} outputs with a number for each cell, and was scored on the first, "
-            f"output{call.keys[0]}. To choose another, return a dict in which that one is named 'logits'.",
+            f"output{call.keys[0]}. To choose another, return a dict in which that one is named 'logits'."
         )
-    if call.has_other_outputs:
-        policy.doubt_about_memory = doubt_about_memory(module, policy.name)
-    policy.agent = module
-    return policy
+    return tuple(notes)
 
 
 def uncompiled(module: Any) -> Any:

@@ -121,7 +121,7 @@ def _chances(notes: Notes, history: History, policy: GamePolicy | None) -> None:
         return
     # A user's agent may roll dice and answer with one cell, so it is asked many times.
     sampling, keys = policy.sampling(), np.array([key_of(position)])
-    questions = 1 if policy.immutable or policy.plain_network else _MOST_QUESTIONS
+    questions = 1 if policy.traits.immutable or policy.traits.plain_network else _MOST_QUESTIONS
     deadline, answers = time.monotonic() + _ASKING_SECONDS, [sampling.probabilities(keys, [history.moves])]
     while len(answers) < questions and time.monotonic() < deadline:
         answers.append(sampling.probabilities(keys, [history.moves]))

@@ -78,12 +78,12 @@ def confirmed(
     An opponent needs no certificate, and for that `certifying` is False. `repeat=False` asks each position alone
     only once, for a policy that has already shown that it rolls no dice. It raises NotExactError for one that does.
     """
-    if policy.immutable or policy.plain_network:
+    if policy.traits.immutable or policy.traits.plain_network:
         table = tabulate(policy, side)
-        gets_evidence = not policy.immutable and certifying and table.verdict.certified
-        return table, Evidence(len(table.reached), 0, remembers=policy.remembers) if gets_evidence else None
+        gets_evidence = not policy.traits.immutable and certifying and table.verdict.certified
+        return table, Evidence(len(table.reached), 0, remembers=policy.traits.remembers) if gets_evidence else None
     generators = generator_states()
-    if not policy.batched:
+    if not policy.traits.batched:
         _look_for_dice_early(policy, side)
     table = tabulate(policy, side)
     drew_numbers = generator_states() != generators
@@ -102,8 +102,8 @@ def _spot_check(table: PolicyTable, refutation: list[int] | None) -> None:
     critical = table.turns_in(refutation or [])
     repeats = np.tile(critical, questions // (3 * len(critical) or 1))
     sample = np.linspace(len(table.nodes) - 1, 0, max(1, questions - len(repeats) - 12), endpoint=False).astype(np.intp)
-    _compare(table, np.concatenate([sample, repeats]), table.policy.answer, not table.policy.batched)
-    if table.policy.batched:
+    _compare(table, np.concatenate([sample, repeats]), table.policy.answer, not table.policy.traits.batched)
+    if table.policy.traits.batched:
         _compare(
             table,
             np.concatenate([sample[len(sample) // 2 :: len(sample) // 4 + 1], critical]),
@@ -115,16 +115,16 @@ def _spot_check(table: PolicyTable, refutation: list[int] | None) -> None:
 def _ask_repeatedly(table: PolicyTable, effort: int, drew_numbers: bool) -> Evidence:
     turns, rng = table.reached, np.random.default_rng(0)
     with_a_choice = max(1, int(np.count_nonzero(ply(table.keys(turns)) < table.policy.game.cells - 1)))
-    usual = table.policy.repeats or max(TIMES, math.ceil(_LEAST_QUESTIONS / with_a_choice))
+    usual = table.policy.traits.repeats or max(TIMES, math.ceil(_LEAST_QUESTIONS / with_a_choice))
     deadline = time.perf_counter() + effort * SECONDS
-    times = 0 if table.policy.batched else 1  # the table itself, if it was filled one position at a time
+    times = 0 if table.policy.traits.batched else 1  # the table itself, if it was filled one position at a time
     rounds = range(max(1, effort * usual - times))
     for _ in tracked(rounds, f"Confirming {table.policy.name}", len(rounds), effort > 0):
         _compare(table, rng.permutation(turns), table.policy.answer_singly, times > 0)
         times += 1
         if time.perf_counter() > deadline:
             break
-    return Evidence(len(turns), times, effort > 0 and times < usual, drew_numbers, table.policy.remembers)
+    return Evidence(len(turns), times, effort > 0 and times < usual, drew_numbers, table.policy.traits.remembers)
 
 
 def _compare(table: PolicyTable, turns: Array, ask: Callable[[Array, MoveLists], Array], one_at_a_time: bool) -> None:
@@ -159,7 +159,7 @@ def _look_for_dice_early(policy: GamePolicy, side: int) -> None:
             continue
         times = 4 if history.moves else 1  # the empty board is by far the dearest for a search
         keys = np.full(times, key_of(history.position))
-        move_lists = [history.moves] * times if policy.remembers else None
+        move_lists = [history.moves] * times if policy.traits.remembers else None
         start = time.perf_counter()
         answers = policy.probabilities(keys, move_lists)
         if len(history.moves) // 2 == _TIMED_TURN:

@@ -9,7 +9,6 @@ import random
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from copy import copy
 from itertools import accumulate
 from typing import Any
 
@@ -21,7 +20,7 @@ from ttt_envs.game.position import key_of
 from ttt_envs.game.rules import EMPTY_BOARD, Array, mover
 from ttt_envs.game.turns import MoveLists
 from ttt_envs.policies.global_state import seed_globals, seeded_globals
-from ttt_envs.policies.protocol import GamePolicy, joined
+from ttt_envs.policies.protocol import GamePolicy, Traits, joined
 from ttt_envs.scoring.black_box import confirmation
 from ttt_envs.scoring.black_box.copies import CannotCopyError, Copies
 
@@ -47,12 +46,17 @@ def as_handed_over(policy: GamePolicy, judged_sides: Sequence[int] = (0, 1)) -> 
 class CopiedPolicy(GamePolicy):
     """An agent with state, of which each game gets a new copy."""
 
-    remembers, batched = True, False
-
     def __init__(self, original: GamePolicy, copies: Copies[GamePolicy]) -> None:
-        self.game, self.name, self.layout, self.notes = original.game, original.name, original.layout, original.notes
-        self.masked, self.samples = original.masked, original.samples
-        self.repeats = confirmation.TIMES  # the least, because each question takes a new copy and a whole game
+        traits = Traits(
+            layout=original.layout,
+            notes=original.notes,
+            masked=original.masked,
+            samples=original.samples,
+            batched=False,
+            remembers=True,
+            repeats=confirmation.TIMES,  # the least, because each question takes a new copy and a whole game
+        )
+        super().__init__(original.game, original.name, traits)
         self._copies = copies
         self._players: dict[int, GamePolicy] = {}  # by side, the copy that is in the middle of a real game
 
@@ -89,17 +93,17 @@ class CopiedPolicy(GamePolicy):
         """Asks a new copy about each of its turns up to the one after `moves`. Gives its answers, by their moves."""
         keys = np.array(list(accumulate(moves, self.game.rules.play, initial=EMPTY_BOARD)))
         # A per_game policy leads its own new player through the earlier turns.
-        plies = [len(moves)] if player.per_game else list(range(len(moves) % 2, len(moves) + 1, 2))
+        plies = [len(moves)] if player.traits.per_game else list(range(len(moves) % 2, len(moves) + 1, 2))
         answers = player.answer_singly(keys[plies], [moves[:ply] for ply in plies])
         return {moves[:ply]: answers[row : row + 1] for row, ply in enumerate(plies)}
 
 
 def _checked(policy: GamePolicy, sides: Sequence[int], judged_sides: Sequence[int]) -> GamePolicy:
-    if policy.agent is None or policy.plain_network:
+    if policy.traits.agent is None or policy.traits.plain_network:
         return policy
-    checked, notes = copy(policy), []
+    checked, notes = policy, []
     try:
-        trials = _Trials(Copies(policy, policy.agent), sides)
+        trials = _Trials(Copies(policy, policy.traits.agent), sides)
     except CannotCopyError as obstacle:
         notes.append(f"It was not checked for state, because {obstacle}. If it keeps any, {_USE_PER_GAME}.")
     else:
@@ -110,9 +114,7 @@ def _checked(policy: GamePolicy, sides: Sequence[int], judged_sides: Sequence[in
             notes.append(f"Its check for state is incomplete, as a copy failed. If it keeps any, {_USE_PER_GAME}.")
         if parts := " and ".join(trials.copies.left_out[:2]):
             notes.append(f"It holds {parts}, which could not be copied. If it keeps state there, {_USE_PER_GAME}.")
-    checked.agent = None
-    checked.notes += tuple(map(NoteOnState, notes))
-    return checked
+    return checked.with_traits(agent=None, notes=(*checked.notes, *map(NoteOnState, notes)))
 
 
 class _Trials:
@@ -130,20 +132,20 @@ class _Trials:
 
     def _asking_changes_a_copy(self) -> bool:
         """Whether anything in one copy changes as it plays: all its games, where time allows."""
-        unused = self.copies.fingerprint(self._used.agent)
+        unused = self.copies.fingerprint(self._used.traits.agent)
 
         def has_changed() -> bool:
-            return self.copies.fingerprint(self._used.agent) != unused
+            return self.copies.fingerprint(self._used.traits.agent) != unused
 
         deadline = (
             time.perf_counter() + SECONDS / 8
         )  # checked between rounds, each of which is far longer than the last
-        for games in _GAMES_AT_ONCE[-1:] if self._used.batched else _GAMES_AT_ONCE:
+        for games in _GAMES_AT_ONCE[-1:] if self._used.traits.batched else _GAMES_AT_ONCE:
             for side in self._sides:
                 for turn, _ in enumerate(self._play_at_once(side, games)):
                     # A plan that is made and then used up leaves no trace at the end, so look after every turn.
                     # That would be dear for a network, and an agent that takes whole batches follows no one game.
-                    if (turn == side == 0 or not self._used.batched) and has_changed():
+                    if (turn == side == 0 or not self._used.traits.batched) and has_changed():
                         return True
             if time.perf_counter() > deadline:
                 break
@@ -158,7 +160,7 @@ class _Trials:
             for side in (side for side in self._sides if openings[side]):
                 questions = self._play_new_copy(side, openings[side])
                 # A per_game policy keeps a player through each game, and that player may rely on the order of play.
-                for history, seed, answer in questions if self._used.per_game else reversed(questions):
+                for history, seed, answer in questions if self._used.traits.per_game else reversed(questions):
                     if not np.allclose(self._ask(self._used, history, seed), answer, atol=_ROUNDING):
                         return True
             if time.perf_counter() > deadline:
@@ -181,7 +183,7 @@ class _Trials:
                 yield
             rows, cells = np.nonzero(playable)
             keys = rules.play(keys[rows], cells)
-            distinct = np.arange(len(keys)) if self._used.remembers else np.unique(keys, return_index=True)[1]
+            distinct = np.arange(len(keys)) if self._used.traits.remembers else np.unique(keys, return_index=True)[1]
             kept = self._rng.permutation(distinct[~rules.finished(keys[distinct])])[:games]
             move_lists = [
                 (*move_lists[row], cell) for row, cell in zip(rows[kept].tolist(), cells[kept].tolist(), strict=True)

@@ -33,7 +33,7 @@ class Opponent:
         if isinstance(policy, RulePolicy):
             return cls(policy, side, noise)
         tabulate: Tabulate = PolicyTable.everywhere
-        if policy.remembers and noise:  # its random moves lead it into games that it would never play
+        if policy.traits.remembers and noise:  # its random moves lead it into games that it would never play
             tabulate = partial(PolicyTable.throughout, graph=GameTree(policy.game.rules))
         return cls(policy, side, noise, confirmed(policy, side, tabulate, certifying=False)[0])
 
@@ -61,7 +61,7 @@ class Opponent:
 
 def games_between(table: PolicyTable, opponent: Opponent) -> tuple[Graph, Weights]:
     """A graph that holds all their games, and the chance of each move in it."""
-    only_opponent_remembers = opponent.policy.remembers and not table.policy.remembers
+    only_opponent_remembers = opponent.policy.traits.remembers and not table.policy.traits.remembers
     graph = opponent.graph if only_opponent_remembers else table.graph
     own, other = table.on(graph), opponent.on(graph)
 

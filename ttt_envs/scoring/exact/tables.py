@@ -28,7 +28,7 @@ class PolicyTable:
     @classmethod
     def everywhere(cls, policy: GamePolicy, side: int) -> Self:
         """Ask about every position of the seat or, if the policy has a memory, about every game that it can play."""
-        if policy.remembers:
+        if policy.traits.remembers:
             return cls.reachable(policy, side)
         return cls.throughout(policy, side, full_graph(policy.game.rules))
 
@@ -37,8 +37,8 @@ class PolicyTable:
         """Ask about all the seat's turns in a graph."""
         if isinstance(policy, RulePolicy):
             return cls(policy, side, graph, None)
-        batches = chunks(graph.turns(side), None if policy.batched else _UNBATCHED_CHUNK)
-        asked = tracked(batches, f"Asking {policy.name}", len(batches), graph.large or not policy.batched)
+        batches = chunks(graph.turns(side), None if policy.traits.batched else _UNBATCHED_CHUNK)
+        asked = tracked(batches, f"Asking {policy.name}", len(batches), graph.large or not policy.traits.batched)
         answers = [policy.answer(graph.keys[nodes], graph.move_lists(graph.ids[nodes])) for nodes in asked]
         return cls(policy, side, graph, joined(answers, policy.game.cells))
 
@@ -53,7 +53,7 @@ class PolicyTable:
             answers.append(policy.answer(keys, move_lists))
             return as_probabilities(answers[-1], policy.game.cells) > 0
 
-        graph = (GameTree if policy.remembers else Graph)(policy.game.rules, moves)
+        graph = (GameTree if policy.traits.remembers else Graph)(policy.game.rules, moves)
         return cls(policy, side, graph, joined(answers, policy.game.cells))
 
     @cached_property
@@ -83,7 +83,7 @@ class PolicyTable:
         known = self.graph.ids[self.nodes]
 
         def look_up(block: Block) -> Array:
-            turns = known.searchsorted(block.ids if self.policy.remembers else block.keys)
+            turns = known.searchsorted(block.ids if self.policy.traits.remembers else block.keys)
             return self.at(np.minimum(turns, len(known) - 1))
 
         return look_up
