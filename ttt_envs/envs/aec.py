@@ -10,6 +10,7 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
+from ttt_envs.envs.arguments import FixedArguments
 from ttt_envs.envs.common import METADATA, NO_GAME, raises_on_illegal, start_history
 from ttt_envs.envs.observations import ObservationFormat
 from ttt_envs.errors import InputError, unknown
@@ -49,7 +50,7 @@ def _node(form: ObservationFormat, position: Position) -> _Node:
     return _Node(form, position)
 
 
-class TicTacToeAECEnv(AECEnv[str, Any, Any]):
+class TicTacToeAECEnv(FixedArguments, AECEnv[str, Any, Any]):
     """Made by `env`. It checks its own input and order of calls: wrappers would cost more than the game does."""
 
     def __init__(

@@ -6,6 +6,7 @@ from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
 from ttt_envs.envs.aec import Observation, TicTacToeAECEnv
+from ttt_envs.envs.arguments import FixedArguments
 from ttt_envs.envs.common import NO_GAME
 from ttt_envs.envs.scripted import ScriptedSeatEnv
 from ttt_envs.errors import InputError
@@ -15,7 +16,7 @@ from ttt_envs.game.seats import AGENTS
 Infos = dict[str, dict[str, Any]]
 
 
-class TicTacToeParallelEnv(ParallelEnv[str, Observation, Any]):
+class TicTacToeParallelEnv(FixedArguments, ParallelEnv[str, Observation, Any]):
     """Made by `parallel_env`. Only the mover's action counts.
 
     PettingZoo's own converter names the mover in a string, which is missing after a reset and stale at

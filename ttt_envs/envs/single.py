@@ -8,6 +8,7 @@ import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 
+from ttt_envs.envs.arguments import FixedArguments
 from ttt_envs.envs.batch import Batch
 from ttt_envs.envs.common import METADATA, NO_GAME, refuse_mistyped
 from ttt_envs.envs.observations import ObservationFormat
@@ -43,7 +44,7 @@ def _step_results(form: ObservationFormat) -> Callable[[int], StepResult]:
     return cache(result) if form.game.rules.tabulated else result
 
 
-class TicTacToeEnv(gym.Env[Array, Any]):
+class TicTacToeEnv(FixedArguments, gym.Env[Array, Any]):
     """One game against an opponent. A step is the learner's move and the reply.
 
     :param game: a `Game`, or a variant's name
@@ -153,6 +154,15 @@ class TicTacToeEnv(gym.Env[Array, Any]):
         """
         self._batch.set_opponent(policy)
         self._opponent_changed = True
+
+    def set_wrapper_attr(self, name: str, value: Any, *, force: bool = True) -> bool:
+        """Set an attribute, as Gymnasium's wrappers and `set_attr` do, with a warning if it is one of the arguments.
+
+        :param name: the attribute's name
+        :param value: its new value
+        :param force: whether to set an attribute that the environment does not have yet
+        """
+        return super().set_wrapper_attr(name, value, force=force or hasattr(FixedArguments, name))
 
     def render(self) -> Any:
         return self._batch.render(self.metadata)[0]

@@ -8,6 +8,7 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
+from ttt_envs.envs.arguments import FixedArguments
 from ttt_envs.envs.batch import Batch
 from ttt_envs.envs.common import METADATA, refuse_mistyped
 from ttt_envs.envs.observations import ObservationFormat
@@ -18,7 +19,7 @@ from ttt_envs.game.rules import Array
 Infos = dict[str, Any]
 
 
-class TicTacToeVectorEnv(VectorEnv[Array, Any, Array]):
+class TicTacToeVectorEnv(FixedArguments, VectorEnv[Array, Any, Array]):
     """Many games against one opponent, stepped as arrays.
 
     :param game: a `Game`, or a variant's name
