@@ -20,6 +20,7 @@ class InputError(ValueError):
         self.cause, self.advice = cause, advice
 
     def __reduce__(self) -> tuple[Any, ...]:
+        """Keep `cause` and `advice` apart when the error is pickled or copied."""
         return type(self), (self.cause, self.advice), vars(self)
 
 
@@ -28,7 +29,7 @@ class PolicyError(InputError):
 
 
 class NotExactError(InputError):
-    """A policy works, but has no exact score."""
+    """A policy plays valid games, but its score can only be estimated."""
 
     def __init__(
         self, cause: str, advice: str = "So it has no exact score. Use ttt_envs.estimate, which plays real games."
@@ -37,11 +38,15 @@ class NotExactError(InputError):
 
 
 def unknown(kind: str, value: object, choices: Iterable[str], other_names: Mapping[str, str] | None = None) -> str:
+    """The message for a value that is not among the choices, such as "Unknown seat 'frist'. Did you mean ..."."""
     return f"Unknown {kind} {value!r}. {choices_for(value, choices, other_names)}"
 
 
 def choices_for(value: object, choices: Iterable[str], other_names: Mapping[str, str] | None = None) -> str:
-    """The choice that is nearest to a mistyped value, and all the others. `other_names` lead to a choice too."""
+    """Sentences that suggest the choice nearest to a mistyped value, and then list all the choices.
+
+    `other_names` maps other spellings to the choice that each one means, so that those can be suggested too.
+    """
     choices = list(choices)
     meanings = {choice: choice for choice in choices} | dict(other_names or {})
     nearest = get_close_matches(str(value).lower(), meanings, n=1)
@@ -50,6 +55,7 @@ def choices_for(value: object, choices: Iterable[str], other_names: Mapping[str,
 
 
 def one_of(kind: str, value: object, choices: Iterable[str]) -> str:
+    """Return `value` if it is among `choices`, or else raise an InputError. `kind` names it in the message."""
     choices = list(choices)
     if not isinstance(value, str) or value not in choices:
         raise InputError(unknown(kind, value, choices))
@@ -57,6 +63,7 @@ def one_of(kind: str, value: object, choices: Iterable[str]) -> str:
 
 
 def chance(name: str, value: object) -> float:
+    """Return `value` as a probability, or raise an InputError that names the argument."""
     if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) <= 1:
         raise InputError(f"{name} is a chance from 0 to 1, not {value!r}.")
     return float(value)
@@ -67,6 +74,7 @@ def seed_or_none(seed: object) -> int | None:
 
 
 def whole_number(name: str, value: object, least: int) -> int:
+    """Return `value` as an int of at least `least`, or raise an InputError that names the argument."""
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise InputError(f"{name} is a whole number, at least {least}, not {value!r}.")
     return int(value)

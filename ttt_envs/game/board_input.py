@@ -1,4 +1,4 @@
-"""Boards and observations that users supply, read into keys. Impossible ones are refused."""
+"""Turning a user's board string or observation into a key, with an error for a position that cannot arise."""
 
 import re
 from collections.abc import Mapping
@@ -11,6 +11,7 @@ from ttt_envs.game.rules import Rules, cells_in, pack
 
 
 def read_board(rules: Rules, board: object) -> int:
+    """The key of a board such as "X...O....". Spaces, slashes and bars between the cells are ignored."""
     if not isinstance(board, str):
         raise InputError(f"A board is a string such as 'X...O....', not {board!r}.")
     cells = re.sub(r"[\s/|]", "", board).upper()
@@ -28,7 +29,7 @@ def read_board(rules: Rules, board: object) -> int:
 
 
 def read_observation(rules: Rules, observation: Any) -> int:
-    """Read it as the mover's view or, if it cannot be that, as the other player's."""
+    """The key of an observation, taken as the mover's view or, if that is impossible, as the other player's."""
     planes = np.asarray(observation["observation"] if isinstance(observation, Mapping) else observation)
     if planes.shape != rules.observation_shape:
         raise InputError(f"An observation has shape {rules.observation_shape}, not {planes.shape}.")
@@ -40,6 +41,7 @@ def read_observation(rules: Rules, observation: Any) -> int:
     if rules.variant.shared_marks and other:
         raise InputError(f"In {rules.variant.title} plane 0 holds every mark, and plane 1 is zeros.")
     readings = [(own, other)] if rules.variant.shared_marks else [(own, other), (other, own)]
+    # The first player never has fewer marks, so try first the reading that gives that player more.
     readings.sort(key=lambda marks: -marks[0].bit_count())
     for first, second in readings:
         if not _why_impossible(rules, first, second):
@@ -48,6 +50,7 @@ def read_observation(rules: Rules, observation: Any) -> int:
 
 
 def _why_impossible(rules: Rules, first: int, second: int) -> str | None:
+    """Why no game can give the two players these sets of marks, or None if a game can."""
     lead = first.bit_count() - second.bit_count()
     if not rules.variant.shared_marks and lead not in (0, 1):
         return (

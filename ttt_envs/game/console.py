@@ -1,4 +1,4 @@
-"""Writing to the terminal: text that stays text, and a progress bar for long work."""
+"""Writing to the terminal: escaping users' text, wrapping long lines, and a progress bar for long work."""
 
 import random
 import re
@@ -15,26 +15,27 @@ if TYPE_CHECKING:
 Item = TypeVar("Item")
 
 
-# Control characters, and those that reverse the direction of writing.
+# Control characters, and the Unicode characters that reverse the direction of writing.
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-# What people copy: a command that ends a line after a colon, a flag with its value, or a short string
-# in quotes, whose spaces may be a board's empty cells.
+# Text that must stay on one line because people copy it: a command after a colon, a flag with its value, or a short
+# string in quotes, whose spaces may be a board's empty cells.
 _TO_COPY = re.compile(r"(?<=: )(?:ttt|pip) .*|--[\w-]+ (?=\w)|(?<!\w)'[^']{1,40}'")
-_GLUE = "\0"  # stands for a space at which no line may end; `as_plain` leaves none in the text
+_GLUE = "\0"  # stands in for a space at which no line may end; safe, because `as_plain` escapes any real "\0"
 CODE_INDENT = "    "
 
 
 def as_plain(text: str) -> str:
-    """Users' text with whatever a terminal would obey spelled out."""
+    """`text` with its control characters escaped, so that a terminal shows them and does not obey them."""
     return _CONTROLS.sub(lambda control: ascii(control[0])[1:-1], text)
 
 
 def as_line(text: str) -> str:
+    """`text` as `as_plain` gives it, but on one line and without tabs."""
     return as_plain(text).replace("\n", "\\n").replace("\t", " ")
 
 
 def broken_at_spaces(text: str, width: int, indent: str = "") -> list[str]:
-    """Lines of at most `width`, but that a word, a path or anything else that people copy is never split."""
+    """Wrap `text` to `width`. A word, a path or a command is never split, so a line may still be longer."""
     glued = _TO_COPY.sub(lambda part: part[0].replace(" ", _GLUE), as_line(text))
     lines = textwrap.wrap(
         glued, width, initial_indent=indent, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
@@ -43,7 +44,11 @@ def broken_at_spaces(text: str, width: int, indent: str = "") -> list[str]:
 
 
 def say(text: str, file: TextIO | None = None) -> None:
-    """A terminal would break a long line inside a word. A file or a pipe gets it whole, so that it can be searched."""
+    """Print `text` with its control characters escaped.
+
+    For a terminal, long lines are wrapped at spaces, since the terminal itself would break them inside a word. A file
+    or a pipe gets each line whole, so that the output can be searched.
+    """
     stream, lines = file or sys.stdout, as_plain(text).split("\n")
     if hasattr(stream, "isatty") and stream.isatty():
         width = shutil.get_terminal_size().columns
@@ -57,8 +62,9 @@ def _fitted(line: str, width: int) -> list[str]:
 
 @cache
 def error_console() -> "Console":
-    """The one console for standard error, so that bars can nest."""
-    # Importing rich draws a random number, which would change seeded games and be taken for a policy's dice.
+    """The rich console for standard error. All progress bars share it, so that one can show inside another."""
+    # Importing rich draws a number from Python's global generator. Put the generator back afterwards, or seeded games
+    # would change, and the policy being scored would seem to have drawn the number.
     state = random.getstate()
     from rich.console import Console
 
@@ -67,6 +73,7 @@ def error_console() -> "Console":
 
 
 def tracked(items: Iterable[Item], description: str, total: int, show: bool) -> Iterable[Item]:
+    """Iterate over `items`, with a progress bar if `show` is true and standard error is a terminal."""
     if not show or not error_console().is_terminal:
         return items
     from rich.markup import escape

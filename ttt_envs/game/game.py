@@ -1,4 +1,4 @@
-"""A variant on a board of some size."""
+"""`Game`, the public class that names a variant and a board size, and makes the positions of that game."""
 
 from __future__ import annotations
 
@@ -64,7 +64,7 @@ class Game:
 
     @cached_property
     def rules(self) -> Rules:
-        """The rules on packed positions. For the package's own use."""
+        """The rules as they work on keys (see `rules.py`). This is for the package's own use."""
         return _shared_rules(self)
 
     def position(
@@ -90,14 +90,14 @@ class Game:
         return position
 
     def positions(self) -> Iterator[Position]:
-        """Every unfinished position, once, from the empty board to the fullest. They are found as you go."""
+        """Every unfinished position, once, from the empty board to the fullest. Each is made only when it is needed."""
         for layer in all_layers(self.rules):
             yield from (position_at(self, key) for key in layer[~self.rules.finished(layer)])
 
     def replay(self, moves: Iterable[int]) -> History:
         """A game that prints, and displays in a notebook, as a strip of boards with its losing move marked.
 
-        The result has the legal `moves`; the `attempts`, which are those and any move that forfeited; the last
+        The result has the legal `moves`; the `attempts`, which also include a move that forfeited; the last
         `position`; whether the game is `over` or was `forfeited`; and its `winner`, which is 1 or 2, or else 0.
 
         :param moves: the cells played, such as a refutation. The last may be a taken cell, which forfeits
@@ -132,7 +132,7 @@ class Game:
 
 
 def as_game(game: Game | str, rows: int | None = None, cols: int | None = None, line: int | None = None) -> Game:
-    """A Game from itself or its variant's name, with any of its sizes replaced."""
+    """The `Game` that a `Game` or a variant's name stands for. Any size that is given replaces the game's own."""
     base = game if isinstance(game, Game) else Game(game)
     if rows is None and cols is None and line is None:
         return base
@@ -145,10 +145,11 @@ def as_game(game: Game | str, rows: int | None = None, cols: int | None = None, 
 
 
 def seat_value(game: Game, side: int) -> int:
-    """The side's result when both play their best."""
+    """The result that this side gets from the empty board when both players play their best: +1, 0 or -1."""
     return int(solve(game.rules).values[0]) * (-1 if side else 1)
 
 
 @cache
 def _shared_rules(game: Game) -> Rules:
+    """One `Rules` object for all equal games, so that their tables and their solution are computed only once."""
     return Rules(VARIANTS[game.variant], game.rows, game.cols, game.line)

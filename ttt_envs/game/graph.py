@@ -1,4 +1,9 @@
-"""Positions joined by moves, and the two passes that all exact results come from."""
+"""The graph of positions joined by moves, and the two passes over it that give every exact result.
+
+`Graph.backward` works from the finished games back to the start, and gives each position's value. `Graph.forward` works
+from the start onwards, and gives each position's "reach": the chance that a game passes through the position, or the
+number of games that do.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -18,13 +23,13 @@ _LARGE = 500_000  # past this many positions, moves are not kept in memory and p
 
 @dataclass(frozen=True)
 class Block:
-    """Some unfinished positions with the same number of marks."""
+    """Some unfinished positions of one ply, which a pass handles together. Each array has a row for each position."""
 
     ply: int
     nodes: Array
     ids: Array
     keys: Array
-    turns: Array  # each position's place in `Graph.turns(side)`
+    turns: Array  # each position's index in `Graph.turns(side)`
     children: Array  # (positions, cells): the node that each move leads to
 
     @property
@@ -32,18 +37,21 @@ class Block:
         return self.ply & 1
 
 
-# For each position of a block, a weight per cell: a move's probability, or 1 to count games.
+# A function that gives a weight to each move in each position of a block: the move's probability, or 1 to count games.
 Weights = Callable[[Block], Array]
-# From some positions of one ply, and their moves so far if the graph knows them, to flags for the cells to play.
+# A function that flags which cells may be played. It is given the keys of some positions of one ply, and the moves that
+# led to each if the graph records them.
 MoveFilter = Callable[[Array, Sequence[tuple[int, ...]] | None], Array]
 
 
 class Graph:
     """The positions that play from `root` can reach, in sorted order.
 
-    `moves` flags the cells that may be played; by default all. A node is an index into `ids` and `keys`.
-    After those come one node per ply, where an illegal move at that ply ends the game. Here a node's id is
-    its position's key, so games that reach one position merge.
+    `moves` flags the cells that may be played; by default, all empty cells.
+
+    A node is an index into `ids` and `keys`. In this class a node's id is its position's key, so all games that reach
+    one position share a node; `GameTree` gives each game nodes of its own. `finished` and `results` go on past the
+    positions with one more node for each ply, which stands for a forfeit at that ply.
     """
 
     def __init__(self, rules: Rules, moves: MoveFilter | None = None, root: int = EMPTY_BOARD) -> None:
@@ -63,7 +71,7 @@ class Graph:
         return self.keys.searchsorted(keys)
 
     def move_lists(self, ids: Array) -> Sequence[tuple[int, ...]] | None:
-        """The moves that lead to each of these nodes. None, because many games share a position."""
+        """The moves that lead to each of these nodes. Only `GameTree` knows them: here many games share a node."""
         return None
 
     def ids_along(self, moves: Sequence[int]) -> Array:
@@ -85,26 +93,31 @@ class Graph:
 
     @cached_property
     def ending_lengths(self) -> Array:
+        """For each node in `endings`, how many moves its game took, counting a move that forfeited."""
         played = self.endings[: -self.rules.cells]
         return np.concatenate([ply(self.keys[played]), self.rules.every_cell + 1])
 
     def ending_rewards(self, side: int) -> Array:
+        """For each node in `endings`, the reward of this side."""
         results = self.results[self.endings]
         return np.where(self.ending_lengths % 2 == side, results, -results)
 
     def backward(self, decide: Callable[[Block, Array], Array], reach: Array | None = None) -> Array:
-        """Every node's value for its mover. `decide` turns the values of a block's moves into its own.
+        """Every node's value for the player to move there.
 
-        With `reach`, only the values of the nodes that it reaches are sure to be right.
+        `decide` is given a block and the value of each move in it, and returns the value of each position: the maximum
+        for best play, or a weighted mean for a policy. If `reach` is given, nodes whose reach is zero may be skipped,
+        and their values then mean nothing.
         """
         values: Array = self.results.astype(np.float64)
         for block in tracked(self._blocks(-1, reach), "Working back", self._block_count, self.large):
-            # Gathered cell by cell in memory, which makes a reduction over each position's moves fast.
+            # A move is worth minus the value of the position after it, where the other player moves. The two transposes
+            # store the values cell by cell, which makes a maximum or a sum over each position's moves fast.
             values[block.nodes] = decide(block, -values.take(block.children.T).T)
         return values
 
     def forward(self, weights: Weights) -> Array:
-        """For every node, the sum over the games that reach it of the product of their moves' weights."""
+        """Every node's reach: multiply the weights of the moves of each game that leads to the node, and add up."""
         reach = np.zeros(len(self.results))
         reach[0] = 1
         for block in tracked(self._blocks(+1, reach), "Playing forward", self._block_count, self.large):
@@ -126,10 +139,11 @@ class Graph:
         return moves
 
     def legal(self, block: Block) -> Array:
+        """For each position of the block, flags for the moves that do not forfeit."""
         return block.children < len(self.keys)
 
     def _layers(self, moves: MoveFilter | None, root: int) -> list[Array]:
-        """The sorted ids of each ply. The last list is empty."""
+        """For each ply, an array of its nodes' sorted ids. The last array is empty."""
         layers = [np.array([root], dtype=np.int64)]
         while len(layers[-1]):
             layers.append(self._next_layer(layers[-1], moves))
@@ -162,7 +176,7 @@ class Graph:
         return sum(-(-len(nodes) // CHUNK) for nodes in self._unfinished)
 
     def _blocks(self, direction: int, reach: Array | None = None) -> Iterator[Block]:
-        """All blocks, first to last or last to first. A large graph leaves out what has no `reach`."""
+        """The blocks from the start onwards (+1) or from the end back (-1). A large graph skips nodes of zero reach."""
         return self._make_blocks(direction, reach) if self.large else iter(self._kept_blocks[::direction])
 
     @cached_property
@@ -178,7 +192,11 @@ class Graph:
                 yield Block(depth, nodes, ids, keys, earlier_turns + rows, self._children(depth, ids, keys))
 
     def _children(self, depth: int, ids: Array, keys: Array) -> Array:
-        """A legal move that `moves` left out gets an arbitrary node; its weight is zero anyway."""
+        """The node that each move leads to. A taken cell leads to the forfeit node of this ply.
+
+        A legal move that the filter `moves` left out gets an arbitrary node. This does no harm, because such a move has
+        a weight of zero.
+        """
         start, end = self._layer_starts[depth + 1 : depth + 3]
         children = np.full((self.rules.cells, len(keys)), len(self.keys) + depth)
         cells, rows = np.nonzero(self.rules.masks(keys).T)
@@ -188,7 +206,7 @@ class Graph:
 
 
 class _FullGraph(Graph):
-    """The same as `Graph(rules)`, but read off the ranking, with no need to find each position from its parents."""
+    """The same graph as `Graph(rules)`, built faster: `all_layers` lists the positions without playing any move."""
 
     def _layers(self, moves: MoveFilter | None, root: int) -> list[Array]:
         return [*all_layers(self.rules), np.zeros(0, dtype=np.int64)]
@@ -201,7 +219,7 @@ def full_graph(rules: Rules) -> Graph:
 
 @cache
 def is_large(rules: Rules) -> bool:
-    """Whether the full graph would be `large`. It stops counting there, and so spares building that."""
+    """Whether the full graph would be `large`. Counting stops at the limit, so the graph need not be built."""
     return any(count > _LARGE for count in accumulate(map(len, all_layers(rules))))
 
 
@@ -223,7 +241,7 @@ def chunks(array: Array, size: int | None = None) -> list[Array]:
 
 
 def _sorted_set(keys: Array) -> Array:
-    """Several times faster than `np.unique`, and sorts in place."""
+    """The distinct keys, in order. This is several times faster than `np.unique`, but it sorts `keys` in place."""
     keys.sort()
     is_new = np.ones(len(keys), dtype=bool)
     np.not_equal(keys[1:], keys[:-1], out=is_new[1:])

@@ -20,10 +20,12 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class History(Displayed):
+    """A position and the moves that led to it. It prints as a row of boards."""
+
     position: Position
     moves: tuple[int, ...] = ()  # the latest legal moves; all of them, unless play began from a board
     forfeited: bool = False  # the player to move chose a taken cell
-    taken_cell: int | None = None  # that cell, if it is known
+    taken_cell: int | None = None  # the taken cell that the player chose, if it is known
 
     @classmethod
     def replay(cls, game: Game, moves: Iterable[int]) -> list[History]:
@@ -34,6 +36,7 @@ class History(Displayed):
         return histories
 
     def after(self, cell: int) -> History:
+        """The history after the mover chooses `cell`. A taken cell forfeits the game."""
         position = self.position
         if self.forfeited:
             raise InputError(f"The game ended by forfeit, so cell {cell} cannot be played.")
@@ -43,7 +46,11 @@ class History(Displayed):
         return History(position.play(cell), (*self.moves, cell))
 
     def completed(self) -> History:
-        """With all its moves. In a game that began from a board, the marks on that count as played cell by cell."""
+        """This history with a move for every mark, as a policy that reads the order of play needs.
+
+        If the game began from a board, the true order of the marks on that board is unknown. Each player's marks then
+        count as played from the lowest cell to the highest.
+        """
         rules, key = self.position.game.rules, key_of(self.position)
         unknown = ply(key) - len(self.moves)
         if not unknown:
@@ -62,7 +69,7 @@ class History(Displayed):
 
     @property
     def winner(self) -> int:
-        """1 or 2; 0 in a draw or an unfinished game."""
+        """The winner: 1 or 2, or 0 in a draw or an unfinished game."""
         return _winner(self.position, self.forfeited)
 
     def reward(self, side: int) -> int:
@@ -70,7 +77,7 @@ class History(Displayed):
 
     @property
     def attempts(self) -> tuple[int, ...]:
-        """The moves, and then the one that forfeited."""
+        """The legal moves, followed by the move that forfeited if there was one."""
         return self.moves if self.taken_cell is None else (*self.moves, self.taken_cell)
 
     @property
@@ -80,7 +87,7 @@ class History(Displayed):
         return [line for line in rules.lines if all(holds(marks, cell) for cell in line)]
 
     def owner(self, cell: int) -> int | None:
-        """Who made the mark in `cell`. With shared marks only the history can tell."""
+        """The player, 1 or 2, who marked `cell`, or None. In Notakto both play X, so only `moves` can tell."""
         if not self.position.game.rules.variant.shared_marks:
             return {"O": 1, "X": 2}.get(self.position.board[cell])
         if cell not in self.moves:
@@ -105,6 +112,7 @@ class History(Displayed):
         return self.status_with(self.player_name)
 
     def status_with(self, name_of: Callable[[int], str]) -> str:
+        """Whose move it is, or the result, where `name_of` gives the name of player 1 or 2."""
         if not self.over:
             return f"{name_of(self.position.to_move)} to move"
         if not self.winner:

@@ -15,7 +15,8 @@ from ttt_envs.game.turns import Turns
 
 LayoutChoice: TypeAlias = str | Callable[[Position], Any] | None
 
-# An environment names its layout in this attribute of its space, which then travels with any model that learns there.
+# An environment stores its layout's name in this attribute of its observation space. SB3 saves the space with a model,
+# so the model can later be scored in the layout in which it learned.
 LAYOUT_OF_SPACE = "ttt_envs_layout"
 
 _PLANE_KINDS = ("planes", "channels", "one-hot")
@@ -25,26 +26,28 @@ _LETTERS = "XO"
 
 class Layout(ABC):
     name: str
-    remembers = False  # it shows the order of play, and not just the position
+    remembers = False  # whether a board in this layout shows the order of play, and not just the position
 
     @abstractmethod
     def boards(self, turns: Turns) -> Sequence[Any] | Array:
-        """A fresh board for each turn, which an agent may scribble on."""
+        """A new board for each turn, so that an agent which changes its input does no harm."""
 
     def mark(self, game: Game, side: int) -> Any:
-        """What stands for this side's marks on its own turn. By default, the player's number."""
+        """The symbol for this side's marks on the boards that this side sees. By default, the player's number."""
         return side + 1
 
     def other_mark(self, game: Game, side: int) -> Any:
-        """What then stands for its opponent's."""
+        """The symbol for the opponent's marks on the boards that this side sees."""
         return self.mark(game, 1 - side)
 
 
 @dataclass(frozen=True)
 class NumericLayout(Layout):
+    """A layout whose boards are numpy arrays. Environments take only these layouts."""
+
     kind: str
     fixed: bool = False  # the first player's marks count as "own", whoever moves
-    grid: bool = False  # one number per cell comes in rows, and not flat
+    grid: bool = False  # a layout with one number per cell has the shape (rows, cols), and is not flat
 
     @property
     def name(self) -> str:  # type: ignore[override]
@@ -89,13 +92,13 @@ class NumericLayout(Layout):
         return _CELL_KINDS.get(self.kind, 2) if self.mark(game, side) == 1 else 1
 
     def _swaps(self, game: Game) -> bool:
-        """Shared marks are everyone's own, so there is nothing to swap."""
+        """Whether the second player's two planes change places. Never in Notakto, where all marks are shared."""
         return self.fixed and not game.rules.variant.shared_marks
 
 
 @dataclass(frozen=True)
 class _Letters(Layout):
-    """X moves first here, as in most programs, although the paper and our pictures begin with O."""
+    """Boards of "X" and "O". X moves first, as in most programs, although the paper and the pictures begin with O."""
 
     name: str
     grid: bool = False
@@ -130,6 +133,8 @@ class _Moves(Layout):
 
 @dataclass(frozen=True)
 class _OfPosition(Layout):
+    """The agent is given the `Position` itself, or whatever the user's `function` makes from the position."""
+
     name: str
     function: Callable[[Position], Any] | None = None
 

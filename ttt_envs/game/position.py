@@ -1,4 +1,4 @@
-"""One position, for search code, the AEC environment and drawing."""
+"""`Position`, the public class for one position. Search code, the AEC environment and drawing all use it."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _REMEMBERED_POSITIONS = 1 << 13  # all of 3x3, and a bound on memory for larger 
 
 
 def as_cell(value: Any, cells: int) -> int:
-    """`value` as a cell number, refusing all that is not one."""
+    """Return `value` as a cell's number, or raise an InputError. Bools and floats are refused."""
     try:
         cell = -1 if isinstance(value, bool | np.bool_) else operator.index(value)
     except TypeError:
@@ -116,10 +116,12 @@ class Position(Displayed):
 
 
 def position_at(game: Game, key: int) -> Position:
+    """The position with this key. Recent positions are reused, so that their cached properties are computed once."""
     return _remembered(game)(int(key))
 
 
 def key_of(position: Position) -> int:
+    """A position's key (see `rules.py`). This is a function so that the key stays out of the public interface."""
     return position._key
 
 

@@ -1,8 +1,9 @@
-"""A place for every position in one dense array, found in constant time and with no search.
+"""An index, called a "place", for every position in one dense array, computed in constant time with no search.
 
-The positions with n marks form a matrix. Its rows are the sets of n occupied cells, and its columns are the patterns
-that say which of those marks, counted from the lowest cell, are the first player's. Sets and patterns are both listed
-in increasing order. The matrices also hold boards that cannot arise, which does no harm.
+The positions with n marks form a matrix. Each row is a set of n occupied cells. Each column is a "pattern": n bits that
+say which of the occupied cells, counted from the lowest, hold the first player's marks. Sets and patterns are both
+listed in increasing order, and the dense array is all the matrices one after another. The matrices also hold boards
+that cannot arise, which does no harm, because no game leads to them.
 """
 
 from functools import cache
@@ -27,7 +28,8 @@ class Ranking:
             self.sets[count][self.sets[count] < (1 << ply)] for ply, count in enumerate(first_players_marks)
         ]
         self.starts = np.cumsum([0] + [len(self.sets[ply]) * len(self.patterns[ply]) for ply in plies])
-        # A set's rank among those of its size. It serves for patterns too, because theirs are the lowest sets.
+        # For each set of cells, its index among the sets of the same size. This is also a pattern's column, because the
+        # patterns of a ply are the first sets of their size.
         self.ranks = np.zeros(len(every_set), dtype=np.intp)
         self._row_starts = np.zeros(len(every_set), dtype=np.intp)
         for ply, sets in enumerate(self.sets):
@@ -39,6 +41,7 @@ class Ranking:
         return int(self.starts[-1])
 
     def places(self, keys: Array) -> Array:
+        """The index of each key in the dense array."""
         taken, first = occupied(keys), self._rules.marks(keys, 0)
         low_cells = taken & _LOW_BYTE
         low = _squeezed().take((low_cells << _BYTE) | (first & _LOW_BYTE))
@@ -47,19 +50,22 @@ class Ranking:
         return np.asarray(self._row_starts.take(taken) + self.ranks.take(pattern))
 
     def matrix(self, array: Array, ply: int) -> Array:
-        """A view of one ply of a dense array."""
+        """The part of a dense array that holds one ply, as a view with a row per set and a column per pattern."""
         return array[self.starts[ply] : self.starts[ply + 1]].reshape(len(self.sets[ply]), -1)
 
     def keys(self, ply: int, sets: Array) -> Array:
-        """The keys in some rows of a ply's matrix."""
+        """The keys in the rows of a ply's matrix that belong to these sets of occupied cells."""
         cells = np.nonzero(self._rules.unpack(sets))[1].reshape(len(sets), ply)
         is_first_players = self._rules.unpack(self.patterns[ply])[:, :ply]
-        # Sums of 16 powers of two are exact in float32, whose product is far faster than that of integers.
+        # A matrix product is far faster in float32 than in integers, and float32 holds these 16-bit sums exactly.
         first = ((1 << cells).astype(np.float32) @ is_first_players.T.astype(np.float32)).astype(np.int64)
         return pack(first, sets[:, None] ^ first)
 
     def columns_after(self, ply: int, marks_below: int) -> Array:
-        """For each pattern, its column in the next ply once the mover has put a mark above so many of the others."""
+        """For each pattern of this ply, its column in the next ply's matrix after one more move.
+
+        `marks_below` is how many occupied cells have a lower number than the cell that is played.
+        """
         patterns = self.patterns[ply]
         below = patterns & ((1 << marks_below) - 1)
         counts_as_first_players = self._rules.variant.shared_marks or ply % 2 == 0
@@ -73,7 +79,10 @@ def ranking(rules: Rules) -> Ranking:
 
 @cache
 def _squeezed() -> Array:
-    """For a byte of occupied cells and then a byte of marks: those marks, leaving out the empty cells."""
+    """A table of patterns for 8 cells: the first player's marks, with the bits of the empty cells taken out.
+
+    The index is a byte of occupied cells followed by a byte of the first player's marks.
+    """
     taken, marks = np.divmod(np.arange(1 << (2 * _BYTE)), 1 << _BYTE)
     pattern = np.zeros_like(taken)
     for cell in reversed(range(_BYTE)):

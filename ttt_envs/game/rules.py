@@ -1,9 +1,11 @@
-"""The rules of every variant and board size, stated once, on keys.
+"""The rules of every variant and board size, written once, as operations on keys.
 
-A key is a position packed into an integer: player 1's marks in bits 0-15, player 2's in bits 16-31,
-and the number of moves made above them, so that sorted keys run from the opening to the end. Shared
-marks all go in the low bits. Every function takes one key or an int64 array of them. A side is 0 for
-player 1 and 1 for player 2.
+A key is a position packed into an integer. Player 1's marks are in bits 0-15, player 2's are in bits 16-31, and the
+ply, which is the number of moves made, is in the bits above. Sorted keys therefore run from the empty board to the
+fullest. In Notakto the players share their marks, which all go in bits 0-15.
+
+A side is 0 for player 1 and 1 for player 2, and the mover is the side whose turn it is. A set of cells is an integer
+with one bit for each cell. Most functions take either one key or an int64 array of keys.
 """
 
 from functools import cached_property
@@ -22,7 +24,7 @@ EMPTY_BOARD = 0
 PLY_SHIFT = 2 * MAX_CELLS
 _ONE_PLY = 1 << PLY_SHIFT
 _MARKS = (1 << MAX_CELLS) - 1
-# Up to here, working out every position's answer beforehand takes only milliseconds.
+# On boards of up to this many cells, a table of all positions takes only milliseconds to build.
 _MAX_TABULATED_CELLS = 9
 
 
@@ -32,15 +34,18 @@ def ply(keys: Ints) -> Ints:
 
 
 def mover(keys: Ints) -> Ints:
+    """The side whose turn it is."""
     return (keys >> PLY_SHIFT) & 1
 
 
 def occupied(keys: Ints) -> Ints:
+    """The set of cells that hold a mark of either player."""
     marks: Ints = (keys | (keys >> MAX_CELLS)) & _MARKS
     return marks
 
 
 def pack(first_marks: int | Array, second_marks: int | Array) -> Array:
+    """The key of the position in which the two players have these sets of marks."""
     moves_made: Array = np.bitwise_count(first_marks | second_marks).astype(np.int64)
     return first_marks | (second_marks << MAX_CELLS) | (moves_made << PLY_SHIFT)
 
@@ -54,6 +59,8 @@ def cells_in(bits: int) -> tuple[int, ...]:
 
 
 class Rules:
+    """The rules of one variant on one board, with the look-up tables that make them fast."""
+
     def __init__(self, variant: Variant, rows: int, cols: int, line: int) -> None:
         self.variant = variant
         self.rows, self.cols, self.cells = rows, cols, rows * cols
@@ -68,7 +75,8 @@ class Rules:
             if row + (line - 1) * down < rows and 0 <= col + (line - 1) * right < cols
         )
         self._all_cells = (1 << self.cells) - 1
-        self.every_mark = self._all_cells | (self._all_cells << MAX_CELLS)  # both players', in every cell
+        # The bits of both players' marks, in every cell.
+        self.every_mark = self._all_cells | (self._all_cells << MAX_CELLS)
         self._side_shift = 0 if variant.shared_marks else MAX_CELLS
 
     def marks(self, keys: Ints, side: int | Ints) -> Ints:
@@ -76,11 +84,12 @@ class Rules:
         return (keys >> (side * self._side_shift)) & _MARKS
 
     def free(self, keys: Ints) -> Ints:
+        """The set of empty cells."""
         cells: Ints = self._all_cells & ~(keys | (keys >> MAX_CELLS))
         return cells
 
     def play(self, keys: Ints, cells: int | Ints) -> Ints:
-        """The position after a move. It means nothing if the cell was taken."""
+        """The key after a move. The move is not checked, so the result means nothing if the cell was taken."""
         new_mark = 1 << (cells + mover(keys) * self._side_shift)
         after: Ints = (keys + _ONE_PLY) | new_mark
         return after
@@ -106,7 +115,7 @@ class Rules:
         return planes
 
     def mask(self, key: int) -> Array:
-        """As `masks`, but faster for one key. It is a row of a table, so copy it."""
+        """As `masks`, but faster for one key. The result is a row of a shared table, so copy it before changing it."""
         row: Array = self._rows[self.free(key)]
         return row
 
@@ -125,11 +134,11 @@ class Rules:
         return keys
 
     def unpack(self, bits: int | Array) -> Array:
-        """Sets of cells, from bits to int8 rows."""
+        """Turn sets of cells into int8 rows that have 1 for each cell in the set."""
         return np.asarray(self._rows.take(bits, axis=0))
 
     def bits(self, rows: Array) -> Array:
-        """Sets of cells, from rows of flags to bits."""
+        """Turn rows that have a flag for each cell into sets of cells. This undoes `unpack`."""
         return np.asarray(rows @ (1 << self.every_cell))
 
     @cached_property
@@ -147,12 +156,19 @@ class Rules:
 
     @cached_property
     def can_end_a_game(self) -> Array:
-        """For every set of marks, whether one of them can have been the last move: without it there is no line."""
+        """For every set of marks, whether a player can hold it just after moving.
+
+        Play stops at the first line, so there must be one mark, the last to be made, without which the set holds no
+        line.
+        """
         sets = np.arange(1 << self.cells)
         return np.asarray(~np.all([self.has_line[sets & ~(1 << cell)] for cell in range(self.cells)], axis=0))
 
     def can_arise(self, keys: Array) -> Array:
-        """For boards with the right number of each player's marks: whether play stopped at the first line."""
+        """Whether a game can reach each board, which must already have the right number of each player's marks.
+
+        A board cannot arise if play must have gone on after a line was completed.
+        """
         side = mover(keys)
         movers_line = False if self.variant.shared_marks else self.has_line.take(self.marks(keys, side))
         return np.asarray(self.can_end_a_game.take(self.marks(keys, 1 - side)) & ~np.asarray(movers_line))

@@ -3,7 +3,7 @@
 from ttt_envs.errors import one_of
 
 SEATS = ("first", "second")
-AGENTS = ("player_1", "player_2")  # PettingZoo's names for them
+AGENTS = ("player_1", "player_2")  # the names of the two players in PettingZoo
 
 
 def side_of(seat: str) -> int:
@@ -11,5 +11,5 @@ def side_of(seat: str) -> int:
 
 
 def sides_of(seat: str) -> tuple[int, ...]:
-    """For where a seat may also be "both", or "random", which there means the same."""
+    """The sides that a seat stands for: one for "first" or "second", and both for "both" or "random"."""
     return (side_of(seat),) if one_of("seat", seat, (*SEATS, "both", "random")) in SEATS else (0, 1)

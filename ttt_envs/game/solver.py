@@ -9,15 +9,19 @@ from ttt_envs.game.ranking import Ranking, ranking
 from ttt_envs.game.rules import MAX_CELLS, Array, Rules
 
 _POSITIONS_AT_ONCE = 1 << 15
-# A move is recorded as one bit: in the high half of a word if it wins, and in the low half if it draws.
-_FLAGS_BY_CHILDS_VALUE = np.array([1, 0, 1 << MAX_CELLS], dtype=np.uint32)  # for 0, +1 and -1
+# A position's good moves are the bits of one uint32: winning moves in the high half, and drawing moves in the low half.
+# This table gives the bit for cell 0, which is then shifted to the cell that is played.
+# Indexed by the value of the position after the move, for the opponent: 0, +1 or -1.
+_FLAGS_BY_CHILDS_VALUE = np.array([1, 0, 1 << MAX_CELLS], dtype=np.uint32)
 
 
 @dataclass(frozen=True)
 class Solution:
+    """The solved game. Both arrays are indexed by a position's place, which `ranking.py` defines."""
+
     ranking: Ranking
-    values: Array  # by place, for the mover
-    best_moves: Array  # by place, the legal moves that keep the value, as bits
+    values: Array  # each position's value for its mover
+    best_moves: Array  # the legal moves that keep each position's value, as bits
 
     def values_of(self, keys: Array) -> Array:
         return self.values.take(self.ranking.places(keys))
@@ -48,7 +52,11 @@ def solve(rules: Rules) -> Solution:
 
 
 def _good_moves(rules: Rules, solution: Solution, ply: int) -> Array:
-    """Each position's winning and drawing moves. A move is a gather of rows, and then a gather of columns."""
+    """For each position of a ply, its winning and drawing moves as bits. The next ply must be solved already.
+
+    Playing a cell takes each row of this ply's matrix to one row of the next ply's, and each column to one column. So
+    two `take` calls find the values after that move for many positions at once.
+    """
     places, sets = solution.ranking, solution.ranking.sets[ply]
     good_moves = np.zeros((len(sets), len(places.patterns[ply])), dtype=np.uint32)
     if ply == rules.cells:

@@ -1,4 +1,8 @@
-"""Turns and reflections of the board, which change nothing about a game."""
+"""Rotations and reflections of the board, which do not change a position's value.
+
+An "image" is a position after one of these symmetries. To give all images of a position one canonical form, each is
+written as a number, with the mover's marks above the other player's, and the "least image" has the smallest.
+"""
 
 from functools import cache, cached_property
 
@@ -22,7 +26,7 @@ class Symmetries:
         self._moved = np.stack([rules.bits(every_set[:, source]) for source in self.sources], axis=1)
 
     def canonical(self, observations: Array) -> tuple[Array, Array]:
-        """Each observation's least image, and for each cell of that image the original's cell."""
+        """Each observation's least image, and for each cell of the image, the matching cell of the observation."""
         rules = self._rules
         planes = observations.reshape(len(observations), rules.cells, 2)
         own, other = (self._moved.take(rules.bits(planes[..., plane]), axis=0) for plane in (0, 1))
@@ -31,19 +35,19 @@ class Symmetries:
         return planes.reshape(-1, 2).take(flat_sources, axis=0).reshape(observations.shape), sources
 
     def canonical_keys(self, keys: Array) -> tuple[Array, Array]:
-        """The same for keys, as their movers see them."""
+        """As `canonical`, but for keys: the key of each least image, and the original cell for each of its cells."""
         least, images = self.least_keys(keys)
         return least, self.sources.take(images, axis=0)
 
     def least_keys(self, keys: Array) -> tuple[Array, Array]:
-        """The key of each position's least image, and which image that is."""
+        """The key of each position's least image, and the index in `sources` of the symmetry that gives it."""
         numbers, images = self._least_images(keys)
         own, other = numbers >> MAX_CELLS, numbers & ((1 << MAX_CELLS) - 1)
         second_sees_own = (mover(keys) == 1) & (not self._rules.variant.shared_marks)
         return pack(np.where(second_sees_own, other, own), np.where(second_sees_own, own, other)), images
 
     def _least_images(self, keys: Array) -> tuple[Array, Array]:
-        """Each key's least image as one number, the mover's marks above the other's, and which image that is."""
+        """The number of each key's least image, and the index of the symmetry that gives it."""
         own = self._rules.marks(keys, mover(keys))
         other = occupied(keys) ^ own
         least = np.full(len(keys), np.iinfo(np.int64).max)
@@ -52,12 +56,15 @@ class Symmetries:
         return least >> _IMAGE_BITS, least & ((1 << _IMAGE_BITS) - 1)
 
     def moved_back(self, cells: Array, images: Array) -> Array:
-        """Sets of cells, as bits, from those images to the original boards."""
+        """Map sets of cells, as bits, from images back to the original boards. `images` comes from `least_keys`."""
         return np.asarray(self._originals[images, cells])
 
     @cached_property
     def _parts_of_numbers(self) -> tuple[Array, Array]:
-        """By image. Its own number goes last, so that one minimum finds the least image and says which it is."""
+        """For each symmetry, what a set of the mover's marks, and of the other marks, adds to an image's number.
+
+        The symmetry's index goes in the lowest bits, so that one minimum finds both the least image and its symmetry.
+        """
         moved, images = np.ascontiguousarray(self._moved.T), np.arange(len(self.sources))[:, None]
         return moved << (MAX_CELLS + _IMAGE_BITS), (moved << _IMAGE_BITS) | images
 

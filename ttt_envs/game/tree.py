@@ -6,10 +6,10 @@ from ttt_envs.errors import NotExactError
 from ttt_envs.game.graph import Graph, MoveFilter
 from ttt_envs.game.rules import EMPTY_BOARD, Array, Rules
 
-_MOST_CELLS = 12  # one deterministic player has at most 46,080 games there, and over 10 million on 16 cells
-_MOST_NODES = 600_000  # every game on 3x3 makes 549,946
+_MOST_CELLS = 12  # a deterministic player has at most 46,080 games on 12 cells, but over 10 million on 16
+_MOST_NODES = 600_000  # the tree of all games on 3x3 has 549,946 nodes
 _BITS_PER_MOVE = 4
-_NO_MOVES = 1  # a leading bit, so that longer games have larger ids
+_NO_MOVES = 1  # the root's id; this leading bit makes the ids of longer games larger
 
 
 class GameTree(Graph):

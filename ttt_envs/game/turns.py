@@ -14,6 +14,8 @@ MoveLists: TypeAlias = Sequence[tuple[int, ...]] | None
 
 @dataclass(frozen=True)
 class Turns:
+    """A batch of positions in which a policy must choose a move. Every array has one row for each position."""
+
     game: Game
     keys: Array
     observations: Array  # as each mover sees the board
@@ -34,7 +36,7 @@ class Turns:
         return Turns(self.game, self.keys[rows], self.observations[rows], self.masks[rows], move_lists)
 
     def place(self, row: int) -> str:
-        """One of the turns, in words for a message."""
+        """The position in one row, in words for an error message."""
         board = position_at(self.game, self.keys[row]).board
         moves = self.move_lists[row] if self.move_lists else ()
         return f"position {board!r}" + (f" (after {','.join(map(str, moves))})" if moves else "")

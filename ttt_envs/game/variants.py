@@ -10,9 +10,9 @@ from ttt_envs.errors import InputError, unknown
 @dataclass(frozen=True)
 class Variant:
     title: str
-    shared_marks: bool
+    shared_marks: bool  # both players play X
     line_reward: int  # paid to whoever completes a line
-    rule: str
+    rule: str  # in words, with `{line}` for the length of a line
 
 
 VARIANTS = {
