@@ -25,7 +25,7 @@ FIRST, SECOND = AGENTS
 
 
 class _Node:
-    """A position with all that a turn reads from it, worked out once."""
+    """A position with its observations, its mask and the nodes after its moves, cached so that a step is quick."""
 
     __slots__ = ("boards", "children", "form", "is_over", "mask", "position")
 
@@ -37,7 +37,7 @@ class _Node:
 
     def child(self, cell: int) -> "_Node":
         node = _node(self.form, self.position.play(cell))
-        if self.form.game.rules.tabulated:  # on a larger board, links would keep millions of nodes alive
+        if self.form.game.rules.tabulated:  # on a larger board, these links would keep millions of nodes in memory
             self.children[cell] = node
         return node
 
@@ -51,7 +51,11 @@ def _node(form: ObservationFormat, position: Position) -> _Node:
 
 
 class TicTacToeAECEnv(FixedArguments, AECEnv[str, Any, Any]):
-    """Made by `env`. It checks its own input and order of calls: wrappers would cost more than the game does."""
+    """The turn-based environment. Made by `ttt_envs.env`.
+
+    The class checks actions and the order of calls itself, because PettingZoo's wrappers for those checks would take
+    longer than the game does.
+    """
 
     def __init__(
         self, form: ObservationFormat, render_mode: str | None, illegal: str, agents: tuple[str, ...] = AGENTS
@@ -80,7 +84,7 @@ class TicTacToeAECEnv(FixedArguments, AECEnv[str, Any, Any]):
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        """With no opponent the game has no chance in it, so `seed` changes nothing."""
+        """Begin a game. Without an opponent nothing in the game is random, so `seed` changes nothing."""
         self._set_up(start_history(self.game, options) if options else None)
         if self.render_mode == "human":
             self.render()
@@ -89,7 +93,8 @@ class TicTacToeAECEnv(FixedArguments, AECEnv[str, Any, Any]):
         if not self._playing or self.truncations[agent := self.agent_selection] or self.terminations[agent]:
             self._remove_finished_agent(action)
             return
-        # The usual case is a move that has been made here before. A float or a bool would find it too, hence `type`.
+        # Usually this move has been played from this position before, so its node is cached. The type is checked
+        # because 1.0 and True would also find the entry for cell 1, and they must be refused.
         node = self._node.children.get(action) if type(action) is int else None
         if node is None:
             self._try(action)
@@ -112,7 +117,7 @@ class TicTacToeAECEnv(FixedArguments, AECEnv[str, Any, Any]):
         if not self.agents:
             raise InputError(NO_GAME)
         agent, seen = self.agent_selection, None
-        if observe:  # as `observe` does, but without a further call and its checks
+        if observe:  # repeats `self.observe`, to save a call and its checks on every turn
             mask = self._node.mask if self._playing else self._no_moves
             seen = {"observation": self._node.boards[agent].copy(), "action_mask": mask.copy()}
         return (
@@ -126,7 +131,8 @@ class TicTacToeAECEnv(FixedArguments, AECEnv[str, Any, Any]):
     def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:  # type: ignore[override]
         if not hasattr(self, "agent_selection"):
             raise InputError("Call reset() before agent_iter().")
-        turns = repeat(None) if max_iter >= sys.maxsize else repeat(None, max_iter)  # counting down would be slower
+        # An endless `repeat` is faster than one that counts.
+        turns = repeat(None) if max_iter >= sys.maxsize else repeat(None, max_iter)
         for _ in turns:
             if not self.agents:
                 return
@@ -156,6 +162,7 @@ class TicTacToeAECEnv(FixedArguments, AECEnv[str, Any, Any]):
         self.infos = {FIRST: {"winner": 0, "forfeited": False}, SECOND: {"winner": 0, "forfeited": False}}
 
     def _try(self, action: Any) -> None:
+        """Play the action. A taken cell forfeits the game, or raises an error with `illegal="raise"`."""
         cell = as_cell(action, self.game.cells)
         if cell in self._node.position.legal_moves or self._raise_on_illegal:
             self._node = self._node.children.get(cell) or self._node.child(cell)
@@ -178,11 +185,13 @@ class TicTacToeAECEnv(FixedArguments, AECEnv[str, Any, Any]):
         }
 
     def _remove_finished_agent(self, action: Any) -> None:
+        """Handle the `step(None)` by which each agent leaves a finished game in PettingZoo."""
         if not self.agents:
             raise InputError(NO_GAME)
         if action is not None:
             raise InputError(f"The game is over, so the only action is None, not {action!r}.")
-        # PettingZoo's `_was_dead_step` allows for agents that play on, which makes it slower.
+        # This replaces PettingZoo's `_was_dead_step`, which is slower because it allows for games in which the other
+        # agents play on.
         agent, self._playing = self.agent_selection, False
         del self.rewards[agent], self._cumulative_rewards[agent]
         del self.terminations[agent], self.truncations[agent], self.infos[agent]
@@ -190,7 +199,8 @@ class TicTacToeAECEnv(FixedArguments, AECEnv[str, Any, Any]):
         if self.agents:
             self.agent_selection = last = self.agents[0]
             self.rewards[last] = 0.0
-            self.truncations[last] = not self.terminations[last] or self.truncations[last]  # no one plays on alone
+            # If a wrapper ended the game for one agent only, truncate the other, who cannot play alone.
+            self.truncations[last] = not self.terminations[last] or self.truncations[last]
 
 
 @lru_cache(1 << 14)

@@ -20,7 +20,7 @@ def raises_on_illegal(illegal: str) -> bool:
 
 
 def start_history(game: Game, options: Mapping[str, Any] | None) -> History | None:
-    """The start that reset options ask for, if any. Other keys are ignored, as PettingZoo requires."""
+    """The game so far, if reset's options hold "moves" or "board". Other keys are ignored, as PettingZoo requires."""
     moves, board = (options.get("moves"), options.get("board")) if options else (None, None)
     if moves is None and board is None:
         return None
@@ -31,7 +31,7 @@ def start_history(game: Game, options: Mapping[str, Any] | None) -> History | No
 
 
 def learners_side_at(start: Position, seat: str) -> int:
-    """A game that begins from a position must have the learner to move."""
+    """The learner's side in a game that begins at `start`. It is an error if the learner is not to move there."""
     side = start.to_move - 1
     if side not in sides_of(seat):
         raise InputError(
@@ -42,7 +42,11 @@ def learners_side_at(start: Position, seat: str) -> int:
 
 
 def refuse_mistyped(function: Callable[..., Any], mistyped: Mapping[str, object]) -> None:
-    """Python's own words come first, because TorchRL looks for them before it tries again without an argument."""
+    """Raise a TypeError for an unknown keyword argument, and suggest the nearest known one.
+
+    The message begins with Python's own wording, because TorchRL looks for that wording before it tries again without
+    the argument.
+    """
     known = [name for name in inspect.signature(function).parameters if name != "mistyped"]
     for name in mistyped:
         advice = choices_for(name, known)

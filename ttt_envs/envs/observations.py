@@ -23,10 +23,12 @@ class ObservationFormat:
 
     @cached_property
     def is_plain(self) -> bool:
+        """Whether this is the format in which the rules give boards, so that nothing needs converting."""
         return self.layout == PLANES and self.dtype == "int8"
 
     @classmethod
     def of(cls, game: Game, layout: str | None, dtype: Any) -> Self:
+        """The format for a user's `layout` and `dtype` arguments, which are checked here."""
         chosen = as_layout(layout or "planes")
         if not isinstance(chosen, NumericLayout):
             raise InputError(f"An environment takes a numeric layout, not {chosen.name}: {', '.join(NUMERIC_LAYOUTS)}.")

@@ -17,10 +17,10 @@ Infos = dict[str, dict[str, Any]]
 
 
 class TicTacToeParallelEnv(FixedArguments, ParallelEnv[str, Observation, Any]):
-    """Made by `parallel_env`. Only the mover's action counts.
+    """Made by `ttt_envs.parallel_env`. Only the action of the player to move counts.
 
-    PettingZoo's own converter names the mover in a string, which is missing after a reset and stale at
-    the end. Here `info["to_move"]` is always present, and a number.
+    PettingZoo's own converter from AEC is not used, because its info about the mover is missing after a reset and out
+    of date at the end of a game. Here `info["to_move"]` is always present, and is 1 or 2.
     """
 
     def __init__(self, turns: TicTacToeAECEnv) -> None:

@@ -30,10 +30,10 @@ def env(
     :param render_mode: "human", "rgb_array", "ansi" or None
     :param illegal: "forfeit" makes a taken cell lose the game, and "raise" makes it an error
     :param rows: rows of the board, in place of the game's
-    :param cols: columns of the board, likewise
-    :param line: how many marks make a line, likewise
-    :param opponent: a name or a policy that takes one seat, which leaves the learner's as the only agent
-    :param seat: with an opponent, the learner's: "first", "second" (the default), or "random" for either
+    :param cols: columns of the board, in place of the game's
+    :param line: how many marks make a line, in place of the game's
+    :param opponent: a name or a policy that plays one seat, so that the learner is the only agent
+    :param seat: with an opponent, the learner's seat: "first", "second" (the default), or "random" for either
     :param noise: the chance that an opponent's move is random
     :param layout: how a board is shown: "planes", "channels", "signed", "digits" or "one-hot", perhaps with "-fixed"
         or "-grid"
@@ -67,10 +67,10 @@ def parallel_env(
     :param render_mode: "human", "rgb_array", "ansi" or None
     :param illegal: "forfeit" makes a taken cell lose the game, and "raise" makes it an error
     :param rows: rows of the board, in place of the game's
-    :param cols: columns of the board, likewise
-    :param line: how many marks make a line, likewise
-    :param opponent: a name or a policy that takes one seat, which leaves the learner's as the only agent
-    :param seat: with an opponent, the learner's: "first", "second" (the default), or "random" for either
+    :param cols: columns of the board, in place of the game's
+    :param line: how many marks make a line, in place of the game's
+    :param opponent: a name or a policy that plays one seat, so that the learner is the only agent
+    :param seat: with an opponent, the learner's seat: "first", "second" (the default), or "random" for either
     :param noise: the chance that an opponent's move is random
     :param layout: how a board is shown: "planes", "channels", "signed", "digits" or "one-hot", perhaps with "-fixed"
         or "-grid"

@@ -1,4 +1,4 @@
-"""The PettingZoo environment with an opponent in one seat, so that its only agent is the learner's."""
+"""The PettingZoo environment with an opponent in one seat, so that the learner is its only agent."""
 
 from functools import cached_property
 from typing import Any
@@ -15,7 +15,7 @@ from ttt_envs.policies.protocol import GamePolicy
 
 
 class ScriptedSeatEnv(TicTacToeAECEnv):
-    """A step is the learner's move and the reply."""
+    """An AEC environment in which a step is the learner's move and the opponent's reply."""
 
     def __init__(
         self, form: ObservationFormat, render_mode: str | None, illegal: str, opponent: Any, seat: str, noise: float
@@ -29,7 +29,7 @@ class ScriptedSeatEnv(TicTacToeAECEnv):
 
     @cached_property
     def _rng(self) -> np.random.Generator:
-        """Made at its first use, as in Gymnasium, so that copies of a new environment play different games."""
+        """The generator is made at its first use, as in Gymnasium, so that copies of a new environment differ."""
         return np.random.default_rng()
 
     def set_opponent(self, policy: Any) -> None:
@@ -62,7 +62,8 @@ class ScriptedSeatEnv(TicTacToeAECEnv):
         if not (self._node.is_over or self._forfeited):
             try:
                 self._reply()
-            except BaseException:  # a step that raises leaves the game as it was
+            # If the opponent raises, take back the learner's move, so that the step can be tried again.
+            except BaseException:
                 self._node, self._moves = before
                 raise
         if self._node.is_over or self._forfeited:
@@ -73,6 +74,7 @@ class ScriptedSeatEnv(TicTacToeAECEnv):
         self._try(self._opponent.move(self._history().completed(), self._rng, self._noise))
 
     def _leave_only(self, agent: str) -> None:
+        """Make `agent` the only agent, by removing the opponent's entries that the base class has made."""
         self.agents, self.agent_selection = [agent], agent
         for figures in (self.rewards, self._cumulative_rewards, self.terminations, self.truncations, self.infos):
             figures.pop(AGENTS[1 - AGENTS.index(agent)], None)

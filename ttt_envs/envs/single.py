@@ -20,14 +20,18 @@ from ttt_envs.game.position import as_cell
 from ttt_envs.game.rules import MAX_CELLS, Array
 
 _WHOLE_NUMBERS = (np.int64, int)
-_CELLS = {cell: cell for cell in range(MAX_CELLS)}  # a look-up checks and converts a numpy integer in one go
+# One look-up both checks the range of a numpy integer and converts it to an int.
+_CELLS = {cell: cell for cell in range(MAX_CELLS)}
 
 StepResult = tuple[Array, Array, float, bool, dict[str, Any]]
 
 
 @cache
 def _step_results(form: ObservationFormat) -> Callable[[int], StepResult]:
-    """From a state to its board, mask, reward, whether it is finished, and its info. All are shared, so copy them."""
+    """A function from a state to its board, its mask, its reward, whether the game is over, and its info.
+
+    The results may be cached and shared between environments, so copy the arrays and the info before returning them.
+    """
     read = states_of(form.game)
 
     def result(state: int) -> StepResult:
@@ -50,13 +54,13 @@ class TicTacToeEnv(FixedArguments, gym.Env[Array, Any]):
     :param game: a `Game`, or a variant's name
     :param render_mode: "human", "rgb_array", "ansi" or None
     :param opponent: a name or a policy; by default "paper" on 3x3 and "perfect" elsewhere
-    :param seat: the learner's: "first", "second", "random" for either, or "both" to make every move
+    :param seat: the learner's seat: "first", "second", "random" for either, or "both" to make every move
     :param noise: the chance that an opponent's move is random
     :param exploring_starts: the chance that a game begins in a random position
     :param illegal: "forfeit" makes a taken cell lose the game, and "raise" makes it an error
     :param rows: rows of the board, in place of the game's
-    :param cols: columns of the board, likewise
-    :param line: how many marks make a line, likewise
+    :param cols: columns of the board, in place of the game's
+    :param line: how many marks make a line, in place of the game's
     :param layout: how a board is shown: "planes", "channels", "signed", "digits" or "one-hot", perhaps with "-fixed"
         or "-grid"
     :param dtype: the boards' type, such as "float32"
@@ -100,7 +104,8 @@ class TicTacToeEnv(FixedArguments, gym.Env[Array, Any]):
         self._result_of = _step_results(self._form)
         self._state: int | None = None
         self._is_over = True
-        # While this is set, the game is stepped in plain Python and the batch stands idle. The games are the same.
+        # While `_quick_reply` is set, `step` plays in plain Python and bypasses the batch, because numpy is slow for a
+        # single game. Both ways give the same games for the same seed.
         self._quick_reply: ReplyToOne | None = None
         self._opponent_changed = True
 
@@ -171,7 +176,7 @@ class TicTacToeEnv(FixedArguments, gym.Env[Array, Any]):
         self._batch.viewer.close()
 
     def __getstate__(self) -> dict[str, Any]:
-        """Without the shared tables, which a copy finds again."""
+        """Leave out `_result_of`, a local function that cannot be pickled. `__setstate__` looks it up again."""
         return vars(self) | {"_result_of": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:

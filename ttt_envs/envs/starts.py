@@ -15,6 +15,8 @@ _SIDES = {"first": (0,), "second": (1,), "random": (0, 1), "both": (BOTH_SIDES,)
 
 
 class Starts:
+    """Draws the first state of each game, as the arguments `seat` and `exploring_starts` ask."""
+
     def __init__(self, states: States, seat: str, exploring: float) -> None:
         self._states = states
         self.seat = one_of("seat", seat, _SIDES)
@@ -22,11 +24,11 @@ class Starts:
         self._sides = np.array(_SIDES[seat])
         self._empty_boards = states.at(np.array([EMPTY_BOARD]), self._sides)
         self.opponent_may_open = 1 in _SIDES[seat]
-        # The one state in which every game begins, if there is no chance in it.
+        # The state in which every game begins, or None if the seat or the starting position is random.
         self.only = int(self._empty_boards[0]) if len(self._sides) == 1 and not self._exploring else None
 
     def draw(self, count: int, rng: np.random.Generator) -> Array:
-        """First states, before any opening move by the opponent."""
+        """The first states of `count` new games, before any opening move by the opponent."""
         if self.only is not None:
             return np.full(count, self.only)
         seats = rng.integers(len(self._sides), size=count)
@@ -40,7 +42,7 @@ class Starts:
         return starts
 
     def play_or_restart(self, states: Array, cells: Array, finished: Array, rng: np.random.Generator) -> Array:
-        """The states after the learner's moves, with first states in place of the `finished` games."""
+        """The states after the learner's moves. Each `finished` game ignores its move, and gets a first state."""
         if self.only is not None:
             return self._states.play(states, cells, self.only)
         moved, places = self._states.play(states, cells), finished.nonzero()[0]
@@ -49,11 +51,13 @@ class Starts:
         return moved
 
     def at(self, position: Position) -> int:
+        """The first state of a game that begins at a position which the user gave to `reset`."""
         side = BOTH_SIDES if self.seat == "both" else learners_side_at(position, self.seat)
         return int(self._states.at(np.array([key_of(position)]), side)[0])
 
 
 @cache
 def _turn_keys(rules: Rules, side: int) -> Array:
+    """The keys of all unfinished positions in which this side moves. Exploring starts are drawn from these."""
     graph = full_graph(rules)
     return graph.keys[np.flatnonzero(~graph.finished) if side == BOTH_SIDES else graph.turns(side)]

@@ -1,8 +1,11 @@
 """The states of a learner's game, and all that an environment reads from them.
 
-A state is a position, the learner's seat, and whether the mover has forfeited. `States` packs those into one integer,
-and serves any board. On a small board, `NumberedStates` applies that class to every state beforehand, so that a step
-costs a few table look-ups. Each also steps one game in plain Python, which for a lone game is far faster than numpy.
+A state is a position, the learner's side, and whether the mover has forfeited. `States` packs the three into one
+integer, and works on any board. On a small board, `NumberedStates` computes the answers of `States` for every state
+beforehand, so that a step costs a few table look-ups.
+
+Most methods take an array of states. The methods whose names end in `_one` take a single state and avoid numpy where
+they can, which is far faster for one game.
 """
 
 from collections.abc import Callable
@@ -17,15 +20,17 @@ from ttt_envs.game.game import Game
 from ttt_envs.game.graph import full_graph
 from ttt_envs.game.rules import PLY_SHIFT, Array, mover
 
-BOTH_SIDES = 2  # in place of the learner's side: it moves for both
+BOTH_SIDES = 2  # the learner's side when the learner moves for both players
 
-# A packed state is a key with more bits above its ply. The ply and those bits are its "situation", and settle all
-# but what the board looks like.
+# A packed state is a key (see `game/rules.py`) with more bits above its ply: two flags, and then the learner's side.
+# The ply and these bits together are the state's "situation". The situation alone determines the reward, the winner and
+# the rest of `StepInfo`, so a small table indexed by situation holds them for any board.
 _LINE = 1 << (PLY_SHIFT + 5)  # the last move made a line
-_FORFEIT = _LINE << 1
+_FORFEIT = _LINE << 1  # the mover chose a taken cell
 _LEARNER_SHIFT = PLY_SHIFT + 7
 _SITUATIONS = (BOTH_SIDES + 1) << (_LEARNER_SHIFT - PLY_SHIFT)
 
+# The attributes of `States` that are functions from an array of states to an array with one row for each state.
 _LOOKUPS = (
     "rewards",
     "finished",
@@ -43,17 +48,19 @@ Lookup = Callable[[Array], Array]
 
 
 class StepInfo(NamedTuple):
-    """What a step reports besides the board and the mask. A state's situation settles it."""
+    """What a step reports besides the board and the mask. All states of one situation have the same `StepInfo`."""
 
     reward: float
     finished: bool
     winner: int
-    observer: int  # 1 or 2
+    observer: int  # the player, 1 or 2, from whose side the board is shown
     learner_forfeited: bool
     awaits_opponent: bool
 
 
 class States:
+    """Plays moves on packed states, and reads observations, masks, rewards and the rest from them."""
+
     def __init__(self, game: Game) -> None:
         self.game, self._rules = game, game.rules
         situations = np.arange(_SITUATIONS) << PLY_SHIFT
@@ -63,7 +70,7 @@ class States:
             partial(_by_situation, column) for column in columns
         )
         self._is_finished, self._observing_side = columns[1], columns[3] - 1
-        # All ones after the end, so that a masked softmax stays finite.
+        # After the end of a game the mask is all ones, so that a masked softmax stays finite.
         self._cells_shown_as_free = self._is_finished * self._rules.free(0)
         self._line_flags = self._rules.has_line * _LINE
         self._line_flag_of = self._line_flags.data
@@ -89,17 +96,17 @@ class States:
         return np.where(_by_situation(self._is_finished, states), states if restart is None else restart, moved)
 
     def play_legal(self, states: Array, cells: Array) -> Array:
-        """The same for empty cells in unfinished games."""
+        """As `play`, but faster, because every cell must be empty and every game unfinished."""
         after = self._rules.play(states, cells)
         after |= self._line_flags.take(self._rules.marks(after, mover(states)))
         return after
 
     def boards(self, form: ObservationFormat) -> Lookup:
-        """Observations in an environment's layout and type."""
+        """A function from states to their observations, in an environment's layout and dtype."""
         return self.observations if form.is_plain else partial(self._boards, form)
 
     def play_one(self, state: int, cell: int) -> int:
-        """For a game that is not finished."""
+        """As `play`, for one state, whose game must not be finished."""
         if state & self._marks_in[cell]:
             return int(States.play(self, np.array(state), np.array(cell)))
         side = (state >> PLY_SHIFT) & 1
@@ -113,7 +120,7 @@ class States:
         return self._step_infos[state >> PLY_SHIFT]
 
     def arrays_of_one(self, form: ObservationFormat, state: int) -> tuple[Array, Array]:
-        """Its board and mask. They may be parts of tables."""
+        """The board and the mask of one state. They may be views of shared tables, so copy them before any change."""
         step_info = self._step_infos[state >> PLY_SHIFT]
         board = self._rules.observation(state, step_info.observer - 1)
         if not form.is_plain:
@@ -124,11 +131,16 @@ class States:
         return states_of, (self.game,)
 
     def _step_info_by_the_rules(self, situations: Array) -> tuple[Array, ...]:
-        """The fields of `StepInfo`. A full board stands for one with a line, and an empty board for any other."""
+        """An array for each field of `StepInfo`, with an entry for each situation.
+
+        A situation has no marks, but the rules need a board. So a situation with a line is given a board full of marks,
+        and any other is given an empty board.
+        """
         rules, learner, forfeited = self._rules, situations >> _LEARNER_SHIFT, _forfeited(situations)
         keys = _keys(situations) | np.where(situations & _LINE, rules.every_mark, 0)
         finished = rules.finished(keys) | forfeited
-        # A learner who plays both sides is paid for the move just made, and observes for the next.
+        # A learner who plays both sides gets the reward of the side that just moved, and the observation of the other
+        # side.
         observer = np.where(learner == BOTH_SIDES, mover(keys) ^ forfeited, learner)
         paid_side = observer ^ (learner == BOTH_SIDES)
         rewards = first_players_rewards(rules, keys, forfeited)
@@ -152,7 +164,7 @@ class States:
 
 
 class NumberedStates(States):
-    """A state is its index among all the packed ones."""
+    """`States` for a small board. A state is an index into the sorted packed states, and every answer is a table."""
 
     def __init__(self, game: Game) -> None:
         self._plain, graph = States(game), full_graph(game.rules)
@@ -162,7 +174,7 @@ class NumberedStates(States):
         self._packed = np.sort(np.concatenate([self._plain.at(positions, side) for side in (0, 1, BOTH_SIDES)]))
         self.every_state = np.arange(len(self._packed))
         self.game, self._rules = game, game.rules
-        self._cells = np.array(game.cells)  # numpy would convert a plain number again at every step
+        self._cells = np.array(game.cells)  # an array, because numpy would convert a plain int to one at every step
         self._next: dict[int | None, Array] = {}
         for name in _LOOKUPS:
             setattr(self, name, _looked_up(getattr(self._plain, name)(self._packed)))
@@ -207,7 +219,8 @@ def states_of(game: Game) -> States:
 
 
 def _looked_up(table: Array) -> Lookup:
-    return partial(table.take, axis=0, mode="wrap")  # a state is always in range, and this mode checks it fastest
+    # A state is always in range, and "wrap" is numpy's fastest way to check an index.
+    return partial(table.take, axis=0, mode="wrap")
 
 
 def _by_situation(table: Array, packed: Array) -> Array:

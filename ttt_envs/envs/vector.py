@@ -24,20 +24,21 @@ class TicTacToeVectorEnv(FixedArguments, VectorEnv[Array, Any, Array]):
 
     :param game: a `Game`, or a variant's name
     :param num_envs: how many games
-    :param autoreset_mode: any of Gymnasium's three
+    :param autoreset_mode: any of Gymnasium's three modes: NEXT_STEP, SAME_STEP or DISABLED
     :param render_mode: "human", "rgb_array", "ansi" or None
     :param opponent: a name or a policy; by default "paper" on 3x3 and "perfect" elsewhere
-    :param seat: the learner's: "first", "second", "random" for either, or "both" to make every move
+    :param seat: the learner's seat: "first", "second", "random" for either, or "both" to make every move
     :param noise: the chance that an opponent's move is random
     :param exploring_starts: the chance that a game begins in a random position
     :param illegal: "forfeit" makes a taken cell lose the game, and "raise" makes it an error
     :param rows: rows of the board, in place of the game's
-    :param cols: columns of the board, likewise
-    :param line: how many marks make a line, likewise
+    :param cols: columns of the board, in place of the game's
+    :param line: how many marks make a line, in place of the game's
     :param layout: how a board is shown: "planes", "channels", "signed", "digits" or "one-hot", perhaps with "-fixed"
         or "-grid"
     :param dtype: the boards' type, such as "float32"
-    :param max_episode_steps: as `gym.make_vec` passes it on. A batch never truncates, so it must allow the longest game
+    :param max_episode_steps: accepted because `gym.make_vec` passes it on. This environment never truncates a game, so
+        the limit must allow the longest game
     """
 
     def __init__(
@@ -94,7 +95,7 @@ class TicTacToeVectorEnv(FixedArguments, VectorEnv[Array, Any, Array]):
     def reset(
         self, *, seed: int | Sequence[int] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, Infos]:
-        """One generator serves all games, so a list of seeds is mixed into one."""
+        """Begin new games. One generator serves all the games, so a list of seeds is combined into one seed."""
         games = (options or {}).get("reset_mask")
         if games is not None:
             games = np.asarray(games)
@@ -149,6 +150,7 @@ class TicTacToeVectorEnv(FixedArguments, VectorEnv[Array, Any, Array]):
             self._batch.viewer.close()
 
     def _restart_now(self) -> Infos:
+        """Reset the finished games, and return the infos in which SAME_STEP mode reports how they ended."""
         batch, finished = self._batch, self._finished
         final_obs = np.full(self.num_envs, None, dtype=object)
         final_obs[finished] = np.fromiter(self._boards(batch.states[finished]), final_obs.dtype)
@@ -162,7 +164,7 @@ class TicTacToeVectorEnv(FixedArguments, VectorEnv[Array, Any, Array]):
         return endings
 
     def _infos(self, states: Array, games: Array | None = None) -> Infos:
-        """Infos for the flagged games, with zeros for the rest as in Gymnasium's own vector environments."""
+        """The infos of the games that `games` flags, by default all. Other games get zeros, as in Gymnasium."""
         read = self._batch.read
         masks, winners, to_move = read.masks(states), read.winners(states), read.observers(states)
         forfeited = read.learner_forfeited(states)

@@ -1,4 +1,8 @@
-"""The environment inside a user's wrappers, when a game is played again through them."""
+"""The environment to put inside a user's wrappers, when a model that learned behind wrappers is scored.
+
+Such a model must see each position as its wrappers would show it. So the moves that lead to the position are replayed
+in this environment, and the wrappers transform the observations as they did in training.
+"""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -17,7 +21,7 @@ from ttt_envs.game.rules import Array
 
 @dataclass(frozen=True)
 class UsersWrapper:
-    """What `Options.wrapper` holds."""
+    """The user's `wrapper=` function, which wraps an environment. `Options.wrapper` holds one of these."""
 
     function: Callable[[Any], Any]
 
@@ -28,15 +32,20 @@ class UsersWrapper:
         return None if function is None else cls(function)
 
     def scripted_env(self, game: Game, layout: NumericLayout, dtype: Any) -> tuple[TicTacToeEnv, Script]:
+        """A new environment to wrap, and the script through which the caller sets the moves that it replays."""
         form = ObservationFormat(game, layout)
-        with suppress(InputError):  # a type that cannot hold this layout is the work of the wrappers
+        # If no environment offers this dtype with this layout, the wrappers must convert to it: keep int8.
+        with suppress(InputError):
             form = ObservationFormat.of(game, layout.name, dtype)
         env = _ScriptedEnv(form)
         return env, env.script
 
 
 class _ScriptedEnv(TicTacToeEnv):
-    """Both players make the script's moves, whatever the action. Once those run out, the board stays as it is."""
+    """Replays the script's moves for both players. The action given to `step` is recorded, but is not played.
+
+    Once the script's moves run out, the board stays as it is.
+    """
 
     def __init__(self, form: ObservationFormat) -> None:
         super().__init__(form.game, seat="both", layout=form.layout.name, dtype=form.dtype)
@@ -54,6 +63,7 @@ class _ScriptedEnv(TicTacToeEnv):
         return board, 0.0, False, False, info
 
     def _after(self, count: int) -> tuple[Array, dict[str, Any]]:
+        """Play up to `count` more of the script's moves, and return the observation and the info."""
         for cell in self._to_come[:count]:
             super().step(cell)
         del self._to_come[:count]
