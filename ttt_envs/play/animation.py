@@ -8,7 +8,10 @@ MARK_SECONDS, LINE_SECONDS = 0.18, 0.3
 
 
 class Animation:
-    """Of the step from one history to another. Only a move forward is animated, and not an undo or a new game."""
+    """The change from one history to the next: a new mark grows, and then a stroke runs through any line it made.
+
+    Only a move forward is animated. An undo or a new game shows at once.
+    """
 
     def __init__(self, before: History, after: History) -> None:
         self.began = time.monotonic()
@@ -18,7 +21,7 @@ class Animation:
         self.running = is_a_move
 
     def frame(self) -> tuple[float, float]:
-        """How much of the mark and of the line to draw now. It runs until it has given the whole of both."""
+        """The shares of the mark and of the line to draw now, each from 0 to 1. `running` ends when both are 1."""
         elapsed = time.monotonic() - self.began
         grown = _eased(elapsed, self._mark_seconds), _eased(elapsed - self._mark_seconds, self._line_seconds)
         self.running = grown != (1, 1)
@@ -26,7 +29,7 @@ class Animation:
 
 
 def _eased(elapsed: float, duration: float) -> float:
-    """From 0 to 1, quickly at first."""
+    """The share of an animation that is done: it rises from 0 to 1, quickly at first and then more slowly."""
     if elapsed >= duration:
         return 1.0
     return 1 - (1 - elapsed / duration) ** 2 if elapsed > 0 else 0.0

@@ -1,4 +1,4 @@
-"""Seating a person, and running a session as text or in the window. pygame is loaded only when a window opens."""
+"""Choosing a person's seat, and running a session as text or in the window. Only the window loads pygame."""
 
 import numpy as np
 
@@ -14,7 +14,7 @@ def persons_side(seat: str, rng: np.random.Generator) -> int:
 
 
 def run(session: Session, seed: int | None, alternative: str, *, text: bool = False, fullscreen: bool = False) -> None:
-    """Until the person quits. `alternative` is the advice for someone with no display."""
+    """Run a session until the person quits. If there is no display for a window, the error advises `alternative`."""
     with seeded_globals(seed):
         if text:
             play_in_terminal(session)

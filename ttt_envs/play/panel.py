@@ -1,6 +1,7 @@
 """The window's side panel: the game and its commands in one block, and the overlays and their legends in another.
 
-Everything has a fixed place, measured in ems, so only the window's size can move or shrink it.
+Every length is in ems, a unit that grows with the window. Each item has a fixed place in that unit, so nothing moves or
+shrinks unless the window is resized.
 """
 
 from collections.abc import Collection
@@ -12,14 +13,14 @@ from ttt_envs.render.pictures.overlays import OVERLAYS
 
 _BLOCK_WIDTH, _BLOCK_HEIGHT, _MARGIN = 24, 21, 1.3
 _INNER = _BLOCK_WIDTH - 2 * _MARGIN
-_LEAST_BOARD = 30  # the side of the board's area
+_LEAST_BOARD = 30  # the least width and height of the board's area
 _BUTTON_HEIGHT, _GAP, _OVERLAY_HEIGHT = 2.0, 0.4, 3.9
 _BODY, _SMALL = 0.88, 0.76
 _KEY_NAMES = {"left": "\N{LEFTWARDS ARROW}", "right": "\N{RIGHTWARDS ARROW}"}
 
 
 class Panel:
-    """Its blocks stand one above the other beside the board or, if that lets them be larger, in a row below it."""
+    """The two blocks stand one above the other beside the board, or side by side below it if they are larger there."""
 
     def __init__(self, canvas: Canvas) -> None:
         self._canvas, window = canvas, canvas.rect
@@ -37,9 +38,10 @@ class Panel:
             self._area = pygame.Rect(self.board_area.bottomleft, (window.width, window.height - self.board_area.height))
             self._game_block = pygame.Vector2(self._area.centerx - block.x, self._area.top)
             self._overlay_block = pygame.Vector2(self._area.centerx, self._area.top + 0.7 * self._em)
-        self.buttons: dict[str, pygame.Rect] = {}  # by key
+        self.buttons: dict[str, pygame.Rect] = {}  # each button's area, by the keyboard key that does the same
 
     def draw(self, session: Session, lit: Collection[str], hovered: str | None) -> None:
+        """Draw the panel. `lit` has the keys of the overlays that are on, and `hovered` the key under the mouse."""
         self._canvas.surface.fill(PAPER, self._area)
         self._draw_game(session)
         self._draw_commands(session, hovered)

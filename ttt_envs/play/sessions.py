@@ -22,17 +22,19 @@ from ttt_envs.render.match import YOU, Match, Player
 
 @dataclass(frozen=True)
 class Command:
-    key: str  # as pygame names it
+    key: str  # the keyboard key, as pygame names it
     label: str
     run: Callable[[], None]
 
 
 class Session(ABC):
+    """A series of games, and the commands that a person may give. The window and the terminal both show a session."""
+
     match: Match
-    pace: float  # seconds before a move that plays itself
-    takes_moves = False
-    notice = ""  # something that the person did not ask for, and should know
-    shown_title: str  # of `shown_policy`, in a legend
+    pace: float  # seconds that the window waits before a policy's or a script's move
+    takes_moves = False  # whether the person plays, or only watches
+    notice = ""  # tells the person of a change that they did not ask for, such as another opponent
+    shown_title: str  # what an overlay's legend calls `shown_policy`
 
     @property
     @abstractmethod
@@ -41,7 +43,7 @@ class Session(ABC):
     @property
     @abstractmethod
     def seating(self) -> str:
-        """Who plays whom."""
+        """A sentence that says who plays whom."""
 
     @property
     def tally(self) -> str:
@@ -50,7 +52,7 @@ class Session(ABC):
     @property
     @abstractmethod
     def shown_policy(self) -> GamePolicy | None:
-        """Whose probabilities the overlay shows."""
+        """The policy whose probabilities the overlay shows."""
 
     @property
     def status(self) -> str:
@@ -66,23 +68,27 @@ class Session(ABC):
 
     @property
     def takes_digits(self) -> bool:
-        """Not on a board with a cell 10, where typing it would play cell 1."""
+        """Whether a digit key plays a cell. Not on a board with a cell 10, where typing "10" would play cell 1."""
         return self.match.game.cells <= 10
 
     @property
     def wants_move(self) -> bool:
+        """Whether a policy or a script should move now."""
         return self.match.moves_by_itself
 
     def advance(self, cell: int) -> None:
+        """Play the move that a policy or a script has chosen."""
         self.match.play(cell)
 
     def offer(self, cell: int) -> None:
-        """A person's move. Nothing happens unless it is legal and theirs to make."""
+        """Play a person's move. Nothing happens unless the move is legal and it is the person's turn."""
         if self.awaits_person and cell in self.match.history.position.legal_moves:
             self.match.play(cell)
 
 
 class PlaySession(Session):
+    """A person plays against a policy."""
+
     pace = 0.4
     shown_title = "your opponent"
     takes_moves = True
@@ -91,7 +97,8 @@ class PlaySession(Session):
         self, game: Game, opponent_for: Callable[[Game], GamePolicy], side: int, rng: np.random.Generator
     ) -> None:
         self._side, self._rng = side, rng
-        # The one that was named, and then the built-in ones. Each refuses a game that it does not know.
+        # The opponents to cycle through: the one that the person named, and then the built-in ones. Each is a function
+        # from a game to a policy, and raises InputError for a game that the opponent cannot play.
         self._choices: list[Callable[[Game], GamePolicy]] = [cache(opponent_for)]
         self._opponent = self._choices[0](game)
         self._choices += [partial(make_policy, name) for name in NAMES if name != _built_in_name(self._opponent)]
@@ -162,7 +169,10 @@ class PlaySession(Session):
         self.new_game()
 
     def next_opponent(self) -> None:
-        """The next that knows this game. Several of the built-in ones know every game."""
+        """Change to the next opponent that can play this game.
+
+        The loop always ends, because several of the built-in opponents can play every game.
+        """
         before = self._opponent
         while self._opponent is before:
             self._choice = (self._choice + 1) % len(self._choices)
@@ -177,8 +187,11 @@ class PlaySession(Session):
         self.match = Match(self._opponent.game, players, self._rng)
 
     def _result(self) -> Counter[str]:
+        """The current game's part in the tally, which is empty until the game is over."""
         history = self.match.history
-        return Counter([{0: "drawn", self._side + 1: "won"}.get(history.winner, "lost")] * history.over)
+        if not history.over:
+            return Counter()
+        return Counter([{0: "drawn", self._side + 1: "won"}.get(history.winner, "lost")])
 
 
 class PeopleSession(Session):
@@ -212,6 +225,8 @@ class PeopleSession(Session):
 
 
 class WatchSession(Session):
+    """A person watches policies or a script play, and may pause, step or go back."""
+
     shown_title = "the mover"
 
     def __init__(self, new_match: Callable[[], Match]) -> None:

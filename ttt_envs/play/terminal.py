@@ -6,7 +6,7 @@ from ttt_envs.render.text.boards import board_lines, side_by_side
 
 
 def play_in_terminal(session: Session) -> None:
-    """Until the person quits or the input ends."""
+    """Show the boards and read moves and commands, until the person quits or the input ends."""
     keys = ", ".join(f"{command.key} {command.label}" for command in session.commands)
     say(f"Type a cell's number, or a command:\n{keys}, q quit.")
     match = None
@@ -26,14 +26,16 @@ def play_in_terminal(session: Session) -> None:
 def _show(session: Session) -> None:
     history = session.match.history
     numbers = {cell: str(cell) if mark == "." else "" for cell, mark in enumerate(history.position.board)}
-    boards = [board_lines(history.position)] + [board_lines(history.position, numbers)] * (not history.over)
+    boards = [board_lines(history.position)]
+    if not history.over:
+        boards.append(board_lines(history.position, numbers))
     print("", *side_by_side([[line + "    " for line in board] for board in boards]), "", sep="\n")
     if history.over:
         say(". ".join([session.status, session.ending, session.tally]))
 
 
 def _obey(session: Session) -> bool:
-    """Carry out one valid instruction. False means quit."""
+    """Prompt until the person types a valid move or command, and carry it out. Return False if the person quits."""
     history, commands = session.match.history, {command.key: command.run for command in session.commands}
     cells = [] if history.over else [str(cell) for cell in history.position.legal_moves]
     while True:

@@ -20,8 +20,9 @@ from ttt_envs.render.pictures.canvas import Canvas, pygame
 from ttt_envs.render.pictures.overlays import OVERLAYS, Notes, annotate
 
 SIZE = (1040, 700)
-_BUSY_WAIT, _IDLE_WAIT = 0.015, 0.25  # seconds; the idle one bounds how long Ctrl-C takes
-_PATIENCE = 0.25  # seconds of work on the overlays before a notice; quicker work would only make it flicker
+_BUSY_WAIT, _IDLE_WAIT = 0.015, 0.25  # seconds to wait for an event; Ctrl-C is noticed only between waits
+# Seconds before the window says that it is working on the overlays; a notice for quicker work would flicker.
+_PATIENCE = 0.25
 _WORKING = "Working out the overlays. A large board takes some seconds, once."
 _NO_CHANCES = "The agent has no answer in this position, so no chances are shown."
 _AGAIN = "play again"  # a button with no key of its own
@@ -30,14 +31,19 @@ _REDRAWS = (pygame.VIDEORESIZE, pygame.WINDOWSIZECHANGED, pygame.WINDOWEXPOSED)
 
 
 class Window:
-    """Slow work, such as a policy's move or solving a large board, runs on a thread, one job at a time."""
+    """A session in a pygame window.
+
+    Slow work, such as a policy's move or solving a large board, runs on another thread, one job at a time, so that the
+    window keeps responding.
+    """
 
     def __init__(self, session: Session, size: tuple[int, int] = SIZE, fullscreen: bool = False) -> None:
         self.session, self.open = session, True
-        self._lit: set[str] = set()
+        self._lit: set[str] = set()  # the keys of the overlays that are switched on
         self._cursor: int | None = None
         self._hovered: int | str | None = None  # a cell, or a button's key
         self._windowed_size, self.fullscreen = size, fullscreen
+        # The work that is running on the other thread, and the function that will use its result.
         self._job: tuple[Future[Any], Callable[[Any], None]] | None = None
         self._notes: Notes | None = None
         self._notes_since, self._notes_notice = time.monotonic(), ""
@@ -59,7 +65,7 @@ class Window:
         return self._job is not None or self._needs_notes or self.session.wants_move or self._animation.running
 
     def tick(self) -> None:
-        """Sleep until there is something to do, then do it."""
+        """Wait briefly for events and handle them, collect or start a background job, and redraw if need be."""
         first = pygame.event.wait(math.ceil(1000 * (_BUSY_WAIT if self.busy else _IDLE_WAIT)))
         changes = [self._handle(event) for event in (first, *pygame.event.get())]
         if self._job and self._job[0].done():
@@ -82,6 +88,7 @@ class Window:
         self._notes, self._notes_since, self._notes_notice = None, time.monotonic(), ""
 
     def _start_job(self) -> None:
+        """Start working out the overlays or the next move. A result is dropped if the game has changed meanwhile."""
         session, history, lit = self.session, self._shown, set(self._lit)
 
         def make_notes(policy: GamePolicy | None) -> tuple[Notes, str]:
@@ -105,7 +112,7 @@ class Window:
             self._job = _in_background(partial(session.match.choose, history)), use_move
 
     def _handle(self, event: pygame.event.Event) -> bool:
-        """Whether the picture may have changed."""
+        """Act on one event, and return whether the picture may have changed."""
         if event.type == pygame.QUIT:
             self.open = False
         elif event.type == pygame.KEYDOWN:
@@ -197,7 +204,7 @@ class Window:
         return session.ending
 
     def _draw_offer(self, caption: str) -> pygame.Rect:
-        """The last move's caption makes room for a button."""
+        """Draw the last move's caption with a "Play again" button beside it, and return the button's area."""
         band, unit = self.layout.caption, self.layout.unit
         row = pygame.Rect(0, 0, min(band.width, max(self.layout.board.width, unit * 0.8)), band.height)
         row.center = band.center
@@ -212,7 +219,7 @@ class Window:
 
 
 def _in_background(work: Callable[[], Any]) -> Future[Any]:
-    """On a daemon thread, unlike an executor's, so that closing the window never waits for it."""
+    """Run `work` on a daemon thread. Python would wait for an executor's thread, and so delay quitting."""
     future: Future[Any] = Future()
 
     def run() -> None:
