@@ -29,7 +29,7 @@ _REASONS_BY_NAME = {paper.module_name(module): reason for module, reason in _REA
 
 
 def title_of(policy: GamePolicy) -> str:
-    """Its name within a sentence. Of a long path, the end says most."""
+    """What a sentence calls the policy. A long name is cut at the front, because the end of a path says most."""
     if isinstance(policy, RulePolicy):
         return _TITLES.get(policy.name, f"the {policy.name} player")
     name = policy.name
@@ -37,12 +37,16 @@ def title_of(policy: GamePolicy) -> str:
 
 
 def as_sentence(words: str) -> str:
-    """Our own titles take a capital. A user's file or function keeps its spelling."""
+    """Capitalise a leading "the". Any other first word may be a user's file or function, and keeps its spelling."""
     return f"The {words[4:]}" if words.startswith("the ") else words
 
 
 def reason_for(policy: GamePolicy | None, history: History, cell: int, your: str) -> str:
-    """Why one of the paper's strategies plays `cell`, with its module's name. `your` is the other player's."""
+    """Why one of the paper's strategies plays `cell`, followed by the name of the strategy's module that chose it.
+
+    The result is empty for any other policy, and for a cell that the strategy does not offer. `your` is the possessive
+    for the other player, such as "your" or "the other's".
+    """
     if not isinstance(policy, RulePolicy) or policy.strategy is None:
         return ""
     module, offered = policy.strategy.decide(history.position)
@@ -55,7 +59,7 @@ def reason_for(policy: GamePolicy | None, history: History, cell: int, your: str
 
 
 def name_in_pictures(history: History, player: int) -> str:
-    """Where both play X, only their colours tell the players apart."""
+    """What a picture calls player 1 or 2. In Notakto both play X, so the players are named by their colours."""
     return COLOUR_NAMES[player] if history.position.game.rules.variant.shared_marks else history.player_name(player)
 
 
@@ -64,7 +68,7 @@ def status_in_pictures(history: History) -> str:
 
 
 def ending(history: History, names: tuple[str, str] | None = None) -> str:
-    """Why the game is over, if it is. The players go by `names`, or else by their marks or colours."""
+    """Why the game is over, or "" if it is not. The players are called `names`, or else by their marks or colours."""
     if not history.over:
         return ""
     if not history.winner:
@@ -78,5 +82,5 @@ def ending(history: History, names: tuple[str, str] | None = None) -> str:
 
 
 def standing(history: History) -> str:
-    """The status and the ending, in one line."""
+    """Whose move it is, or else who won and why, in one line."""
     return ". ".join(filter(None, [status_in_pictures(history), ending(history)]))

@@ -14,7 +14,7 @@ from ttt_envs.render.strips import losing_move_in
 
 @dataclass(frozen=True)
 class Player:
-    """With no policy, a person or a script makes its moves."""
+    """One of the two players of a match. If `policy` is None, a person or a script makes this player's moves."""
 
     name: str
     policy: GamePolicy | None = None
@@ -29,17 +29,21 @@ YOU = Player("You")
 
 @dataclass(frozen=True)
 class Script:
+    """Moves of both players that are fixed beforehand, such as a refutation to replay."""
+
     moves: Sequence[int]
-    play_on: bool = False  # whether the policies finish the game
+    play_on: bool = False  # whether the policies go on playing once the moves run out
 
 
 class Match:
+    """A game in progress. `frames` holds the history and a caption for the empty board and after every move."""
+
     def __init__(
         self, game: Game, players: Sequence[Player], rng: np.random.Generator, script: Script | None = None
     ) -> None:
         self.game, self.players, self._rng = game, players, rng
         self._script = script or Script((), play_on=True)
-        # This also refuses an impossible script before anything is shown.
+        # Replaying the script here also raises an error for an impossible script, before anything is shown.
         self._losing_move = losing_move_in(History.replay(game, self._script.moves)[-1])
         start = History(game.position())
         self.frames = [(start, "")]
@@ -54,7 +58,7 @@ class Match:
 
     @property
     def last_move_loses(self) -> bool:
-        """Known only of a game that was given beforehand."""
+        """Whether the latest move is the losing move. Only a script that plays a whole game can have one."""
         return len(self.history.attempts) - 1 == self._losing_move
 
     @property
@@ -63,11 +67,12 @@ class Match:
 
     @property
     def moves_by_itself(self) -> bool:
+        """Whether the script or a policy makes the next move, so that no person is needed."""
         scripted = len(self.history.moves) < len(self._script.moves)
         return not self.history.over and (scripted or (self._script.play_on and self.mover.policy is not None))
 
     def choose(self, history: History) -> int:
-        """The script's or the policy's move. It leaves the game as it is, so another thread may call it."""
+        """The script's or the policy's move. The move is not played, so another thread may safely call this method."""
         if len(history.moves) < len(self._script.moves):
             return self._script.moves[len(history.moves)]
         policy = self.players[history.position.to_move - 1].policy

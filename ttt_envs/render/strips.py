@@ -1,4 +1,4 @@
-"""A game as a row of small boards, whatever they are drawn with."""
+"""A game as a strip: a row of small boards, one for each move. Text, pictures and HTML all draw these strips."""
 
 from dataclasses import dataclass
 
@@ -10,7 +10,9 @@ from ttt_envs.scoring.verdicts import move_list
 
 @dataclass(frozen=True)
 class Panel:
-    number: int  # of the move, from 1
+    """One board of a strip."""
+
+    number: int  # the move's number, counted from 1
     cell: int
     after: History
     is_losing: bool
@@ -23,14 +25,18 @@ def panels(history: History) -> list[Panel]:
 
 
 def losing_move_in(history: History) -> int | None:
-    """In a finished game that left a player with less than their seat is worth: the first move that gave it up."""
+    """The index of the losing move, or None if the game is unfinished or has the result that best play gives.
+
+    In any other game, one player got a worse result than best play guarantees for their seat. The losing move is that
+    player's first move after which the guaranteed result could no longer be forced.
+    """
     game = history.position.game
     short = [side for side in (0, 1) if history.over and history.reward(side) < seat_value(game, side)]
     return losing_move(game, short[0], history.attempts) if short else None
 
 
 def lesson(history: History) -> str:
-    """A sentence on the losing move, if there is one."""
+    """Sentences that name the losing move and the right moves, or "" if the game has no losing move."""
     index = losing_move_in(history)
     if index is None:
         return ""

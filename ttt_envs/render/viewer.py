@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 RENDER_MODES = ["human", "rgb_array", "ansi"]
 RENDER_FPS = 2
-FRAME_SIDE = 480  # a multiple of 16, as video codecs like
+FRAME_SIDE = 480  # pixels; a multiple of 16, so that video encoders need not resize a frame
 
 
 class Viewer:
@@ -23,7 +23,7 @@ class Viewer:
     def render(self, histories: Sequence[History], metadata: Mapping[str, Any]) -> list[Any]:
         """One frame per history: text, an image, or None when they are shown in a window.
 
-        The environment's `metadata` is read anew each time, because users set its `render_fps` when they please.
+        The environment's `metadata` is read at every call, because a user may change its `render_fps` at any time.
         """
         if self.mode == "ansi":
             return [history_text(history) for history in histories]
@@ -44,4 +44,5 @@ class Viewer:
         self._monitor = None
 
     def __reduce__(self) -> tuple[Any, ...]:
+        """A window cannot be pickled, so a copy keeps only the mode, and opens a window of its own."""
         return Viewer, (self.mode,)

@@ -1,1 +1,1 @@
-"""Positions, games and results as a notebook shows them. Begin with `html.py`; `svg.py` draws its boards."""
+"""Positions, games and results as a notebook shows them. Begin with `html.py`; `svg.py` draws the boards."""

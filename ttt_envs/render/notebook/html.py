@@ -62,16 +62,18 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     def row(tag: str, cells: Sequence[str]) -> str:
         return "".join(f'<{tag} style="text-align:left;padding:2px 8px">{_text(cell)}</{tag}>' for cell in cells)
 
-    lines = [row("th", header)] * bool(header) + [row("td", cells) for cells in rows]
+    lines = [row("th", header)] if header else []
+    lines += [row("td", cells) for cells in rows]
     return f"<table>{''.join(f'<tr>{line}</tr>' for line in lines)}</table>"
 
 
 def _paragraph(text: str) -> str:
+    """The first line of `text` as a paragraph, and any further lines as a block of code."""
     words, _, code = text.strip().partition("\n")
     # A board such as 'O  XX    ' needs its spaces, which a browser would otherwise collapse.
     return f'<p style="white-space: pre-wrap">{_text(words)}</p>' + (f"<pre>{_text(code)}</pre>" if code else "")
 
 
 def _text(text: str) -> str:
-    """In a span of its own, a dollar sign cannot begin a notebook's mathematics."""
+    """Escape `text` for HTML. Each dollar sign gets its own span, or a notebook would typeset a pair as a formula."""
     return escape(text).replace("$", "<span>$</span>")

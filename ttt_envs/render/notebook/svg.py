@@ -1,4 +1,4 @@
-"""A board as SVG. It needs no pygame, and paints its own background, so it shows in a dark notebook too."""
+"""A board as SVG, drawn without pygame. The board has its own background, so it shows in a dark notebook too."""
 
 from ttt_envs.game.history import History
 from ttt_envs.render.colours import BACKDROP, FAINT, INK, LAST_MOVE, LOSING_MOVE, OUTLINE, PAPER, PLAYER_COLOURS, Colour
@@ -7,7 +7,7 @@ _CELL, _TILE = 10, 9  # in the drawing's own units
 
 
 def board_svg(history: History, cell_pixels: int, last: int | None = None, is_losing: bool = False) -> str:
-    """Empty cells show their numbers. The cell `last` is tinted, and framed too if it is the losing move."""
+    """The board, with numbers in its empty cells. The cell `last` is tinted, and also framed if `is_losing`."""
     position, game = history.position, history.position.game
     shapes = [f'<rect width="100%" height="100%" rx="1" fill="{_css(BACKDROP)}"/>']
     centres = [((cell % game.cols + 0.5) * _CELL, (cell // game.cols + 0.5) * _CELL) for cell in range(game.cells)]

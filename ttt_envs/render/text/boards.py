@@ -34,9 +34,10 @@ def side_by_side(blocks: Sequence[Sequence[str]]) -> list[str]:
 
 
 def strip_lines(history: History, one_row: bool = False) -> list[str]:
-    """The cells' numbers, then a board for each move, which is in brackets or, if it is the losing one, between stars.
+    """A board of the cells' numbers, then a board for each move.
 
-    With `one_row`, moves that do not fit are left out, and the losing move and the last are always kept.
+    Each new mark is in brackets, or between stars if it is the losing move. With `one_row`, the earliest moves are left
+    out until the rest fit in one row, but the losing move and the last move are always kept.
     """
     position = history.position
     numbers = {cell: str(cell) for cell in range(position.game.cells)}
@@ -56,7 +57,7 @@ def strip_lines(history: History, one_row: bool = False) -> list[str]:
 
 
 def wrapped_with_code(text: str) -> list[str]:
-    """Lines that are indented are code to copy, and stay as they are."""
+    """Wrap each line of `text`, except the indented lines: they are code to copy, which wrapping would break."""
     return [
         part
         for line in text.split("\n")

@@ -8,6 +8,7 @@ from ttt_envs.scoring.verdicts import move_list
 
 
 def figures(result: Score | Estimate) -> dict[str, str]:
+    """The rows to show for a result: each row's label, and its figures in words."""
     chances = f"win {percent(result.win)}, draw {percent(result.draw)}, loss {percent(result.loss)}"
     chances += f" ({percent(result.forfeit)} by illegal moves)" if result.forfeit else ""
     refuted = result.refutation and f"refuted by the game {move_list(result.refutation)}"

@@ -1,4 +1,4 @@
-"""Figures and games in plain text."""
+"""Numbers and tables as plain text."""
 
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -9,7 +9,7 @@ RESULT_WORDS = {1: "win", 0: "draw", -1: "loss"}
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]], text_columns: int = 1) -> list[str]:
-    """Aligned columns: the first `text_columns` to the left, and the figures to the right."""
+    """The lines of a table. The first `text_columns` columns are aligned left, and the others right."""
     lines = [[as_line(str(cell)) for cell in row] for row in (header, *rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     aligns = [str.ljust if column < text_columns else str.rjust for column in range(len(widths))]
@@ -20,7 +20,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]], text_columns:
 
 
 def percent(share: float | None) -> str:
-    """Never rounded to 0% or 100%: those mean never and always."""
+    """A share as a percentage. Nothing is rounded to 0% or 100%, because a reader takes these as never and always."""
     if share is None:
         return "-"
     if share in (0, 1):
@@ -33,6 +33,7 @@ def signed(number: float) -> str:
 
 
 def best_return(score: Score) -> float:
+    """The best expected return that any policy can get against the score's opponent, without rounding noise."""
     return round(score.expected_return + score.regret, 12)
 
 
