@@ -9,16 +9,19 @@ from the folders before it in this list: `game` (the rules and the solver), `pol
 person) and `envs` (the environments).
 """
 
+import gymnasium
+import pettingzoo
+
 from ttt_envs.api import act, as_policy, assess, best_response, estimate, evaluate, play_against, play_game, refute
 from ttt_envs.envs.aec import TicTacToeAECEnv
 from ttt_envs.envs.parallel import TicTacToeParallelEnv
 from ttt_envs.envs.pettingzoo_envs import env, parallel_env
-from ttt_envs.envs.registration import register as _register
 from ttt_envs.envs.single import TicTacToeEnv
 from ttt_envs.envs.vector import TicTacToeVectorEnv
 from ttt_envs.errors import InputError
 from ttt_envs.game.game import Game
 from ttt_envs.game.position import Position
+from ttt_envs.game.variants import VARIANTS
 from ttt_envs.policies.named import make_policy
 from ttt_envs.policies.protocol import Policy
 from ttt_envs.render.notebook import html as _notebooks  # noqa: F401 (registers how results are printed)
@@ -51,5 +54,21 @@ __all__ = [
     "play_game",
     "refute",
 ]
+
+
+def _register() -> None:
+    """Give each variant its ids, such as "ttt_envs/Misere-v0" in Gymnasium and "ttt_envs/misere-v0" in PettingZoo."""
+    for variant in VARIANTS:
+        gymnasium.register(
+            f"ttt_envs/{variant.capitalize()}-v0",
+            entry_point="ttt_envs.envs.single:TicTacToeEnv",
+            vector_entry_point="ttt_envs.envs.vector:TicTacToeVectorEnv",
+            kwargs={"game": variant},
+            disable_env_checker=True,  # the tests run the full checker, and its wrapper slows every step
+        )
+        name = f"ttt_envs/{variant}-v0"
+        pettingzoo.register("aec", name, "ttt_envs:env", kwargs={"game": variant})
+        pettingzoo.register("parallel", name, "ttt_envs:parallel_env", kwargs={"game": variant})
+
 
 _register()

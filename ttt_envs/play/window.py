@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from ttt_envs.errors import PolicyError
-from ttt_envs.play.animation import Animation
+from ttt_envs.game.history import History
 from ttt_envs.play.panel import Panel
 from ttt_envs.play.sessions import Session
 from ttt_envs.policies.protocol import GamePolicy
@@ -20,6 +20,7 @@ from ttt_envs.render.pictures.canvas import Canvas, pygame
 from ttt_envs.render.pictures.overlays import OVERLAYS, Notes, annotate
 
 SIZE = (1040, 700)
+MARK_SECONDS, LINE_SECONDS = 0.18, 0.3  # how long a new mark, and then the stroke through a line, take to appear
 _BUSY_WAIT, _IDLE_WAIT = 0.015, 0.25  # seconds to wait for an event; Ctrl-C is noticed only between waits
 # Seconds before the window says that it is working on the overlays; a notice for quicker work would flicker.
 _PATIENCE = 0.25
@@ -216,6 +217,34 @@ class Window:
         words = pygame.Rect(row.topleft, (row.width - button.width * 1.1, row.height))
         self.canvas.text(caption, words, self.layout.text_size, anchor="midleft")
         return button
+
+
+class Animation:
+    """The change from one history to the next: a new mark grows, and then a stroke runs through any line it made.
+
+    Only a move forward is animated. An undo or a new game shows at once.
+    """
+
+    def __init__(self, before: History, after: History) -> None:
+        self.began = time.monotonic()
+        is_a_move = bool(after.moves) and after.moves[:-1] == before.moves
+        self._mark_seconds = MARK_SECONDS if is_a_move else 0.0
+        self._line_seconds = LINE_SECONDS if is_a_move and after.completed_lines else 0.0
+        self.running = is_a_move
+
+    def frame(self) -> tuple[float, float]:
+        """The shares of the mark and of the line to draw now, each from 0 to 1. `running` ends when both are 1."""
+        elapsed = time.monotonic() - self.began
+        grown = _eased(elapsed, self._mark_seconds), _eased(elapsed - self._mark_seconds, self._line_seconds)
+        self.running = grown != (1, 1)
+        return grown
+
+
+def _eased(elapsed: float, duration: float) -> float:
+    """The share of an animation that is done: it rises from 0 to 1, quickly at first and then more slowly."""
+    if elapsed >= duration:
+        return 1.0
+    return 1 - (1 - elapsed / duration) ** 2 if elapsed > 0 else 0.0
 
 
 def _in_background(work: Callable[[], Any]) -> Future[Any]:

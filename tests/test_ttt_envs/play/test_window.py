@@ -9,7 +9,6 @@ from helpers import lowest_cell, owners_after, seen_owners, slow_except, wait_fo
 from reference import VARIANTS
 
 from ttt_envs import Game, as_policy, make_policy
-from ttt_envs.play import animation
 from ttt_envs.play.sessions import PeopleSession, PlaySession, WatchSession
 from ttt_envs.play.window import SIZE, Window
 from ttt_envs.render.colours import INK
@@ -20,8 +19,8 @@ from ttt_envs.render.pictures.canvas import pygame
 
 @pytest.fixture(autouse=True)
 def _video(monkeypatch):
-    monkeypatch.setattr(animation, "MARK_SECONDS", 0)
-    monkeypatch.setattr(animation, "LINE_SECONDS", 0)
+    monkeypatch.setattr("ttt_envs.play.window.MARK_SECONDS", 0)
+    monkeypatch.setattr("ttt_envs.play.window.LINE_SECONDS", 0)
     assert display.has_display()
     yield
     display.close_window()
@@ -126,9 +125,9 @@ def test_a_mark_grows_and_then_its_line_is_struck_but_an_undo_is_at_once(monkeyp
     window = Window(PeopleSession(Game()))
     press(window, *"0314")
     clock = SimpleNamespace(monotonic=lambda: 0)
-    monkeypatch.setattr(animation, "time", clock)
-    monkeypatch.setattr(animation, "MARK_SECONDS", 1)
-    monkeypatch.setattr(animation, "LINE_SECONDS", 1)
+    monkeypatch.setattr("ttt_envs.play.window.time", clock)
+    monkeypatch.setattr("ttt_envs.play.window.MARK_SECONDS", 1)
+    monkeypatch.setattr("ttt_envs.play.window.LINE_SECONDS", 1)
 
     def red_and_struck(seconds):
         clock.monotonic = lambda: seconds
@@ -142,7 +141,9 @@ def test_a_mark_grows_and_then_its_line_is_struck_but_an_undo_is_at_once(monkeyp
 
     window.session.offer(2)
     (red, struck) = zip(*map(red_and_struck, (0, 0.3, 1, 1.3, 2)), strict=True)
-    assert red[0] < red[1] < red[2] and 0 == struck[2] < struck[3] < struck[4] and not window.busy
+    assert red[0] < red[1] < red[2]
+    assert 0 == struck[2] < struck[3] < struck[4]
+    assert not window.busy
     press(window, "u")
     assert_screen_shows_the_game(window)
 
