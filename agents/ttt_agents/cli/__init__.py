@@ -1,4 +1,9 @@
-"""The `ttt` command. Each command imports what it needs only when it runs, so that `--help` is instant."""
+"""The `ttt` command. Begin with `main` below, which runs a command and turns its errors into messages.
+
+The commands are in `evaluating.py`, `playing.py`, `solving.py` and `experiments.py`. `options.py` declares the flags
+that they share, `output.py` prints for them, and `help.py` lays out `--help`.
+Each command imports what it needs only when it runs, so that `--help` is instant.
+"""
 
 import io
 import os
@@ -10,7 +15,7 @@ from typing import Annotated, Any, NoReturn
 
 import typer
 
-from ttt_agents.cli import evaluating, experiments, options, playing, solving
+from ttt_agents.cli import evaluating, experiments, output, playing, solving
 from ttt_agents.cli.help import Command, examples
 
 app = typer.Typer(
@@ -34,7 +39,7 @@ _EXAMPLES: dict[Callable[..., None], list[str]] = {
 
 def _print_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version  # here, because it would slow every command's start
+        from importlib.metadata import version  # imported late, because the import would slow every command's start
 
         print(f"ttt-envs {version('ttt-envs')}")
         raise typer.Exit
@@ -51,21 +56,25 @@ def _common_options(
 
 for _command, _lines in _EXAMPLES.items():
     _epilog = examples([f"{_command.__name__} {line}" for line in _lines])
-    # Given as `short_help`, a long summary is wrapped in the list of commands, and not cut off.
+    # Typer cuts off a long docstring in the list of commands, but wraps the same text if it is given as `short_help`.
     app.command(cls=Command, short_help=_command.__doc__, epilog=_epilog)(_command)
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    """Run `ttt` with `arguments`, by default those of the process, and exit with the command's status."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")  # a console that is not UTF-8 must not crash us
+            stream.reconfigure(errors="backslashreplace")  # escape the characters that a console cannot encode
     with warnings.catch_warnings():
         warnings.showwarning = _show_warning
         sys.exit(_run(list(sys.argv[1:] if arguments is None else arguments) or ["--help"]))
 
 
 def _run(arguments: list[str]) -> int:
-    # Typer's own runner would swallow the message of an interruption, and wrap errors in usage text.
+    """Run one command and return its exit status.
+
+    Typer's own runner is not used: it would drop the advice on resuming after Ctrl-C and wrap errors in usage text.
+    """
     command = typer.main.get_command(app)
     try:
         with command.make_context("ttt", arguments) as context:
@@ -74,19 +83,19 @@ def _run(arguments: list[str]) -> int:
     except typer.Exit as request:
         return request.exit_code
     except KeyboardInterrupt as interruption:
-        options.say(f"\n{str(interruption) or 'Stopped.'}", file=sys.stderr)
+        output.say(f"\n{str(interruption) or 'Stopped.'}", file=sys.stderr)
         return 128 + int(getattr(interruption, "signal_number", signal.SIGINT))
-    except BrokenPipeError:  # as under `| head`
+    except BrokenPipeError:  # the reader has gone, as with `| head`, so discard the output that is still buffered
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except Exception as error:
         from ttt_envs.errors import InputError
 
-        if hasattr(error, "format_message"):  # a usage error; its class depends on typer's version
+        if hasattr(error, "format_message"):  # a usage error, whose class differs between releases of typer
             path = getattr(getattr(error, "ctx", None), "command_path", "ttt")
-            options.say(f"Error: {' '.join(error.format_message().split())}\nSee: {path} --help", file=sys.stderr)
+            output.say(f"Error: {' '.join(error.format_message().split())}\nSee: {path} --help", file=sys.stderr)
         elif isinstance(error, InputError | OSError):
-            options.say(f"Error: {error}", file=sys.stderr)
+            output.say(f"Error: {error}", file=sys.stderr)
         else:
             raise
         return 2
@@ -94,4 +103,4 @@ def _run(arguments: list[str]) -> int:
 
 
 def _show_warning(message: Warning | str, *details: Any, **more: Any) -> None:
-    options.say(f"Warning: {message}", file=sys.stderr)
+    output.say(f"Warning: {message}", file=sys.stderr)

@@ -1,4 +1,4 @@
-"""`ttt evaluate`."""
+"""`ttt evaluate`: load the agents, assess each one, and print the results as text or JSON."""
 
 import sys
 import warnings
@@ -7,9 +7,11 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ttt_agents.cli import options
+from ttt_agents.cli import options, output
+from ttt_agents.loading.options import LoadOptions
 
 
+@options.with_flag_groups
 def evaluate(
     policies: Annotated[list[str], Argument(metavar="POLICY...", help=options.POLICY_HELP)],
     variant: options.Variant = None,
@@ -20,27 +22,18 @@ def evaluate(
     json: options.Json = False,
     mistakes: Annotated[bool, Option("--mistakes", help="List where it throws value away.")] = False,
     plot: Annotated[Path | None, Option(help="Plot its return against noise: a .png, .svg or .pdf.")] = None,
-    layout: options.Layouts = None,
     games: Annotated[
         int | None, Option(min=1, help="Games per opponent and seat, for an agent that rolls dice.")
     ] = None,
     seed: options.Seed = 0,
-    last: options.Last = False,
-    search: options.Search = 0,
-    normalize: options.Normalize = None,
-    wrapper: options.Wrappers = None,
-    per_game: options.PerGame = False,
-    sample: options.Sample = False,
-    mask: options.Mask = None,
-    unbatched: options.Unbatched = False,
-    trust: options.Trust = False,
-    rows: options.Rows = None,
-    cols: options.Cols = None,
-    line: options.Line = None,
+    *,
+    loading: LoadOptions,
+    size: options.BoardSize,
 ) -> None:
     """Score an agent exactly, and prove it unbeatable or show the game that beats it."""
     from dataclasses import replace
 
+    from ttt_agents.loading.sources import open_sources
     from ttt_agents.reports.assessment_json import as_json
     from ttt_agents.storage.files import write_atomically
     from ttt_envs.errors import chance
@@ -48,17 +41,16 @@ def evaluate(
     from ttt_envs.render.text.assessment_text import assessments_text
     from ttt_envs.scoring.assessment import Assessment, Request, cross_table
 
-    sides_of(seat), chance("--noise", noise)  # refused before any slow work
+    # These calls raise for a bad --seat, --noise or --plot, so the user hears of it before any agent is loaded.
+    sides_of(seat)
+    chance("--noise", noise)
     if plot:
         from ttt_agents.reports.figures import plots
 
         plots.plot_format(plot.suffix)
-    with options.stdout_to_stderr():
-        reading = options.agent_options(sample, mask, unbatched)
-        sources = options.open_policies(
-            [*policies, opponent], reading, trust, layout, normalize, search, wrapper, per_game, last
-        )
-        game = options.choose_game(variant, rows, cols, line, sources)
+    with output.stdout_to_stderr():
+        sources = open_sources(policies if opponent is None else [*policies, opponent], loading)
+        game = options.choose_game(variant, size, sources)
         players = [source.policy(game) for source in sources]
         rival = None if opponent is None else players.pop()
         request = Request.of(
@@ -73,17 +65,19 @@ def evaluate(
             complete=json,
             policies=len(players),
         )
-        request = replace(request, with_noise_curve=True) if plot else request
+        if plot:
+            request = replace(request, with_noise_curve=True)
         assessments = [Assessment(player, request) for player in players]
         crossed = cross_table(assessments) if len(assessments) > 1 else []
         if plot:
             write_atomically(plot, plots.as_bytes(plots.noise_plot(assessments), plot.suffix))
-            options.say(f"Wrote {plot}")
+            output.say(f"Wrote {plot}")
     if variant is None and not any(each.game for each in sources):
-        options.say("No --variant was given, so this assumes the normal game.", file=sys.stderr if json else sys.stdout)
+        output.say("No --variant was given, so this assumes the normal game.", file=sys.stderr if json else sys.stdout)
     if json:
-        for warning in (warning for each in assessments for warning in each.warnings):
-            warnings.warn(warning, stacklevel=1)
-        options.print_json(as_json(assessments, crossed))
+        for assessment in assessments:
+            for warning in assessment.warnings:
+                warnings.warn(warning, stacklevel=1)
+        output.print_json(as_json(assessments, crossed))
     else:
-        options.say(assessments_text(assessments, crossed))
+        output.say(assessments_text(assessments, crossed))

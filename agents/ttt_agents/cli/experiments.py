@@ -1,17 +1,19 @@
-"""`ttt train`, `ttt sweep` and `ttt report`."""
+"""`ttt train`, `ttt sweep` and `ttt report`, the commands that write or read run folders."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from ttt_agents.cli import options
+from ttt_agents.cli import options, output
 
 Settings = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Override any setting, such as ppo.entropy=0.1.")
 ]
 
 
+@options.with_flag_groups
 def train(
     config: Annotated[
         Path | None,
@@ -26,9 +28,8 @@ def train(
     resume: Annotated[bool, Option("--resume", help="Go on from the run folder's last checkpoint.")] = False,
     settings: Settings = None,
     trust: options.Trust = False,
-    rows: options.Rows = None,
-    cols: options.Cols = None,
-    line: options.Line = None,
+    *,
+    size: options.BoardSize,
 ) -> None:
     """Train an agent until it is proved unbeatable."""
     from ttt_agents.reports.scorecard import scorecard
@@ -37,19 +38,10 @@ def train(
 
     if config is not None and variant is None and options.is_a_variant(config):
         config, variant = None, str(config)
-    flags = {
-        "variant": variant,
-        "steps": steps,
-        "algo": algo,
-        "seed": seed,
-        "init": init,
-        "rows": rows,
-        "cols": cols,
-        "line": line,
-    }
+    flags = {"variant": variant, "steps": steps, "algo": algo, "seed": seed, "init": init} | asdict(size)
     overrides = [(key, value, CommandLine(f"--{key}")) for key, value in flags.items() if value is not None]
-    planned = make_plan(config, out, resume, [*overrides, *parse_overrides(settings or ())], trust)
-    options.say(scorecard([run_training(*planned, resume, progress=True)]))
+    plan, folder = make_plan(config, out, resume, [*overrides, *parse_overrides(settings or ())], trust)
+    output.say(scorecard([run_training(plan, folder, resume, progress=True)]))
 
 
 def sweep(
@@ -80,4 +72,4 @@ def report(
     """Turn runs into one HTML page, with a CSV beside it."""
     from ttt_agents.reports.page import write_report
 
-    options.say(write_report(folders, out or folders[0] / "report.html", plot))
+    output.say(write_report(folders, out or folders[0] / "report.html", plot))

@@ -1,16 +1,20 @@
-"""`--help` that says what each value is, where typer would print its Python type."""
+"""The layout of `--help`, which names each flag's value (`--plot FILE`) where typer would print a Python type."""
 
 from typing import Any
 
 from typer.core import TyperCommand
 
-# What stands for an option's value, where its own name would not do.
+# The word that stands for a flag's value. Any other flag uses its own name in capitals, as in `--seat SEAT`.
 _PLACEHOLDERS = {"out": "PATH", "plot": "FILE", "init": "RUN", "normalize": "FILE", "noise": "CHANCE", "moves": "CELLS"}
 _PLACEHOLDERS |= dict.fromkeys(("rows", "cols", "line", "seed", "games", "search", "workers"), "N")
 
 
 class Command(TyperCommand):
-    """Its arguments are typed Any because typer takes their classes from click or from its own copy, by release."""
+    """A typer command that prints its help in this layout.
+
+    `ctx` and `formatter` are typed Any because their classes come from click in some releases of typer, and from
+    typer's own copy of click in others.
+    """
 
     def collect_usage_pieces(self, ctx: Any) -> list[str]:
         arguments = filter(_is_argument, self.params)
@@ -25,7 +29,8 @@ class Command(TyperCommand):
 
 
 def examples(lines: list[str]) -> str:
-    return "\b\nExamples:\n" + "\n".join(f"  ttt {line}" for line in lines)  # \b keeps the lines as they are
+    """The closing section of a help page. The leading `\\b` tells click not to rewrap the lines."""
+    return "\b\nExamples:\n" + "\n".join(f"  ttt {line}" for line in lines)
 
 
 def _is_argument(parameter: Any) -> bool:

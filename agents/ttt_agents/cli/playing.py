@@ -1,4 +1,4 @@
-"""`ttt play` and `ttt watch`."""
+"""`ttt play`, in which a person plays a policy, and `ttt watch`, which shows a game between two policies."""
 
 from __future__ import annotations
 
@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from ttt_agents.cli import options
+from ttt_agents.cli import options, output
+from ttt_agents.loading.options import LoadOptions
 
 if TYPE_CHECKING:
     from ttt_agents.loading.sources import PolicySource
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from ttt_envs.render.match import Player, Script
 
 
+@options.with_flag_groups
 def play(
     opponent: Annotated[str | None, Argument(help=f"{options.POLICY_HELP} Or human, to play both sides.")] = None,
     named_opponent: Annotated[
@@ -27,23 +29,14 @@ def play(
     text: Annotated[bool, Option("--text", help="Play in the terminal.")] = False,
     fullscreen: options.Fullscreen = False,
     seed: options.Seed = None,
-    layout: options.Layouts = None,
-    last: options.Last = False,
-    search: options.Search = 0,
-    normalize: options.Normalize = None,
-    wrapper: options.Wrappers = None,
-    per_game: options.PerGame = False,
-    sample: options.Sample = False,
-    mask: options.Mask = None,
-    unbatched: options.Unbatched = False,
-    trust: options.Trust = False,
-    rows: options.Rows = None,
-    cols: options.Cols = None,
-    line: options.Line = None,
+    *,
+    loading: LoadOptions,
+    size: options.BoardSize,
 ) -> None:
     """Play against the paper's strategy, or any policy."""
     import numpy as np
 
+    from ttt_agents.loading.sources import open_sources
     from ttt_envs.errors import InputError
     from ttt_envs.play import launch
     from ttt_envs.play.sessions import PeopleSession, PlaySession
@@ -55,18 +48,16 @@ def play(
         raise InputError("Name the opponent once: with --opponent, or without it.")
     opponent = named_opponent if opponent is None else opponent
     is_human = opponent == "human" and not Path(opponent).exists()
-    reading = options.agent_options(sample, mask, unbatched)
-    sources = options.open_policies(
-        [None if is_human else opponent], reading, trust, layout, normalize, search, wrapper, per_game, last
-    )
-    game = options.choose_game(variant, rows, cols, line, sources)
-    opponent_for = partial(_seat, sources[0]) if sources else default_policy
+    sources = open_sources([] if opponent is None or is_human else [opponent], loading)
+    game = options.choose_game(variant, size, sources)
+    opponent_for = partial(_policy_for_game, sources[0]) if sources else default_policy
     rng = np.random.default_rng(seed)
     side = launch.persons_side(seat, rng)
     session = PeopleSession(game) if is_human else PlaySession(game, opponent_for, side, rng)
     launch.run(session, seed, "Add --text to play in the terminal.", text=text, fullscreen=fullscreen)
 
 
+@options.with_flag_groups
 def watch(
     first: Annotated[str | None, Argument(help=f"The first player. {options.POLICY_HELP}")] = None,
     second: Annotated[str | None, Argument(help="The second player. Each is the paper's strategy by default.")] = None,
@@ -80,23 +71,14 @@ def watch(
     out: Annotated[Path | None, Option(help="Write a .gif, or a .png strip, and open no window.")] = None,
     fullscreen: options.Fullscreen = False,
     seed: options.Seed = None,
-    layout: options.Layouts = None,
-    last: options.Last = False,
-    search: options.Search = 0,
-    normalize: options.Normalize = None,
-    wrapper: options.Wrappers = None,
-    per_game: options.PerGame = False,
-    sample: options.Sample = False,
-    mask: options.Mask = None,
-    unbatched: options.Unbatched = False,
-    trust: options.Trust = False,
-    rows: options.Rows = None,
-    cols: options.Cols = None,
-    line: options.Line = None,
+    *,
+    loading: LoadOptions,
+    size: options.BoardSize,
 ) -> None:
     """Watch two policies, a given game or a refutation."""
     import numpy as np
 
+    from ttt_agents.loading.sources import open_sources
     from ttt_agents.storage.files import write_atomically
     from ttt_envs.errors import InputError
     from ttt_envs.play import launch
@@ -113,10 +95,9 @@ def watch(
     variant = options.one_variant(variant, *variants)
     if len(names) > 2:
         raise InputError(f"A game has two players, not {len(names)}: {', '.join(names)}.")
-    reading = options.agent_options(sample, mask, unbatched)
-    sources = options.open_policies(names, reading, trust, layout, normalize, search, wrapper, per_game, last)
-    game = options.choose_game(variant, rows, cols, line, sources)
-    policies = [_seat(each, game) for each in sources]
+    sources = open_sources(names, loading)
+    game = options.choose_game(variant, size, sources)
+    policies = [_policy_for_game(each, game) for each in sources]
     if refutation and (len(policies) != 1 or moves is not None):
         raise InputError("--refutation takes one policy and no --moves, as in: ttt watch runs/normal --refutation")
     if seat is not None and not refutation:
@@ -138,16 +119,21 @@ def watch(
     with seeded_globals(seed):
         session.match.play_out()
     write_atomically(out, record(session.match, out.suffix))
-    options.say(f"{standing(session.match.history)}. Wrote {out}")
+    output.say(f"{standing(session.match.history)}. Wrote {out}")
 
 
-def _seat(source: PolicySource, game: Game) -> GamePolicy:
+def _policy_for_game(source: PolicySource, game: Game) -> GamePolicy:
+    """The source's policy. What was assumed about the agent becomes a warning, since a window shows no notes."""
     from ttt_envs.adapters.agents import warn_of_assumptions
 
     return warn_of_assumptions(source.policy(game))
 
 
 def _stage_refutation(policy: GamePolicy, seat: str | None, seed: int | None) -> tuple[list[Player], Script] | None:
+    """The players and the moves of a game that beats `policy`, trying the second seat first.
+
+    If no such game is found, this prints the verdict for each seat and returns None.
+    """
     from ttt_envs.game.seats import SEATS, sides_of
     from ttt_envs.policies.named import make_policy
     from ttt_envs.render.match import Player, Script
@@ -167,5 +153,5 @@ def _stage_refutation(policy: GamePolicy, seat: str | None, seed: int | None) ->
             players.insert(side, Player.of(policy))
             return players, Script(moves)
         lines.insert(0, f"{seat_sentence(policy.game, SEATS[side], verdict)} {verdict.evidence}")
-    options.say("\n".join([f"{policy.name} has no refutation to show in {policy.game}.", *map(str.strip, lines)]))
+    output.say("\n".join([f"{policy.name} has no refutation to show in {policy.game}.", *map(str.strip, lines)]))
     return None

@@ -1,22 +1,22 @@
-"""`ttt solve` and `ttt paper`."""
+"""`ttt solve` and `ttt paper`, the two commands that ask about the game itself and need no agent."""
 
 from dataclasses import asdict
 from typing import Annotated
 
 from typer import Argument, Option
 
-from ttt_agents.cli import options
+from ttt_agents.cli import options, output
 
 
+@options.with_flag_groups
 def solve(
     variant: Annotated[str | None, Argument(help="normal, misere or notakto; by default normal.")] = None,
     named_variant: Annotated[str | None, Option("--variant", help="The same.")] = None,
     moves: options.Moves = None,
     board: Annotated[str | None, Option(help="The cells row by row, such as X...O....")] = None,
     json: options.Json = False,
-    rows: options.Rows = None,
-    cols: options.Cols = None,
-    line: options.Line = None,
+    *,
+    size: options.BoardSize,
 ) -> None:
     """Show the value of every move in a position."""
     from ttt_envs.game.history import History
@@ -24,12 +24,12 @@ def solve(
     from ttt_envs.render.text.words import RESULT_WORDS
     from ttt_envs.scoring.verdicts import move_list
 
-    game = options.choose_game(options.one_variant(variant, named_variant), rows, cols, line)
+    game = options.choose_game(options.one_variant(variant, named_variant), size)
     position = game.position(None if moves is None else options.parse_moves(moves), board)
     values, history = game.move_values(position), History(position)
     if json:
         standing = {"board": position.board, "to_move": position.to_move, "result": position.result}
-        options.print_json(
+        output.print_json(
             asdict(game) | standing | {"value": max(values.values(), default=None), "move_values": values}
         )
         return
@@ -39,7 +39,9 @@ def solve(
         print("\nThe mover's result with best play:")
     for value, word in RESULT_WORDS.items():
         if cells := [cell for cell in values if values[cell] == value]:
-            print(f"  {word:4} {f'({labels[cells[0]]})':4}  cell{'s' * (len(cells) > 1)} {move_list(cells)}")
+            label = f"({labels[cells[0]]})"
+            noun = "cell" if len(cells) == 1 else "cells"
+            print(f"  {word:4} {label:4}  {noun} {move_list(cells)}")
 
 
 def paper(full: options.Full = False, json: options.Json = False) -> None:
@@ -51,14 +53,16 @@ def paper(full: options.Full = False, json: options.Json = False) -> None:
 
     claims = check_claims()
     if json:
-        options.print_json({"claims": [asdict(claim) for claim in claims]})
+        output.print_json({"claims": [asdict(claim) for claim in claims]})
         return
     for claim in claims:
         print(f"{'holds' if claim.holds else 'FAILS'}  {claim.variant:7}  {claim.summary}")
         details = [f"Section {claim.section}: {claim.claim}", counts_text(claim.counts)]
-        details += [f"The game that shows it: {move_list(claim.counterexample)}"] if claim.counterexample else []
-        for text in details if full or not claim.holds else ():
-            print(*wrapped(text, " " * 7), sep="\n")
+        if claim.counterexample:
+            details.append(f"The game that shows it: {move_list(claim.counterexample)}")
+        if full or not claim.holds:
+            for text in details:
+                print(*wrapped(text, " " * 7), sep="\n")
     print(
         f"\n{sum(claim.holds for claim in claims)} of {len(claims)} claims hold under our reading (see docs/paper.md)."
     )

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any, Self
 
 from ttt_agents.learners.registry import LEARNERS
-from ttt_agents.loading.sources import open_source, read_layout
+from ttt_agents.loading.options import LoadOptions
+from ttt_agents.loading.sources import open_source
 from ttt_agents.loading.user_code import code_reference
 from ttt_agents.policies.snapshot import Snapshot
 from ttt_agents.runs.folder import RunFolder, policy_file
@@ -13,7 +14,6 @@ from ttt_agents.storage.files import read_bytes
 from ttt_agents.storage.tensors import Tensors, under_prefix, with_prefix
 from ttt_agents.training.config import MOVING_OPPONENTS, Config, OpponentSettings
 from ttt_envs.adapters.agents import warn_of_assumptions
-from ttt_envs.adapters.options import Options
 from ttt_envs.errors import InputError
 from ttt_envs.policies.protocol import GamePolicy
 
@@ -56,13 +56,19 @@ def class_name(algo: str) -> str:
 
 
 def _opponent(config: Config, settings: OpponentSettings, trust: bool) -> GamePolicy:
-    options = Options(
-        not settings.sample, settings.mask, settings.batched, read_layout(settings.layout), shows_notes=True
+    options = LoadOptions(
+        deterministic=not settings.sample,
+        mask=settings.mask,
+        batched=settings.batched,
+        trust=trust,
+        layouts=[settings.layout],
+        normalizers=[Path(settings.normalize)] if settings.normalize else [],
+        wrappers=[] if settings.wrapper is None else [settings.wrapper],
+        search=settings.search or 0,
+        per_game=bool(settings.per_game),
+        shows_notes=True,
     )
-    normalize = Path(settings.normalize) if settings.normalize else None
-    source = open_source(
-        settings.name, options, trust, normalize, settings.search or 0, settings.wrapper, bool(settings.per_game)
-    )
+    source = open_source(settings.name, options)
     if source.game not in (None, config.game):
         raise InputError(f"The opponent {settings.name} plays {source.game}, not {config.game}. Choose another.")
     return warn_of_assumptions(source.policy(config.game))

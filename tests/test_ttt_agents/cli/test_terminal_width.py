@@ -6,7 +6,7 @@ import warnings
 import pytest
 import typer
 
-from ttt_agents.cli import app, main, solving
+from ttt_agents.cli import app, main, output
 from ttt_envs.game.console import say
 from ttt_envs.render.text.boards import wrapped
 
@@ -55,7 +55,7 @@ def test_an_error_breaks_between_words_in_a_terminal_and_nowhere_in_a_pipe(in_te
 
 @pytest.mark.filterwarnings("always")
 def test_so_does_a_warning(ttt, in_terminal, monkeypatch):
-    monkeypatch.setattr(solving.options, "print_json", lambda record: warnings.warn(PROSE, stacklevel=1))
+    monkeypatch.setattr(output, "print_json", lambda record: warnings.warn(PROSE, stacklevel=1))
     in_terminal()
     shown = ttt("solve", "--json").err
     assert width(shown) <= 80 and shown.split() == ["Warning:", *PROSE.split()]

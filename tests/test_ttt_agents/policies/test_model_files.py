@@ -25,12 +25,12 @@ from torch import nn
 
 import ttt_envs
 from ttt_agents.loading.foreign_files import refuse_foreign
+from ttt_agents.loading.options import LoadOptions
 from ttt_agents.loading.sb3_zip.archive import MalformedError
 from ttt_agents.loading.sb3_zip.inert_pickle import as_array, as_mapping, read_pickle
 from ttt_agents.loading.sb3_zip.reader import read_sb3_zip
-from ttt_agents.loading.sources import PolicySource, with_statistics
+from ttt_agents.loading.sources import open_source
 from ttt_agents.storage.tensors import pack_tensors
-from ttt_envs.adapters.options import Options
 from ttt_envs.errors import InputError
 
 MODEL = Path("model.zip")
@@ -277,7 +277,7 @@ def test_a_zip_from_sb3_1_gives_the_logits_that_its_weights_define(custom, zippe
 
 
 def read_with(statistics):
-    return with_statistics([PolicySource.open(MODEL, Options(), False)], [statistics])[0].thing
+    return open_source(MODEL, LoadOptions(normalizers=[statistics])).thing
 
 
 def normalised(space=SIGNED, **options):
