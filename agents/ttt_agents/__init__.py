@@ -1,6 +1,7 @@
 """Learners, run folders, sweeps and the `ttt` command.
 
-The names below are the whole public interface. They load on first use, so the command starts fast.
+The names in `__all__` are the whole public interface. Each is imported on first use, so that `ttt` starts fast.
+To read the code, begin with `train` in `training/run.py`, `load` in `loading/sources.py`, or the commands in `cli/`.
 """
 
 from importlib import import_module

@@ -1,4 +1,4 @@
-"""Finding a user's policy or learner by `module:callable` or `file.py:callable`."""
+"""Importing a user's policy, learner, layout or wrapper, which is named as `module:callable` or `file.py:callable`."""
 
 import importlib
 import importlib.util
@@ -18,21 +18,22 @@ from ttt_envs.errors import InputError, unknown
 from ttt_envs.policies.global_state import prints_to_stderr
 
 _FILE_SUFFIXES = (".zip", ".safetensors")
-# The modules that policies have imported from beside themselves, and from which folder.
+# Each module that a user's file imported from its own folder or the current one (a neighbour), with that folder.
 _neighbours: dict[str, Path] = {}
-# The folders that we have left at the end of the import path.
+# The users' folders that `importing_from` has added to the end of `sys.path`.
 _appended: set[str] = set()
-# On a cluster's worker: for a file on the machine that began the sweep, the copy that came with the job.
+# Used on a cluster's worker: maps a file's path on the machine that began the sweep to the worker's copy of the file.
 _copies: dict[Path, Path] = {}
 
 
 def code_reference(text: str) -> tuple[str, str] | None:
-    r"""The two halves of `module:callable` or `file.py:callable`. `C:\model.zip` is neither."""
+    r"""Split `module:callable` or `file.py:callable` at the colon. Other text, such as `C:\model.zip`, gives None."""
     match = re.fullmatch(r"(.+\.py|[^\W\d][\w.]*):([^\W\d][\w.]*)", text)
     return (match[1], match[2]) if match and not text.lower().endswith(_FILE_SUFFIXES) else None
 
 
 def import_callable(place: str, attribute: str) -> Any:
+    """Run the file or import the module `place`, and return its `attribute`, which may be a dotted name."""
     file = relocated(Path(place)).resolve() if place.endswith(".py") else None
     if file and not file.is_file():
         raise InputError(f"{place} does not exist. Check the path before the colon.")
@@ -42,8 +43,10 @@ def import_callable(place: str, attribute: str) -> Any:
     except (Exception, SystemExit) as error:
         if isinstance(error, ModuleNotFoundError) and f"{place}.".startswith(f"{error.name}."):
             raise InputError(f"There is no module {place!r}. For a file, write file.py:{attribute}.") from error
-        advice = " It asks for input as it loads: put its game under `if __name__ == '__main__':`."
-        raise InputError(f"Loading {place} raised {describe(error)}.{advice * isinstance(error, EOFError)}") from error
+        message = f"Loading {place} raised {describe(error)}."
+        if isinstance(error, EOFError):
+            message += " It asks for input as it loads: put its game under `if __name__ == '__main__':`."
+        raise InputError(message) from error
     try:
         return reduce(getattr, attribute.split("."), module)
     except AttributeError:
@@ -52,7 +55,7 @@ def import_callable(place: str, attribute: str) -> Any:
 
 
 def code_files(references: Iterable[str]) -> dict[str, bytes]:
-    """The files that the references name, and those that loading them imported from beside them, by path."""
+    """The code to send to a cluster's workers, by path: each referenced file, and the neighbours that it imported."""
     named = {Path(place) for reference in references if (place := reference.rpartition(":")[0]).endswith(".py")}
     folders = {path.parent for path in named}
     modules = [
@@ -65,7 +68,11 @@ def code_files(references: Iterable[str]) -> dict[str, bytes]:
 
 @contextmanager
 def using_copies(files: Mapping[str, bytes], scratch: Path) -> Iterator[None]:
-    """Lets references to `files` work here. If the very same files are here too, they serve, with their data."""
+    """On a cluster's worker, make references to `files` work by writing copies of them under `scratch`.
+
+    If this machine has identical files at the same paths, no copies are made, because the originals can also find
+    any data files that lie beside them.
+    """
     if not all(Path(path).is_file() and read_bytes(Path(path)) == content for path, content in files.items()):
         for path, content in files.items():
             _copies[Path(path)] = scratch.joinpath(*re.findall(r"[^\\/:]+", path))
@@ -77,11 +84,12 @@ def using_copies(files: Mapping[str, bytes], scratch: Path) -> Iterator[None]:
 
 
 def relocated(path: Path) -> Path:
+    """The path of the copy that `using_copies` made of a file, or the file's own path if there is no copy."""
     return _copies.get(path, path)
 
 
 def _run_file(file: Path) -> ModuleType:
-    # Named after its whole path, so that two students' policy.py never collide.
+    # The module is named after the file's whole path, so that two students' policy.py never collide.
     name = "ttt_policy_" + re.sub(r"\W", "_", str(file))
     spec = importlib.util.spec_from_file_location(name, file)
     assert spec is not None and spec.loader is not None
@@ -92,17 +100,18 @@ def _run_file(file: Path) -> ModuleType:
 
 @contextmanager
 def importing_from(folder: Path) -> Iterator[None]:
-    """Lets a user's code import what lies in `folder` and, where no library has that name, in the current folder.
+    """Let a user's code import modules from `folder` and, where no library has the same name, from the current folder.
 
-    Afterwards both are last in the import path, where they can shadow no library.
+    Both folders stay on `sys.path` afterwards, since the code may import more when it is called. They go at the end,
+    so that a user's random.py, say, cannot shadow a library.
     """
     folders = list(dict.fromkeys([folder, Path.cwd()]))
     _forget_other_neighbours(folders)
     libraries = [entry for entry in sys.path if entry not in _appended]
     earlier_folders = [entry for entry in sys.path if entry in _appended]
-    ours = [str(each) for each in folders if str(each) not in libraries]
-    _appended.update(ours)
-    sys.path[:] = [str(folder), *libraries, *dict.fromkeys([*ours, *earlier_folders])]
+    added = [str(each) for each in folders if str(each) not in libraries]
+    _appended.update(added)
+    sys.path[:] = [str(folder), *libraries, *dict.fromkeys([*added, *earlier_folders])]
     importlib.invalidate_caches()
     earlier = set(sys.modules)
     try:
@@ -116,9 +125,12 @@ def importing_from(folder: Path) -> Iterator[None]:
 
 
 def _forget_other_neighbours(folders: list[Path]) -> None:
-    """Two students may each have a helper.py, and neither must get the other's."""
-    strangers = {name for name, home in _neighbours.items() if _home(name, folders) not in (None, home)}
-    for name in [name for name in sys.modules if name.partition(".")[0] in strangers]:
+    """Unload each neighbour of an earlier file for which `folders` hold another module of the same name.
+
+    Two students may each have a helper.py, and Python's cache of modules would give the second student the first's.
+    """
+    clashing = {name for name, home in _neighbours.items() if _home(name, folders) not in (None, home)}
+    for name in [name for name in sys.modules if name.partition(".")[0] in clashing]:
         del sys.modules[name]
 
 
@@ -130,6 +142,6 @@ def _home(module: str, folders: list[Path]) -> Path | None:
 
 
 def _came_from(module: str, folder: Path) -> bool:
-    """It may be a library of the same name."""
+    """Whether the loaded module is the file in `folder`, and not a library that has the same name."""
     spec = PathFinder.find_spec(module, [str(folder)])
     return spec is not None and spec.origin == getattr(sys.modules[module], "__file__", None)

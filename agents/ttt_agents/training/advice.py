@@ -28,12 +28,13 @@ def config_warnings(config: Config) -> list[str]:
 
 
 def _always_beaten(config: Config, side: int) -> bool:
+    """Whether every opponent is sure to beat a learner on `side`, so that all its games give the same reward."""
     if not config.opponents:
         return False
     for opponent in config.opponents:
         if opponent.noise or opponent.name not in NAMES:
             return False
-        if opponent.name != "perfect":  # which never lets a won game slip
+        if opponent.name != "perfect":  # `perfect` always wins from a winning seat, so it needs no check
             table = PolicyTable.everywhere(make_policy(opponent.name, config.game), 1 - side)
             if worst_case(table.graph, table, 1 - side) < 1:
                 return False

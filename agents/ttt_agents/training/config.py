@@ -20,21 +20,23 @@ from ttt_envs.scoring.best_response import TEMPERATURE
 from ttt_envs.scoring.checks import GOALS
 
 MAX_GAMES = 1 << 18
-MOVING_OPPONENTS = ("self", "adversary")  # these follow the learner
-OUTSIDE_SECTION = "learner"  # holds the settings of a learner that is not ours
+MOVING_OPPONENTS = ("self", "adversary")  # these are rebuilt from the learner's current policy as training goes on
+OUTSIDE_SECTION = "learner"  # the key for the settings of a user's own learner, which this code calls an outsider
+# SB3's names for settings, each with the name that the setting has here.
 ALIASES = {
     "n_envs": "games",
     "total_timesteps": "steps",
     "n_timesteps": "steps",
     **{
-        f"{algo}.{theirs}": f"{algo}.{ours}"
+        f"{algo}.{alias}": f"{algo}.{name}"
         for algo, learner in LEARNERS.items()
-        for theirs, ours in learner.settings.ALIASES.items()
+        for alias, name in learner.settings.ALIASES.items()
     },
 }
 Seed = Annotated[Whole, Field(ge=0, lt=1 << 32)]
 
-_ADAPTING = ("layout", "sample", "mask", "batched", "normalize", "search", "wrapper", "per_game")
+# An opponent's settings that say how to load a file or code. A run stores only the ones that were given.
+_LOADING_KEYS = ("layout", "sample", "mask", "batched", "normalize", "search", "wrapper", "per_game")
 
 
 def _word(kind: str, choices: Iterable[str]) -> AfterValidator:
@@ -42,12 +44,14 @@ def _word(kind: str, choices: Iterable[str]) -> AfterValidator:
 
 
 class OpponentSettings(Section):
+    """One entry of a config's `opponents`."""
+
     name: str
     weight: float = Field(1.0, gt=0, le=1e9)
     noise: Chance = 0.0
-    temperature: float = Field(TEMPERATURE, ge=1e-3, le=1e3)  # the adversary's
-    refresh_every: Whole | None = Field(None, ge=1)  # steps; for `self` and the adversary
-    # For a file or code, as in `ttt_agents.load`:
+    temperature: float = Field(TEMPERATURE, ge=1e-3, le=1e3)  # used only by the adversary
+    refresh_every: Whole | None = Field(None, ge=1)  # steps between rebuilds of `self` or the adversary
+    # The rest say how to load an opponent that is a file or code, as the arguments of `ttt_agents.load` do.
     layout: str | None = None
     sample: bool | None = None
     mask: bool | None = None
@@ -59,11 +63,11 @@ class OpponentSettings(Section):
 
     @property
     def is_named(self) -> bool:
-        """Whether it is one of ours, and not a file or code."""
+        """Whether the opponent is a built-in policy, `self` or the adversary, and not a file or code."""
         return self.name in (*NAMES, *MOVING_OPPONENTS)
 
     def resolved(self) -> dict[str, Any]:
-        return self.model_dump(exclude={key for key in _ADAPTING if getattr(self, key) is None})
+        return self.model_dump(exclude={key for key in _LOADING_KEYS if getattr(self, key) is None})
 
     @field_validator("name")
     @classmethod
@@ -72,7 +76,7 @@ class OpponentSettings(Section):
 
 
 class Subject(Section):
-    """What is learned, and by whom. The defaults of the other settings depend on these."""
+    """The game and the learner. They are validated first, because the defaults of other settings depend on them."""
 
     variant: Annotated[str, AfterValidator(variant_name)] = "normal"
     rows: Whole = 3
@@ -98,7 +102,7 @@ class Subject(Section):
 
 
 class Config(Subject):
-    """The settings that all learners share. `FullConfig` adds a section for each of ours."""
+    """The settings that all learners share. `FullConfig` adds a section for each built-in learner."""
 
     format: Whole = FORMAT
     label: str | None = Field(None, max_length=500)
@@ -124,7 +128,7 @@ class Config(Subject):
 
     @property
     def section(self) -> str:
-        """The key under which its learner's settings stand."""
+        """The config's key for the settings of the chosen learner, such as `ppo`."""
         return self.algo if self.algo in LEARNERS else OUTSIDE_SECTION
 
     @property
@@ -135,11 +139,13 @@ class Config(Subject):
     def learner_settings(self) -> Any:
         if self._outsider is None:
             return getattr(self, self.algo)
-        return self._outsider.Settings and self._outsider.Settings(**self.learner or {})
+        if self._outsider.Settings is None:
+            return None
+        return self._outsider.Settings(**(self.learner or {}))
 
     @property
     def code(self) -> list[str]:
-        """Each `file.py:name` or `module:name` that running it would run."""
+        """Each `file.py:name` or `module:name` in the config, which is the users' code that training would run."""
         names = [
             self.algo,
             *(name for each in self.opponents for name in (each.name, each.layout or "", each.wrapper or "")),
@@ -147,12 +153,13 @@ class Config(Subject):
         return [name for name in names if code_reference(name)]
 
     def with_outsider(self, learner: type[Learner], settings: dict[str, Any]) -> Self:
+        """A copy of the config that trains a user's own `learner` with `settings`."""
         config = self.model_copy(update={OUTSIDE_SECTION: settings})
         config._outsider = learner
         return config
 
     def resolved(self) -> dict[str, Any]:
-        """Every setting that bears on the run, defaults included, so that later releases rerun it."""
+        """Every setting that affects the run. Defaults are included, so that a later release can repeat the run."""
         settings = self.model_dump(mode="json", exclude={*LEARNERS, OUTSIDE_SECTION} - {self.section})
         return {"format": self.format} | settings | {"opponents": [each.resolved() for each in self.opponents]}
 

@@ -1,4 +1,4 @@
-"""From what a user wrote to a `Config`: overrides, defaults, paths, and whether its code may run."""
+"""From what a user wrote to a `Config`: overrides, defaults, paths, and whether the code it names may run."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -37,11 +37,13 @@ def default_opponents(game: Game) -> list[dict[str, Any]]:
 def read_config(
     raw: RawConfig, overrides: Iterable[Override] = (), trust: bool = False, learner: type[Learner] | None = None
 ) -> Config:
-    """Validate `raw` with `overrides` on top. The files that it names become absolute paths.
+    """Validate `raw` with `overrides` applied. The paths of the files that the config names are made absolute.
 
-    `learner` takes the place of `algo`. Any other code that it names needs `trust`, or the command line.
+    `learner`, if given, replaces the config's `algo`. Any other code that the config names is allowed only with
+    `trust`, or if the user named that code on the command line.
     """
     raw.use_aliases(ALIASES)
+    # Keys such as opponents.0.noise are applied last, because they may refer to the default list of opponents.
     dotted = [key for key in raw.data if key.startswith(WITHIN_OPPONENTS)]
     within_opponents = [(key, raw.data.pop(key), raw.origin((key,))) for key in dotted]
     for override in overrides:
@@ -61,7 +63,7 @@ def read_config(
 
 
 def validated(raw: RawConfig, outsider: type[Learner] | None, within_opponents: Iterable[Override] = ()) -> Config:
-    """The config as it is written, with its defaults. This runs no code and looks for no file."""
+    """The config as written, with defaults filled in. Unlike `read_config`, this runs no code and looks for no file."""
     subject = _subject(raw)
     built_in = LEARNERS.get(subject.algo)
     both_seats = built_in.both_seats if built_in else bool(outsider and outsider.both_seats)
@@ -95,21 +97,22 @@ def _subject(raw: RawConfig) -> Subject:
 
 
 def _spell_out_opponents(raw: RawConfig) -> None:
-    """Lets a bare name stand for an opponent, and one opponent for a list."""
+    """Expand the short forms of `opponents`: a bare name becomes `{name: ...}`, and one opponent becomes a list."""
     given = raw.data["opponents"]
     listed = given if isinstance(given, list) else [given]
     raw.data["opponents"] = [{"name": each} if isinstance(each, str) else each for each in listed]
 
 
 def _convert_exploration_fraction(raw: RawConfig) -> None:
-    """SB3 gives the length of exploration as a share of the budget. Ours is in steps, which outlast a new budget."""
+    """Convert SB3's `exploration_fraction`, a share of the budget, to `dqn.exploration_steps`.
+
+    A number of steps is stored so that the schedule stays the same when a run is resumed with a larger budget.
+    """
     section = raw.data.get("dqn")
     if isinstance(section, dict) and "exploration_fraction" in section:
         origin = raw.origin(("dqn", "exploration_fraction"))
-        fraction, steps = (
-            section.pop("exploration_fraction"),
-            raw.data.get("steps", Config.model_fields["steps"].default),
-        )
+        fraction = section.pop("exploration_fraction")
+        steps = raw.data.get("steps", Config.model_fields["steps"].default)
         with suppress(TypeError, ValueError, OverflowError):
             if 0 < float(fraction) <= 1:
                 raw.set("dqn.exploration_steps", max(1, round(float(fraction) * float(steps))), origin)
@@ -118,6 +121,7 @@ def _convert_exploration_fraction(raw: RawConfig) -> None:
 
 
 def _located(raw: RawConfig, index: int, opponent: OpponentSettings, trust: bool) -> OpponentSettings:
+    """The opponent's settings with every path made absolute. Missing files and untrusted code are refused."""
     place, update = ("opponents", str(index)), {}
     if not opponent.is_named and code_reference(opponent.name):
         update["name"] = _trusted_code(raw, (*place, "name"), opponent.name, trust)
@@ -133,6 +137,7 @@ def _located(raw: RawConfig, index: int, opponent: OpponentSettings, trust: bool
 
 
 def _trusted_code(raw: RawConfig, key: KeyPath, reference: str, trust: bool) -> str:
+    """The reference with its file's path made absolute, provided that the user has allowed the code to run."""
     if not trust and not raw.is_from_command_line(key):
         raise InputError(
             f"{raw.origin(key)}: {reference} is code, which a config may run only if you trust its author. "
@@ -145,10 +150,14 @@ def _trusted_code(raw: RawConfig, key: KeyPath, reference: str, trust: bool) -> 
 
 
 def _existing(raw: RawConfig, key: KeyPath, name: str, advice: str) -> str:
-    """A file's paths start from its own folder, and the command line's from the current one. Either will do."""
+    """The absolute path of the file or folder `name`, which may leave out `.zip`.
+
+    A name from a config file is sought beside that file first, and a name from the command line in the current
+    folder first. The other of the two folders is tried next.
+    """
     folders = (Path(), raw.folder) if raw.is_from_command_line(key) else (raw.folder, Path())
     for path in (folder / each for each in (name, f"{name}.zip") for folder in folders):
-        with suppress(OSError, ValueError):  # a name that no file could have
+        with suppress(OSError, ValueError):  # raised for a name that no file could have, such as a very long one
             if name and path.exists():
                 return str(path.resolve())
     raise InputError(f"{raw.origin(key)}: there is no {name!r:.200}. {advice}")

@@ -1,4 +1,4 @@
-"""The global random generators and thread pools, which a run borrows."""
+"""Seeding, saving and restoring the global random generators, so that a run is repeatable and can be resumed."""
 
 import random
 import sys
@@ -15,7 +15,7 @@ from ttt_envs.policies.global_state import seeded_globals
 
 @contextmanager
 def isolated(seed: int, threads: int) -> Iterator[None]:
-    """Seeds the generators and limits the threads, and puts all back afterwards."""
+    """Seed the global generators and limit the threads of numpy and torch. The caller's own are restored afterwards."""
     with seeded_globals(seed), threadpool_limits(threads, "blas"), ExitStack() as afterwards:
         if torch := sys.modules.get("torch"):
             afterwards.callback(torch.set_num_threads, torch.get_num_threads())
@@ -24,10 +24,14 @@ def isolated(seed: int, threads: int) -> Iterator[None]:
 
 
 def generators_now(seed: int, with_users_code: bool) -> tuple[Tensors, dict[str, Any]]:
-    """Their arrays, and the rest of numpy's state. Those that nothing has drawn from since the seed are left out."""
+    """The state of the global generators, for a checkpoint: their arrays, and the rest of numpy's state as a dict.
+
+    Python's and torch's generators are left out if nothing has drawn from them, since `seed` then restores them.
+    """
     numpy_state: dict[str, Any] = dict(np.random.get_state(legacy=False))
     tensors = {"numpy_generator": numpy_state["state"].pop("key")}
-    # Our own code never draws from Python's, but other threads do, as on a Dask worker.
+    # Python's generator matters only to users' code. Without such code it is left out, because other threads draw
+    # from it, as on a Dask worker, and the checkpoints of identical runs would then differ.
     if with_users_code and (python_state := random.getstate()) != random.Random(seed).getstate():
         tensors["python_generator"] = np.array(python_state[1], dtype=np.uint32)
         tensors["python_spare_normal"] = np.array([] if python_state[2] is None else [python_state[2]])
@@ -38,6 +42,7 @@ def generators_now(seed: int, with_users_code: bool) -> tuple[Tensors, dict[str,
 
 
 def restore_generators(tensors: Tensors, numpy_state: dict[str, Any]) -> None:
+    """Return the global generators to the state that `generators_now` recorded."""
     np.random.set_state(numpy_state | {"state": numpy_state["state"] | {"key": tensors["numpy_generator"]}})
     if "python_generator" in tensors:
         spare = next(iter(tensors["python_spare_normal"].tolist()), None)

@@ -1,4 +1,4 @@
-"""Ctrl-C and SIGTERM, held back until there is a good moment to save."""
+"""Delaying Ctrl-C and SIGTERM until training has saved a checkpoint, so that stopping loses no work."""
 
 import signal
 import threading
@@ -8,7 +8,7 @@ from types import FrameType
 
 
 class Interrupted(KeyboardInterrupt):
-    """Work was stopped from outside. The message says how to go on."""
+    """A signal stopped the work. The message tells the user how to resume."""
 
     def __init__(self, message: str = "Stopped.", signal_number: int = signal.SIGINT) -> None:
         super().__init__(message)
@@ -16,19 +16,25 @@ class Interrupted(KeyboardInterrupt):
 
 
 class Interrupts:
-    def __init__(self, should_stop: Callable[[], bool] = bool) -> None:
+    """Receives requests to stop. Wrap all the work in `caught`, and the part that must save first in `held`.
+
+    :param should_stop: a function that returns True to ask for a stop, for work in a thread, which gets no signals
+    """
+
+    def __init__(self, should_stop: Callable[[], bool] | None = None) -> None:
         self._should_stop = should_stop
-        self.pending: int | None = None
+        self.pending: int | None = None  # the number of the signal that asked for a stop
         self._holding = self._waited = False
 
     def wants_stop(self) -> bool:
-        if self.pending is None and self._should_stop():
+        if self.pending is None and self._should_stop is not None and self._should_stop():
             self.pending = signal.SIGTERM
         return self.pending is not None
 
     @contextmanager
     def caught(self, advice: str) -> Iterator[None]:
-        """Turn both signals into `Interrupted`, with `advice`. Only the main thread receives signals."""
+        """Turn Ctrl-C and SIGTERM into an `Interrupted` whose message ends with `advice`."""
+        # Python lets only the main thread set signal handlers.
         numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
         earlier = {number: signal.signal(number, self._receive) for number in numbers}
         try:
@@ -42,7 +48,10 @@ class Interrupts:
 
     @contextmanager
     def held(self) -> Iterator[None]:
-        """Inside, a signal only sets `pending` and takes effect at the end. A second Ctrl-C does not wait."""
+        """Delay a signal until the block ends. The block should poll `wants_stop`, and save and leave when asked.
+
+        A second Ctrl-C is not delayed, so that a user can always get out.
+        """
         self._holding = True
         try:
             yield
@@ -53,7 +62,7 @@ class Interrupts:
             raise KeyboardInterrupt
 
     def _receive(self, number: int, frame: FrameType | None) -> None:
-        insists = self.pending == number == signal.SIGINT
+        is_second_ctrl_c = self.pending == number == signal.SIGINT
         self.pending = number
-        if insists or not self._holding:
+        if is_second_ctrl_c or not self._holding:
             raise KeyboardInterrupt

@@ -16,10 +16,15 @@ _SELF_REFRESH_STEPS = 8192
 
 
 class OpponentMix:
+    """Gives each opponent its share of the batch's games, and keeps `self` and the adversary up to date.
+
+    Those two are built from a snapshot of the learner's policy, and are rebuilt from a new snapshot at intervals.
+    """
+
     def __init__(self, plan: Plan, batch: Batch) -> None:
         self._config, self._batch = plan.config, batch
         self._games = share_out(batch.size, [opponent.weight for opponent in plan.config.opponents])
-        # For each opponent that follows the learner: the step at which it took its snapshot, and that snapshot.
+        # For `self` and the adversary, by index: the step of the last rebuild, and the snapshot that was used.
         self.frozen: dict[int, tuple[int, Snapshot]] = {}
         self._due = {index: 0 for index in range(len(plan.config.opponents)) if index not in plan.opponents}
         for index, policy in plan.opponents.items():
@@ -34,6 +39,7 @@ class OpponentMix:
                 self.follow(index, steps, snapshot())
 
     def follow(self, index: int, steps: int, snapshot: Snapshot) -> None:
+        """Rebuild opponent `index` from the learner's `snapshot` at `steps`, and schedule the next rebuild."""
         settings = self._config.opponents[index]
         if settings.name == "adversary":
             adversary = BestResponsePolicy(snapshot.policy(), self._config.sides, settings.temperature)
@@ -46,12 +52,12 @@ class OpponentMix:
         self._due[index] = steps + (settings.refresh_every or wait)
 
     def _seat(self, index: int, policy: GamePolicy) -> None:
-        # At once, in mid-game too, so that a checkpoint needs no opponents but the current ones.
+        # The new opponent also takes over unfinished games, so that a checkpoint need not store earlier opponents.
         self._batch.set_opponent(policy, self._games[index], self._config.opponents[index].noise, at_once=True)
 
 
 def share_out(games: int, weights: list[float]) -> list[Array]:
-    """Split the games in proportion to the weights, giving each at least one."""
+    """The indices of each opponent's games, in proportion to the weights. Every opponent gets at least one game."""
     if not weights:
         return []
     spare = np.round(np.cumsum(weights) / sum(weights) * (games - len(weights))).astype(int)

@@ -1,4 +1,4 @@
-"""A config with everything that it names read and checked, before any folder is made."""
+"""Loading a config's opponents and `init` before a run's folder is made, so that a bad config leaves nothing."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -18,17 +18,25 @@ from ttt_envs.errors import InputError
 from ttt_envs.policies.protocol import GamePolicy
 
 _INIT = "init.safetensors"
-_LEFT_BEHIND = ("optimiser/", "replay/", "hard_replay/")  # of our learners' state, by a run that starts from it
+# The parts of a built-in learner's state that a new run does not inherit through `init`.
+_LEFT_BEHIND = ("optimiser/", "replay/", "hard_replay/")
 
 
 @dataclass(frozen=True)
 class Plan:
-    """`config` is as the run stores it: it names the copies in `files`, so that the run needs no other folder."""
+    """Everything that a run needs in order to begin.
+
+    :param config: the config as the run stores it, in which file names refer to the copies in `files`
+    :param files: copies of the opponents' files and of `init`, by name, so that the run depends on no other folder
+    :param opponents: the fixed opponents, which are all but `self` and the adversary, by index in the config
+    :param start: the policy that `init` names. The earlier learner's state is among its tensors, under "learner/"
+    :param trust: whether resuming the run will need `--trust`
+    """
 
     config: Config
     files: dict[str, bytes]
-    opponents: dict[int, GamePolicy]  # by place in the config; all but those that follow the learner
-    start: Snapshot | None  # with the earlier learner's state among its tensors, under "learner/"
+    opponents: dict[int, GamePolicy]
+    start: Snapshot | None
     trust: bool
 
     @classmethod
@@ -43,7 +51,7 @@ class Plan:
         start = None if config.init is None else _start(config, Path(config.init))
         if start is not None:
             files[_INIT] = start.to_bytes()
-        config = config.model_copy(update={"opponents": stored, "init": start and _INIT})
+        config = config.model_copy(update={"opponents": stored, "init": None if start is None else _INIT})
         return cls(config, files, opponents, start, trust or bool(config.code))
 
     def with_seed(self, seed: int) -> Self:
@@ -51,7 +59,7 @@ class Plan:
 
 
 def class_name(algo: str) -> str:
-    """A learner's name without the place of its code, which may move."""
+    """The `Name` of `file.py:Name`, or a built-in name unchanged. Runs compare only this, since files may move."""
     return algo.rpartition(":")[2]
 
 
@@ -75,7 +83,10 @@ def _opponent(config: Config, settings: OpponentSettings, trust: bool) -> GamePo
 
 
 def _with_copies(settings: OpponentSettings, stem: str, files: dict[str, bytes]) -> OpponentSettings:
-    """Code stays where it is, beside whatever it imports or reads."""
+    """Add copies of an opponent's files to `files`, and return settings that name the copies.
+
+    Code is not copied, because it may import modules or read data from its own folder.
+    """
     update: dict[str, Any] = {}
     if not settings.is_named and not code_reference(settings.name):
         path = policy_file(Path(settings.name))
@@ -88,6 +99,7 @@ def _with_copies(settings: OpponentSettings, stem: str, files: dict[str, bytes])
 
 
 def _start(config: Config, path: Path) -> Snapshot:
+    """The policy that `init` names, with its learner's state. It must fit the new run's board and network."""
     policy = Snapshot.read(policy_file(path))
     if (policy.game.rows, policy.game.cols) != (config.rows, config.cols):
         raise InputError(f"init: {path} plays {policy.game}, whose board is not that of {config.game}.")
@@ -106,7 +118,7 @@ def _start(config: Config, path: Path) -> Snapshot:
 
 
 def _state(config: Config, path: Path) -> Tensors:
-    """The earlier learner's state, if it was the same learner."""
+    """The learner's state from the checkpoint of the run at `path`. Empty if that run used another learner."""
     if not RunFolder(path).checkpoint.is_file():
         return {}
     tensors, metadata = RunFolder(path).read_checkpoint()

@@ -11,6 +11,7 @@ from ttt_envs.scoring.checks import Check
 
 @contextmanager
 def progress_bar(config: Config, shown: bool) -> Iterator[Callable[[Check], None]]:
+    """Yield a function that updates the bar from a `Check`. The function does nothing unless `shown`."""
     if not shown:
         yield lambda check: None
         return
@@ -23,15 +24,14 @@ def progress_bar(config: Config, shown: bool) -> Iterator[Callable[[Check], None
         nonlocal most_losing
         share, standing = check.steps / config.steps, f"a budget of {config.steps:,}"
         if config.goal == "optimal" and check.optimal_move_rate is not None:
-            share, standing = (
-                check.optimal_move_rate,
-                f"{math.floor(1000 * check.optimal_move_rate) / 10}% optimal moves",
-            )
+            share = check.optimal_move_rate
+            standing = f"{math.floor(1000 * share) / 10}% optimal moves"
         elif config.goal == "certified" and (losing := check.losing_positions) is not None:
-            # The count falls by about the same factor in equal times, so its logarithm moves evenly.
+            # The number of losing positions falls roughly exponentially, so a logarithmic bar advances steadily.
             most_losing = max(most_losing, losing)
             share = 1 - math.log1p(losing) / math.log1p(most_losing)
-            standing = f"{losing:,} losing position{'s' * (losing > 1)} left" if losing else "proved"
+            noun = "position" if losing == 1 else "positions"
+            standing = f"{losing:,} losing {noun} left" if losing else "proved"
         bar.update(task, completed=share, standing=f"{check.steps:,} steps, {standing}")
 
     columns = TextColumn(str(config.game)), BarColumn(16), TextColumn("{task.fields[standing]}"), TimeElapsedColumn()

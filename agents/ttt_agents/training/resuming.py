@@ -1,4 +1,4 @@
-"""Whether a plan is that of the run in a folder, and what it may change about that run."""
+"""Writing a plan into a run's folder. If the folder already holds a run, only a few settings may differ."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -8,9 +8,7 @@ from ttt_agents.learners.registry import LEARNERS
 from ttt_agents.policies.snapshot import Snapshot
 from ttt_agents.runs.folder import RunFolder
 from ttt_agents.settings.raw import RawConfig
-from ttt_agents.storage.files import (
-    set_aside,
-)
+from ttt_agents.storage.files import set_aside
 from ttt_agents.training.config import Config
 from ttt_agents.training.config_reader import validated
 from ttt_agents.training.plan import Plan, class_name
@@ -20,7 +18,10 @@ _MAY_CHANGE = ("steps", "goal", "checkpoint_seconds")
 
 
 def store_plan(folder: RunFolder, plan: Plan) -> Plan:
-    """Begin a run, or ready an existing one to go on with the plan that this returns. The caller holds the lock."""
+    """Begin a run in `folder`, or prepare the run there to be resumed, and return the plan to train with.
+
+    The caller must hold the folder's lock, from `sole_writer`.
+    """
     earlier = folder.checkpoints_settings() or folder.settings()
     if earlier is not None and _has_changed(folder, earlier, plan):
         plan = _with_sound_budget(folder, _as_stored(earlier, plan.config), plan)
@@ -32,15 +33,18 @@ def store_plan(folder: RunFolder, plan: Plan) -> Plan:
 
 
 def begin_again(folder: RunFolder, plan: Plan) -> None:
-    """For a run that cannot go on. Its files are set aside, but only if it is the run that `plan` describes."""
+    """Set aside the files of a run that cannot be resumed, and begin anew. A run with other settings is refused."""
     if folder.has_our_config:
-        _has_changed(folder, RawConfig.of(folder.config), plan)
+        _has_changed(folder, RawConfig.of(folder.config), plan)  # raises if the folder holds a different run
     folder.clear()
     store_plan(folder, plan)
 
 
 def _with_sound_budget(folder: RunFolder, stored: dict[str, Any], plan: Plan) -> Plan:
-    """A run's config must go on reproducing it, and a run that has reached its goal stays finished."""
+    """The plan with a budget under which the stored config still reproduces the run.
+
+    A budget below the steps already taken is refused. A run that has reached its goal keeps its old budget.
+    """
     config = plan.config
     taken = folder.read_checkpoint()[1]["steps"] if folder.checkpoint.exists() else 0
     if config.steps < min(taken, stored["steps"]):
@@ -49,13 +53,15 @@ def _with_sound_budget(folder: RunFolder, stored: dict[str, Any], plan: Plan) ->
             "Give at least as many, or train into another --out.",
         )
     if config.goal == stored["goal"] and folder.has_reached_its_goal:
-        # Its last check may owe its place to the old budget, and would not be made under the new one.
+        # The goal may have been met at the extra check that is made when a budget runs out. A run with the new budget
+        # would not make that check, and so could end with another policy.
         unchanged = {key: stored[key] for key in _MAY_CHANGE}
         return replace(plan, config=config.model_copy(update=unchanged))
     return plan
 
 
 def _is_stored(folder: RunFolder, plan: Plan) -> bool:
+    """Whether the folder's config file already holds the plan's settings. An unreadable file is set aside."""
     try:
         return folder.has_our_config and _as_stored(RawConfig.of(folder.config), plan.config) == plan.config.resolved()
     except InputError:
@@ -64,7 +70,7 @@ def _is_stored(folder: RunFolder, plan: Plan) -> bool:
 
 
 def _has_changed(folder: RunFolder, earlier: RawConfig, plan: Plan) -> bool:
-    """Refuses any change that the run cannot go on with."""
+    """Whether the plan differs from the `earlier` settings. A difference outside `_MAY_CHANGE` raises an error."""
     stored, wanted = _without_places(_as_stored(earlier, plan.config)), _without_places(plan.config.resolved())
     changes = list(_differences(stored, wanted))
     changes += [(name, "another file", "this one") for name in folder.differing_copies(plan.files)]
@@ -79,7 +85,7 @@ def _has_changed(folder: RunFolder, earlier: RawConfig, plan: Plan) -> bool:
 
 
 def _as_stored(raw: RawConfig, current: Config) -> dict[str, Any]:
-    """Stored settings, with today's defaults for those that an earlier release did not have."""
+    """Stored settings, with today's defaults for any setting that an earlier release did not have."""
     algo = str(raw.data.get("algo", "ppo"))
     if class_name(algo) != class_name(current.algo):
         return {"algo": algo}
@@ -87,7 +93,7 @@ def _as_stored(raw: RawConfig, current: Config) -> dict[str, Any]:
 
 
 def _without_places(settings: dict[str, Any]) -> dict[str, Any]:
-    """Code may have moved since the run began."""
+    """The settings with each `file.py:name` cut to `name`, so that moving a file of code is no change of config."""
     opponents = [
         each | {key: class_name(each[key]) for key in ("name", "layout") if key in each}
         for each in settings.get("opponents", ())

@@ -1,8 +1,11 @@
-"""Training from a config into a run folder."""
+"""`train`, which takes a config to a finished run folder, and the `Run` that it returns."""
 
+import os
+import re
 import threading
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
 from os import PathLike
 from pathlib import Path
@@ -16,9 +19,8 @@ from ttt_agents.runs.tracks import track_of
 from ttt_agents.settings.raw import Override, RawConfig, Source
 from ttt_agents.storage.files import shell_word, sole_writer
 from ttt_agents.training.advice import config_warnings
-from ttt_agents.training.config import OUTSIDE_SECTION
+from ttt_agents.training.config import OUTSIDE_SECTION, Config
 from ttt_agents.training.config_reader import read_config
-from ttt_agents.training.failures import explained, refuse_if_too_large
 from ttt_agents.training.generators import isolated
 from ttt_agents.training.interrupts import Interrupts
 from ttt_agents.training.plan import Plan, class_name
@@ -36,22 +38,23 @@ OnCheck = Callable[[Check], object]
 
 # Learners draw from global generators, so two runs in one process would disturb each other.
 ONE_AT_A_TIME = threading.RLock()
+_SMALLER = "Lower batch_size, hidden, buffer_size or games, and train into another --out."
 
 
 @dataclass(frozen=True)
 class Run:
-    """A run that has ended. It stands for its folder wherever a path is expected.
+    """A run that has ended. A `Run` can be passed wherever the path of its folder is expected.
 
-    :param folder: where it is saved
-    :param policy: the best policy that it found
+    :param folder: the folder in which the run is saved
+    :param policy: the best policy that training found
     :param goal: "certified", "optimal" or "budget"
-    :param stopped: the goal if that was reached, "on_check" if that function stopped it, and else "budget"
-    :param steps: the learner's moves
+    :param stopped: why training ended: the name of the goal that was reached, "on_check" or "budget"
+    :param steps: the number of moves that the learner made
     :param seconds: the time spent training and checking
     :param scores: the policy's score in each seat, against the default opponent
-    :param track: "self-play" if the learner had only the rules and itself, and else "assisted"
-    :param certified_at_end: if it trained on after a certificate, whether its last check was certified too
-    :param later_checks_certified: and then, the share of all checks after the first certificate that were
+    :param track: "self-play" if the learner trained on the rules and its own play alone, and otherwise "assisted"
+    :param certified_at_end: whether the last check was certified; None unless training went on after a certificate
+    :param later_checks_certified: the share of checks after the first certificate that were certified, or None
     """
 
     folder: Path
@@ -79,7 +82,7 @@ def train(
     trust: bool = False,
     on_check: OnCheck | None = None,
 ) -> Run:
-    """Train a policy into a run folder. Ctrl-C and SIGTERM save, and then raise KeyboardInterrupt.
+    """Train a policy into a run folder. Ctrl-C and SIGTERM save a checkpoint, and then raise KeyboardInterrupt.
 
     :param config: a YAML file, a run folder, a dict of the same settings, or None for the defaults
     :param out: the run folder; by default a new one under `runs/`
@@ -87,7 +90,7 @@ def train(
     :param progress: whether to show a progress bar
     :param learner: your own subclass of `Learner`, in place of the config's `algo`
     :param trust: whether the config may run the code that it names, such as `algo: file.py:Class`
-    :param on_check: a function that gets each `Check`. If it returns False, training stops, and can be resumed
+    :param on_check: a function that is called with each `Check`. Returning False stops the run, which can be resumed
     """
     plan, folder = make_plan(config, None if out is None else Path(out), resume, (), trust, learner)
     return run_training(plan, folder, resume, progress, on_check=on_check)
@@ -101,7 +104,7 @@ def make_plan(
     trust: bool = False,
     learner: type[Learner] | None = None,
 ) -> tuple[Plan, Path | None]:
-    """The plan and the folder that the arguments mean."""
+    """Turn the arguments of `train` into a plan and the run's folder. None stands for a new folder under `runs/`."""
     earlier_run = Path(source) if isinstance(source, str | PathLike) and Path(source).is_dir() else None
     if earlier_run is not None and resume:
         out = out or earlier_run
@@ -134,11 +137,14 @@ def run_training(
     out: Path | None,
     resume: bool,
     progress: bool,
-    should_stop: Callable[[], bool] = bool,
+    should_stop: Callable[[], bool] | None = None,
     on_check: OnCheck | None = None,
 ) -> Run:
-    """`should_stop` does for a thread what a signal does for a process."""
-    refuse_if_too_large(plan.config)
+    """Carry out a plan in the folder `out`. A run that is already finished is read back, and not trained again.
+
+    :param should_stop: returns True to save and stop, as Ctrl-C does. A sweep's threads need it, as they get no signals
+    """
+    _refuse_if_too_large(plan.config)
     folder, interrupts = RunFolder(out) if out else RunFolder.fresh(plan.config.game), Interrupts(should_stop)
     folder.refuse_if_taken(plan.files, resume)
     advice = f"Go on with: {folder.resume_command}"
@@ -147,7 +153,7 @@ def run_training(
     if plan.config.algo.startswith("__main__:"):
         advice = f"Go on with: train(out={str(folder.path)!r}, resume=True, learner={class_name(plan.config.algo)})"
     with ONE_AT_A_TIME, sole_writer(folder.path), interrupts.caught(advice):
-        folder.refuse_if_taken(plan.files, resume)
+        folder.refuse_if_taken(plan.files, resume)  # again, as another process may have come before the lock was held
         if resume and not folder.holds_a_run:
             warnings.warn(f"{folder.path} holds no run to resume, so a new one begins.", stacklevel=3)
         plan = store_plan(folder, plan)
@@ -176,12 +182,12 @@ def _as_run(folder: RunFolder, ending: Ending, scores: dict[str, Score]) -> Run:
 def _learn(
     plan: Plan, folder: RunFolder, interrupts: Interrupts, progress: bool, on_check: OnCheck | None
 ) -> tuple[Ending, dict[str, Score]]:
-    """A run that `on_check` stopped gets no score file, and so stays unfinished."""
+    """Train and score the best policy. If `on_check` stops the run, no score file is written, so it can be resumed."""
     config, game = plan.config, plan.config.game
     for warning in config_warnings(config):
         warnings.warn(warning, stacklevel=4)
-    learner = config.learner_class  # if it needs torch, that must be loaded before it can be seeded
-    with isolated(config.seed, config.threads), explained(folder):
+    learner = config.learner_class  # imported now, because `isolated` seeds torch only if torch is already loaded
+    with isolated(config.seed, config.threads), _explaining_failures(folder):
         with progress_bar(config, progress) as show:
 
             def goes_on(check: Check) -> bool:
@@ -196,7 +202,12 @@ def _learn(
         last_policy = trainer.snapshot()
         scores = {seat: evaluate(policy, game, seat=seat) for seat in SEATS}
     assert best is not None
-    stopped = config.goal if best.meets(config.goal) else "budget" if trainer.is_finished else "on_check"
+    if best.meets(config.goal):
+        stopped = config.goal
+    elif trainer.is_finished:
+        stopped = "budget"
+    else:
+        stopped = "on_check"
     ending = Ending(
         config.goal, stopped, last["steps"], last["moves"], last["seconds"], best.steps, track_of(config.resolved())
     )
@@ -208,3 +219,45 @@ def _learn(
         checks = {"best": asdict(best), "last": {name: last.get(name) for name in asdict(best)}}
         folder.finish(ending, rows, checks, last_policy.to_bytes())
     return ending, scores
+
+
+def _refuse_if_too_large(config: Config) -> None:
+    """Refuse settings that cannot fit in memory, since the system might later kill the process without a message."""
+    if config.algo in LEARNERS:
+        needed, installed = config.learner_settings.least_bytes(config.games, config.game.cells), _memory()
+        if needed > installed:
+            raise InputError(
+                f"These settings need at least {needed / 1e9:,.1f} GB of memory, and this machine has "
+                f"{installed / 1e9:,.1f} GB. {_SMALLER}"
+            )
+
+
+@contextmanager
+def _explaining_failures(folder: RunFolder) -> Iterator[None]:
+    """Turn divergence and lack of memory into errors that say what was saved and which setting to change."""
+
+    def kept() -> str:
+        return (
+            f"The last checkpoint in {folder.path} is kept." if folder.checkpoint.exists() else "Nothing was saved yet."
+        )
+
+    try:
+        yield
+    except FloatingPointError as error:
+        raise InputError(
+            f"Training diverged: {error}. {kept()}\nLower the learning rate, and train into another --out."
+        ) from error
+    except (MemoryError, RuntimeError) as error:
+        if not isinstance(error, MemoryError) and not re.search("allocate memory|enough memory|bad_alloc", str(error)):
+            raise
+        raise InputError(f"Training ran out of memory. {kept()}\n{_SMALLER}") from error
+
+
+def _memory() -> float:
+    """The bytes of memory that this machine or container has, or infinity if the amount is unknown."""
+    limits = [float("inf")]
+    with suppress(AttributeError, ValueError, OSError):  # Windows has no sysconf
+        limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
+    with suppress(ValueError, OSError):  # this file holds a container's limit, if there is one
+        limits.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return min(limits)

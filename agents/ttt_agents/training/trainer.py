@@ -25,9 +25,10 @@ from ttt_envs.scoring.checks import Check, Checker
 
 
 class Trainer:
-    """It saves between two calls of the learner, where the state is small and complete.
+    """Calls the learner until the goal or the budget is reached, and checks its policy and saves along the way.
 
-    A resumed run is therefore the very run that would have happened without the interruption.
+    Checkpoints are written only between two calls of `Learner.learn`, when the learner's state is small and complete.
+    A resumed run is therefore identical to a run that was never interrupted.
     """
 
     best_snapshot: Snapshot
@@ -38,7 +39,7 @@ class Trainer:
         batch = Batch(
             config.game,
             config.games,
-            opponent="random" if config.opponents else None,  # until the mix has seated its own
+            opponent="random" if config.opponents else None,  # a placeholder, which `OpponentMix` replaces
             seat=config.seat if config.opponents else "both",
             exploring_starts=config.exploring_starts,
         )
@@ -56,7 +57,7 @@ class Trainer:
             return
         if plan.start is not None:
             self._learner.start_from(plan.start, unflatten(under_prefix("learner", plan.start.tensors)))
-        self._mix.refresh(0, self.snapshot)  # the games may need an opening move
+        self._mix.refresh(0, self.snapshot)  # before the games begin, since an opponent may have the first move
         self._games.begin()
 
     @property
@@ -64,7 +65,7 @@ class Trainer:
         return self.checker.reached_goal or self._games.steps >= self._config.steps
 
     def run(self, should_stop: Callable[[], bool], on_check: Callable[[Check], bool]) -> None:
-        """Until the goal or the budget, or until `should_stop` gives True or `on_check` False. It saves at the end."""
+        """Train until the goal or the budget, or until `should_stop` returns True or `on_check` False. Then save."""
         games, checker = self._games, self.checker
         while True:
             is_due = not checker.reached_goal and games.steps >= checker.due
@@ -84,7 +85,8 @@ class Trainer:
             and not checker.reached_goal
             and self.log.summary.last["steps"] != games.steps
         ):
-            # A final evaluation, kept out of the checkpoint so that a run resumed with a larger budget is identical.
+            # Check the final policy, but keep this check out of the checkpoint. A run with a larger budget would not
+            # make it, and a run that is resumed with that budget must be identical to such a run.
             on_check(self._check())
             self.log.flush(must_succeed=True)
             self._save_policy()
@@ -94,7 +96,7 @@ class Trainer:
         try:
             self._diagnostics = {name: float(figure) for name, figure in (self._learner.learn() or {}).items()}
         except Exception:
-            self._require_numbers(self._learners_state())  # the likeliest cause of all
+            self._raise_on_nan(self._learners_state())  # if the state holds NaN, report that as the cause
             raise
         if self._games.steps == steps:
             raise InputError(f"{type(self._learner).__name__}.learn must call self.games.step at least once.")
@@ -103,24 +105,25 @@ class Trainer:
         return with_prefix("learner", flatten(self._learner.state()))
 
     def snapshot(self) -> Snapshot:
-        """The learner's policy as it is now. One that is not ours is frozen as a table of its moves."""
+        """A frozen copy of the learner's current policy. The policy of a user's learner becomes a table of moves."""
         if self._latest is None:
             policy = self._learner.policy()
             if not isinstance(policy, Snapshot):
-                self._require_numbers(self._learners_state())
+                self._raise_on_nan(self._learners_state())
                 policy = Snapshot.of_moves(as_policy(policy, self._config.game), self._config.symmetries)
-            self._require_numbers(policy.tensors)
+            self._raise_on_nan(policy.tensors)
             self._latest = policy
         return self._latest
 
     @contextmanager
     def _watching_for_overflow(self) -> Iterator[None]:
-        """Weights can be finite and still too large to compute with."""
-        self.snapshot()  # a user's own code runs here, under its own rules
+        """Make numpy raise on overflow, since diverging weights can be finite and yet too large to compute with."""
+        # Take the snapshot first, because it may run a user's code, in which an overflow can be harmless.
+        self.snapshot()
         with np.errstate(over="raise", invalid="raise"):
             yield
 
-    def _require_numbers(self, tensors: Tensors) -> None:
+    def _raise_on_nan(self, tensors: Tensors) -> None:
         if any(np.isnan(tensor).any() for tensor in tensors.values() if tensor.dtype.kind == "f"):
             raise FloatingPointError(f"the learner holds NaN by step {self._games.steps:,}")
 
@@ -132,7 +135,7 @@ class Trainer:
         clock = {"moves": self._games.moves, "seconds": round(time.perf_counter() - self._began, 3)}
         diagnostics = {name if "/" in name else f"train/{name}": figure for name, figure in self._diagnostics.items()}
         columns = self.log.summary.columns
-        # A log that an earlier release began keeps its columns.
+        # If an earlier release began this log, leave out the figures for which the log has no column.
         figures = {name: figure for name, figure in asdict(check).items() if not columns or name in columns}
         self.log.add({"steps": check.steps} | clock | figures | diagnostics | {"time": time.time()})
         return check
@@ -146,7 +149,7 @@ class Trainer:
         tensors, numpy_state = generators_now(self._config.seed, bool(self._config.code))
         tensors |= self._games.state()
         tensors |= self._learners_state() | with_prefix("best", self.best_snapshot.tensors)
-        self._require_numbers(tensors)
+        self._raise_on_nan(tensors)
         self.log.flush(must_succeed=last)
         for index, (_, snapshot) in self._mix.frozen.items():
             tensors |= with_prefix(f"opponent/{index}", snapshot.tensors)
@@ -164,7 +167,8 @@ class Trainer:
             **{name: generator.bit_generator.state for name, generator in self._generators().items()},
         }
         self._folder.write_checkpoint(tensors, metadata)
-        self._save_policy()  # it follows from the checkpoint, and resuming writes it again, so a crash here is harmless
+        # A crash between these two writes is harmless: resuming writes the policy again from the checkpoint.
+        self._save_policy()
         self._last_save = time.perf_counter()
 
     def _save_policy(self) -> None:
@@ -189,6 +193,6 @@ class Trainer:
             generator.bit_generator.state = metadata.get(name, generator.bit_generator.state)
         if "log" in metadata:
             self.log.return_to(metadata["log"])
-        for row in metadata.get("rows", ()):
+        for row in metadata.get("rows", ()):  # checkpoints of format 1 hold the log's rows themselves
             self.log.add(row)
         self._began = time.perf_counter() - metadata["seconds"]

@@ -183,7 +183,7 @@ def test_a_file_system_without_locks_is_named_as_the_cause(ttt, monkeypatch, num
 
 
 def test_settings_that_cannot_fit_in_memory_are_refused_beforehand(ttt, monkeypatch):
-    monkeypatch.setattr("ttt_agents.training.failures._memory", lambda: 24e9)
+    monkeypatch.setattr("ttt_agents.training.run._memory", lambda: 24e9)
     error = ttt(*["train", "--algo", "dqn", "--set", "dqn.hidden=[4096]", "--set", "dqn.batch_size=1e6"], status=2).err
     assert "GB of memory" in error and not Path("runs").exists()
 
