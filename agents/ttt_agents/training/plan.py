@@ -5,12 +5,13 @@ from pathlib import Path
 from typing import Any, Self
 
 from ttt_agents.learners.registry import LEARNERS
+from ttt_agents.loading.foreign_files import refuse_foreign
 from ttt_agents.loading.options import LoadOptions
 from ttt_agents.loading.sources import open_source
 from ttt_agents.loading.user_code import code_reference
 from ttt_agents.policies.snapshot import Snapshot
 from ttt_agents.runs.folder import RunFolder, policy_file
-from ttt_agents.storage.files import read_bytes
+from ttt_agents.storage.files import DamagedFileError, read_bytes
 from ttt_agents.storage.tensors import Tensors, under_prefix, with_prefix
 from ttt_agents.training.config import MOVING_OPPONENTS, Config, OpponentSettings
 from ttt_envs.adapters.agents import warn_of_assumptions
@@ -100,7 +101,7 @@ def _with_copies(settings: OpponentSettings, stem: str, files: dict[str, bytes])
 
 def _start(config: Config, path: Path) -> Snapshot:
     """The policy that `init` names, with its learner's state. It must fit the new run's board and network."""
-    policy = Snapshot.read(policy_file(path))
+    policy = _earlier_policy(path)
     if (policy.game.rows, policy.game.cols) != (config.rows, config.cols):
         raise InputError(f"init: {path} plays {policy.game}, whose board is not that of {config.game}.")
     start = Snapshot(policy.game, policy.architecture, policy.tensors | with_prefix("learner", _state(config, path)))
@@ -115,6 +116,23 @@ def _start(config: Config, path: Path) -> Snapshot:
             advice = "Choose the algo that made it" if key == "kind" else f"Set {setting} to {found}"
             raise InputError(f"init: the policy in {path} has {key} = {found}, not {value}. {advice}.")
     return start
+
+
+def _earlier_policy(path: Path) -> Snapshot:
+    """Read the policy that `init` names. A file of another kind may be sound, so it is never called damaged."""
+    try:
+        return Snapshot.read(policy_file(path))
+    except DamagedFileError:
+        if path.is_dir():
+            raise
+        if path.suffix.lower() == ".safetensors":
+            refuse_foreign(path)
+            raise
+        raise InputError(
+            f"init: {path} is not a run of ttt train, and the learners cannot start from an SB3 model or another "
+            "library's weights.",
+            "Give a run folder. To train an SB3 model further, use SB3's own load and learn.",
+        ) from None
 
 
 def _state(config: Config, path: Path) -> Tensors:

@@ -95,7 +95,7 @@ def _as_stored(raw: RawConfig, current: Config) -> dict[str, Any]:
 def _without_places(settings: dict[str, Any]) -> dict[str, Any]:
     """The settings with each `file.py:name` cut to `name`, so that moving a file of code is no change of config."""
     opponents = [
-        each | {key: class_name(each[key]) for key in ("name", "layout") if key in each}
+        each | {key: class_name(each[key]) for key in ("name", "layout", "wrapper") if key in each}
         for each in settings.get("opponents", ())
     ]
     return settings | {"algo": class_name(settings["algo"]), "opponents": opponents}

@@ -2,7 +2,9 @@ import shutil
 from pathlib import Path
 
 import gymnasium as gym
+import numpy as np
 import pytest
+import safetensors.numpy
 from helpers import ROOT, ending_of, make, outcome_of, slow_except
 from stable_baselines3 import PPO
 
@@ -75,6 +77,44 @@ def test_an_init_that_does_not_fit_is_refused_before_a_folder_is_made(misere_run
     assert not Path("runs").exists()
 
 
+@pytest.mark.parametrize(
+    ("name", "save", "cause"),
+    [
+        ("model.zip", lambda name: PPO("MlpPolicy", make("normal")).save(name), "cannot start from an SB3 model"),
+        ("table.npy", lambda name: np.save(name, np.zeros(9)), "another library's weights"),
+        ("net.safetensors", lambda name: safetensors.numpy.save_file({"w": np.zeros(9)}, name), "did not write"),
+    ],
+)
+def test_a_sound_file_that_is_no_run_is_refused_as_init_and_not_called_damaged(name, save, cause):
+    save(name)
+    with pytest.raises(ttt_agents.InputError, match=cause) as refusal:
+        ttt_agents.train({"init": name})
+    assert "damaged" not in str(refusal.value)
+
+
+def test_a_cut_off_policy_as_init_is_called_damaged(misere_run):
+    Path("cut.safetensors").write_bytes((misere_run.folder / "policy.safetensors").read_bytes()[:-100])
+    with pytest.raises(ttt_agents.InputError, match="damaged"):
+        ttt_agents.train({"algo": "tabular", "init": "cut.safetensors"})
+
+
+@pytest.mark.slow
+def test_a_run_resumes_after_its_opponents_wrapper_has_moved():
+    def config(wrapper, steps):
+        opponent = {"name": "model.zip", "mask": True, "wrapper": wrapper}
+        return SMALL | {"games": 4, "steps": steps, "opponents": [opponent]}
+
+    PPO("MlpPolicy", make("normal"), seed=0).save("model")
+    Path("old.py").write_text("def wrap(env):\n    return env\n\nother = wrap\n")
+    ttt_agents.train(config("old.py:wrap", 4), "run", trust=True)
+    Path("old.py").rename("new.py")
+    with pytest.raises(ttt_agents.InputError, match="was begun with opponents"):
+        ttt_agents.train(config("new.py:other", 8), "run", resume=True, trust=True)
+    assert ttt_agents.train(config("new.py:wrap", 8), "run", resume=True, trust=True).steps == 8
+
+
 def test_a_runs_settings_into_another_folder_start_afresh_and_say_so(ttt, misere_run):
     said = ttt("train", misere_run.folder, "--out", "other")
-    assert "starts afresh" in said.err and "--init" in said.err and ending_of("other")["steps"] > 0
+    assert "starts afresh" in said.err
+    assert "--init" in said.err
+    assert ending_of("other")["steps"] > 0
