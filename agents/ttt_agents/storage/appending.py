@@ -1,4 +1,4 @@
-"""A file that only grows, so that saving costs the same however long it is."""
+"""A log file that is appended to, so that a save takes the same time however long the log has grown."""
 
 import os
 import zlib
@@ -13,7 +13,11 @@ _BLOCK = 1 << 20
 
 @dataclass
 class GrowingFile:
-    """`size` and `checksum` describe what has been written. Stored in a checkpoint, they say what belongs to it."""
+    """A file, with the `size` and `checksum` of the bytes written to it so far.
+
+    A checkpoint stores both numbers, so that a resumed run can tell which part of the file was written before the
+    checkpoint, and whether that part is undamaged.
+    """
 
     path: Path
     size: int = 0
@@ -31,10 +35,11 @@ class GrowingFile:
         write_atomically(self.path, map(self._count, parts))
 
     def has_its_size(self) -> bool:
+        """Whether the file is as long as recorded: a cheap test that no other program has changed it."""
         return self.path.is_file() and self.path.stat().st_size == self.size
 
     def begins_as_written(self) -> bool:
-        """Whatever follows came after the checkpoint."""
+        """Whether the first `size` bytes match the checksum. Any further bytes were written after the checkpoint."""
         if not self.path.is_file() or self.path.stat().st_size < self.size:
             return False
         checksum = 0
@@ -44,12 +49,13 @@ class GrowingFile:
         return checksum == self.checksum
 
     def keep_the_rest(self) -> bytes:
-        """Count whatever follows as written too, and return it."""
+        """Return the bytes beyond `size`, and add them to `size` and `checksum`."""
         with self.path.open("rb") as file:
             file.seek(self.size)
             return self._count(file.read())
 
     def cut_back(self) -> None:
+        """Delete the bytes beyond `size`."""
         with writing(self.path):
             os.truncate(self.path, self.size)
 

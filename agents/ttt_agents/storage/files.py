@@ -20,7 +20,7 @@ from filelock import FileLock, Timeout
 
 from ttt_envs.errors import InputError
 
-FORMAT = 1  # of everything that is stored or printed as JSON, but for checkpoints
+FORMAT = 1  # the format version of every stored file and of JSON output, except checkpoints
 CHECKPOINT_FORMAT = 2
 
 _LOCK = ".lock"
@@ -31,10 +31,11 @@ _RETRY_SECONDS = (0.01, 0.05, 0.2, 0.5)
 
 
 class DamagedFileError(InputError):
-    _BEFORE_ADVICE = "\n"  # it holds a command to copy
+    _BEFORE_ADVICE = "\n"  # the advice gets its own line, because it may hold a command to copy
 
 
 def check_format(source: object, version: object, newest: int = FORMAT) -> None:
+    """Refuse a stored format version that is not a positive whole number, or is newer than this release reads."""
     text = re.sub(r"\.0*$", "", str(version).strip())
     if not (text.isascii() and text.isdecimal() and len(text) < 10 and int(text) >= 1):
         raise DamagedFileError(
@@ -46,7 +47,10 @@ def check_format(source: object, version: object, newest: int = FORMAT) -> None:
 
 @contextmanager
 def interpreting(path: Path, kind: str) -> Iterator[None]:
-    """Whatever goes wrong inside is the file's fault. So put only parsing inside, and no other code."""
+    """Report any exception inside the block as damage to the file at `path`.
+
+    Put only parsing inside the block: a bug in other code would be blamed on the file too.
+    """
     try:
         yield
     except MemoryError:
@@ -72,7 +76,7 @@ def checksum_of_file(path: Path) -> str:
 
 
 def checksum_of_record(record: object, *arrays: Any) -> str:
-    """Of plain data, and of the bytes of any arrays."""
+    """The SHA-256 of `record` as JSON, followed by the bytes of any arrays."""
     digest = hashlib.sha256(json.dumps(record).encode())
     for array in arrays:
         digest.update(array.tobytes())
@@ -86,7 +90,7 @@ def shell_word(path: Path) -> str:
 
 
 def set_aside(path: Path) -> None:
-    """Make way for a file that will be written again, keeping whatever stood there."""
+    """Rename a file to `NAME.damaged`, so that a new one can be written without destroying the old contents."""
     if path.exists():
         names = (path.with_name(f"{path.name}.damaged{number or ''}") for number in itertools.count())
         with writing(path):
@@ -94,12 +98,12 @@ def set_aside(path: Path) -> None:
 
 
 def begins_with(path: Path, text: str) -> bool:
-    """How a file of ours is told from a user's that has the same name."""
+    """Whether a file begins with `text`. A heading tells a file of ttt-envs from a user's file of the same name."""
     return path.is_file() and text.encode() in read_bytes(path, len(codecs.BOM_UTF8) + len(text))
 
 
 def write_atomically(path: Path, content: bytes | str | Iterable[bytes]) -> None:
-    """A reader, or a crash, finds the whole earlier file or the whole new one."""
+    """Write a temporary file and rename it, so that neither a reader nor a crash ever meets a half-written file."""
     partial = path.parent / f".{secrets.token_hex(6)}{_PARTIAL}"
     try:
         with writing(path):
@@ -116,7 +120,10 @@ def write_atomically(path: Path, content: bytes | str | Iterable[bytes]) -> None
 
 
 def _move(source: Path, target: Path) -> None:
-    """Windows refuses while another program has either file open, which a reader or a virus scanner does briefly."""
+    """Rename a file, trying several times.
+
+    Windows refuses a rename while another program has either file open, as a reader or a virus scanner briefly does.
+    """
     for seconds in _RETRY_SECONDS:
         with suppress(PermissionError):
             source.replace(target)
@@ -126,13 +133,13 @@ def _move(source: Path, target: Path) -> None:
 
 
 def contents(folder: Path) -> list[Path]:
-    """What a folder holds, leaving out locks and half-written files."""
+    """What a folder holds, leaving out locks, half-written files and the operating system's own hidden files."""
     paths = sorted(folder.iterdir()) if folder.is_dir() else []
     return [path for path in paths if path.name not in _LITTER and path.suffix != _PARTIAL]
 
 
 def claim_folder(folder: Path) -> bool:
-    """Make the folder, unless someone else already has."""
+    """Make the folder and return True, or return False if the name is taken. Only one process can succeed."""
     with writing(folder):
         _make_folder(folder.parent)
         with suppress(FileExistsError):
@@ -143,7 +150,10 @@ def claim_folder(folder: Path) -> bool:
 
 @contextmanager
 def sole_writer(folder: Path) -> Iterator[None]:
-    """The operating system holds the lock, so it ends with the process, however that dies."""
+    """Lock a folder against other processes, and delete any half-written files that a crash left there.
+
+    The operating system holds the lock, so the lock is released even if the process is killed.
+    """
     with ExitStack() as held:
         with writing(folder):
             _make_folder(folder)
@@ -176,6 +186,7 @@ def _make_folder(folder: Path) -> None:
 
 @contextmanager
 def writing(path: Path) -> Iterator[None]:
+    """Add the file's name and some advice to any OSError inside the block."""
     try:
         yield
     except OSError as error:

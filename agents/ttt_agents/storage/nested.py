@@ -11,14 +11,16 @@ import numpy as np
 from ttt_agents.storage.tensors import Tensors
 from ttt_envs.errors import InputError
 
-_STRUCTURE = "__structure__"  # an array too, so that it goes wherever the others do
+# The name of the array that holds the nesting as JSON text. As an array, it is saved and loaded with the others.
+_STRUCTURE = "__structure__"
 _PLAIN = (type(None), bool, int, float, str)
 _SEQUENCES: dict[str, type[Any]] = {"list": list, "tuple": tuple}
-_DICTS: dict[str, type[Any]] = {"dict": dict, "OrderedDict": OrderedDict, "Counter": Counter}  # torch uses all three
+# The state dicts of torch's modules, optimisers and schedulers use all three of these types.
+_DICTS: dict[str, type[Any]] = {"dict": dict, "OrderedDict": OrderedDict, "Counter": Counter}
 
 
 def flatten(state: Mapping[Any, Any]) -> Tensors:
-    """A flat dict of numpy arrays stays as it is."""
+    """A nested state as a flat dict of named arrays. A state that is such a dict already keeps its names."""
     if not isinstance(state, Mapping):
         raise InputError(f"A learner's state() must return a dict, not {type(state).__name__}.")
     if all(isinstance(key, str) and key != _STRUCTURE and isinstance(each, np.ndarray) for key, each in state.items()):
@@ -29,14 +31,17 @@ def flatten(state: Mapping[Any, Any]) -> Tensors:
 
 
 def unflatten(arrays: Tensors) -> Any:
-    """What `flatten` was given."""
+    """Rebuild the state that `flatten` was given."""
     if _STRUCTURE not in arrays:
         return arrays
     return _rebuild(json.loads(arrays[_STRUCTURE].tobytes()), arrays)
 
 
 def _describe(value: Any, place: str, arrays: Tensors) -> Any:
-    """The value as JSON. Its arrays go into `arrays`, each under its place."""
+    """Describe `value` as JSON data, and put each array found in it into `arrays`.
+
+    `place` is the path to the value, such as `state['network'][0]`. It names the array, and appears in errors.
+    """
     kind = type(value)
     if kind in _PLAIN:
         return value
@@ -48,7 +53,7 @@ def _describe(value: Any, place: str, arrays: Tensors) -> Any:
             [_describe(key, f"{place}.keys()[{index}]", arrays), _describe(item, f"{place}[{key!r}]", arrays)]
             for index, (key, item) in enumerate(value.items())
         ]
-        # A module's state dict keeps its layers' versions in an attribute, and some layers need those to load.
+        # A module's state dict keeps its layers' versions in `_metadata`, which some layers need for loading.
         versions = _describe(getattr(value, "_metadata", None), f"{place}._metadata", arrays)
         return {"type": kind.__name__, "items": items, "versions": versions}
     if isinstance(value, np.ndarray | np.generic):

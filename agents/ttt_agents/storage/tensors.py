@@ -1,4 +1,4 @@
-"""Arrays and their metadata, in one safetensors file. Reading one runs no code from it."""
+"""Arrays and their metadata in one safetensors file. Unlike a pickle, such a file cannot run code when it is read."""
 
 import json
 from collections.abc import Mapping
@@ -22,8 +22,10 @@ from ttt_envs.game.rules import Array
 
 Tensors = dict[str, Array]
 
-_METADATA = "ttt_envs"  # one key, because safetensors writes several in no fixed order
-_LENGTH_BYTES = 8
+# All metadata goes under one key. Safetensors writes several keys in no fixed order, so equal contents would give
+# different files.
+_METADATA = "ttt_envs"
+_LENGTH_BYTES = 8  # a safetensors file begins with the length of its JSON header, in this many bytes
 
 
 def pack_tensors(kind: str, tensors: Tensors, metadata: Mapping[str, Any]) -> bytes:
@@ -36,14 +38,15 @@ def read_tensors(path: Path, kind: str) -> tuple[Tensors, dict[str, Any]]:
     content = read_bytes(path)
     with interpreting(path, kind):
         tensors = {name: tensor.copy() for name, tensor in safetensors.numpy.load(content).items()}
-        # The library gives metadata only from a mapped file, which Windows could not replace meanwhile.
+        # The header is parsed here because safetensors gives metadata only for a memory-mapped file, and on Windows a
+        # mapped file cannot be replaced by a run that is saving.
         header = content[_LENGTH_BYTES : _LENGTH_BYTES + int.from_bytes(content[:_LENGTH_BYTES], "little")]
         metadata = json.loads(json.loads(header).get("__metadata__", {})[_METADATA])
         version, found_kind = metadata["format"], metadata["kind"]
     if found_kind != kind:
         raise DamagedFileError(f"{path} is not a ttt-envs {kind}, but a {found_kind!r:.30}.")
     check_format(path, version, _format_of(kind))
-    # The first release wrote no checksums.
+    # A file of format 1 may lack a checksum, because the first release wrote none.
     record = {key: value for key, value in metadata.items() if key != "checksum"}
     if ("checksum" in metadata or version != 1) and metadata.get("checksum") != _checksum(tensors, record):
         raise DamagedFileError(f"{path} is damaged: its contents do not match its checksum.")
@@ -69,5 +72,6 @@ def with_prefix(prefix: str, tensors: Mapping[str, Any]) -> Tensors:
 
 
 def under_prefix(prefix: str, tensors: Tensors) -> Tensors:
+    """The reverse of `with_prefix`: the arrays named `prefix/NAME`, each under its NAME."""
     start = f"{prefix}/"
     return {name.removeprefix(start): tensor for name, tensor in tensors.items() if name.startswith(start)}
