@@ -1,4 +1,4 @@
-"""Building blocks for settings. The reader hands over every value as text, and these types convert it."""
+"""Pydantic types for settings. The YAML reader leaves every value as text, and these types convert the text."""
 
 from decimal import Decimal, InvalidOperation
 from typing import Annotated, Any
@@ -11,7 +11,7 @@ _LARGEST = 10**18
 
 
 def _whole_number(value: Any) -> Any:
-    """Accepts `1e6` and `100_000`."""
+    """Convert to an int, also accepting spellings such as `1e6` and `100_000`."""
     try:
         number = Decimal(str(value))
         if abs(number) <= _LARGEST and number == number.to_integral_value():
@@ -33,6 +33,8 @@ class UnknownKeyError(ValueError):
 
 
 class Section(BaseModel):
+    """The base class of every group of settings. It is frozen, and refuses unknown keys, so that a typo is noticed."""
+
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, validate_default=True, str_strip_whitespace=True)
 
     @model_validator(mode="before")

@@ -1,4 +1,4 @@
-"""Settings on their way to validation, each remembering where it came from."""
+"""Settings before validation. Each value is kept with its origin, so that an error can name the line or the flag."""
 
 import json
 from collections.abc import Iterable, Mapping
@@ -12,7 +12,6 @@ from typing import Any, Self, TypeVar
 from pydantic import ValidationError
 
 from ttt_agents.settings.fields import Section, UnknownKeyError
-from ttt_agents.settings.shipped import config_file
 from ttt_agents.settings.yaml_text import KeyPath, parse_yaml, read_yaml
 from ttt_agents.storage.files import FORMAT, check_format
 from ttt_envs.errors import InputError
@@ -20,22 +19,42 @@ from ttt_envs.errors import InputError
 Model = TypeVar("Model", bound=Section)
 Source = str | PathLike[str] | Mapping[str, Any] | None
 
+_PACKAGE = Path(__file__).parents[1]
+# A wheel carries the shipped configs inside the package. A checkout has them at the top of the repository.
+_SHIPPED = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parents[1] / "configs"
+
+
+def shipped_configs() -> dict[str, Path]:
+    """The config files that come with the package, by names such as `misere` and `ladder/3x4-normal`."""
+    return {path.relative_to(_SHIPPED).with_suffix("").as_posix(): path for path in sorted(_SHIPPED.rglob("*.yaml"))}
+
+
+def config_file(path: Path) -> Path:
+    """The user's own file if `path` exists, and otherwise the shipped config of that name (`configs/` is optional)."""
+    name = path.as_posix().removeprefix("configs/").removesuffix(".yaml")
+    return path if path.exists() else shipped_configs().get(name, path)
+
 
 class CommandLine(str):
-    """The origin of a setting that the user typed, such as `--algo`. Only such a setting may run code untrusted."""
+    """The origin of a setting that was typed on the command line, such as `--algo`.
+
+    Such a setting may name code without `--trust`, because the user chose that code, and no file's author did.
+    """
 
     @property
     def path(self) -> KeyPath:
-        """The key as it was typed, in `--key` or `--set key=value`."""
+        """The parts of the dotted key that was typed in `--key` or `--set key=value`."""
         return tuple(self.removeprefix("--set ").removeprefix("--").partition("=")[0].strip().split("."))
 
 
 @dataclass
 class RawConfig:
+    """Nested settings in `data`, and in `origins` the place where each was given, such as "run.yaml, line 3"."""
+
     data: dict[str, Any] = field(default_factory=dict)
     origins: dict[KeyPath, str] = field(default_factory=lambda: {(): "The config"})
-    folder: Path = Path()  # where relative paths start
-    aliases: Mapping[str, str] = field(default_factory=dict)  # other names for dotted keys
+    folder: Path = Path()  # the folder from which relative paths in the settings start
+    aliases: Mapping[str, str] = field(default_factory=dict)  # maps an alias to the real dotted key
 
     @classmethod
     def of(cls, source: Source) -> Self:
@@ -59,10 +78,15 @@ class RawConfig:
         return type(self)(_copy(self.data.get(key) or {}), {(): self.origins[()]} | origins, self.folder)
 
     def origin(self, path: KeyPath) -> str:
+        """Where the setting at `path` was given or, if that is not recorded, the nearest section around the setting."""
         return next(self.origins[path[:n]] for n in range(len(path), -1, -1) if path[:n] in self.origins)
 
     def heading(self, path: KeyPath, *inner: str) -> str:
-        """The start of an error about a setting or an `inner` key: the origin, and the key unless that shows it."""
+        """The start of an error message about the setting at `path`, such as "run.yaml, line 3: ppo.epochs".
+
+        With `inner`, the origin is that of a key inside the setting. The setting's name is left out where the origin is
+        a flag that already shows the name.
+        """
         origin = self.origin((*path, *inner))
         shown = origin.path if isinstance(origin, CommandLine) else ()
         return origin if shown[: len(path)] == path else f"{origin}: {'.'.join(path)}"
@@ -71,7 +95,7 @@ class RawConfig:
         return isinstance(self.origin(path), CommandLine)
 
     def use_aliases(self, aliases: Mapping[str, str]) -> None:
-        """Rename the keys that are given by another name, now and in later calls of `set`."""
+        """Replace each alias, such as SB3's name for a setting, by the real key: now, and in later calls of `set`."""
         self.aliases = aliases
         for alias in sorted(aliases, key=len, reverse=True):
             path, own_path = tuple(alias.split(".")), tuple(aliases[alias].split("."))
@@ -90,7 +114,7 @@ class RawConfig:
         return True
 
     def _pop(self, path: KeyPath) -> Any:
-        """Takes away any section that this leaves empty, too."""
+        """Remove and return the value at `path`. A section that becomes empty is removed too."""
         holder = reduce(getitem, path[:-1], self.data)
         value = holder.pop(path[-1])
         if not holder and len(path) > 1:
@@ -128,6 +152,7 @@ class RawConfig:
         self.origins[path] = origin
 
     def validate(self, model: type[Model]) -> Model:
+        """Convert the settings to `model`, or raise an InputError that names the first fault and its origin."""
         try:
             return model.model_validate(self.data)
         except ValidationError as error:
@@ -152,11 +177,16 @@ def parse_overrides(assignments: Iterable[str]) -> list[Override]:
         if not equals or not key.strip():
             raise InputError(f"--set takes key=value, such as --set ppo.entropy=0.1, not {assignment!r}.")
         origin = CommandLine(f"--set {assignment}")
+        # YAML would take a `#` for the start of a comment, so an unquoted value that holds one stays plain text.
         would_lose_a_comment = "#" in text and not text.lstrip().startswith(tuple("[{'\""))
         overrides.append((key.strip(), text if would_lose_a_comment else parse_yaml(text, origin)[0], origin))
     return overrides
 
 
 def _copy(data: Any) -> Any:
-    """A deep copy in which aliases no longer share anything, and paths are text."""
+    """A deep copy, with paths as text.
+
+    The copy goes through JSON so that sections which share a YAML anchor become separate objects. Otherwise setting a
+    key in one of them would change the others too.
+    """
     return json.loads(json.dumps(data, default=lambda each: fspath(each) if isinstance(each, PathLike) else str(each)))

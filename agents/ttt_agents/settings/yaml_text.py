@@ -1,7 +1,7 @@
-"""YAML as plain data, within limits.
+"""Reading YAML as plain data, with limits on size and depth so that no file can exhaust the memory.
 
-Scalars stay text until a setting's type converts them. YAML 1.1's own guesses would read `3e-4` as a
-string, `010` as 8 and `no` as False.
+Scalars stay text until a setting's type converts them, because YAML 1.1 guesses badly: it reads `3e-4` as a string,
+`010` as 8 and `no` as False.
 """
 
 import math
@@ -20,10 +20,11 @@ MAX_DEPTH = 20
 MAX_VALUES = 20_000  # with every alias expanded
 
 KeyPath = tuple[str, ...]
-# A sample of one byte leaves the choice to which encoding is valid. Judged by how its letters look, a short file in
-# UTF-8 can pass for Windows-1252.
+# Options for charset_normalizer. It is given a sample of only one byte, so that it chooses by which encoding is valid
+# and not by how plausible the letters look. By its letters, a short UTF-8 file can be mistaken for Windows-1252.
 _NARROW: dict[str, Any] = {"cp_isolation": ["ascii", "utf_8", "cp1252"], "steps": 1, "chunk_size": 1}
-# Only these hold zero bytes. They are kept apart because any short file is valid UTF-16 too.
+# UTF-16 and UTF-32 are tried only for a file with zero bytes, which text in the encodings above never has. Otherwise
+# almost any short file would be valid UTF-16 too.
 _WIDE: dict[str, Any] = {"cp_isolation": ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]}
 _NULLS = ("", "~", "null", "Null", "NULL")
 _STRAYS = {"\t": "tabs are not allowed; use spaces", "`": "backticks are Markdown, not YAML; delete them"}
@@ -43,7 +44,7 @@ def read_yaml(path: Path) -> tuple[Any, dict[KeyPath, int]]:
     content = read_bytes(path, MAX_BYTES + 1)
     if len(content) > MAX_BYTES:
         raise InputError(f"{path} is larger than the limit for a config, {MAX_BYTES // 1024} KiB.")
-    # Text that is pasted from a web page has no-break spaces, which YAML takes for letters.
+    # Text pasted from a web page may be indented with no-break spaces, which YAML would treat as letters.
     return parse_yaml(decode(content, path).replace("\N{NO-BREAK SPACE}", " "), str(path))
 
 
@@ -62,11 +63,12 @@ def parse_yaml(text: str, source: str) -> tuple[Any, dict[KeyPath, int]]:
 
 
 class _Builder:
-    """Builds from the parser's events, so that it can stop at a limit before reading the rest."""
+    """Builds dicts and lists from the parser's events, and so can stop at a limit without reading the whole text."""
 
     def __init__(self, events: Iterator[Any], source: str) -> None:
         self._events, self._source = events, source
-        self._anchors: dict[str, tuple[Any, int, int]] = {}  # the value, its size and its height
+        # By each anchor's name: its value, the count of values inside, and how many levels deep they nest.
+        self._anchors: dict[str, tuple[Any, int, int]] = {}
         self._count = self._deepest = 0
         self.lines: dict[KeyPath, int] = {}
 
@@ -127,6 +129,7 @@ class _Builder:
             yield event
 
     def _account(self, event: Any, size: int, depth: int) -> None:
+        """Count `size` more values, nested `depth` levels deep, and refuse the file if that breaks a limit."""
         self._count, self._deepest = self._count + size, max(self._deepest, depth)
         if depth > MAX_DEPTH:
             self._refuse(event, f"nesting is limited to {MAX_DEPTH} levels")

@@ -122,7 +122,8 @@ def test_any_settings_are_refused_clearly_or_survive_storing(data):
     try:
         config = read_config(RawConfig.of(data))
     except InputError as error:
-        assert str(error).startswith("The config") and len(str(error).splitlines()) <= 2
+        assert str(error).startswith("The config")
+        assert len(str(error).splitlines()) <= 2
     else:
         assert read(config.to_yaml()).resolved() == config.resolved()
 
