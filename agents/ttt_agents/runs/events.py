@@ -1,9 +1,10 @@
-"""A run's checks as TensorBoard reads them."""
+"""A run's checks, encoded as the records of a TensorBoard event file."""
 
 import io
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+# These columns say when a check was made, so they get no curves of their own.
 _CLOCK = ("steps", "moves", "seconds", "time")
 _LENGTH_BYTES, _FRAME_BYTES = 8, 16  # a record is its length, a checksum, its content and another checksum
 
@@ -23,12 +24,15 @@ def scalars(rows: Sequence[Mapping[str, Any]]) -> bytes:
 
 
 def forget_after(step: int) -> bytes:
-    """TensorBoard drops what it has read from a restart's step on. One of its readers skips the first restart."""
+    """Records that make TensorBoard discard the points after `step`, by announcing a restart at the next step.
+
+    The record is written twice, because one of TensorBoard's readers ignores the first restart in a file.
+    """
     return _records([_event(step=step + 1, session_log={"status": "START"})] * 2)
 
 
 def are_whole(records: bytes) -> bool:
-    """False if a crash cut the last one short."""
+    """Whether the bytes end exactly at the end of a record. A crash may have cut the last record short."""
     end = 0
     while end < len(records):
         end += _FRAME_BYTES + int.from_bytes(records[end : end + _LENGTH_BYTES], "little")
@@ -36,7 +40,7 @@ def are_whole(records: bytes) -> bool:
 
 
 def _event(**fields: Any) -> Any:
-    from tensorboard.compat.proto.event_pb2 import Event  # type: ignore[attr-defined]  # made at import
+    from tensorboard.compat.proto.event_pb2 import Event  # type: ignore[attr-defined]  # a generated class
 
     return Event(**fields)
 

@@ -44,35 +44,36 @@ _CHECKPOINT_KEYS = (
 
 
 class RunFolder:
-    """Whoever changes one holds its lock, with `sole_writer`."""
+    """The paths of a run's files, and the operations on them. Hold `sole_writer(path)` while changing any file."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self.config = path / "config.yaml"
         self.checkpoint = path / "checkpoint.safetensors"
         self.policy = path / "policy.safetensors"
-        self.last_policy = path / "last-policy.safetensors"  # written with the score
+        self.last_policy = path / "last-policy.safetensors"  # written when the run finishes
         self.progress = path / "progress.csv"
-        self.journal = path / "checks.jsonl"  # belongs to the checkpoint, and holds its log
-        self.score = path / "score.json"  # written last, so it marks a finished run
+        self.journal = path / "checks.jsonl"  # the log of checks, from which progress.csv can be rebuilt
+        self.score = path / "score.json"  # written last, so its presence marks a finished run
         self.failure = path / "failure.txt"
 
     @classmethod
     def fresh(cls, game: Game) -> Self:
-        """`runs/misere`, or if that is taken `runs/misere-2`, and so on."""
+        """Make a new folder named after the game: `runs/misere`, or `runs/misere-2` if that exists, and so on."""
         name = game.variant if game.is_classic else f"{game.variant}-{game.rows}x{game.cols}-line{game.line}"
         names = itertools.chain([name], (f"{name}-{number}" for number in itertools.count(2)))
         return cls(next(filter(claim_folder, (Path("runs", each) for each in names))))
 
     @classmethod
     def all_under(cls, path: Path) -> list[Self]:
-        """Our runs, and any folder in which someone else's learner wrote its progress."""
+        """Every folder under `path` that holds a run of `ttt train`, or a `progress.csv` from any other program."""
         names = cls(path)
         ours = {found.parent for found in path.rglob(names.config.name) if cls(found.parent).has_our_config}
         return [*map(cls, sorted(ours | {found.parent for found in path.rglob(names.progress.name)}))]
 
     @property
     def has_our_config(self) -> bool:
+        """Whether ttt-envs wrote the folder's config.yaml, which is a name that users give their files too."""
         return begins_with(self.config, _HEADING)
 
     @property
@@ -101,7 +102,7 @@ class RunFolder:
     # Reading
 
     def settings(self) -> RawConfig | None:
-        """What the run would go on with: its config or, if that is gone, its checkpoint's."""
+        """The settings for resuming: from config.yaml or, if that file is gone, from the checkpoint."""
         if not self.config.exists():
             return self.checkpoints_settings()
         try:
@@ -110,13 +111,17 @@ class RunFolder:
             raise InputError(f"{error}{self.advice_on_config}") from error
 
     def checkpoints_settings(self) -> RawConfig | None:
-        """These say how the run really began, whatever has happened to its config since."""
+        """The settings in the checkpoint. The run really trained with these, even if config.yaml was edited since."""
         if not self.checkpoint.exists():
             return None
         return RawConfig(self.read_checkpoint()[1]["config"], {(): str(self.checkpoint)}, self.path)
 
     def read_checkpoint(self) -> tuple[Tensors, dict[str, Any]]:
-        """Of any format. Its metadata has `log`, a bookmark in the log, or else `rows` that have yet to go there."""
+        """The arrays and the metadata of a checkpoint of any released format.
+
+        In format 2 the metadata has `log`, a result of `Log.bookmark`. In format 1 it has `rows`, the whole log, which
+        the caller must add to a `Log`.
+        """
         try:
             tensors, metadata = read_tensors(self.checkpoint, "checkpoint")
             own_keys = ("rows", "best_steps") if metadata["format"] == 1 else ("log", "best", "diagnostics")
@@ -125,7 +130,7 @@ class RunFolder:
                 raise DamagedFileError(f"{self.checkpoint} {cause}.")
         except DamagedFileError as error:
             raise DamagedFileError(error.cause, self._advice_to_begin_again) from error
-        if metadata["format"] == 1:  # which held every row of the log, and named the best check by its step
+        if metadata["format"] == 1:  # format 1 names the best check only by its step, so look up that row
             best = next(row for row in metadata["rows"] if row["steps"] == metadata["best_steps"])
             metadata |= {"best": best, "diagnostics": {}}
         return tensors, metadata
@@ -148,7 +153,10 @@ class RunFolder:
         )
 
     def require_policy_of_checkpoint(self, tensors: Tensors) -> None:
-        """For a finished run of the first release, whose files have no checksums, that is the only witness."""
+        """Refuse a finished run's policy, given as `tensors`, if it differs from the best policy in the checkpoint.
+
+        The first release wrote no checksums, so for its runs this comparison is the only way to notice damage.
+        """
         if not (self.checkpoint.exists() and self.is_finished):
             return
         try:
@@ -162,7 +170,11 @@ class RunFolder:
     # Creation
 
     def refuse_if_taken(self, copies: Iterable[str], resume: bool) -> None:
-        """`copies` name the files that a run brings along, which a crash may have left here before its config."""
+        """Refuse a folder that holds unrelated files, or that holds a run when `resume` is False.
+
+        `copies` names the input files that this run copies into its folder. They are allowed, because an earlier
+        attempt may have crashed after copying them and before writing the config.
+        """
         if self.holds_a_run:
             if not resume:
                 raise InputError(f"{self.path} already holds a run.", "Choose another --out, or add --resume.")
@@ -202,11 +214,15 @@ class RunFolder:
             write_atomically(self.failure, f"{reason}\n")
 
     def pack(self) -> Files:
-        """For a run that travels to another machine, or back."""
+        """The folder's files by name, for sending a run to a cluster's worker or back."""
         return {path.name: read_bytes(path) for path in contents(self.path) if path.is_file() and path != self.failure}
 
     def unpack(self, files: Files) -> None:
-        """In training's own order: the log, the checkpoint, what follows from that, and the score last."""
+        """Write the files that `pack` gave, in the order in which training writes them.
+
+        The order is the journal, the checkpoint, the other files, and the score last. So a crash part-way leaves a
+        folder that can be resumed and does not look finished.
+        """
         order = {self.journal.name: 0, self.checkpoint.name: 1, self.score.name: 3}
         for name in sorted(files, key=lambda name: order.get(name, 2)):
             write_atomically(self.path / Path(name).name, files[name])
@@ -214,7 +230,12 @@ class RunFolder:
     # Repair
 
     def reopen(self, has_new_work: bool, read_policy: Callable[[Path], object]) -> None:
-        """Afterwards the run has a score only if it is finished and whole. Training then restores all the rest."""
+        """Prepare the folder for resuming: set damaged files aside, and delete the score if there is work to do.
+
+        Afterwards score.json exists only if the run is finished and needs no repair. Otherwise training resumes, and
+        writes the missing files again from the checkpoint. `has_new_work` says that the settings have changed, as with
+        a larger budget. `read_policy` raises DamagedFileError for a damaged policy file.
+        """
         damaged = self._damaged_files(read_policy) if self.is_finished else []
         lost_logs = self._lost_logs() if self.is_finished and not damaged else []
         if self.checkpoint.exists():
@@ -233,12 +254,12 @@ class RunFolder:
             self.score.unlink(missing_ok=True)
 
     def clear(self) -> None:
-        """For a run that cannot go on, so that it can begin again. Nothing is deleted."""
+        """Set aside the results and the checkpoint of a run that cannot be resumed, so that it can begin again."""
         for path in (self.score, self.policy, self.last_policy, self.checkpoint):
             set_aside(path)
 
     def _damaged_files(self, read_policy: Callable[[Path], object]) -> list[Path]:
-        """Of the files that a finished run's checkpoint can give again, those that are missing or not as written."""
+        """A finished run's missing or altered files, among those that can be restored from the checkpoint."""
         try:
             checksums = self.read_score().checksums
         except DamagedFileError:
@@ -256,7 +277,7 @@ class RunFolder:
         ]
 
     def _lost_logs(self) -> list[Path]:
-        is_first_release = not self.read_score().checksums  # which kept no journal
+        is_first_release = not self.read_score().checksums  # the first release wrote neither checksums nor a journal
         lost = [] if self.journal.exists() or is_first_release else [self.journal]
         return lost if self.open_log().event_files() else [*lost, self.path / "events.out.tfevents.checks"]
 
@@ -268,5 +289,5 @@ class RunFolder:
 
 
 def policy_file(path: Path) -> Path:
-    """The policy of a run folder. A file stands for itself."""
+    """The policy file in `path` if that is a run folder, and otherwise `path` itself."""
     return RunFolder(path).require_policy() if path.is_dir() else path

@@ -1,4 +1,8 @@
-"""A run's checks. A journal holds them, and `progress.csv` and the TensorBoard events follow from that."""
+"""The log of a run's checks, with one row for each check.
+
+The journal, `checks.jsonl`, is the original. The sheet, `progress.csv`, and the TensorBoard event file show the same
+rows, and are rebuilt from the journal when they are lost or damaged.
+"""
 
 import csv
 import io
@@ -23,30 +27,34 @@ _ROWS_AT_ONCE = 10_000
 
 @dataclass
 class Summary:
-    """All that a run needs to know of its earlier rows."""
+    """What training needs to know about the rows logged so far, kept so that the log need not be read again."""
 
     columns: list[str] = field(default_factory=list)
     last: Row = field(default_factory=dict)
     was_certified: bool = False
-    later_checks: int = 0  # after the first certificate
-    later_certificates: int = 0
+    later_checks: int = 0  # the count of checks after the first certificate
+    later_certificates: int = 0  # how many of the later checks were certified too
 
     def add(self, row: Row) -> None:
         self.columns += [name for name in row if name not in self.columns]
-        self.later_checks += self.was_certified
-        self.later_certificates += self.was_certified and bool(row["certified"])
-        self.was_certified, self.last = self.was_certified or bool(row["certified"]), row
+        if self.was_certified:
+            self.later_checks += 1
+            if row["certified"]:
+                self.later_certificates += 1
+        elif row["certified"]:
+            self.was_certified = True
+        self.last = row
 
 
 class Log:
-    """Rows wait in memory until `flush` appends them. No step of a save reads or writes the earlier ones."""
+    """Rows wait in memory until `flush` appends them to the files, so a save is no slower when the log is long."""
 
     def __init__(self, journal: Path, sheet: Path) -> None:
         self.summary = Summary()
         self._journal, self._sheet = GrowingFile(journal), GrowingFile(sheet)
         self._events = GrowingFile(journal.with_name(f"{_EVENTS}checks"))
         self._waiting: list[Row] = []
-        self._sheets_columns: list[str] = []  # empty if it must be written anew
+        self._sheets_columns: list[str] = []  # the header of progress.csv, or empty if that file must be rewritten
         self._has_events = False
 
     def add(self, row: Row) -> None:
@@ -54,6 +62,7 @@ class Log:
         self._waiting.append(row)
 
     def flush(self, must_succeed: bool) -> None:
+        """Write the waiting rows. Unless `must_succeed`, a locked progress.csv is left for a later flush."""
         rows, self._waiting = self._waiting, []
         lines = "".join(f"{json.dumps(row)}\n" for row in rows).encode()
         if self._journal.size:
@@ -66,17 +75,17 @@ class Log:
             self._rewrite_events()
         try:
             self._write_sheet(rows)
-        except PermissionError:  # on Windows, while a spreadsheet has it open; the next save catches up
+        except PermissionError:  # Windows locks progress.csv while a spreadsheet has the file open
             if must_succeed:
                 raise
 
     def bookmark(self) -> dict[str, Any]:
-        """For a checkpoint, after `flush`."""
+        """The log's state, for a checkpoint to store and `return_to` to restore. Call `flush` first."""
         files = {file.path.name: [file.size, file.checksum] for file in (self._journal, self._sheet, self._events)}
         return {"summary": asdict(self.summary), "files": files, "sheets_columns": self._sheets_columns}
 
     def return_to(self, bookmark: dict[str, Any]) -> None:
-        """Drop what was logged after a checkpoint. What is damaged is written anew by the next `flush`."""
+        """Drop the rows that were logged after a checkpoint's `bookmark`. The next `flush` rewrites damaged files."""
         self.summary, intact = Summary(**bookmark["summary"]), []
         for file in (self._journal, self._sheet, self._events):
             file.size, file.checksum = bookmark["files"][file.path.name]
@@ -90,18 +99,23 @@ class Log:
             self._recover_journal()
 
     def event_files(self) -> list[Path]:
-        """Those that there are. Format 1 had a numbered one for each save."""
+        """The run's existing TensorBoard files. A run of format 1 has a numbered file for each save."""
         numbered = self._events.path.parent.glob(f"{_EVENTS}{'[0-9]' * 8}")
         return [path for path in (self._events.path, *numbered) if path.exists()]
 
     def _withdraw_later_events(self) -> bool:
-        """An open TensorBoard has read them, and would not notice a cut. False if the file must be written anew."""
+        """Tell TensorBoard to discard the events that were logged after the checkpoint.
+
+        Truncating the file would not do, because a running TensorBoard has already read those events and would not
+        notice. Returns False if the last event is cut short, in which case the file must be rewritten.
+        """
         later = self._events.keep_the_rest()
         if later and events.are_whole(later):
             self._events.append(events.forget_after(self.summary.last["steps"]))
         return events.are_whole(later)
 
     def _recover_journal(self) -> None:
+        """Recover a damaged journal's rows from progress.csv or, if both files are damaged, keep only the last row."""
         set_aside(self._journal.path)
         self._journal.size = 0
         if self._sheets_columns:
@@ -149,12 +163,15 @@ class Log:
 
 
 def csv_text(rows: Iterable[Mapping[str, Any]], columns: Sequence[str], with_header: bool = True) -> str:
-    text, header = io.StringIO(), [[*map(_cell, columns)]] * with_header
-    csv.writer(text).writerows([*header, *([_cell(row.get(column)) for column in columns] for row in rows)])
+    text = io.StringIO()
+    writer = csv.writer(text)
+    if with_header:
+        writer.writerow(map(_cell, columns))
+    writer.writerows([_cell(row.get(column)) for column in columns] for row in rows)
     return text.getvalue()
 
 
 def _cell(value: Any) -> Any:
     if isinstance(value, str) and value.lstrip(" ").startswith(_FORMULA_STARTS):
-        return f"'{value}"  # so that a spreadsheet shows it and does not run it
+        return f"'{value}"  # the apostrophe makes a spreadsheet show the text, and not run it as a formula
     return int(value) if isinstance(value, bool) else value

@@ -29,18 +29,18 @@ class Ending:
     steps: int
     moves: int
     seconds: float
-    policy_steps: int  # when the saved policy was taken
+    policy_steps: int  # the step count at the check whose policy was saved
     track: str | None = None
-    # For a run that trained on after its first certificate:
-    certified_at_end: bool | None = None
-    later_checks_certified: float | None = None
+    # The next two are None unless the run trained on after its first certificate.
+    certified_at_end: bool | None = None  # whether the last check was certified
+    later_checks_certified: float | None = None  # the share of the later checks that were certified
 
 
 @dataclass(frozen=True)
 class StoredScore:
     ending: Ending
     scores: dict[str, Score]  # by seat
-    checksums: dict[str, str]  # of the files that it speaks of. The first release stored none
+    checksums: dict[str, str]  # of the policies and progress.csv, by file name; the first release stored none
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -58,7 +58,7 @@ class StoredScore:
 
 
 def score_text(ending: Ending, rows: list[dict[str, Any]], checks: dict[str, Any], checksums: dict[str, str]) -> str:
-    """`checks` holds the figures of the best check and of the last."""
+    """The text of `score.json`. `rows` has a score for each seat, and `checks` the best check and the last one."""
     versions = {package: version(package) for package in _PACKAGES}
     record = {
         "format": FORMAT,
@@ -72,6 +72,7 @@ def score_text(ending: Ending, rows: list[dict[str, Any]], checks: dict[str, Any
 
 
 def _build(kind: Any, record: dict[str, Any]) -> Any:
+    """Make the dataclass `kind` from a stored record. Only a field with a default may be missing from the record."""
     return kind(
         **{field.name: record[field.name] for field in fields(kind) if field.name in record or field.default is MISSING}
     )

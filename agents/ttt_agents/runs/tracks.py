@@ -1,4 +1,4 @@
-"""The two tracks on which runs are compared."""
+"""The two tracks, self-play and assisted. Runs are labelled by track so that a comparison between them is fair."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,7 +7,11 @@ ASSISTED, SELF_PLAY = "assisted", "self-play"
 
 
 def track_of(settings: Mapping[str, Any]) -> str:
-    """From a run's stored settings. It is self-play only if the learner had nothing but the rules and itself."""
+    """The track of a run with these stored settings.
+
+    A run is self-play only if its learner had nothing but the rules: no opponent but itself, no exploring starts, and
+    no earlier run to start from.
+    """
     opponents = settings.get("opponents")
     plays_only_itself = isinstance(opponents, list) and all(
         isinstance(opponent, Mapping) and opponent.get("name") == "self" for opponent in opponents

@@ -30,12 +30,15 @@ def test_stored_runs_load_score_resume_and_report(folder, ttt):
     record, policy = json.loads(Path("run/score.json").read_text()), ttt_agents.load("run")
     for row in record["scores"]:
         for name, figure in vars(ttt_envs.evaluate(policy, policy.game, row["opponent"], row["seat"])).items():
-            assert name == "losing_positions" or figure == pytest.approx(row[name]), name  # these stored no count
+            # These releases did not store the count of losing positions.
+            assert name == "losing_positions" or figure == pytest.approx(row[name]), name
     log = Path("run/progress.csv").read_text().splitlines()
     ttt("train", "--resume", "--out", "run", "--set", f"steps={2 * record['run']['steps']}")
     longer = Path("run/progress.csv").read_text().splitlines()
-    kept = len(log) - (folder.parents[1].name != "format-1")  # since then, a closing check makes way for the run
-    assert longer[:kept] == log[:kept] and len(longer) > len(log)
+    # From format 2 on, resuming drops the final check of the old budget: an unbroken run would not have made it.
+    kept = len(log) if folder.parents[1].name == "format-1" else len(log) - 1
+    assert longer[:kept] == log[:kept]
+    assert len(longer) > len(log)
     ttt("report", "run")
     assert [row["status"] for row in report_rows("run")] == ["finished"]
 
@@ -45,7 +48,8 @@ def test_stored_sweeps_count_as_finished(folder, ttt):
     shutil.copytree(folder, "sweep")
     finished = finishing_times("sweep")
     ttt("sweep", "sweep/sweep.yaml", "--out", "sweep")
-    assert len(finished) == 2 and finishing_times("sweep") == finished
+    assert len(finished) == 2
+    assert finishing_times("sweep") == finished
 
 
 def test_a_run_loads_with_no_pickle_and_knows_its_game(misere_run, monkeypatch):
@@ -99,7 +103,7 @@ def follow_advice(ttt, message):
 
 @pytest.fixture(scope="module")
 def budget_run(tmp_path_factory):
-    """It ends between two checks, so its last check is not in its checkpoint."""
+    """A run whose budget ends between two regular checks, so that its final check is not in its checkpoint."""
     config = {"algo": "tabular", "goal": "budget", "steps": 10_000, "games": 100}
     return ttt_agents.train(config, tmp_path_factory.mktemp("runs") / "budget").folder
 
@@ -133,7 +137,8 @@ def test_a_damaged_checkpoint_is_refused_and_left_alone_with_advice_that_works(b
     spoil(Path(shutil.copytree(budget_run, "run"), "checkpoint.safetensors"), damage)
     before = {path: path.read_bytes() for path in Path("run").iterdir()}
     error = ttt("train", "--resume", "--out", "run", "--set", "steps=2e4", status=2).err
-    assert "checkpoint.safetensors" in error and {path: path.read_bytes() for path in Path("run").iterdir()} == before
+    assert "checkpoint.safetensors" in error
+    assert {path: path.read_bytes() for path in Path("run").iterdir()} == before
     follow_advice(ttt, error)
     assert outcome_of("runs/normal") == outcome_of(budget_run)
 
@@ -143,7 +148,9 @@ def test_a_newer_file_is_refused_by_name_and_left_alone(misere_run, ttt, name):
     path = Path(shutil.copytree(misere_run, "run"), name)
     path.write_bytes(content := newer(path.read_bytes()))
     error = ttt("train", "--resume", "--out", "run", status=2).err
-    assert name in error and "format 9, but this release reads up to" in error and path.read_bytes() == content
+    assert name in error
+    assert "format 9, but this release reads up to" in error
+    assert path.read_bytes() == content
 
 
 @pytest.mark.parametrize("also", [[], ["progress.csv"]])
@@ -153,7 +160,8 @@ def test_a_run_goes_on_without_its_journal(budget_run, ttt, also):
         Path("run", name).unlink()
     said = ttt("train", "--resume", "--out", "run", "--set", "steps=2e4").err
     whole = outcome_of(ttt_agents.train({"algo": "tabular", "goal": "budget", "steps": 20_000, "games": 100}).folder)
-    assert outcome_of("run")[1:] == whole[1:] and ("log begins anew" in said) == bool(also)
+    assert outcome_of("run")[1:] == whole[1:]
+    assert ("log begins anew" in said) == bool(also)
     assert also or outcome_of("run") == whole
 
 
@@ -172,7 +180,8 @@ def test_damage_to_a_run_of_the_first_release_is_seen_and_mended(ttt):
 def test_a_run_whose_checkpoint_was_deleted_stays_finished(misere_run, ttt):
     Path(shutil.copytree(misere_run, "run"), "checkpoint.safetensors").unlink()
     ttt("train", "--resume", "--out", "run")
-    assert ending_of("run") == ending_of(misere_run) and ending_of("run")["stopped"] == "certified"
+    assert ending_of("run") == ending_of(misere_run)
+    assert ending_of("run")["stopped"] == "certified"
 
 
 def test_a_bug_in_a_learner_is_not_called_damage(budget_run, monkeypatch):
@@ -185,7 +194,7 @@ def test_a_bug_in_a_learner_is_not_called_damage(budget_run, monkeypatch):
 
 @pytest.mark.slow
 def test_a_save_writes_only_the_new_rows_and_a_million_checks_resume(budget_run, monkeypatch):
-    """The million are put straight into the files, since making them would take hours."""
+    """The million checks are written straight into the log's files, because really making them would take hours."""
     shutil.copytree(budget_run, "run")
     Path("run/score.json").unlink()
     tensors, metadata = RunFolder(Path("run")).read_checkpoint()
@@ -199,7 +208,8 @@ def test_a_save_writes_only_the_new_rows_and_a_million_checks_resume(budget_run,
     monkeypatch.setattr(Log, "_all_rows", None)
     config = {"algo": "tabular", "goal": "budget", "steps": 30_000, "games": 100, "checkpoint_seconds": 0}
     assert ttt_agents.train(config, "run", resume=True).steps == 30_000
-    assert Path("run/checkpoint.safetensors").stat().st_size < 200_000 and len(list(Path("run").iterdir())) <= 9
+    assert Path("run/checkpoint.safetensors").stat().st_size < 200_000
+    assert len(list(Path("run").iterdir())) <= 9
     assert Path("run/progress.csv").read_bytes().count(b"\n") > 10**6
     shutil.rmtree("run")
 
@@ -219,5 +229,6 @@ def test_resuming_a_finished_run_restores_a_lost_log_and_names_a_lost_checkpoint
     Path(shutil.copytree(budget_run, "run"), name).unlink()
     assert name in ttt("train", "--resume", "--out", "run").err
     if "checkpoint" not in name:
-        assert outcome_of("run") == outcome_of(budget_run) and list(Path("run").glob(f"{name}*"))
+        assert outcome_of("run") == outcome_of(budget_run)
+        assert list(Path("run").glob(f"{name}*"))
         assert not ttt("train", "--resume", "--out", "run").err

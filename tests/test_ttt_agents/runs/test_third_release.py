@@ -56,7 +56,7 @@ def test_one_report_reads_them_all(ttt):
 
 @pytest.mark.parametrize("name", RUNS)
 def test_the_checkpoint_gives_back_both_policies(name, ttt):
-    """So the learner's state was restored, and not begun anew."""
+    """Getting the same last policy again shows that the learner's state was restored from the checkpoint."""
     folder, policies = copy_of(name), ["policy.safetensors", "last-policy.safetensors"]
     for file in (*policies, "score.json"):
         (folder / file).unlink()
