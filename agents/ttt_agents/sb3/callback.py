@@ -25,19 +25,21 @@ from ttt_envs.scoring.checks import GOALS, Check, Checker
 
 
 class ExactScoreCallback(BaseCallback):
-    """Logs exact scores under `exact/`, keeps the best model, and can stop at a proof.
+    """Logs exact scores under `exact/`, keeps the best model, and can stop once the model is proved unbeatable.
 
-    :param game: the game that the model is learning; by default that of its environment, or else "normal"
-    :param every: steps between checks; by default enough to keep checking a small share of the time
+    :param game: the game that the model is learning; by default the game of the model's environment, or "normal"
+        if the environment names none
+    :param every: steps between checks; by default so many that checks take a small share of the training time
     :param stop_at: "certified", "optimal", or None to train on
-    :param best_model_path: where to save the best model so far, as an SB3 `.zip`; in a folder it is `best_model.zip`.
-        A `VecNormalize` is saved beside it, as `best_model_vecnormalize.pkl` for that name
+    :param best_model_path: where to save the best model so far, as an SB3 `.zip`. Given a folder, the file is
+        `best_model.zip` there. Any `VecNormalize` is saved beside `NAME.zip`, as `NAME_vecnormalize.pkl`
     :param seat: "first", "second", or "both" (also "random"): the seats that are judged
-    :param opponent: whom `expected_return` is against, as in `ttt_envs.evaluate`
-    :param mask: as in `ttt_envs.as_policy`
-    :param layout: how the model sees a board, as in `ttt_envs.as_policy`. A young model plays poorly in all, so "auto"
-        first tries that of its environment, if that is ours
-    :param wrapper: the wrappers that it learns behind, as in `ttt_envs.as_policy`
+    :param opponent: the opponent against which `expected_return` is computed, as in `ttt_envs.evaluate`
+    :param mask: whether the model is limited to legal moves, as in `ttt_envs.as_policy`
+    :param layout: how the model sees a board, as in `ttt_envs.as_policy`. An untrained model plays poorly in every
+        layout, so if the model learns in a ttt-envs environment, "auto" first tries that environment's layout
+    :param wrapper: a function that wraps an environment as the training environment is wrapped,
+        as in `ttt_envs.as_policy`
 
     Afterwards `checks` lists every check, and `best` is the best of them.
     """
@@ -66,7 +68,8 @@ class ExactScoreCallback(BaseCallback):
         self._checker = None if self._game is None else self._checker_for(self._game)
         self.checks: list[Check] = []
         self._stopping = False
-        self._layout: str | None = None  # in which the last check read the model, if we chose it
+        # The layout that "auto" chose at the last check, kept so that only a change is reported.
+        self._layout: str | None = None
 
     @property
     def best(self) -> Check | None:
@@ -90,7 +93,7 @@ class ExactScoreCallback(BaseCallback):
         self._stopping = False
 
     def _played_game(self) -> Game | None:
-        """The game of the model's environment, if that is ours."""
+        """The game of the model's environment, or None if that is no ttt-envs environment."""
         try:
             games = self.training_env.get_attr("game", [0]) if self.training_env.has_attr("game") else []
         except AttributeError:  # SuperSuit's VecEnv has neither method
@@ -103,13 +106,14 @@ class ExactScoreCallback(BaseCallback):
         return next((game for game in games if isinstance(game, Game)), None)
 
     def _on_rollout_start(self) -> None:
-        """Between an update and the next rollout, the weights belong to exactly this step count."""
+        """Check here, just after an update, because the weights have now learned from all the steps counted so far."""
         assert self._checker is not None
         if self.parent is None and self.model.num_timesteps >= self._checker.due:
             self._check()
 
     def _on_step(self) -> bool:
-        if self.parent is not None:  # an event such as EveryNTimesteps, which calls only this, and only when it is time
+        # A parent callback such as EveryNTimesteps keeps the schedule, and calls `_on_step` only when a check is due.
+        if self.parent is not None:
             self._check()
         return not self._stopping
 
@@ -133,12 +137,16 @@ class ExactScoreCallback(BaseCallback):
         archive = io.BytesIO()
         self.model.save(archive)
         if (statistics := self.model.get_vec_normalize_env()) is not None:
-            # They go on changing, and the model was judged with them as they are now.
+            # VecNormalize's statistics keep changing, so save them as they were when this model was judged.
             write_atomically(path.with_name(f"{path.stem}_vecnormalize.pkl"), pickle.dumps(statistics))
         write_atomically(path, archive.getvalue())
 
     def _log(self, check: Check) -> None:
-        """In a row of its own. What the algorithm has recorded waits for the algorithm's next row."""
+        """Write the check as a row of its own in SB3's log.
+
+        `logger.dump` writes and clears all that has been recorded. So the algorithm's pending figures are taken out
+        first and put back afterwards, to appear in the algorithm's own next row.
+        """
         pending: tuple[dict[str, Any], ...] = (
             self.logger.name_to_value,
             self.logger.name_to_count,

@@ -1,4 +1,4 @@
-"""The batch of games as a Stable-Baselines3 VecEnv."""
+"""Many games, stepped together as arrays, as one Stable-Baselines3 VecEnv."""
 
 import time
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ _ATTRIBUTES = ("action_masks", "action_space", "game", "metadata", "observation_
 
 
 class TicTacToeVecEnv(VecEnv):
-    """Made by `make_vec_env`. It reports finished episodes itself, so it needs no VecMonitor."""
+    """Made by `make_vec_env`. Its infos report each finished episode's return and length, so it needs no VecMonitor."""
 
     def __init__(self, batch: Batch, form: ObservationFormat, seed: int | None = None) -> None:
         self.batch, self.game, self.render_mode = batch, batch.game, batch.viewer.mode
@@ -35,17 +35,17 @@ class TicTacToeVecEnv(VecEnv):
 
     @cached_property
     def rng(self) -> np.random.Generator:
-        """With no seed it is made at its first use, so that copies of a new environment play different games."""
+        """The generator of an unseeded environment, made at first use so that fresh copies play different games."""
         return np.random.default_rng()
 
     @property
     def reset_infos(self) -> list[dict[str, Any]]:
-        """Made on demand, because training never reads them."""
+        """The info of each game's latest reset. These are built on demand, because training never reads them."""
         return self._infos(self._first_states)
 
     @reset_infos.setter
     def reset_infos(self, blanks: list[dict[str, Any]]) -> None:
-        """SB3's constructor assigns them."""
+        """Ignore the value. This setter exists only because VecEnv's constructor assigns `reset_infos`."""
 
     def reset(self) -> Array:
         if self._seeds[0] is not None:
@@ -113,7 +113,10 @@ class TicTacToeVecEnv(VecEnv):
         raise AttributeError(f"{attr_name!r} cannot be set on a batch. To change opponent, call set_opponent.")
 
     def env_is_wrapped(self, wrapper_class: type[Any], indices: VecEnvIndices = None) -> list[bool]:
-        """It does Monitor's job, so that `evaluate_policy` reads the true returns under VecNormalize."""
+        """Claim to have a Monitor, whose episode infos this class supplies itself.
+
+        SB3's `evaluate_policy` then takes the returns from those infos, which VecNormalize does not rescale.
+        """
         return [wrapper_class is Monitor] * len(self._games(indices))
 
     def get_images(self) -> Sequence[Array | None]:
@@ -166,13 +169,13 @@ def make_vec_env(
     :param seed: makes the games repeatable
     :param render_mode: "human", "rgb_array", "ansi" or None
     :param opponent: a name or a policy; by default "paper" on 3x3 and "perfect" elsewhere
-    :param seat: the learner's: "first", "second", "random" for either, or "both" to make every move
+    :param seat: the learner's seat: "first", "second", "random" for either, or "both" to make every move
     :param noise: the chance that an opponent's move is random
     :param exploring_starts: the chance that a game begins in a random position
     :param illegal: "forfeit" makes a taken cell lose the game, and "raise" makes it an error
     :param rows: rows of the board, in place of the game's
-    :param cols: columns of the board, likewise
-    :param line: how many marks make a line, likewise
+    :param cols: columns of the board, in place of the game's
+    :param line: how many marks make a line, in place of the game's
     :param layout: how a board is shown: "planes", "channels", "signed", "digits" or "one-hot", perhaps with "-fixed"
         or "-grid"
     :param dtype: the boards' type, such as "float32"

@@ -72,7 +72,8 @@ def test_its_rows_have_a_step_count_and_leave_the_algorithms_figures_alone():
     ours = [row for row in rows if row["exact/certified"]]
     assert [(row["time/total_timesteps"], row["train/loss"]) for row in ours] == [(f"{64 * n}", "") for n in range(4)]
     assert sum(bool(row["train/loss"]) for row in rows) == 2
-    assert [path.name for path in Path("logs").iterdir()] == ["best_model.zip"] and not Path("logs.zip").exists()
+    assert [path.name for path in Path("logs").iterdir()] == ["best_model.zip"]
+    assert not Path("logs.zip").exists()
 
 
 def test_an_event_can_say_when_it_checks():
@@ -101,9 +102,10 @@ def test_the_best_model_keeps_the_statistics_that_it_was_judged_with():
     model = MaskablePPO("MlpPolicy", games, n_steps=8, n_epochs=1, seed=0)
     callback = ExactScoreCallback(every=64, best_model_path="best.zip")
     model.learn(128, callback)
-    model.learn(64)  # the live statistics move on
+    model.learn(64)  # further training changes VecNormalize's statistics, but not the saved copy
     saved = VecNormalize.load("best_vecnormalize.pkl", games.venv)
-    assert saved.obs_rms.count == pytest.approx(8 + callback.best.steps, abs=0.01)  # a reset's boards, then each step's
+    # VecNormalize has counted the 8 boards of the reset, and then one board for each step.
+    assert saved.obs_rms.count == pytest.approx(8 + callback.best.steps, abs=0.01)
     assert not np.allclose(saved.obs_rms.mean, games.obs_rms.mean)
     policy = ttt_agents.load("best.zip", "normal", normalize="best_vecnormalize.pkl")
     returns = [ttt_envs.evaluate(policy, seat=seat).expected_return for seat in ("first", "second")]
