@@ -1,6 +1,6 @@
 """AlphaZero: a network that learns to predict what its own search finds, in games against itself.
 
-It uses the rules and the rewards alone. docs/self-play.md lists its departures from the published algorithm.
+The learner uses only the rules and the rewards. docs/self-play.md lists its departures from the published algorithm.
 """
 
 from copy import deepcopy
@@ -24,10 +24,12 @@ from ttt_agents.storage.tensors import Tensors, under_prefix, with_prefix
 from ttt_envs.game.rules import Array, mover
 from ttt_envs.policies.protocol import sample
 
-_TAKEN = -1e4
-# After a hunt, so many blamed positions are searched, longer than usual and with flatter priors.
+_TAKEN = -1e4  # the logit of a taken cell
+# "Hard" examples come from the positions that a hunt blames for errors. After each hunt at most this many are searched,
+# with this many simulations, and with priors flattened by this temperature.
 _HARD_EXAMPLES, _HARD_SIMULATIONS, _HARD_TEMPERATURE = 512, 48, 4.0
-_HARD_BUFFER, _HARD_SHARE = 8000, 0.25  # the latest of those examples, and their share of each batch
+# How many of the latest hard examples are kept, and their share of each training batch.
+_HARD_BUFFER, _HARD_SHARE = 8000, 0.25
 
 
 class AlphaZeroLearner(Learner):
@@ -43,11 +45,14 @@ class AlphaZeroLearner(Learner):
         # One output for each cell's logit, and a last one for the value.
         self._network = nn.Sequential(*layers, nn.Linear(widths[-1], self.game.cells + 1))
         self._optimiser = torch.optim.AdamW(self._network.parameters(), settings.learning_rate, fused=True)
-        # The network that is judged and saved. As a running average it shakes off the noise of single updates.
+        # `_player` is the network that is judged and saved. With `averaging` it is a running average of the trained
+        # network, which smooths out the noise of single updates.
         self._player = deepcopy(self._network).requires_grad_(False) if settings.averaging else self._network
         self._replay, self._hard_replay = Replay(settings.buffer_size), Replay(_HARD_BUFFER)
-        self._hunted = np.zeros(2, dtype=np.int64)  # positions so far: visited by the hunt, and searched after it
-        # In each game one side strays, as a refuter might, making this share of its moves at random.
+        # Two running totals: the positions that hunts have visited, and the blamed positions that were searched.
+        self._hunted = np.zeros(2, dtype=np.int64)
+        # In each game one side "strays": it makes a share of its moves at random. The other side so learns to answer
+        # bad moves too, as it must in order to be unbeatable.
         self._straying_sides = self.rng.integers(2, size=games.size)
         self._straying_shares = self.rng.random(games.size)
 
@@ -107,13 +112,14 @@ class AlphaZeroLearner(Learner):
         return as_network(self.game.rules, partial(_predict, layers), self.games.symmetries)
 
     def _searched(self, keys: Array, simulations: int, temperature: float = 1.0) -> Tensors:
-        """Examples to learn from: what a search makes of these positions."""
+        """Search the positions `keys`, and return training examples with policy targets and value targets."""
         settings = self.settings
         found = search(self.game.rules, keys, self._as_network(self._network), simulations, temperature)
         policies = found.improved_policy(settings.inertia, settings.sharpness, settings.logit_range)
         return {"keys": keys, "policies": policies, "values": (policies * found.move_values).sum(axis=1)}
 
     def _hunt(self) -> None:
+        """Find positions in which the network probably errs, search them, and add the results to both buffers."""
         player, width = self._as_network(self._player), self.settings.hunt_width
         blamed, visited = hunt(self.game.rules, player, width, self.games.symmetries, self.rng)
         blamed = self.rng.permutation(blamed)[:_HARD_EXAMPLES]
@@ -124,10 +130,11 @@ class AlphaZeroLearner(Learner):
             self._hard_replay.add(**examples)
 
     def _choose(self, keys: Array, policies: Array) -> Array:
-        """One side plays its best. The straying side draws its move from the policy, or at random."""
+        """Each game's move. The straying side samples from `policies` or plays at random; the other plays greedily."""
         rules = self.game.rules
         cells = rules.free(keys)
-        if self.settings.safe_straying and rules.variant.line_reward < 0:  # a random move would often end the game
+        if self.settings.safe_straying and rules.variant.line_reward < 0:
+            # Where completing a line loses, a random move would often end the game early, so prefer the other cells.
             safe = cells & ~rules.completing[rules.marks(keys, mover(keys))]
             cells = np.where(safe, safe, cells)
         moves_at_random = self.rng.random(len(keys)) < self._straying_shares

@@ -1,12 +1,49 @@
-"""SB3's DQN, masked in exploration, in its choice of move and in its targets."""
+"""SB3's DQN, limited to legal moves in its exploration, in its greedy choice and in its targets."""
 
 from typing import Any
 
+import numpy as np
 import torch
+from stable_baselines3 import DQN
+from stable_baselines3.common.type_aliases import PyTorchObs
+from stable_baselines3.dqn.policies import DQNPolicy, QNetwork
 
 from ttt_agents.learners.exploration import explore
-from ttt_agents.learners.sb3_adapter import DQNWithOwnMoves, MaskedDQNPolicy, SB3Learner
+from ttt_agents.learners.sb3_adapter import SB3Learner
 from ttt_agents.learners.settings import DQNSettings
+from ttt_envs.game.rules import Array
+
+# The Q-value of a taken cell. It is not -inf, because the target of a finished game multiplies the next Q-value by
+# zero, which would give NaN.
+_TAKEN = -1e4
+
+
+class MaskedQNetwork(QNetwork):
+    """Gives taken cells a very low Q-value, which keeps them out of both the greedy move and the target's maximum."""
+
+    def forward(self, obs: PyTorchObs) -> torch.Tensor:
+        assert isinstance(obs, torch.Tensor)
+        is_taken = (obs[..., 0] + obs[..., 1] != 0).flatten(1)
+        return super().forward(obs).masked_fill(is_taken, _TAKEN)
+
+
+class MaskedDQNPolicy(DQNPolicy):
+    def make_q_net(self) -> QNetwork:
+        return MaskedQNetwork(**self._update_features_extractor(self.net_args, features_extractor=None))
+
+
+class DQNWithOwnMoves(DQN):
+    """A DQN whose exploration is left to the function `choose`.
+
+    SB3's own exploration would pick taken cells, and decides once for the whole batch whether to explore.
+    """
+
+    choose: Any  # a function that takes each game's greedy move and returns the moves to play
+
+    def _sample_action(self, learning_starts: int, action_noise: Any = None, n_envs: int = 1) -> tuple[Array, Array]:
+        assert isinstance(self._last_obs, np.ndarray)
+        cells = self.choose(self.policy.predict(self._last_obs, deterministic=True)[0])
+        return cells, cells
 
 
 class DQNLearner(SB3Learner):
@@ -30,7 +67,7 @@ class DQNLearner(SB3Learner):
             **shared,
         )
         model.choose = lambda greedy: explore(greedy, self.games.masks(), self._epsilon())
-        model.exploration_schedule = lambda _: self._epsilon()  # for SB3's log
+        model.exploration_schedule = lambda _: self._epsilon()  # only so that SB3 logs the epsilon really used
         return model
 
     def policy_layers(self) -> list[torch.nn.Module]:

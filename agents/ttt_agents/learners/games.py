@@ -14,8 +14,9 @@ _NO_MOVE = -1
 class Games:
     """Made by the trainer: `size` games side by side, each waiting for the learner's move.
 
-    Opponents reply, and finished games begin anew, within `step`. With `symmetries`, every board is shown in one
-    standard orientation of its turned and mirrored forms, and the learner's moves are mapped back.
+    Within `step` the opponents reply and finished games are reset, as in a VecEnv. With `symmetries`, boards that are
+    rotations or reflections of each other are all shown in one standard orientation, and the learner's moves are mapped
+    back to the real board.
     """
 
     def __init__(self, batch: Batch, seed: int, symmetries: bool) -> None:
@@ -25,7 +26,7 @@ class Games:
         batch.moves_played = 0
 
     def observations(self) -> Array:
-        """int8 `(size, rows, cols, 2)`: the marks of the player to move, and then the other's."""
+        """The boards, as int8 `(size, rows, cols, 2)`: one plane for the player to move, then one for the opponent."""
         self._require_games()
         return self._boards.copy()
 
@@ -35,13 +36,13 @@ class Games:
         return np.asarray(1 - self._boards[..., 0] - self._boards[..., 1]).reshape(self.size, -1)
 
     def positions(self) -> list[Position]:
-        """The same boards, for a learner that looks ahead with the rules."""
+        """The observed boards as `Position` objects, for a learner that looks ahead with the rules."""
         return [position_at(self.game, key) for key in self.game.rules.keys_of(self.observations()).tolist()]
 
     def step(self, cells: Array | list[int]) -> tuple[Array, Array]:
         """Make a move in every game. Returns each move's reward, and whether its game ended.
 
-        :param cells: a cell for each game; a taken one forfeits
+        :param cells: a cell for each game; choosing a taken cell loses the game
         """
         self._require_games()
         batch, cells = self._batch, self._batch.as_cells(cells)
@@ -58,6 +59,7 @@ class Games:
             raise RuntimeError("The games begin after the learner is made, so use them in learn() and not before.")
 
     def _look(self) -> None:
+        """Update the boards that the learner sees and, with symmetries, `_sources`: each shown cell's real cell."""
         self._boards = self._batch.read.observations(self._batch.states)
         self._sources: Array | None = None
         if self.symmetries:
@@ -65,11 +67,11 @@ class Games:
 
 
 class TrainersGames(Games):
-    """With what only the trainer may do."""
+    """`Games` with the methods that the trainer needs and a learner should not call: starting, saving and restoring."""
 
     @property
     def moves(self) -> int:
-        """By both players."""
+        """The count of moves so far by both players, whereas `steps` counts only the learner's."""
         return self._batch.moves_played or 0
 
     @property

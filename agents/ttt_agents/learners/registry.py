@@ -18,7 +18,10 @@ from ttt_envs.errors import InputError
 
 @dataclasses.dataclass(frozen=True)
 class BuiltIn:
-    """Its module is named as it is, and is imported only to train, because most need torch."""
+    """A built-in learner, whose class is in the module named by its key in LEARNERS.
+
+    The module is imported only when training begins, because most learners import torch, which is slow.
+    """
 
     class_name: str
     settings: type[settings.LearnerSettings]
@@ -31,7 +34,7 @@ LEARNERS = {
     "tabular": BuiltIn("TabularLearner", settings.TabularSettings),
     "alphazero": BuiltIn("AlphaZeroLearner", settings.AlphaZeroSettings, both_seats=True),
 }
-# What else people call them. These are only suggested, never accepted.
+# Other common names for the learners. An error message suggests the right name; a config may not use these.
 OTHER_NAMES = {
     "q": "tabular",
     "q-learning": "tabular",
@@ -44,7 +47,7 @@ OTHER_NAMES = {
 
 
 def find_learner(algo: str) -> type[Learner]:
-    """A name in LEARNERS, or `file.py:Class` or `module:Class`, whose code this runs."""
+    """The class for a name in LEARNERS, or for `file.py:Class` or `module:Class`. The last two run the user's code."""
     reference = code_reference(algo)
     if reference is None:
         return as_learner(getattr(import_module(f"ttt_agents.learners.{algo}"), LEARNERS[algo].class_name))
@@ -60,15 +63,16 @@ def as_learner(thing: Any) -> type[Learner]:
 
 
 def reference_to(learner: type[Learner]) -> str:
-    """What a config calls this class."""
+    """The text by which a config names the class `learner`: `file.py:Class` or `module:Class`."""
     file = getattr(sys.modules.get(learner.__module__), "__file__", None)
-    # Running a script or a test again just to find its class would do all else that it does, too.
+    # The main script and a package's modules are named as modules and not by their files. Loading such a file by its
+    # path would run all its code again, perhaps including the training itself.
     is_in_plain_file = file and learner.__module__ != "__main__" and "." not in learner.__module__
     return f"{Path(str(file)).resolve() if is_in_plain_file else learner.__module__}:{learner.__name__}"
 
 
 def section_of(learner: type[Learner]) -> type[Section]:
-    """An outside learner's `Settings` as a config section, which converts text and refuses unknown keys."""
+    """A user's learner's `Settings` as a config section, which converts text and refuses unknown keys."""
     declared = learner.Settings
     fields: dict[str, Any] = {}
     if inspect.isclass(declared) and issubclass(declared, BaseModel):

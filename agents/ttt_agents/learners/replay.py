@@ -7,7 +7,7 @@ from ttt_envs.game.rules import Array
 
 
 class Replay:
-    """An example is one row of each named array. The first examples that are added settle the arrays' shapes."""
+    """A ring buffer of named arrays, with one row of each per example. The first `add` sets the arrays' shapes."""
 
     def __init__(self, size: int) -> None:
         self._size, self._added = size, 0

@@ -1,4 +1,4 @@
-"""A Stable-Baselines3 algorithm as a `Learner`, and the subclasses that give its DQN a mask."""
+"""A Stable-Baselines3 algorithm as a `Learner`: what `ppo.py` and `dqn.py` have in common."""
 
 from abc import abstractmethod
 from collections.abc import Iterable
@@ -11,9 +11,7 @@ from stable_baselines3 import DQN
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.buffers import ReplayBuffer
 from stable_baselines3.common.logger import Logger
-from stable_baselines3.common.type_aliases import PyTorchObs
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
-from stable_baselines3.dqn.policies import DQNPolicy, QNetwork
 
 from ttt_agents.learners import torch_state
 from ttt_agents.learners.base import Learner
@@ -25,12 +23,11 @@ from ttt_agents.storage.tensors import Tensors, under_prefix, with_prefix
 from ttt_envs.envs.observations import ObservationFormat
 from ttt_envs.game.rules import Array
 
-_TAKEN = -1e4  # finite, because a finished game's target multiplies it by zero
 _REPLAY_ARRAYS = ("observations", "next_observations", "actions", "rewards", "dones")
 
 
 class SB3Learner(Learner):
-    """One call of `learn` is one of SB3's rollouts, and the update after it."""
+    """Each call of `learn` collects one SB3 rollout and makes the update that follows it."""
 
     outputs: ClassVar[str]  # what the policy's layers give: "logits" or "values"
     settings: PPOSettings | DQNSettings
@@ -56,21 +53,22 @@ class SB3Learner(Learner):
 
     @abstractmethod
     def make_model(self, policy_kwargs: dict[str, Any], **shared: Any) -> BaseAlgorithm:
-        """The algorithm, given the arguments that all of them take."""
+        """Build the SB3 model. `shared` holds the constructor's arguments that PPO and DQN have in common."""
 
     @abstractmethod
     def policy_layers(self) -> Iterable[torch.nn.Module]:
-        """Those that lead from a board to a score for each cell."""
+        """The layers that lead from a board to a score for each cell. A saved policy holds only these."""
 
     def learn(self) -> dict[str, float]:
         model, never = self.model, None
         model.num_timesteps, model._last_obs = self.games.steps, self.games.observations()
         if isinstance(model, DQN):
-            model._n_calls = self.games.steps // self.games.size  # times the updates of the target network
+            # DQN schedules its target network's updates by this count, which a resumed run must continue.
+            model._n_calls = self.games.steps // self.games.size
         try:
             model.learn(1, log_interval=never, reset_num_timesteps=False)  # type: ignore[arg-type]
         except ValueError as error:
-            if "to satisfy the constraint" in str(error):  # torch's words for a distribution with NaN in it
+            if "to satisfy the constraint" in str(error):  # torch's message when a distribution is given NaN
                 raise FloatingPointError(f"the network gave NaN by step {self.games.steps:,}") from error
             raise
         return {name: float(figure) for name, figure in model.logger.name_to_value.items() if "n_updates" not in name}
@@ -96,7 +94,8 @@ class SB3Learner(Learner):
             replay.pos, replay.full = int(saved["next_row"]), len(saved["actions"]) == replay.buffer_size
 
     def start_from(self, policy: Snapshot, state: Tensors) -> None:
-        torch_state.load_what_fits(self.model.policy, under_prefix("network", state))  # for the value network
+        # A saved policy has no value network, so that comes from the earlier learner's state.
+        torch_state.load_what_fits(self.model.policy, under_prefix("network", state))
         torch_state.load_what_fits(torch_state.linear_layers(self.policy_layers()), policy.tensors)
         if isinstance(self.model, DQN):
             self.model.q_net_target.load_state_dict(self.model.q_net.state_dict())
@@ -106,33 +105,11 @@ class SB3Learner(Learner):
         return getattr(self.model, "replay_buffer", None)
 
 
-class MaskedQNetwork(QNetwork):
-    """Masking here covers both the greedy move and the maximum in the target."""
-
-    def forward(self, obs: PyTorchObs) -> torch.Tensor:
-        assert isinstance(obs, torch.Tensor)
-        is_taken = (obs[..., 0] + obs[..., 1] != 0).flatten(1)
-        return super().forward(obs).masked_fill(is_taken, _TAKEN)
-
-
-class MaskedDQNPolicy(DQNPolicy):
-    def make_q_net(self) -> QNetwork:
-        return MaskedQNetwork(**self._update_features_extractor(self.net_args, features_extractor=None))
-
-
-class DQNWithOwnMoves(DQN):
-    """SB3 explores among all cells, and tosses one coin for a whole batch. Here `choose` does that job."""
-
-    choose: Any  # from the greedy moves to those that are played
-
-    def _sample_action(self, learning_starts: int, action_noise: Any = None, n_envs: int = 1) -> tuple[Array, Array]:
-        assert isinstance(self._last_obs, np.ndarray)
-        cells = self.choose(self.policy.predict(self._last_obs, deterministic=True)[0])
-        return cells, cells
-
-
 class _GamesAsVecEnv(VecEnv):
-    """Just what SB3's algorithms use. Its infos are empty, because no game is ever cut short."""
+    """`Games` with as much of the VecEnv interface as SB3's algorithms use.
+
+    The infos are empty: SB3 needs them only to bootstrap truncated episodes, and a game is never truncated.
+    """
 
     def __init__(self, games: Games) -> None:
         self._games = games
@@ -150,7 +127,7 @@ class _GamesAsVecEnv(VecEnv):
         return self._games.observations(), rewards, ended, self._infos
 
     def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> list[Any]:
-        """MaskablePPO stacks and reshapes what it gets, so one array will do, and is far faster than a row a game."""
+        """Return all the masks as one array. MaskablePPO reshapes them anyway, and one row per game is far slower."""
         assert method_name == "action_masks"
         return [self._games.masks()]
 
@@ -164,4 +141,4 @@ class _GamesAsVecEnv(VecEnv):
         return [False] * self.num_envs
 
     def close(self) -> None:
-        """The trainer owns the games."""
+        """There is nothing to close, because the games belong to the trainer."""

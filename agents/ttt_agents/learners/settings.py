@@ -1,4 +1,7 @@
-"""The config sections of our own learners. They stand apart from the learners, so that reading one needs no torch."""
+"""The config sections of the built-in learners. docs/settings.md explains each setting.
+
+The sections are kept apart from the learners so that a config can be read without importing torch, which is slow.
+"""
 
 import re
 from itertools import pairwise
@@ -11,7 +14,7 @@ from ttt_agents.settings.fields import Chance, Rate, Section, Whole
 
 Layers = Annotated[list[Annotated[Whole, Field(ge=1, le=4096)]], Field(max_length=16)]
 BatchSize = Annotated[Whole, Field(ge=2, le=1 << 20)]
-# SB3's users write nn.ReLU or torch.nn.Tanh.
+# Spellings such as nn.ReLU and torch.nn.Tanh are accepted too, because SB3's users are used to them.
 Activation = Annotated[Literal["relu", "tanh"], BeforeValidator(lambda name: re.sub(r".*\.|'>", "", str(name)).lower())]
 Positive = Annotated[float, Field(gt=0, le=1e6)]
 
@@ -20,10 +23,10 @@ _MOST_ROLLOUT_STEPS = 1 << 24
 
 
 class LearnerSettings(Section):
-    ALIASES: ClassVar[dict[str, str]] = {}  # Stable-Baselines3's names for some of the settings
+    ALIASES: ClassVar[dict[str, str]] = {}  # maps Stable-Baselines3's name for a setting to the name used here
 
     def check_against(self, games: int) -> None:
-        """Raise ValueError if these settings cannot work with so many games per batch."""
+        """Raise ValueError if these settings cannot work when `games` games are played side by side."""
 
     def least_bytes(self, games: int, cells: int) -> int:
         """A lower bound on the memory that training takes."""
@@ -37,7 +40,8 @@ class LearnerSettings(Section):
 class ExplorationSettings(LearnerSettings):
     ALIASES: ClassVar = {"exploration_final_eps": "final_epsilon", "exploration_initial_eps": "initial_epsilon"}
 
-    # In steps and not as a share of the budget, so that a larger budget leaves the schedule alone.
+    # The schedule is in steps, where SB3 uses a share of the budget, so that resuming with a larger budget does not
+    # change the schedule.
     exploration_steps: Whole = Field(50_000, ge=1)
     final_epsilon: Chance = 0.2
     initial_epsilon: Chance = 1.0
@@ -57,11 +61,15 @@ class NetworkSettings(LearnerSettings):
     hidden: Layers
     activation: Activation = "relu"
     learning_rate: Rate
-    half_life: Whole | None = Field(None, ge=1)  # of the learning rate, in steps and not as a share of the budget
+    half_life: Whole | None = Field(None, ge=1)  # the steps in which the learning rate halves, whatever the budget
     batch_size: BatchSize
 
     def network_bytes(self, boards: int, cells: int) -> int:
-        """For each weight, also a gradient and two moments; for each board, every unit's output and a gradient."""
+        """A lower bound on the memory for training the network on `boards` boards at once.
+
+        Each weight needs four floats: itself, its gradient and Adam's two moments. Each board needs the output of every
+        hidden unit, and the gradient of the widest layer.
+        """
         weights = sum(before * after for before, after in pairwise([2 * cells, *self.hidden, cells]))
         return _FLOAT_BYTES * (4 * weights + boards * (sum(self.hidden) + max(self.hidden, default=0)))
 
@@ -149,12 +157,12 @@ class AlphaZeroSettings(NetworkSettings):
     sharpness: float = Field(3.0, gt=0, le=1000)
     logit_range: Positive | None = None
     averaging: Rate | None = None
-    hunt_every: Whole | None = Field(None, ge=1)  # moves of each game
+    hunt_every: Whole | None = Field(None, ge=1)  # hunt after this many moves in each game
     hunt_width: Whole = Field(8192, ge=1, le=1 << 18)
     safe_straying: bool = False
 
     def least_bytes(self, games: int, cells: int) -> int:
-        floats = 4 * games * (self.simulations + 1) * cells + self.buffer_size * cells  # the trees, and the buffer
+        floats = 4 * games * (self.simulations + 1) * cells + self.buffer_size * cells  # search trees and replay buffer
         return self.network_bytes(self.batch_size, cells) + _FLOAT_BYTES * floats
 
     def architecture(self) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Textbook Q-learning. Where several games in a batch update one entry, the last update counts."""
+"""Textbook Q-learning. If several games in a batch update the same entry of the table, only the last update counts."""
 
 import numpy as np
 
@@ -16,7 +16,8 @@ class TabularLearner(Learner):
 
     def __init__(self, settings: TabularSettings, games: Games, seed: int) -> None:
         super().__init__(settings, games, seed)
-        self._rows = {0: 0}  # by board number; a board gets its row when first seen
+        # Maps a board's number to its row in `_values`, which is added when the board is first seen.
+        self._rows = {0: 0}
         self._values = np.zeros((1, self.game.cells), dtype=np.float32)
 
     def learn(self) -> dict[str, float]:
@@ -46,7 +47,7 @@ class TabularLearner(Learner):
         self.restore(policy.tensors)
 
     def _look(self) -> tuple[Array, Array]:
-        """The row of each game's board, and the values of its legal moves."""
+        """For each game, the table's row for the current board, and that row's Q-values with -inf for taken cells."""
         known, boards = self._rows, board_numbers(self.game.rules, self.games.observations())
         rows = np.array([known.setdefault(board, len(known)) for board in boards.tolist()])
         if len(known) > len(self._values):

@@ -24,13 +24,14 @@ def restore_training(network: torch.nn.Module, optimiser: torch.optim.Optimizer,
 
 
 def load_what_fits(network: torch.nn.Module, weights: Tensors) -> None:
+    """Load the weights whose names and shapes match the network's, and leave its other weights unchanged."""
     shapes = {name: tensor.shape for name, tensor in network.state_dict().items()}
     fitting = {name: array for name, array in weights.items() if shapes.get(name) == array.shape}
     network.load_state_dict(_as_torch(fitting), strict=False)
 
 
 def linear_layers(layers: Iterable[torch.nn.Module]) -> torch.nn.Sequential:
-    """The same layers, numbered as a saved policy numbers them."""
+    """The Linear layers alone, not copied, and so numbered 0, 1, 2 and so on as in a saved policy."""
     return torch.nn.Sequential(*(layer for layer in layers if isinstance(layer, torch.nn.Linear)))
 
 

@@ -33,7 +33,7 @@ def test_the_bare_network_is_certified_from_self_play_alone(variant):
 @pytest.mark.slow
 @pytest.mark.parametrize("board", [{}, {"variant": "notakto", "cols": 4}])
 def test_the_solver_only_judges(board, monkeypatch):
-    """Learning never calls it, and no verdict of the judge reaches the weights."""
+    """Learning never calls the solver, and the weights are the same however often the policy is checked."""
     forbidden = {module.__file__ for module in (solver, graph, best_response)}
     learn, called = AlphaZeroLearner.learn, set()
 
@@ -47,9 +47,11 @@ def test_the_solver_only_judges(board, monkeypatch):
     monkeypatch.setattr(AlphaZeroLearner, "learn", watched)
     config = SMALL | board | {"alphazero": SMALL["alphazero"] | PARTS}
     often, seldom = (ttt_agents.train(config | {"check_every": every}).folder for every in (64, 10**9))
-    assert {"search.py", "hunt.py"} <= {Path(name).name for name in called} and not called & forbidden
+    assert {"search.py", "hunt.py"} <= {Path(name).name for name in called}
+    assert not called & forbidden
     weights = [{name: crc for name, crc in outcome_of(run)[1].items() if "learner/" in name} for run in (often, seldom)]
-    assert weights[0] == weights[1] and len(outcome_of(often)[0]) > len(outcome_of(seldom)[0])
+    assert weights[0] == weights[1]
+    assert len(outcome_of(often)[0]) > len(outcome_of(seldom)[0])
 
 
 def test_its_defaults_hold_no_aid_and_opponents_get_a_clear_answer(ttt):
@@ -87,7 +89,8 @@ def test_keys_and_observations_have_one_standard_orientation(game):
     keys = np.array([*map(key_of, game.positions())])
     images, sources = symmetries(game.rules).canonical(np.array([each.observation() for each in game.positions()]))
     found = symmetries(game.rules).canonical_keys(keys)
-    assert np.array_equal(found[0], game.rules.keys_of(images)) and np.array_equal(found[1], sources)
+    assert np.array_equal(found[0], game.rules.keys_of(images))
+    assert np.array_equal(found[1], sources)
 
 
 def test_search_is_scored_exactly_and_plays_alike_in_any_batch(ttt, misere_run):
@@ -98,7 +101,8 @@ def test_search_is_scored_exactly_and_plays_alike_in_any_batch(ttt, misere_run):
     alone = [reference.ask(searching, "normal", [board])[0] for board in boards]
     assert reference.ask(searching, "normal", boards).tolist() == alone
     record = json.loads(ttt("evaluate", run.folder, "paper", "--search", 24, "--json").out)
-    assert record["scores"][0]["refutation"] == ttt_envs.refute(searching) and not record["estimates"]
+    assert record["scores"][0]["refutation"] == ttt_envs.refute(searching)
+    assert not record["estimates"]
     ttt("watch", run.folder, "--search", 8, "--out", "game.gif")
     assert "algo: alphazero" in ttt("evaluate", misere_run.folder, "--search", 8, status=2).err
 
@@ -106,7 +110,8 @@ def test_search_is_scored_exactly_and_plays_alike_in_any_batch(ttt, misere_run):
 def test_a_move_that_the_network_has_written_off_can_be_overruled_only_within_the_logit_range():
     legal = np.array([[True, True, False]])
     found = SearchResult(np.array([[0.0, -40.0, 99.0]]), np.array([[-0.9, 0.9, 0.0]]), legal, legal)
-    assert found.improved_policy(1, 6).argmax() == 0 and found.improved_policy(1, 6, logit_range=8).argmax() == 1
+    assert found.improved_policy(1, 6).argmax() == 0
+    assert found.improved_policy(1, 6, logit_range=8).argmax() == 1
 
 
 def test_the_saved_network_is_the_running_average():

@@ -1,4 +1,4 @@
-"""The hunt, on networks that are made up from the tests' own statement of the game."""
+"""The hunt, tried on stand-in networks that are built from the tests' own reference implementation of the game."""
 
 import numpy as np
 import pytest
@@ -12,7 +12,7 @@ from ttt_envs.game.position import position_at
 
 
 def network_of(variant, blunders=(), sees_values=False):
-    """Perfect, but for a worst move in the boards of `blunders`."""
+    """A stand-in network that plays perfectly, except that it makes a worst move on the boards in `blunders`."""
 
     def network(keys):
         boards = [position_at(Game(variant), key).board for key in keys.tolist()]
@@ -26,7 +26,7 @@ def network_of(variant, blunders=(), sees_values=False):
 
 
 def hunted(variant, network, width=8192):
-    """The boards that some hunts blame, and the counts of positions that they visit."""
+    """The boards that six seeded hunts blame, and the counts of positions that the hunts visit."""
     results = [hunt(Game(variant).rules, network, width, False, np.random.default_rng(seed)) for seed in range(6)]
     boards = {position_at(Game(variant), key).board for blamed, _ in results for key in blamed.tolist()}
     return boards, {visited for _, visited in results}
@@ -54,7 +54,8 @@ def test_it_visits_all_of_a_perfect_networks_games_and_blames_nothing(variant):
 def test_it_blames_a_blunder(sees_values):
     board = "OO..X...."
     blamed, _ = hunted("normal", network_of("normal", [board], sees_values))
-    assert board in blamed and len(blamed) < 40
+    assert board in blamed
+    assert len(blamed) < 40
 
 
 def test_its_width_bounds_each_ply():
@@ -66,4 +67,5 @@ def test_the_positions_that_it_visits_are_logged_beside_the_steps():
         {"algo": "alphazero", "goal": "budget", "games": 16, "steps": 64, "alphazero": {"hunt_every": 2}}
     )
     last = outcome_of(run.folder)[0][-1]
-    assert float(last["hunt/visited"]) > float(last["hunt/searched"]) > 0 and last["steps"] == "64"
+    assert float(last["hunt/visited"]) > float(last["hunt/searched"]) > 0
+    assert last["steps"] == "64"

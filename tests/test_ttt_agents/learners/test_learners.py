@@ -102,7 +102,8 @@ def test_a_saved_policys_move_does_not_depend_on_the_batch():
     architecture = {"kind": "mlp", "hidden": [300], "activation": "tanh", "outputs": "logits", "symmetries": False}
     policy = Snapshot(Game(), architecture, {name: each.astype(np.float32) for name, each in tensors.items()}).policy()
     alone = [policy(OBSERVATIONS[row : row + 1], MASKS[row : row + 1])[0] for row in range(len(BOARDS))]
-    assert policy(OBSERVATIONS, MASKS).tolist() == alone and len(set(alone)) > 3
+    assert policy(OBSERVATIONS, MASKS).tolist() == alone
+    assert len(set(alone)) > 3
     assert policy(OBSERVATIONS[:7], MASKS[:7]).tolist() == alone[:7]
 
 
