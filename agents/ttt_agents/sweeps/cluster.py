@@ -18,11 +18,14 @@ from ttt_envs.errors import InputError
 from ttt_envs.game.console import error_console
 
 _CONNECT_SECONDS = 10
-_STOP_SECONDS = 60  # for the workers to save and send back what they have
+_STOP_SECONDS = 60  # how long an interrupted sweep waits for the workers to save and send back their runs
 
 
 def run_on_cluster(jobs: Sequence[Job], address: str) -> Generator[tuple[Path, str | None], None, None]:
-    """Each folder as its run ends, with the reason if it failed. Dask itself reruns a lost worker's task."""
+    """Yield each run's folder as the run ends, with the reason for its failure or None.
+
+    There is no retrying here, because Dask itself runs a lost worker's task again.
+    """
     try:
         from distributed import Client
     except ImportError:
@@ -47,7 +50,7 @@ def run_on_cluster(jobs: Sequence[Job], address: str) -> Generator[tuple[Path, s
 
 @contextmanager
 def _quiet_once_cut_off(client: Any) -> Iterator[None]:
-    """Dask logs its vain attempts to reconnect as tracebacks, which would bury our message."""
+    """Silence Dask's log while disconnected, since its tracebacks about reconnecting would bury the error message."""
 
     def is_connected(_: logging.LogRecord) -> bool:
         return bool(client.status == "running")
@@ -71,7 +74,8 @@ def _run_jobs(client: Any, jobs: Sequence[Job], address: str) -> Generator[tuple
             files, code = RunFolder(job.folder).pack(), code_files(job.code)
             runs[client.submit(on_worker, sweep, files, code, job.trust, pure=False)] = job.folder
         for future in as_completed(list(runs), loop=client.loop):
-            was_cancelled = future.cancelled()  # as every task is when its scheduler goes, by no fault of its run
+            # Dask cancels every task when the scheduler is lost, which is no failure of the run itself.
+            was_cancelled = future.cancelled()
             failure = _bring_home(future, runs[future])
             if was_cancelled or (failure and client.status != "running"):
                 raise ConnectionError(failure)
@@ -82,7 +86,11 @@ def _run_jobs(client: Any, jobs: Sequence[Job], address: str) -> Generator[tuple
 
 
 def _worker_entry(expected: str) -> Callable[..., Any]:
-    """A nested function travels as code, so it can report from a worker that cannot import this package."""
+    """The function that workers run. It compares releases, and then trains the job, if it is given one.
+
+    The function is nested because Dask sends a nested function's code, but only the name of a top-level one. So even a
+    worker that cannot import this package can run the function and report the problem.
+    """
 
     def on_worker(*job: Any) -> tuple[dict[str, bytes], str | None]:
         try:
@@ -115,6 +123,7 @@ def _check_workers(client: Any, address: str, on_worker: Callable[..., Any]) -> 
 
 
 def _bring_home(future: Any, folder: Path, timeout: float | None = None) -> str | None:
+    """Write the files that a worker returns into the local run folder. Returns why the run failed, or None."""
     failure: str | None
     try:
         files, failure = future.result(timeout)
@@ -127,7 +136,10 @@ def _bring_home(future: Any, folder: Path, timeout: float | None = None) -> str 
 
 
 def _stop(client: Any, sweep: str, runs: dict[Any, Path]) -> None:
-    """Dask cannot cancel a running task, so the runs are asked to save and return, for the next sweep."""
+    """Ask the running tasks to save and return, and fetch their files so that the next sweep can resume them.
+
+    Only the tasks that have not begun are cancelled, because Dask cannot interrupt a running task.
+    """
     with suppress(OSError):  # the scheduler may be gone
         replies = client.run(stop_runs, sweep, on_error="ignore")
         running = {key for keys in replies.values() for key in keys}

@@ -1,4 +1,4 @@
-"""A sweep's config, and the runs that it stands for."""
+"""A sweep's config, and its expansion into one config for each run."""
 
 import hashlib
 import itertools
@@ -30,7 +30,8 @@ _LONGEST_NAME = 80
 class SweepSettings(Section):
     format: Whole = FORMAT
     base: dict[str, Any] | None = None
-    # An axis is a setting with a list of values, or any name with named sets of settings.
+    # Each key of the grid is an axis: either a setting with a list of values, or a name of the user's choice with named
+    # sets of settings.
     grid: dict[str, Any] | None = None
     seeds: list[Seed] = Field([0], min_length=1, max_length=MAX_RUNS)
 
@@ -53,18 +54,21 @@ class SweepSettings(Section):
 
 @dataclass(frozen=True)
 class _Choice:
+    """One value on an axis of the grid: its label, such as `ppo.entropy=0.1`, and the settings that it changes."""
+
     label: str
     overrides: list[Override]
 
 
 def read_sweep(path: Path, overrides: Iterable[Override] = ()) -> RawConfig:
-    """The sweep's settings with the overrides in them. Those of a run's settings go into its base."""
+    """The sweep's settings with the overrides applied. An override of a run's setting goes into the section `base`."""
     raw, overrides = RawConfig.of(path), list(overrides)
     raw.use_aliases({f"base.{theirs}": f"base.{ours}" for theirs, ours in ALIASES.items()})
     for key, value, origin in overrides:
         if key.split(".")[0] in SweepSettings.model_fields:
             raw.set(key, value, origin)
-        elif key.startswith(WITHIN_OPPONENTS):  # the list may not exist until a run's defaults are known
+        elif key.startswith(WITHIN_OPPONENTS):
+            # Keep the key dotted, because the list of opponents may not exist until a run's defaults are filled in.
             raw.data["base"] = {**(raw.validate(SweepSettings).base or {}), key: value}
             raw.origins["base", key] = origin
         else:
@@ -78,7 +82,7 @@ def read_sweep(path: Path, overrides: Iterable[Override] = ()) -> RawConfig:
 
 
 def expand(raw: RawConfig, trust: bool = False) -> dict[Path, Config]:
-    """Every run's config, by its folder within the sweep's."""
+    """Every run's config, by the path of the run's folder relative to the sweep's folder."""
     sweep = raw.validate(SweepSettings)
     axes = _axes(raw)
     if (count := math.prod(map(len, axes)) * len(sweep.seeds)) > MAX_RUNS:
@@ -96,7 +100,7 @@ def expand(raw: RawConfig, trust: bool = False) -> dict[Path, Config]:
 
 
 def axis_names(folder: Path) -> list[str]:
-    """Those of the sweep that is stored in a folder, if one is."""
+    """The names of the grid's axes for the sweep in `folder`, or an empty list if no sweep can be read there."""
     with suppress(InputError):
         if begins_with(folder / SWEEP, SWEEP_HEADING):
             return list(RawConfig.of(folder / SWEEP).validate(SweepSettings).grid or {})
@@ -140,7 +144,11 @@ def _spelling(value: Any) -> str:
 
 
 def _folder_name(label: str) -> str:
-    """Valid on any file system. It depends on the label alone, so a grid can grow without moving its runs."""
+    """A folder name for a label, valid on any file system.
+
+    The name depends on the label alone, so values can be added to an axis without moving existing runs. If the label
+    had to be altered, a hash is appended to keep the names of different labels apart.
+    """
     spelled = label.replace(", ", ",") or "base"
     safe = re.sub(r"[^a-z0-9=,._-]+", "_", spelled.lower()).strip("._")[:_LONGEST_NAME]
     return safe if safe == spelled else f"{safe}-{hashlib.sha256(label.encode()).hexdigest()[:8]}"

@@ -1,4 +1,4 @@
-"""What a worker does with one run, locally or far away."""
+"""One run of a sweep, as a local process or a Dask worker trains it."""
 
 import warnings
 from collections.abc import Callable
@@ -14,21 +14,25 @@ from ttt_envs.errors import InputError
 
 @dataclass(frozen=True)
 class Job:
-    """A run to finish. Its folder holds its config already."""
+    """A run that is to be trained to its end. The run's config is already stored in `folder`."""
 
     folder: Path
     trust: bool
-    code: list[str]  # the references to code in that config
+    code: list[str]  # the references to users' code in the config, such as `file.py:Class`
 
     @classmethod
     def of(cls, folder: Path, plan: Plan) -> Self:
         return cls(folder, plan.trust, plan.config.code)
 
 
-def train_in_place(job: Job, should_stop: Callable[[], bool] = bool) -> str | None:
-    """Returns why the run failed, if it did."""
+def train_in_place(job: Job, should_stop: Callable[[], bool]) -> str | None:
+    """Resume the run in the job's folder, and return why it failed, or None.
+
+    Once `should_stop` returns True, the run saves a checkpoint and raises KeyboardInterrupt.
+    """
     try:
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # the sweep has shown them once
+        # The sweep has already shown the config's warnings, so they are not repeated for every seed.
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
             run_training(*make_plan(None, job.folder, True, (), job.trust), True, False, should_stop)
     except Exception as error:
         return str(error) if isinstance(error, InputError) else describe(error)

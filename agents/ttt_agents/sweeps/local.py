@@ -1,6 +1,6 @@
 """A sweep's runs on local processes.
 
-The standard pools do not fit: when one worker dies, they hang or fail every other run too.
+The standard library's pools are not used, because when one worker dies they hang or fail all the other runs too.
 """
 
 import multiprocessing
@@ -19,25 +19,28 @@ from typing import Any
 from ttt_agents.sweeps.jobs import Job, train_in_place
 
 _ATTEMPTS = 3
-_MOST_ON_WINDOWS = 61  # it can wait for only so many pipes at once; ProcessPoolExecutor has the same limit
+_MOST_ON_WINDOWS = 61  # Windows can wait on only so many pipes at once; ProcessPoolExecutor has the same limit
 
 
 class _Worker:
     def __init__(self) -> None:
-        context = multiprocessing.get_context("spawn")  # as on macOS and Windows; torch does not survive a fork
+        # Spawn on every system, as macOS and Windows do by default, because torch can hang after a fork.
+        context = multiprocessing.get_context("spawn")
         self.pipe, far_end = context.Pipe()
         self.process = context.Process(target=_serve, args=(far_end,), daemon=True)
         self.process.start()
         far_end.close()
 
     def stop(self) -> None:
-        self.process.terminate()  # a request to save, except on Windows, where the last checkpoint must do
+        # SIGTERM makes the run save a checkpoint. Windows ends the process at once, so there the run will resume from
+        # its previous checkpoint.
+        self.process.terminate()
         self.pipe.close()
         self.process.join()
 
 
 def run_locally(jobs: Sequence[Job], workers: int | None) -> Generator[tuple[Path, str | None], None, None]:
-    """Each folder as its run ends, with the reason if it failed."""
+    """Yield each run's folder as the run ends, with the reason for its failure or None."""
     waiting, attempts = deque(jobs), Counter[Path]()
     most_busy = _worker_count(workers)
     idle: list[_Worker] = []
@@ -47,7 +50,7 @@ def run_locally(jobs: Sequence[Job], workers: int | None) -> Generator[tuple[Pat
             while waiting and len(busy) < most_busy:
                 worker = idle.pop() if idle else _Worker()
                 busy[worker] = waiting.popleft()
-                with suppress(OSError):  # a dead worker shows up below
+                with suppress(OSError):  # if the worker has died, `recv` below fails and the job is tried again
                     worker.pipe.send(busy[worker])
             ready = wait([worker.pipe for worker in busy])
             for worker in [worker for worker in busy if worker.pipe in ready]:
@@ -81,15 +84,16 @@ def _cores() -> int:
 
 
 def _serve(pipe: Any) -> None:
+    """A worker's main loop. The worker ignores Ctrl-C, because the parent process stops each worker by a signal."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_die_with_parent, daemon=True).start()
     with suppress(EOFError, OSError, KeyboardInterrupt):
         while True:
-            pipe.send(train_in_place(pipe.recv()))
+            pipe.send(train_in_place(pipe.recv(), should_stop=lambda: False))
 
 
 def _die_with_parent() -> None:
-    """An orphan would keep its run locked against the next sweep."""
+    """Exit when the sweep's process dies. A worker left behind would keep its run locked against the next sweep."""
     parent = multiprocessing.parent_process()
     assert parent is not None
     parent.join()

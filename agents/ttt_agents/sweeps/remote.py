@@ -14,13 +14,13 @@ from ttt_agents.sweeps.jobs import Job, train_in_place
 from ttt_agents.training.run import ONE_AT_A_TIME
 from ttt_envs import errors
 
-_stopped: set[str] = set()  # sweeps
+_stopped: set[str] = set()  # the ids of the sweeps that have asked this worker to stop
 _begun: defaultdict[str, set[str]] = defaultdict(set)  # by sweep, the keys of the tasks that this worker took up
 
 
 @cache
 def release() -> str:
-    """The version and a digest of the source, because releases from git share a version number."""
+    """The version and a digest of the source code, because different commits can share a version number."""
     packages = Path(errors.__file__).parent, Path(__file__).parents[1]
     sources = (
         path.read_text(encoding="utf-8")
@@ -31,7 +31,10 @@ def release() -> str:
 
 
 def train_from_files(sweep: str, files: Files, code: Files, trust: bool) -> tuple[Files, str | None]:
-    """The folder and the user's code come and go by value, so that a worker needs no shared disk."""
+    """Train one run in a temporary folder, and return the folder's files with the reason for any failure.
+
+    The run's files and the user's code are sent as bytes, so that a worker needs no shared disk.
+    """
     from distributed import get_worker
 
     worker = get_worker()
@@ -39,7 +42,7 @@ def train_from_files(sweep: str, files: Files, code: Files, trust: bool) -> tupl
     _begun[sweep].add(str(key))
 
     def should_stop() -> bool:
-        """Dask marks a task as cancelled when its sweep has gone without a word, as after a kill."""
+        """True once the sweep has asked to stop, or was killed, in which case Dask marks its tasks as cancelled."""
         return sweep in _stopped or getattr(worker.state.tasks.get(key), "state", "cancelled") == "cancelled"
 
     with (
@@ -51,12 +54,12 @@ def train_from_files(sweep: str, files: Files, code: Files, trust: bool) -> tupl
             return {}, None
         folder, failure = Path(scratch, "run"), None
         RunFolder(folder).unpack(files)
-        with suppress(KeyboardInterrupt):  # it has saved
+        with suppress(KeyboardInterrupt):  # a stopped run has saved its checkpoint, which is sent back below
             failure = train_in_place(Job(folder, trust, []), should_stop)
         return RunFolder(folder).pack(), failure
 
 
 def stop_runs(sweep: str) -> list[str]:
-    """Returns the keys of the tasks that will have something to send back."""
+    """Ask this worker's runs of a sweep to stop. Returns the keys of the tasks begun, which may have files to send."""
     _stopped.add(sweep)
     return list(_begun[sweep])

@@ -39,10 +39,10 @@ def run_sweep(
     overrides: Iterable[Override] = (),
     trust: bool = False,
 ) -> list[Path]:
-    """Print a line for each run as it ends, and return the folders of those that failed."""
+    """Train the unfinished runs, printing a line as each ends. Returns the folders of the runs that failed."""
     raw = read_sweep(path, overrides)
     configs = {out / name: config for name, config in expand(raw, trust).items()}
-    # The runs of one setting differ only in their seed, so they share what their config names.
+    # Runs that differ only in their seed share one plan, so the files that their config names are loaded once.
     plans = {
         folder: Plan.of(config, trust)
         for folder, config in {path.parent: each for path, each in configs.items()}.items()
@@ -56,7 +56,8 @@ def run_sweep(
             _store(raw, out)
         _warn(plan.config for plan in plans.values())
         unfinished = [Job.of(folder, plan) for folder, plan in runs.items() if _lay_out(RunFolder(folder), plan)]
-        _store(raw, out)  # only now is it known to fit the runs that were there
+        # An earlier sweep.yaml is replaced only now, when the new settings are known to fit the existing runs.
+        _store(raw, out)
         say(f"{len(runs)} runs in {out}, of which {len(runs) - len(unfinished)} are already finished.")
         results = (
             run_on_cluster(unfinished, scheduler) if scheduler and unfinished else run_locally(unfinished, workers)
@@ -89,7 +90,7 @@ def _warn(configs: Iterable[Config]) -> None:
 
 
 def _lay_out(folder: RunFolder, plan: Plan) -> bool:
-    """Whether the run has work left."""
+    """Create a run's folder, or prepare an existing one for resuming. Returns whether the run has work left."""
     with sole_writer(folder.path):
         folder.write_failure(None)
         try:

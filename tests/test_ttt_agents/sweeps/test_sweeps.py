@@ -57,7 +57,8 @@ def test_local_and_dask_sweeps_give_the_same_policies_though_each_loses_a_worker
     killer.join()
     finished = finishing_times("local")
     ttt("sweep", "grid.yaml", "--out", "local")
-    assert len(finished) == 4 and finishing_times("local") == finished
+    assert len(finished) == 4
+    assert finishing_times("local") == finished
 
     with dask_cluster("one", "two") as (client, workers, cleanup):
         address = client.scheduler.address
@@ -82,7 +83,8 @@ def test_a_failing_run_is_reported_and_the_rest_go_on(ttt):
     Path("broken.py").write_text("def play(boards, masks):\n    return 1 / 0")
     written("base: {algo: tabular, steps: 1}\ngrid: {opponents: ['broken.py:play', random]}")
     text = ttt("sweep", "grid.yaml", "--trust", "--workers", 1, status=1).out
-    assert "ZeroDivisionError" in text and "1 finished, 1 failed" in text
+    assert "ZeroDivisionError" in text
+    assert "1 finished, 1 failed" in text
     ttt("report", "runs/grid")
     assert [row["status"] for row in report_rows("runs/grid")] == ["failed", "finished"]
 
@@ -119,9 +121,11 @@ def test_a_cluster_sweep_uses_every_core_and_its_runs_stop_when_it_does(ttt):
             sweep.send_signal(number)
             said = sweep.communicate()[1]
             wait_for(lambda: not list(Path("worker").glob("ttt-*")))
-        assert "same command again" in said and "Traceback" not in said
+        assert "same command again" in said
+        assert "Traceback" not in said
         steps = RunFolder(Path("far/base/seed-0")).read_checkpoint()[1]["steps"]
-        assert steps > 0 and not Path("far/base/seed-0/failure.txt").exists()
+        assert steps > 0
+        assert not Path("far/base/seed-0/failure.txt").exists()
         ttt(*command, "--set", f"steps={steps}")
         ending = ending_of("far/base/seed-0")
         assert (ending["stopped"], ending["steps"]) == ("budget", steps)
@@ -157,11 +161,14 @@ def test_a_lost_scheduler_gives_one_message_and_fails_no_run(ttt, name, homes):
         if homes:
             wait_for(lambda: list(Path("worker").glob("ttt-*/run/policy.safetensors")))
         else:
-            wait_for(lambda: "--nthreads" in sweep.stderr.readline())  # it says how to start workers
+            wait_for(lambda: "--nthreads" in sweep.stderr.readline())  # the sweep prints how to start workers
         os.kill(scheduler, getattr(signal, name))
         said = sweep.communicate(timeout=60)[1]
-    assert sweep.returncode == 2 and said.startswith("Error: ") and address in said, said
-    assert len(said.splitlines()) == 2 and not list(Path("far").rglob("failure.txt")), said
+    assert sweep.returncode == 2, said
+    assert said.startswith("Error: "), said
+    assert address in said, said
+    assert len(said.splitlines()) == 2, said
+    assert not list(Path("far").rglob("failure.txt")), said
     assert "3 finished, 0 failed" in ttt("sweep", "grid.yaml", "--out", "far", "--set", "steps=1", "--workers", 1).out
 
 
@@ -190,7 +197,9 @@ def test_an_interrupted_sweep_saves_and_says_how_to_go_on():
         wait_for(Path("runs/grid/base/seed-0/policy.safetensors").exists)
         sweep.send_signal(signal.SIGTERM)
         said = sweep.communicate()[1]
-    assert sweep.returncode == 143 and "same command again" in said and "Traceback" not in said
+    assert sweep.returncode == 143
+    assert "same command again" in said
+    assert "Traceback" not in said
 
 
 def test_axes_of_values_and_of_named_sets():
