@@ -29,7 +29,7 @@ keeps its value until its next check and after it has stopped, and a dot marks i
 _NOTHING_TO_PROVE = """This seat is lost with best play, so there is nothing to prove. Settings are ranked by return,
 then by survival, and then by optimal moves."""
 _FROM_ELSEWHERE = "Results from elsewhere name no game. They are taken to be of this one, as all other runs here are."
-# By the heading of the column that each explains.
+# The page's explanation of each column, by the column's heading.
 _DEFINITIONS = {
     "setting": """Runs that differ only in their seed, the best first. Figures are computed over all possible games,
         and are medians over the seeds' last policies. They cover the seats that a run was judged in: positions are
@@ -93,6 +93,6 @@ def _table(rows: Sequence[Cells]) -> str:
 
 
 def _cell(text: str) -> str:
-    """What stands in brackets gets a line of its own, so that the figures above can be compared at a glance."""
+    """A table cell. Any part in brackets gets a line of its own, so that the main figures line up for comparison."""
     figure, bracket, aside = text.partition(" (")
     return f"<td>{escape(figure)} <small>({escape(aside)}</small></td>" if bracket else f"<td>{escape(text)}</td>"

@@ -27,7 +27,7 @@ _GRAMMARS = {".": _grammar(".", ","), ",": _grammar(",", ".")}
 
 
 def cleaned(cell: str) -> str:
-    """Without spaces between thousands, and without what keeps a spreadsheet or numpy from showing a bare number."""
+    """A cell without spaces between thousands, and without wrappers such as `np.float64(...)` or Excel's `="..."`."""
     cell = cell.strip()
     if cell.isascii() and cell.isdigit():
         return cell
@@ -38,7 +38,10 @@ def cleaned(cell: str) -> str:
 
 
 def number(text: str, decimal_mark: str) -> float | None:
-    """None unless it is a finite number when read with this decimal mark. A leading zero, as in 000, is not."""
+    """The finite number that `text` spells with this decimal mark, or None.
+
+    Leading zeros are refused, because a cell such as 000 is probably the tail of a number split at its comma.
+    """
     digits = text.removesuffix("%").rstrip()
     if not _GRAMMARS[decimal_mark].fullmatch(digits):
         return None
@@ -57,7 +60,7 @@ def doubtful_mark(text: str) -> str | None:
 
 
 def decimal_marks_shown(texts: Iterable[str]) -> set[str]:
-    """Those with which alone some number can be read."""
+    """The decimal marks that `texts` clearly use. A number shows its mark if it cannot be read with the other one."""
     shown = set()
     for text in set(texts):
         readable = [mark for mark in _GRAMMARS if not text.isdigit() and number(text, mark) is not None]

@@ -21,7 +21,7 @@ the last policy's losing positions and return. The page has their spread."""
 
 
 def write_report(folders: Sequence[Path], page: Path, plot: Path | None = None) -> str:
-    """Returns a summary for the terminal."""
+    """Write the HTML page, the CSV beside it and, with `plot`, two figures. Returns a summary for the terminal."""
     sheet = page.with_suffix(".csv")
     if page.suffix.lower() not in (".html", ".htm") or sheet.name.lower() == RunFolder(sheet.parent).progress.name:
         raise InputError(f"--out names the page, such as report.html, with a CSV to go beside it; not {page}.")

@@ -1,4 +1,7 @@
-"""Reading a `progress.csv` as people and spreadsheets save it. It gives the right numbers, or names the line."""
+"""Reading a `progress.csv` as people and spreadsheets save it.
+
+Where the file does not show how a figure should be read, the reader raises an error that names the line.
+"""
 
 import csv
 import io
@@ -13,7 +16,7 @@ from ttt_agents.settings.yaml_text import decode
 from ttt_agents.storage.files import FORMAT, check_format, read_bytes
 from ttt_envs.errors import InputError
 
-Point = dict[str, float]
+Point = dict[str, float]  # one row of the log, by column name
 
 _REQUIRED = ("moves", "exploitability")
 _COUNTS = ("moves", "steps", "losing_positions")
@@ -31,8 +34,8 @@ _TOTALS = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt|mean|average|min|m
 
 @dataclass
 class Progress:
-    points: list[Point] = field(default_factory=list)  # by moves
-    remarks: list[str] = field(default_factory=list)  # on whatever was left out or may be wrong
+    points: list[Point] = field(default_factory=list)  # sorted by moves
+    remarks: list[str] = field(default_factory=list)  # warnings about rows that were left out or may be wrong
 
 
 def is_certified(point: Point) -> bool:
@@ -40,7 +43,7 @@ def is_certified(point: Point) -> bool:
 
 
 def read_progress(path: Path, still_written: bool = False) -> Progress:
-    """If it is `still_written`, a last line with no end is only not finished yet, and is left out."""
+    """Read a log. With `still_written`, a last line without a line break is taken as unfinished and is left out."""
     text = decode(read_bytes(path), path).replace("\ufeff", "").rstrip("\x1a")
     if still_written and "\n" in text:
         text = text[: text.rindex("\n") + 1]
@@ -52,7 +55,9 @@ class _Reader:
         self._path, self._lines = path, io.StringIO(text, newline="").readlines()
         self._progress = Progress()
         self._header_line, self._delimiter, self._header = self._find_header()
-        self._open_line = 0  # the last line, if it has no end and a column that we read comes last in it
+        # The number of the last line if its final figure may be cut off, and otherwise 0. A figure may be cut off if
+        # the line has no line break and the last column is one that the report reads.
+        self._open_line = 0
 
     def read(self) -> Progress:
         rows = self._rows()
@@ -73,12 +78,13 @@ class _Reader:
         return self._progress
 
     def _find_header(self) -> tuple[int, str, list[str]]:
-        """Titles, comments and a spreadsheet's `sep=` may come before it."""
+        """The header's line number, delimiter and column names. Titles, comments and `sep=` lines may precede it."""
         found: set[str] = set()
         for line, text in enumerate(self._lines, 1):
             for delimiter in _DELIMITERS if "moves" in text.lower() else ():
                 names = [_column_name(cell) for cell in self._split([text.lstrip("# ")], delimiter, line)[0][1]]
-                # Words with spaces between them are a header only if numbers follow, and else a title.
+                # Words separated by spaces count as a header only if the next line has numbers. Otherwise they are a
+                # title.
                 is_prose = delimiter == " " and not re.match(r"\s*\d+ ", "".join(self._lines[line : line + 1]))
                 found |= set(names) if not is_prose else set()
                 if set(_REQUIRED) <= set(names) and not is_prose and not self._is_followed_by_a_header(line):
@@ -90,14 +96,14 @@ class _Reader:
         raise InputError(f"{self._path} has no column {missing!r}. It needs a header with {' and '.join(_REQUIRED)}.")
 
     def _is_followed_by_a_header(self, line: int) -> bool:
-        """A comment may list the columns too."""
+        """Whether the next line of content names the columns too, in which case `line` is only a comment on them."""
         following = next(
             (text.lower() for text in self._lines[line : line + 20] if text.strip() and not text.startswith("#")), ""
         )
         return all(name in following for name in _REQUIRED)
 
     def _split(self, lines: list[str], delimiter: str, first_line: int) -> list[tuple[int, list[str]]]:
-        """Each row's last line and its cells."""
+        """Split lines into rows. Each row comes with the number of its last line, since a cell may span lines."""
         if delimiter == " ":
             return [(line, text.split()) for line, text in enumerate(lines, first_line)]
         reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
@@ -107,7 +113,7 @@ class _Reader:
             self._refuse(first_line + reader.line_num - 1, f"this is not CSV ({error})")
 
     def _rows(self) -> dict[int, dict[str, str]]:
-        """By line, the cells that hold one of our figures."""
+        """For each row that holds a check, by line number, the filled cells of the columns that a report reads."""
         header, rows = self._header, {}
         body = [
             "\n" if text.lstrip().startswith(("#", "//")) and not text.upper().startswith("#N") else text
@@ -129,7 +135,7 @@ class _Reader:
             named = dict(zip(header, cells, strict=False))
             check_format(f"{self._path}, line {line},", named.get("format", "").strip().replace(",", ".") or FORMAT)
             row = {name: text for name in _RANGES if (text := cleaned(named.get(name, ""))).lower() not in GAPS}
-            if row.keys() - {"moves", "steps", "seconds"}:  # else it logs other things
+            if row.keys() - {"moves", "steps", "seconds"}:  # a row with only these columns is no check
                 if "moves" not in row:
                     self._refuse(line, "moves is empty, so these figures belong nowhere. Fill it in")
                 rows[line] = row
@@ -182,14 +188,20 @@ class _Reader:
         return min(max(value, least), most)
 
     def _decimal_mark(self, line: int, name: str, text: str, mark: str, marks: set[str], has_plain_cells: bool) -> str:
-        """For a number such as 12.000, whose `mark` may or may not be decimal. `marks` are those seen elsewhere."""
+        """The decimal mark for a number such as 12.000, in which `mark` could also separate thousands.
+
+        `marks` are the decimal marks that other numbers in the column, or else in the file, clearly use.
+        `has_plain_cells` says that the column also has numbers of digits alone.
+        """
+        # A column whose values never reach 1000 has no thousands to separate.
         if _RANGES[name][1] < 1000:
             return mark
         if not marks and (self._delimiter, mark) == (",", ".") and name not in _COUNTS:
-            return mark  # as every program writes it
+            return mark  # programs write comma-separated files with a decimal point
         if marks == {other_mark(mark)}:
             return other_mark(mark)
-        # A count that is printed with three decimals has them in every row, and they are zeros.
+        # If a count were printed with three decimals, they would be zeros and would appear in every row. Otherwise the
+        # mark separates thousands, as does a quoted mark that is also the delimiter.
         is_grouped = has_plain_cells or not text.endswith("000") or mark == self._delimiter
         if name in _COUNTS and not marks and is_grouped:
             return other_mark(mark)
@@ -207,7 +219,7 @@ class _Reader:
                 self._refuse(line, f"it says certified, but a certificate has {name} 0, not {point[name]:g}")
 
     def _in_order(self, points: dict[int, Point]) -> list[Point]:
-        """Rows for the same number of moves are one check, if they agree."""
+        """Sort the rows by moves. Rows with the same moves are merged into one check, and refused if they disagree."""
         merged: dict[float, tuple[int, Point]] = {}
         for line, point in points.items():
             earlier_line, earlier = merged.setdefault(point["moves"], (line, point))

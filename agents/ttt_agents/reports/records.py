@@ -1,4 +1,4 @@
-"""Reading runs for a report: ours, and any folder in which a user's learner wrote a `progress.csv`."""
+"""Reading runs for a report: those of `ttt train`, and any folder in which a user's script wrote a `progress.csv`."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -22,18 +22,21 @@ from ttt_envs.scoring.checks import rank
 
 @dataclass(frozen=True)
 class RunRecord:
+    """What a report knows about one run. An "outside" run is one that `ttt train` did not make."""
+
     folder: Path
-    settings: dict[str, Any]  # empty for a user's own learner
+    settings: dict[str, Any]  # the run's config; empty for an outside run
     points: list[Point]
     status: str  # finished, unfinished, failed or unreadable
     problem: str = ""
-    axes: dict[str, str] = field(default_factory=dict)  # in a sweep, its choice on each axis of the grid
-    saved: Point | None = None  # for a finished run of ours, the check of its saved policy, with its `mean_length`
+    axes: dict[str, str] = field(default_factory=dict)  # in a sweep, the run's value on each axis of the grid
+    # For a finished run of `ttt train`, the check of the saved policy, with `mean_length` added from score.json.
+    saved: Point | None = None
     reached_goal: bool = False
 
     @cached_property
     def game(self) -> Game | None:
-        """None for a user's own learner, and for settings that are damaged."""
+        """The game that the run trained on, or None for an outside run or damaged settings."""
         try:
             return Game(self.settings["variant"], *(int(self.settings[size]) for size in ("rows", "cols", "line")))
         except (KeyError, TypeError, ValueError, InputError):
@@ -41,7 +44,10 @@ class RunRecord:
 
     @cached_property
     def nothing_to_prove(self) -> bool:
-        """Whether its seat is lost with best play. Only there is a policy never exploitable and never certified."""
+        """Whether the run's seat is lost with best play, so that no policy can be certified.
+
+        The log shows this: in any other seat, a check with an exploitability of 0 would be a certificate.
+        """
         is_ours_and_checked = bool(self.settings and self.checks)
         return is_ours_and_checked and not self.certificate and all(p.get("exploitability") == 0 for p in self.checks)
 
@@ -55,7 +61,7 @@ class RunRecord:
 
     @property
     def name(self) -> str:
-        """That of its group."""
+        """The name that the run shares with the other seeds of its setting."""
         if not self.settings:
             return _without_seed(self.folder).name
         size = "{}x{}, lines of {}".format(*(self.settings.get(key, "3") for key in ("rows", "cols", "line")))
@@ -65,17 +71,17 @@ class RunRecord:
 
     @cached_property
     def checks(self) -> list[Point]:
-        """The points that say whether it was certified."""
+        """The rows of the log from which one can tell whether the policy was certified."""
         return [point for point in self.points if "exploitability" in point or "certified" in point]
 
     @cached_property
     def certificate(self) -> Point | None:
-        """The first check at which it was certified."""
+        """The first check at which the policy was certified, if any."""
         return next(filter(is_certified, self.points), None)
 
     @cached_property
     def later_checks(self) -> list[bool]:
-        """For each check after the first certificate, whether it was certified too. Certificates come and go."""
+        """Whether each check after the first certificate was certified too. Further training can undo a proof."""
         flags = [is_certified(point) for point in self.checks]
         return flags[flags.index(True) + 1 :] if True in flags else []
 
@@ -85,7 +91,7 @@ class RunRecord:
 
     @cached_property
     def best(self) -> Point:
-        """The check of the policy that it saved or, where no score says which that is, would save."""
+        """The check of the saved policy or, for a run without a score.json, the check that training would rank best."""
         if self.saved is not None:
             return self.saved
         goal = self.settings.get("goal")
@@ -118,12 +124,14 @@ def find_records(folders: Iterable[Path]) -> list[RunRecord]:
 def group(records: Sequence[RunRecord]) -> dict[str, list[RunRecord]]:
     """Runs that differ only in their seed, under a name for each such group."""
     by_budget = sorted((record for record in records if record.settings), key=_budget)
-    budgets = {_without_seed(record.folder): record.settings.get("steps") for record in by_budget}  # the largest stays
+    # The largest budget among the seeds of each setting, since later entries replace earlier ones.
+    budgets = {_without_seed(record.folder): record.settings.get("steps") for record in by_budget}
     groups: dict[str, list[RunRecord]] = {}
     for record in records:
         shared = {key: value for key, value in record.settings.items() if key != "seed"}
         if shared and record.reached_goal:
-            # It keeps its old budget when that of the seeds beside it is raised.
+            # When a sweep's budget is raised, a seed that has already reached its goal keeps the old budget in its
+            # config. Count the seed as having the new budget, so that it stays in one group with the others.
             shared["steps"] = budgets[_without_seed(record.folder)]
         groups.setdefault(repr(shared) if shared else str(_without_seed(record.folder)), []).append(record)
     names = [members[0].name for members in groups.values()]
@@ -152,7 +160,10 @@ def _read(folder: Path) -> RunRecord:
 
 
 def _with_its_score(record: RunRecord) -> RunRecord:
-    """A spreadsheet may have saved the log again, so it is held to the score's facts, and not to a checksum."""
+    """Add the figures from score.json, and refuse a progress.csv that contradicts them.
+
+    The log's checksum is not used, because saving the file in a spreadsheet changes its bytes but not its figures.
+    """
     run = RunFolder(record.folder)
     stored = run.read_score()
     ending, scores = stored.ending, stored.scores

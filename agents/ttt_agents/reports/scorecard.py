@@ -1,4 +1,4 @@
-"""What training came to."""
+"""The summary that is printed after training: each run's exact scores, its verdicts and why it stopped."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,7 @@
-"""A report's runs by game, with each setting named by what sets it apart from the others."""
+"""A report's runs, grouped into a section for each game and, within a section, into settings.
+
+A setting is named by its "traits": the config values in which it differs from the section's other settings.
+"""
 
 import math
 import re
@@ -13,14 +16,14 @@ from ttt_envs.game.game import Game
 from ttt_envs.game.seats import SEATS
 from ttt_envs.game.variants import VARIANTS
 
-_NAME = ""  # the key of a trait that is a name of the user's own, and no setting
+_NAME = ""  # the key for a trait that is only a name, such as a run's label, and is shown without "key="
 
 
 @dataclass(frozen=True)
 class Setting:
     """Runs that differ only in their seed."""
 
-    traits: dict[str, str]  # those in which the section's settings differ
+    traits: dict[str, str]  # the config values, by dotted key, that set this setting apart from the others
     runs: list[RunRecord]
 
     @property
@@ -55,13 +58,21 @@ class Section:
 
     @property
     def safety_column(self) -> str:
-        """The finer of the two measures of safety, unless a run did not log it."""
+        """The column that measures how beatable a policy is.
+
+        Losing positions are preferred, because they tell more policies apart. Exploitability serves if some run did not
+        log them.
+        """
         checked = [run for run in self.runs if run.checks and not run.nothing_to_prove]
         return "losing_positions" if all("losing_positions" in run.last for run in checked) else "exploitability"
 
     @property
     def ranked(self) -> list[Setting]:
-        """The best first: by how safe the last policies are, by the cost of a certificate, and by how they play."""
+        """The settings, best first.
+
+        They are ordered by `safety_column` at the last check, then by the share of seeds that end certified, by the
+        moves to a certificate, and lastly by return, survival and optimal move rate.
+        """
         return sorted(self.settings, key=self._standing)
 
     def _standing(self, setting: Setting) -> list[float]:
@@ -83,7 +94,7 @@ class Section:
 
 
 def sections_of(groups: Mapping[str, list[RunRecord]]) -> list[Section]:
-    """A log from elsewhere names no game. It joins the other runs if they are all of one game."""
+    """A section for each game. A user's own log names no game, so it joins the other runs if they share one game."""
     games = {runs[0].game for runs in groups.values()} - {None}
     only_game = games.pop() if len(games) == 1 else None
     by_game: dict[Game | None, dict[str, list[RunRecord]]] = {}
@@ -104,7 +115,8 @@ def _settings(groups: Mapping[str, list[RunRecord]]) -> list[Setting]:
     firsts = [runs[0] for runs in groups.values()]
     traits = _differences([run.axes or ({} if _own_name(run) else _flat(run.settings)) for run in firsts])
     traits = [each or {_NAME: _own_name(run) or run.learner} for each, run in zip(traits, firsts, strict=True)]
-    # Two sweeps may share their grid, and two runs their label.
+    # Settings may still look alike, as when two sweeps have the same grid or two runs the same label. Tell them apart
+    # by their other config values or, failing that, by their folders.
     for tie_breaks in ([_flat(run.settings) for run in firsts], [{"folder": str(run.folder)} for run in firsts]):
         tied = [index for index, each in enumerate(traits) if traits.count(each) > 1]
         for index, more in zip(tied, _differences([tie_breaks[index] for index in tied]), strict=True):
@@ -114,12 +126,12 @@ def _settings(groups: Mapping[str, list[RunRecord]]) -> list[Setting]:
 
 
 def _own_name(run: RunRecord) -> str | None:
-    """The name that a user gave it, by a label or by its folder."""
+    """The name that the user gave a run, by a label or by its folder. A run on a sweep's grid has none."""
     return run.name if not run.axes and (not run.settings or run.settings.get("label")) else None
 
 
 def _differences(traits: Sequence[Mapping[str, str]]) -> list[dict[str, str]]:
-    """Each one's traits in which another has another value."""
+    """Reduce each set of traits to the keys for which some other set has a different value."""
     return [
         {key: value for key, value in each.items() if any(other.get(key, value) != value for other in traits)}
         for each in traits
@@ -127,7 +139,7 @@ def _differences(traits: Sequence[Mapping[str, str]]) -> list[dict[str, str]]:
 
 
 def _flat(settings: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
-    """By the dotted keys that `--set` takes."""
+    """Nested settings as text, under the dotted keys that `--set` takes."""
     flat: dict[str, str] = {}
     for key, value in settings.items():
         if isinstance(value, Mapping):
@@ -153,5 +165,5 @@ def _in_natural_order(value: str) -> tuple[float, str]:
 
 
 def values_of(settings: Sequence[Setting], key: str) -> list[str]:
-    """The values that one trait takes, with numbers in their order."""
+    """The distinct values of the trait `key`, with numbers in numerical order."""
     return sorted({setting.traits[key] for setting in settings}, key=_in_natural_order)

@@ -1,4 +1,4 @@
-"""Figures over seeds. A run without a certificate counts as infinitely slow, so no failure drops out."""
+"""Statistics over seeds. A run without a certificate counts as infinitely slow, since omitting it would flatter."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -17,12 +17,13 @@ FEWEST_FOR_AN_INTERVAL = 5  # with fewer seeds, a bootstrap interval of the medi
 @dataclass(frozen=True)
 class Spread:
     median: float
-    low: float  # of the median's 95% bootstrap interval or, with few seeds, of their range
+    # `low` and `high` bound the median's 95% bootstrap interval or, with few seeds, the seeds' range.
+    low: float
     high: float
 
 
 def spreads(seeds: Array, resamples: int = 4000) -> tuple[Array, Array, Array]:
-    """A `Spread`'s three figures for each column of a row per seed."""
+    """The median, low and high of a `Spread` for each column of `seeds`, which has one row per seed."""
     if len(seeds) < FEWEST_FOR_AN_INTERVAL:
         return np.median(seeds, axis=0), seeds.min(axis=0), seeds.max(axis=0)
     draws = np.random.default_rng(0).integers(len(seeds), size=(resamples, len(seeds)))
@@ -37,7 +38,7 @@ def spread(values: Sequence[float]) -> Spread:
 
 
 def cost(record: RunRecord, column: str) -> float:
-    """Steps, moves or seconds to a certificate: infinite if there was none, NaN if they were not logged."""
+    """The steps, moves or seconds to the first certificate: infinite without one, NaN if `column` was not logged."""
     return math.inf if record.certificate is None else record.certificate.get(column, math.nan)
 
 
@@ -47,7 +48,7 @@ def cost_spread(records: Sequence[RunRecord], column: str) -> Spread | None:
 
 
 def worst_run(records: Sequence[RunRecord]) -> RunRecord:
-    """The slowest to a certificate and, of those with none, the one whose last check ranks lowest."""
+    """The run that took most moves to a certificate or, among runs without one, whose last check ranks lowest."""
     return min(records, key=lambda record: (-cost(record, "moves"), rank(record.last, None)))
 
 

@@ -28,7 +28,7 @@ _FORMATS: dict[str, Callable[[float], str]] = {
 
 
 def summary_rows(section: Section, with_track: bool) -> list[Cells]:
-    """One for each setting, the best first."""
+    """The page's summary table: a row for each setting, the best first."""
     return _without_empty_columns(
         [
             {
@@ -46,6 +46,7 @@ def summary_rows(section: Section, with_track: bool) -> list[Cells]:
 
 
 def run_rows(section: Section) -> list[Cells]:
+    """The page's table "Every run": a row for each seed."""
     return _without_empty_columns(
         [
             {
@@ -61,7 +62,7 @@ def run_rows(section: Section) -> list[Cells]:
 
 
 def terminal_lines(section: Section, with_track: bool) -> list[str]:
-    """The medians alone, with long names wrapped, so that no figure is broken."""
+    """The terminal's table, with medians only. Long names are wrapped, so that a row's figures stay on one line."""
     rows = _without_empty_columns([_terminal_row(section, setting) for setting in section.ranked])
     header, figures = list(rows[0]), [list(row.values()) for row in rows]
     room = TERMINAL_WIDTH - max(map(len, table(header, figures, 0))) - 2
@@ -113,7 +114,7 @@ def _costs(section: Section, runs: list[RunRecord]) -> Cells:
 
 
 def _figures(runs: list[RunRecord]) -> Cells:
-    """Medians over the runs: of their last checks, unless the heading says otherwise."""
+    """Medians over the runs. Survival and the best check's column use each run's best check, and others its last."""
     last, best = [run.last for run in runs], [run.best for run in runs]
     is_lost = any(run.nothing_to_prove for run in runs)
     return {

@@ -93,7 +93,8 @@ def test_the_right_numbers_or_a_refusal(checks, delimiter, marks, title, quotes,
         return f'"{text}"' if quotes and delimiter in text else text
 
     if delimiter in marks and not quotes:
-        cut = 0  # a row that has both gained a cell and lost one looks like any other
+        # An unquoted separator adds a cell and a cut removes one, and no reader could detect both at once.
+        cut = 0
     rows = [["moves", "seconds", "certified", "exploitability"]]
     rows += [[written(moves), written(seconds), flags[gap > 0], written(gap)] for moves, gap, seconds in checks]
     text = title + "".join(f"{delimiter.join(row)}\r\n" for row in rows)
@@ -101,13 +102,16 @@ def test_the_right_numbers_or_a_refusal(checks, delimiter, marks, title, quotes,
     try:
         progress = read(text[: len(text) - cut], encoding)
     except InputError as refusal:
-        assert "line" in str(refusal) and not is_plain
+        assert "line" in str(refusal)
+        assert not is_plain
         return
     expected = [
         {"moves": moves, "seconds": seconds, "certified": not gap, "exploitability": gap}
         for moves, gap, seconds in sorted(checks)
     ]
-    if cut > 2:  # the last figure has lost digits, which no reader can know, but no certificate may come of that
+    # The cut has taken digits from the exploitability, which no reader can detect. So leave that column out of the
+    # comparison; the column `certified` must still be right.
+    if cut > 2:
         for point in (*expected, *progress.points):
             point.pop("exploitability", None)
     assert progress.points == expected

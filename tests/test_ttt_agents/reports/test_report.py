@@ -83,7 +83,8 @@ def test_a_sweeps_report_compares(ttt):
     Path("grid.yaml").write_text(f"base: {{algo: tabular, variant: notakto}}\ngrid:\n  {grid}\nseeds: 2")
     ttt("sweep", "grid.yaml", "--out", "all", "--workers", 1)
     text = ttt("report", "all", "--plot", "curves.pdf").out
-    assert re.search(r"certified +moves +seconds", text) and "(self-play)" in text
+    assert re.search(r"certified +moves +seconds", text)
+    assert "(self-play)" in text
     assert {(row["symmetries"], row["against"], row["track"]) for row in report_rows("all")} == {
         (symmetries, *choice)
         for symmetries in ("true", "false")
@@ -102,7 +103,8 @@ def test_a_certificate_that_was_lost_again_is_reported(ttt):
     said = ttt(
         *["train", "--algo", "tabular", "--variant", "notakto", "--set", "goal=budget", "--set", "steps=2e4"]
     ).out
-    assert re.search(r"afterwards +\S+% of checks were certified", said) and "assisted" not in said
+    assert re.search(r"afterwards +\S+% of checks were certified", said)
+    assert "assisted" not in said
 
 
 def test_a_summary_names_the_self_play_track(ttt):
@@ -114,7 +116,8 @@ def test_a_users_own_page_is_kept(ttt):
     own_run("all", "moves,exploitability\n0,1\n")
     Path("all/report.html").write_text("mine")
     ttt("report", "all", *ttt("report", "all", status=2).err.replace("such as", "--out").rstrip(".\n").split()[-2:])
-    assert Path("all/report.html").read_text() == "mine" and Path("runs.html").exists()
+    assert Path("all/report.html").read_text() == "mine"
+    assert Path("runs.html").exists()
 
 
 def test_a_run_whose_log_invents_a_certificate_is_refused(ttt):
@@ -162,4 +165,5 @@ def test_a_seed_that_reached_its_goal_stays_with_those_whose_budget_was_raised(t
         ttt_agents.train({"algo": "tabular", "seed": seed, "steps": seed + 1}, f"all/short/seed-{seed}")
     ttt("report", "all")
     reached, raised, short, longer = (row["setting"] for row in report_rows("all"))
-    assert reached == raised and short != longer
+    assert reached == raised
+    assert short != longer

@@ -55,7 +55,8 @@ def test_the_results_show_every_seeds_last_policy_and_the_median():
 def test_curves_hold_only_values_that_a_run_had():
     figure = curves_figure(sections(*(run_of([40, 20, 10], seed, every=100 + seed) for seed in range(3))))
     (line,) = figure.axes[0].lines
-    assert line.get_drawstyle() == "steps-post" and set(line.get_ydata()) == {40, 20, 10}
+    assert line.get_drawstyle() == "steps-post"
+    assert set(line.get_ydata()) == {40, 20, 10}
 
 
 @pytest.mark.parametrize(("ratio", "scale"), [(2, "linear"), (100, "log")])
@@ -86,9 +87,12 @@ def test_a_lost_seat_has_nothing_to_prove_and_is_ranked_by_survival(ttt):
         ttt_agents.train(config | {"opponents": "paper"}, f"all/{steps}")
     text = ttt("report", "all").out
     rows = re.findall(r"steps=(\d+) +nothing to prove +-1.000 +(\S+)", text)
-    assert [steps for steps, _ in rows] == ["20000", "1"] and np.diff([float(n) for _, n in rows]) <= 0
+    assert [steps for steps, _ in rows] == ["20000", "1"]
+    assert np.diff([float(n) for _, n in rows]) <= 0
     page = Path("all/report.html").read_text(encoding="utf-8")
-    assert "not reached" not in page and "exploitability" not in page and "assisted" not in page + text
+    assert "not reached" not in page
+    assert "exploitability" not in page
+    assert "assisted" not in page + text
     assert [row["nothing_to_prove"] for row in report_rows("all")] == ["1", "1"]
 
 

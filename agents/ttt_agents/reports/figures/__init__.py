@@ -1,5 +1,6 @@
 """Every plot.
 
-`curves.py` draws a report's learning curves and `results.py` its final results, on the grid that `panels.py` lays
-out. `plots.py` saves a figure, and draws the noise curve of `ttt evaluate --plot`.
+Begin with `curves.py`, which draws a report's learning curves, or `results.py`, which draws the final results. Both use
+the layout and colours of `panels.py`. `plots.py` has the legends and the saving of figures, and draws the noise curve
+of `ttt evaluate --plot`.
 """

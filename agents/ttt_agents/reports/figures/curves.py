@@ -1,4 +1,4 @@
-"""Learning curves. They are steps, because nothing is known of a run between its checks."""
+"""Learning curves. They are drawn as step functions, because nothing is known about a run between its checks."""
 
 from collections.abc import Sequence
 
@@ -13,9 +13,9 @@ from ttt_agents.reports.figures.plots import FONT_SIZE, add_legend, legend_heigh
 from ttt_agents.reports.sections import Section
 from ttt_agents.reports.statistics import spreads
 
-_MOST_STEPS = 2000  # in one curve
-_MOST_BANDS = 8  # more would hide each other
-_LINEAR_UP_TO = 8  # the ratio of the longest run to the shortest
+_MOST_STEPS = 2000  # the most points drawn in one curve
+_MOST_BANDS = 8  # with more settings than this, their bands would hide each other, so none is drawn
+_LINEAR_UP_TO = 8  # the x-axis is logarithmic if the longest run is more than this many times the shortest
 
 
 def curves_figure(sections: Sequence[Section]) -> Figure:
@@ -59,7 +59,11 @@ def _moves_axis(axes: Axes, section: Section) -> None:
 
 
 def _draw_setting(axes: Axes, place: Place, column: str, with_band: bool) -> None:
-    """The median over seeds and its spread, from when all have been checked. One that has stopped keeps its value."""
+    """Draw the median over a setting's seeds, a band for their spread, and a dot at each seed's first certificate.
+
+    The curve begins once every seed has had a check. A seed that has stopped keeps its last value, so that the median
+    always covers the same seeds.
+    """
     runs = [run for run in place.setting.runs if not (run.nothing_to_prove and column == "exploitability")]
     logs = [np.array([(point["moves"], point[column]) for point in run.points if column in point]).T for run in runs]
     logs = [log for log in logs if log.size]

@@ -15,7 +15,7 @@ from ttt_agents.reports.figures.plots import FONT_SIZE
 from ttt_agents.reports.sections import Section, Setting, as_number, traits_text, values_of
 from ttt_envs.policies.named import default_opponent
 
-WIDTH = 7.0  # inches: the text of a two-column page
+WIDTH = 7.0  # in inches, the width of the text on a two-column page
 _TITLE_HEIGHT = 0.25
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
@@ -43,8 +43,8 @@ class Place:
     """Where a setting stands in the figures, and how it is drawn."""
 
     setting: Setting
-    tick: str  # its value on the grid's axis
-    series: str  # what else sets it apart
+    tick: str  # the setting's value of the trait that serves as the axis
+    series: str  # the setting's other traits, as the legend shows them
     colour: str
     dashes: Any
     marker: str
@@ -71,7 +71,10 @@ def stacked(rows: Sequence[Row]) -> Figure:
 
 
 def arrange(section: Section) -> Arrangement:
-    """One trait that all settings have becomes the axis: one of numbers, or else the one with most values."""
+    """Choose a trait as the axis, and give each setting its place, colour, dashes and marker.
+
+    The axis is a trait that all the settings have. Numeric traits are preferred, and then the one with most values.
+    """
     settings = section.settings
     shared = [key for key in settings[0].traits if all(key in setting.traits for setting in settings)]
     numeric = [key for key in shared if None not in map(as_number, values_of(settings, key))]
@@ -113,7 +116,11 @@ def tidy(axes: Axes) -> None:
 
 
 def measure_axis(axes: Axes, column: str, section: Section) -> None:
-    """Call it after drawing. Perfection stays in view, so that a run that stalls does not seem to have arrived."""
+    """Scale and label the y-axis for `column`. Call this after drawing, because the limits depend on the data.
+
+    The axis is not fitted tightly to the data. For example, zero losing positions is always in view, so that a run
+    which levels off above zero does not look solved.
+    """
     label, highest = _LABELS[column], axes.dataLim.y1
     if column == "losing_positions" and highest > 20:
         axes.set_yscale("symlog", linthresh=1, linscale=0.4)

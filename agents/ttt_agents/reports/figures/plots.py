@@ -1,4 +1,7 @@
-"""Plots, drawn without pyplot so that they need no display and leave no global state."""
+"""Legends and saving for every figure, and the noise plot.
+
+No figure uses pyplot, so that drawing needs no display and leaves no global state behind.
+"""
 
 import io
 from collections.abc import Sequence
@@ -12,15 +15,15 @@ from ttt_envs.errors import InputError, one_of
 from ttt_envs.scoring.assessment import Assessment
 
 _FORMATS = (".png", ".svg", ".pdf")
-CREATOR = "ttt-envs figure"  # in each file's metadata
+CREATOR = "ttt-envs figure"  # written into each file's metadata, so that a report can recognise its own figures
 FONT_SIZE = 8
-_LETTERS_PER_INCH = 13  # at that size, with room for wide ones
+_LETTERS_PER_INCH = 13  # at FONT_SIZE, with room for wide letters
 _LINE_HEIGHT = 0.17  # inches
-_HANDLE_LETTERS = 8  # the room that a legend's sample line takes
+_HANDLE_LETTERS = 8  # the width of a legend's sample line, in letters
 
 
 def literal(text: str) -> str:
-    """Users' text for matplotlib, which reads `$` as maths and hides labels that start with `_`."""
+    """Escape a user's text for matplotlib, which would read `$` as maths and hide a label that starts with `_`."""
     return (" " + text if text.startswith("_") else text).replace("$", r"\$")
 
 
@@ -38,7 +41,7 @@ def as_bytes(figure: Figure, suffix: str) -> bytes:
 def add_legend(
     figure: Figure | SubFigure, handles: Sequence[Artist], labels: Sequence[str], width: float, title: str = ""
 ) -> None:
-    """Below the panels, and within a `width` in inches. Leave `legend_height` for it."""
+    """Put a legend below the panels, at most `width` inches wide. Add `legend_height` to the figure's height for it."""
     wrapped, columns = _legend_layout(labels, width)
     texts = [literal(label) for label in wrapped]
     figure.legend(
@@ -54,7 +57,7 @@ def add_legend(
 
 
 def legend_height(labels: Sequence[str], width: float) -> float:
-    """In inches."""
+    """The height in inches of the legend that `add_legend` would draw."""
     wrapped, columns = _legend_layout(labels, width)
     return _LINE_HEIGHT * (1 + sum(label.count("\n") + 1 for label in wrapped) / columns)
 

@@ -1,4 +1,4 @@
-"""The results figure: what each seed's last policy came to, against the grid's axis."""
+"""The results figure: a dot for the last policy of each seed, with the settings along the x-axis."""
 
 import math
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ from ttt_agents.reports.statistics import cost
 
 _COST = "moves to a certificate"
 _MOST_SIDE_BY_SIDE = 8  # with more settings, each panel takes the whole width
-_LETTERS_ACROSS = 80  # of ticks' labels that fit side by side in the figure
+_LETTERS_ACROSS = 80  # how many letters of tick labels fit across the figure; with more, the labels are rotated
 _PANEL_HEIGHT = 1.75
 
 
@@ -78,7 +78,7 @@ def _draw_panel(axes: Axes, section: Section, layout: Arrangement, measure: str)
             continue
         figures = np.array([figure for _, figure in seeds])
         centre = layout.ticks.index(place.tick) - 0.4 + slot * (layout.series.index(place.series) + 0.5)
-        # Side by side, so that seeds with equal figures can still be counted.
+        # The seeds' dots are spread sideways, so that seeds with equal figures can still be counted.
         offsets = np.linspace(-0.4, 0.4, len(seeds) + 2)[1:-1] * slot
         fills = [place.colour if run.status == "finished" else "white" for run, _ in seeds]
         heights, median = np.minimum(figures, never), min(float(np.median(figures)), never)
@@ -91,7 +91,7 @@ def _draw_panel(axes: Axes, section: Section, layout: Arrangement, measure: str)
 
 
 def _cost_axis(axes: Axes, section: Section) -> float:
-    """Returns the height that stands for a run without a certificate."""
+    """Set up the y-axis of moves to a certificate. Returns the height marked "never", for runs without one."""
     costs = [run.certificate["moves"] for run in section.runs if run.certificate]
     is_wide = max(costs) > 10 * min(costs) > 0
     if is_wide:
