@@ -1,4 +1,4 @@
-"""`ttt evaluate --json`. docs/formats.md describes it."""
+"""The record that `ttt evaluate --json` prints. docs/formats.md describes its fields."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -13,6 +13,7 @@ _LISTS = ("policies", "scores", "estimates", "agreement", "noise_curves", "survi
 
 
 def as_json(assessments: Sequence[Assessment], crossed: list[list[Outcome | Estimate]]) -> dict[str, Any]:
+    """The assessments as lists of flat rows. `crossed[i][j]` is the match in which policy i moves first against j."""
     record: dict[str, Any] = {name: [] for name in _LISTS}
     for each in assessments:
         policy, name = each.policy, each.policy.name
