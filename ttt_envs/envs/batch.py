@@ -1,4 +1,4 @@
-"""Many games against opponents, stepped as arrays. Every Gymnasium and SB3 interface is a view of it."""
+"""Many games against opponents, stepped as arrays. The Gymnasium and SB3 environments are all built on `Batch`."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -23,9 +23,10 @@ _SIGNED, _UNSIGNED = np.dtype(np.int64), np.dtype(np.uint64)
 
 
 class Batch:
-    """`states` holds one state per game, and `read` turns states into observations, rewards and the rest.
+    """A fixed number of games, which are reset and stepped together.
 
-    A call that raises leaves every game as it was.
+    `states` holds one state for each game (see `states.py`), and `read` turns states into observations, rewards and the
+    rest. A call that raises an error leaves every game as it was.
     """
 
     def __init__(
@@ -45,16 +46,19 @@ class Batch:
         self.game, self.size = game, int(size)
         self.read, self._cells = states_of(self.game), self.game.cells
         self.viewer = Viewer(render_mode)
-        self.moves_played: int | None = None  # by both players; set it to 0 to have them counted
+        self.moves_played: int | None = None  # the moves of both players; None counts nothing, so set it to 0 to count
         self._noise = chance("noise", noise)
         self._raise_on_illegal = raises_on_illegal(illegal)
         self.starts = Starts(self.read, seat, exploring_starts)
         self._states: Array | None = None
         self.move_lists: MoveLists = None if render_mode is None else [()] * self.size
-        # Opponents by number, the one that each game faces, and the one that it will face after a reset.
+        # Each opponent has a number. `_facing` holds the number of each game's present opponent, and `_facing_next` the
+        # number of the opponent that the game gets at its next reset.
         self._samplers: dict[int, OpponentSampler] = {}
         self._facing, self._facing_next = np.zeros((2, self.size), dtype=np.intp)
-        self._lone_sampler: OpponentSampler | None = None  # set while a step needs nothing but this one's reply
+        # The only opponent, if there is just one, no move lists are kept and a taken cell forfeits. `step` then takes a
+        # shorter path.
+        self._lone_sampler: OpponentSampler | None = None
         if seat != "both" or opponent is not None:
             self.set_opponent(opponent)
 
@@ -65,13 +69,13 @@ class Batch:
         return self._states
 
     def resume_at(self, keys: Array) -> None:
-        """Go on from positions in each of which the learner is to move."""
+        """Put the games at these positions, as when training resumes. The learner must be to move in each."""
         self._states = self.read.at(keys, BOTH_SIDES if self.starts.seat == "both" else mover(keys))
 
     def set_opponent(
         self, opponent: Any, games: Any = slice(None), noise: float | None = None, at_once: bool = False
     ) -> None:
-        """Replace the opponent of some games, from each one's next reset unless `at_once`."""
+        """Replace the opponent of some games, from each game's next reset, or from the next move if `at_once`."""
         if self.starts.seat == "both":
             raise InputError("With seat='both' the learner makes every move. Leave the opponent out.")
         policy = environments_opponent(opponent, self.game)
@@ -88,7 +92,7 @@ class Batch:
     def reset(
         self, rng: np.random.Generator, games: Array | None = None, options: Mapping[str, Any] | None = None
     ) -> None:
-        """Begin new games in the flagged places; by default everywhere."""
+        """Begin anew the games that `games` flags, by default all. Where the opponent moves first, it opens here."""
         start = start_history(self.game, options)
         places = np.arange(self.size) if games is None else np.flatnonzero(games)
         states = np.empty(self.size, dtype=np.int64) if games is None else self.states.copy()
@@ -101,7 +105,11 @@ class Batch:
         self._commit(states, replied, places, move_lists)
 
     def step(self, actions: Any, rng: np.random.Generator, restart: Array | None = None) -> None:
-        """Play the learner's moves and the replies. `restart` flags all finished games, to begin anew."""
+        """Play the learner's moves and the opponents' replies.
+
+        If `restart` is given, it must flag exactly the finished games. These ignore their actions and begin anew, as in
+        Gymnasium's NEXT_STEP mode.
+        """
         before = self.states
         cells = self.as_cells(actions, restart)
         if restart is None:
@@ -119,7 +127,11 @@ class Batch:
         self._commit(moved, replied, places, move_lists, self.size - len(places))
 
     def quick_reply(self) -> ReplyToOne | None:
-        """The opponent's way to reply to a lone game in plain Python, if nothing else about a step needs the batch."""
+        """A function that makes the opponent's reply in a single game, in plain Python.
+
+        The result is None if the game must be stepped through the batch: to keep the order of moves, to raise an error
+        for a taken cell, or to ask an opponent that has no such function.
+        """
         if self._samplers or self.move_lists is not None or self._raise_on_illegal:
             return None if self._lone_sampler is None else self._lone_sampler.reply_to_one
         return _no_reply
@@ -134,12 +146,14 @@ class Batch:
             self.render(metadata)
 
     def as_cells(self, actions: Any, ignored: Array | None = None) -> Array:
+        """The actions as an array of cells, or an InputError. In the games that `ignored` flags, any action will do."""
         cells = np.asarray(actions)
         if cells.shape != (self.size,):
             raise InputError(f"Give one cell for each of the {self.size} games, not shape {cells.shape}.")
         if cells.dtype != _SIGNED and cells.dtype.kind in "iu":
             cells = cells.astype(_SIGNED)
-        # Unsigned, so that negatives are too large; and argmax takes a fifth of the time of max.
+        # One quick check of the range. Viewed as unsigned, a negative number is larger than any cell, so only the
+        # largest entry needs checking. `argmax` finds that entry in a fifth of the time that `max` takes.
         if cells.dtype == _SIGNED and 0 <= cells.item(cells.view(_UNSIGNED).argmax()) < self._cells:
             return cells
         skipped = np.zeros(self.size, dtype=bool) if ignored is None else ignored
@@ -151,6 +165,7 @@ class Batch:
         return [History(position_at(self.game, key), moves, lost) for key, moves, lost in zip(*columns, strict=True)]
 
     def _reply(self, states: Array, rng: np.random.Generator, new_games: Array, move_lists: MoveLists) -> Array:
+        """The states after each game's opponent has moved, in the games in which it is the opponent's turn."""
         if move_lists is not None and any(sampler.policy.traits.remembers for sampler in self._samplers.values()):
             move_lists = [history.completed().moves for history in self._histories_of(states, move_lists)]
         if len(self._samplers) == 1:
@@ -177,6 +192,10 @@ class Batch:
     def _commit(
         self, states: Array, replied: Array, new_games: Array, move_lists: MoveLists, learners_moves: int = 0
     ) -> None:
+        """Store the outcome of a reset or a step. This comes last, so that an earlier error changes no game.
+
+        `states` are the states before the opponents' replies, and `replied` the states after them.
+        """
         if len(self._samplers) > 1 and (self._facing[new_games] != self._facing_next[new_games]).any():
             self._facing[new_games] = self._facing_next[new_games]
             self._forget_idle_opponents()
@@ -187,7 +206,10 @@ class Batch:
         self._states = replied
 
     def _move_lists_after(self, before: Array, after: Array, new_games: Array, opening: tuple[int, ...]) -> MoveLists:
-        """Only drawing and an opponent with a memory need the order of moves, so otherwise none is kept."""
+        """The move lists, with each game's new mark added and each of `new_games` set to `opening`.
+
+        Only rendering and an opponent with a memory need the order of moves. Without either, the result is None.
+        """
         if self.move_lists is None:
             return None
         move_lists = list(self.move_lists)
@@ -199,6 +221,7 @@ class Batch:
         return move_lists
 
     def _forget_idle_opponents(self) -> None:
+        """Drop the opponents that no game faces now or after its next reset, and update `_lone_sampler`."""
         self._samplers = {
             number: sampler
             for number, sampler in self._samplers.items()

@@ -1,4 +1,4 @@
-"""An opponent's moves across a batch of games."""
+"""Drawing an opponent's moves in a batch of games."""
 
 from collections.abc import Callable
 from functools import cache, lru_cache
@@ -20,9 +20,14 @@ ReplyToOne = Callable[[int, np.random.Generator], int]
 
 
 class OpponentSampler:
-    """`reply(states, rng)` gives the states after the opponent has moved wherever it is its turn.
+    """Chooses the fastest way to draw one opponent's moves.
 
-    Where `reply_to_one` is set, it does the same for a lone game, and draws the same random numbers.
+    `reply(states, rng)` gives the states after the opponent has moved in every game in which it is to move.
+    `reply_to_one`, unless it is None, does the same for a single state in plain Python, and draws the same random
+    numbers.
+
+    On a small board, a policy that cannot change is read from a `_ReplyTable`. On a larger board, a built-in policy
+    without noise uses `_EvenChoice`. Any other policy is asked at every move.
     """
 
     def __init__(self, states: States, policy: GamePolicy, noise: float) -> None:
@@ -58,7 +63,10 @@ class OpponentSampler:
 
 
 class _EvenChoice:
-    """Draws evenly from the cells that a rule offers. It picks what `sample` would, with no rows of probabilities."""
+    """Draws evenly from the cells that a built-in policy offers.
+
+    For the same random numbers it picks the same cells as `sample` does, but it saves building rows of probabilities.
+    """
 
     def __init__(self, states: States, policy: RulePolicy) -> None:
         self._states, self._policy = states, policy
@@ -85,15 +93,18 @@ class _EvenChoice:
 
 @cache
 def _cells_by_set(rules: Rules) -> Array:
-    """For every set of cells, a row that lists them first, in order."""
+    """For every set of cells, a row that begins with the cells of the set, in increasing order."""
     return np.argsort(-rules.unpack(np.arange(1 << rules.cells)), axis=1, kind="stable").astype(np.int8)
 
 
 class _ReplyTable:
-    """Draws every state's successor in constant time, by Walker's alias method.
+    """Draws the state after the opponent's reply in constant time, by Walker's alias method.
 
-    A state has one equally likely slot per cell, and a slot holds two successors. A draw is a fixed-point
-    number: the state plus a random fraction, times the slots per state.
+    Each state has one slot for each cell, and all its slots are equally likely. A slot is shared between two moves: the
+    slot's own cell, and another cell, its "alias". The shares are set so that each move gets its right probability.
+
+    A draw is a fixed-point number, called a point: (state + a random fraction) * slots per state. The point's whole
+    part is the slot, and its fraction chooses between the slot's two moves.
     """
 
     def __init__(self, states: NumberedStates, policy: GamePolicy, noise: float) -> None:
@@ -102,20 +113,22 @@ class _ReplyTable:
         waiting = every_state[states.awaits_opponent(every_state)]
         keys = states.keys(waiting)
         shares, aliases = _alias_slots(with_noise(policy.probabilities(keys), states.game.rules.masks(keys), noise))
-        # Slot `n` lists its successors at 2n and 2n + 1. Its offset leads a point in it to the first,
-        # or carries it over to the second.
+        # Slot n has two entries in `successors`: the state after its alias at 2n, and the state after its own cell at
+        # 2n + 1. The slot's offset is n plus its own cell's share. A point in the slot plus this offset therefore has
+        # the whole part 2n + 1 with a chance equal to that share, and 2n otherwise.
         offsets = np.arange(len(every_state) * len(cells)).reshape(-1, len(cells)) << _FRACTION_BITS
         offsets[waiting] += np.round(shares * (1 << _FRACTION_BITS)).astype(np.int64)
         successors = np.repeat(every_state, 2 * len(cells)).reshape(-1, len(cells), 2)
         successors[waiting, :, 0] = states.play(waiting[:, None], aliases)
         successors[waiting, :, 1] = states.play(waiting[:, None], cells)
         self._offsets, self._successors, self._slots = offsets.ravel(), successors.ravel(), np.array(len(cells))
-        self._bits = np.array(_FRACTION_BITS)  # numpy would convert a plain number again at every step
+        self._bits = np.array(_FRACTION_BITS)  # an array, because numpy would convert a plain int at every step
         self._for_one = self._offsets.data, self._successors.data, len(cells)
 
     def draw(self, states: Array, rng: np.random.Generator, move_lists: MoveLists = None) -> Array:
         points = states << self._bits
-        if type(source := rng.bit_generator) is np.random.PCG64:  # the default, known to give 64 bits at a time
+        # Numpy's default generator gives 64 random bits at a time, which is enough for two games.
+        if type(source := rng.bit_generator) is np.random.PCG64:
             points += source.random_raw((len(states) + 1) // 2).view(np.uint32)[: len(states)]
         else:
             points += rng.integers(1 << _FRACTION_BITS, size=len(states))
@@ -140,7 +153,7 @@ _shared_table = lru_cache(16)(_ReplyTable)
 
 
 def _alias_slots(chances: Array) -> tuple[Array, Array]:
-    """For each slot, the share that stays with its own cell, and the cell that gets the rest."""
+    """For each slot, the share that goes to the slot's own cell, and the alias: the cell that gets the rest."""
     rows, width = np.arange(len(chances)), chances.shape[1]
     unplaced = chances * width
     shares, aliases = np.ones_like(chances), np.tile(np.arange(width), (len(chances), 1))
