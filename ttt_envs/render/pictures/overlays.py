@@ -1,4 +1,4 @@
-"""What can be shown on top of a board. Each overlay has its own part of a cell, so any can be combined."""
+"""The hints that the window can show on a board. Each overlay uses its own part of a cell, so all can be combined."""
 
 import time
 from collections.abc import Callable, Iterable
@@ -18,12 +18,14 @@ _MOST_QUESTIONS, _ASKING_SECONDS = 400, 0.5
 
 @dataclass
 class CellNotes:
+    """What the overlays show in one cell. The comment on each field says where in the cell it is drawn."""
+
     label: str = ""  # a badge below the middle
-    value: int | None = None  # top right
-    chance: float | None = None  # bottom
-    colour: int | None = None  # background
-    shaded_for: tuple[int, ...] = ()  # players
-    prohibited: bool = False  # middle
+    value: int | None = None  # top right: the move's value for the mover
+    chance: float | None = None  # bottom: the chance that the policy plays the cell
+    colour: int | None = None  # background: which of Notakto's four lines through the centre the cell is on
+    shaded_for: tuple[int, ...] = ()  # stripes: the players, 1 or 2, for whom the cell wins
+    prohibited: bool = False  # middle: a sign that playing the cell completes a line and loses
 
 
 Notes = list[CellNotes]
@@ -31,13 +33,16 @@ Notes = list[CellNotes]
 
 @dataclass(frozen=True)
 class Overlay:
-    key: str
+    key: str  # the keyboard key that switches the overlay on and off
     title: str
-    legend: Callable[[Game], str | None]  # None where it does not apply; `{policy}` is whose chances are shown
+    # The legend for a game, or None if the overlay does not apply to that game. The panel replaces `{policy}` with the
+    # name of the policy whose chances are shown.
+    legend: Callable[[Game], str | None]
     annotate: Callable[[Notes, History, GamePolicy | None], None]
 
 
 def annotate(history: History, overlays: Iterable[Overlay], policy: GamePolicy | None) -> Notes:
+    """The notes of these overlays for each cell. A finished game gets empty notes."""
     position = history.position
     notes = [CellNotes() for _ in range(position.game.cells)]
     for overlay in overlays:
@@ -55,6 +60,7 @@ def _has_colours(game: Game) -> bool:
 
 
 def _completing(position: Position, player: int) -> tuple[int, ...]:
+    """The empty cells in which this player's mark would complete a line."""
     rules, key = position.game.rules, key_of(position)
     return cells_in(int(rules.completing[rules.marks(key, player - 1)]) & rules.free(key))
 
@@ -106,7 +112,8 @@ def _winning(notes: Notes, history: History, policy: GamePolicy | None) -> None:
                 notes[cell].shaded_for += (player,)
     else:
         for cell, value in position.game.move_values(position).items():
-            notes[cell].shaded_for = (position.to_move,) * (value > 0)
+            if value > 0:
+                notes[cell].shaded_for = (position.to_move,)
 
 
 def _values(notes: Notes, history: History, policy: GamePolicy | None) -> None:
@@ -119,7 +126,8 @@ def _chances(notes: Notes, history: History, policy: GamePolicy | None) -> None:
     position = history.position
     if policy is None:
         return
-    # A user's agent may roll dice and answer with one cell, so it is asked many times.
+    # A user's agent may choose at random and still answer with one cell, so its chances are estimated by asking many
+    # times.
     sampling, keys = policy.sampling(), np.array([key_of(position)])
     questions = 1 if policy.traits.immutable or policy.traits.plain_network else _MOST_QUESTIONS
     deadline, answers = time.monotonic() + _ASKING_SECONDS, [sampling.probabilities(keys, [history.moves])]

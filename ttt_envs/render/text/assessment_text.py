@@ -1,4 +1,4 @@
-"""`ttt evaluate` for a reader."""
+"""An `Assessment` as the text that `ttt evaluate` prints."""
 
 from collections.abc import Sequence
 from itertools import chain, zip_longest
@@ -15,12 +15,18 @@ from ttt_envs.scoring.verdicts import move_list, seat_sentence
 CrossTable = list[list[Outcome | Estimate]]
 
 _LISTED_MISTAKES = 20
-_BOARD_AND_MOVES_WIDTH = WIDTH - 33  # in the table of mistakes, whose other two columns and gaps take the rest
-_SCREEN_LINES = 20  # of 24, which leaves room for the command and the next prompt
+# The width for the board and the two lists of moves in the table of mistakes; the other two columns and the gaps take
+# 33.
+_BOARD_AND_MOVES_WIDTH = WIDTH - 33
+_SCREEN_LINES = 20  # a terminal has 24 lines, and the command and the next prompt need some of them
 
 
 def assessments_text(assessments: Sequence[Assessment], crossed: CrossTable) -> str:
-    """One policy gets a verdict on one screen, or if asked the whole story. Several get their cross-table."""
+    """The report on one or more policies.
+
+    One policy gets a verdict that fits a screen, or every detail if the request is `full`. `crossed` holds the results
+    of several policies against each other, which are shown as a table.
+    """
     paragraphs, is_alone = [], len(assessments) == 1
     for each in assessments:
         is_full = each.request.full
@@ -47,7 +53,7 @@ def _one_assessment(assessment: Assessment) -> str:
 
 
 def assumptions(each: Assessment) -> list[str]:
-    """How the policy was read, in sentences."""
+    """Sentences that say how the agent was asked: its layout, how its move was chosen, and whether it was masked."""
     policy = each.policy
     layout = f"sees the layout {policy.layout}; " if policy.layout else ""
     manner = {None: "", False: "plays its likeliest move; ", True: "plays as it samples; "}[policy.samples]
@@ -57,7 +63,7 @@ def assumptions(each: Assessment) -> list[str]:
 
 
 def details(each: Assessment) -> list[list[str]]:
-    """The paragraphs that a notebook keeps folded away."""
+    """The paragraphs that a notebook hides until the reader clicks "More"."""
     standing = [
         [f"{seat.capitalize()} seat:", *lines] for seat, result in each.seats.items() if (lines := _standing(result))
     ]
@@ -65,7 +71,10 @@ def details(each: Assessment) -> list[list[str]]:
 
 
 def result_tables(each: Assessment, only_lead: bool) -> list[tuple[list[str], list[list[str]]]]:
-    """A header and rows for the exact results, and the same for the estimates, if there are any of each."""
+    """A table of the exact results and a table of the estimates, each as a header and rows, unless it is empty.
+
+    With `only_lead`, each seat shows only its first opponent.
+    """
     noise = f" (noise {each.request.games.noise:g})" if each.request.games.noise else ""
     exact, estimated = [], []
     for seat, result in each.seats.items():
@@ -174,16 +183,17 @@ def _mistakes(each: Assessment, seat: str, result: SeatAssessment) -> list[str]:
         columns = [board], [RESULT_WORDS[mistake.value]], plays, right_moves, [percent(mistake.chance)]
         rows += zip_longest(*columns, fillvalue="")
     shown = f"The {len(listed)} likeliest" if len(listed) < result.mistake_count else "Likeliest first"
+    positions = "position" if result.mistake_count == 1 else "positions"
     title = (
         f"In the {seat} seat it throws value away in {result.mistake_count:,} "
-        f"position{'s' * (result.mistake_count > 1)}. {shown}, against {result.mistakes_against.policy.name}:"
+        f"{positions}. {shown}, against {result.mistakes_against.policy.name}:"
     )
     return [*wrapped(title), *table(["board", "gives up a", "by playing", "right moves", "chance per game"], rows, 4)]
 
 
 def _move_lines(cells: Sequence[int], width: int) -> list[str]:
-    """On a large board a list of cells goes on in the next row."""
-    per_line = (width + 1) // 3 if len(move_list(cells)) > width else width  # two digits and a comma each
+    """A list of cells, split into lines that fit `width`, because a large board can have many right moves."""
+    per_line = (width + 1) // 3 if len(move_list(cells)) > width else width  # a cell takes up to 2 digits and a comma
     return [move_list(cells[start : start + per_line]) for start in range(0, len(cells), per_line)]
 
 
