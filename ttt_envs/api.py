@@ -26,8 +26,7 @@ from ttt_envs.scoring.assessment import Assessment, Request
 from ttt_envs.scoring.best_response import TEMPERATURE, BestResponsePolicy
 from ttt_envs.scoring.black_box.state import NoteOnState, as_handed_over
 from ttt_envs.scoring.doubts import doubts_about
-from ttt_envs.scoring.exact.matches import Opponent
-from ttt_envs.scoring.judge import Judgement, RealGames, judge, judge_by_play
+from ttt_envs.scoring.judge import Judgement, RealGames, confirmed_opponent, judge, judge_by_play
 from ttt_envs.scoring.sampling import GAMES, Estimate, one_game
 from ttt_envs.scoring.score import Score
 
@@ -93,7 +92,7 @@ def evaluate(
     policy, opponent = _players(policy, opponent, game, Options(batched=batched, layout=layout))
     policy, opponent = as_handed_over(policy, [side]), as_handed_over(opponent, [1 - side])
     judgement = judge(policy, side, everywhere=True)
-    score = judgement.exact.score(Opponent.of(opponent, 1 - side, noise))
+    score = judgement.exact.score(confirmed_opponent(opponent, 1 - side, noise))
     _warn_of_doubts(policy, {side: judgement}, opponent)
     return score
 

@@ -102,5 +102,5 @@ def _against_random(policy: GamePolicy, side: int) -> Outcome | Estimate:
     random_play = make_policy("random", policy.game)
     if isinstance(policy, LearnedPolicy):
         with suppress(NotExactError):
-            return match(PolicyTable.reachable(policy, side), Opponent.of(random_play, 1 - side))
+            return match(PolicyTable.reachable(policy, side), Opponent(random_play, 1 - side))
     return sample_match(policy, side, random_play, 0.0, _TRIAL_GAMES, seed=0)

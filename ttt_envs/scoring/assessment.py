@@ -158,7 +158,7 @@ class SeatAssessment:
             and not lead.policy.traits.remembers
         ):
             return lead
-        return Opponent.of(make_policy("random", self.policy.game), 1 - self.side)
+        return Opponent(make_policy("random", self.policy.game), 1 - self.side)
 
     @cached_property
     def _counted_mistakes(self) -> tuple[int | None, list[explain.Mistake]]:

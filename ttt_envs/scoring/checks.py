@@ -13,7 +13,7 @@ from ttt_envs.policies.protocol import GamePolicy
 from ttt_envs.scoring.black_box.state import as_handed_over
 from ttt_envs.scoring.exact.matches import Opponent, match
 from ttt_envs.scoring.exact.tables import PolicyTable
-from ttt_envs.scoring.judge import judge
+from ttt_envs.scoring.judge import confirmed_opponent, judge
 from ttt_envs.scoring.verdicts import all_certified
 
 GOALS = ("certified", "optimal")
@@ -104,7 +104,9 @@ class Checker:
         opponent, side = self.opponent, 1 - table.side
         # One that is known to roll no dice is asked only about the games that arise.
         is_known = (opponent.traits.immutable or opponent.traits.plain_network) and not opponent.traits.remembers
-        return match(table, Opponent(opponent, side) if is_known else Opponent.of(opponent, side)).expected_return
+        return match(
+            table, Opponent(opponent, side) if is_known else confirmed_opponent(opponent, side)
+        ).expected_return
 
 
 def rank(figures: Mapping[str, Any], goal: str | None) -> tuple[float, ...]:

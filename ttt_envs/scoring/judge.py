@@ -2,14 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
 from ttt_envs.errors import NotExactError, PolicyError
 from ttt_envs.game.game import seat_value
 from ttt_envs.game.seats import SEATS
+from ttt_envs.game.tree import GameTree
+from ttt_envs.policies.named import RulePolicy
 from ttt_envs.policies.protocol import GamePolicy
-from ttt_envs.scoring.black_box.confirmation import Evidence, InconsistentError, confirmed
+from ttt_envs.scoring.black_box.confirmation import Evidence, InconsistentError, Tabulate, confirmed
 from ttt_envs.scoring.black_box.state import as_handed_over
 from ttt_envs.scoring.budget import Budget
 from ttt_envs.scoring.exact.matches import Opponent
@@ -109,10 +112,21 @@ def judge_by_play(policy: GamePolicy, side: int, games: RealGames) -> Judgement:
     return Judgement(policy, verdict, estimates=estimates)
 
 
+def confirmed_opponent(policy: GamePolicy, side: int, noise: float = 0.0) -> Opponent:
+    """The policy as an opponent, frozen as it plays now. A policy that rolls dice raises NotExactError."""
+    policy = as_handed_over(policy.in_seat(side), [side])
+    if isinstance(policy, RulePolicy):
+        return Opponent(policy, side, noise)
+    tabulate: Tabulate = PolicyTable.everywhere
+    if policy.traits.remembers and noise:  # the noise leads the policy into games that it would never play
+        tabulate = partial(PolicyTable.throughout, graph=GameTree(policy.game.rules))
+    return Opponent(policy, side, noise, confirmed(policy, side, tabulate, certifying=False)[0])
+
+
 def exact_opponent(policy: GamePolicy, side: int, noise: float = 0.0) -> Opponent | NotExactError:
     """An opponent for exact figures, or why this policy can be none."""
     try:
-        return Opponent.of(policy, side, noise)
+        return confirmed_opponent(policy, side, noise)
     except NotExactError as refusal:
         return refusal
 

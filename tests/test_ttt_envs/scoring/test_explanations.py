@@ -14,7 +14,7 @@ def answers(policy, variant, side):
 
 
 def test_mistakes_are_exactly_the_positions_that_lose_value_likeliest_first():
-    count, listed = explain.mistakes(answers(lowest_cell, "normal", 1), Opponent.of(make_policy("random"), 0), 10_000)
+    count, listed = explain.mistakes(answers(lowest_cell, "normal", 1), Opponent(make_policy("random"), 0), 10_000)
     expected = {}
     for board in reference.unfinished("normal", 2):
         values = reference.move_values("normal", board)
@@ -50,14 +50,14 @@ def test_agreement_by_module():
 
 
 def test_the_noise_curve_runs_from_the_paper_to_random_play():
-    curve = explain.noise_curve(answers("lookahead", "normal", 1), Opponent.of(make_policy("paper"), 0))
+    curve = explain.noise_curve(answers("lookahead", "normal", 1), Opponent(make_policy("paper"), 0))
     assert (curve[0].best_return, curve[-1].best_return) == pytest.approx((0, 874 / 945))
     assert (curve[0].random_return, curve[-1].random_return) == pytest.approx((-95 / 96, 121 / 420 - 737 / 1260))
     assert curve[3].expected_return == pytest.approx(evaluate("lookahead", noise=0.3).expected_return)
 
 
 def test_the_longest_defence_in_notakto():
-    assert explain.longest_defence(Opponent.of(make_policy("paper", "notakto"), 0)) == 6
+    assert explain.longest_defence(Opponent(make_policy("paper", "notakto"), 0)) == 6
 
 
 def test_the_papers_claims():

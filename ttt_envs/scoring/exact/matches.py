@@ -1,17 +1,13 @@
 """What happens between two policies, exactly."""
 
 from dataclasses import dataclass
-from functools import lru_cache, partial
-from typing import Self
+from functools import lru_cache
 
 from ttt_envs.game.game import seat_value
 from ttt_envs.game.graph import Block, Graph, Weights, full_graph
 from ttt_envs.game.rules import Array
-from ttt_envs.game.tree import GameTree
 from ttt_envs.policies.named import RulePolicy
 from ttt_envs.policies.protocol import GamePolicy, with_noise
-from ttt_envs.scoring.black_box.confirmation import Tabulate, confirmed
-from ttt_envs.scoring.black_box.state import as_handed_over
 from ttt_envs.scoring.exact.passes import Outcome, outcome, tidy, worst_case
 from ttt_envs.scoring.exact.tables import PolicyTable
 
@@ -25,17 +21,6 @@ class Opponent:
     noise: float = 0.0
     # Without one it is asked about the games as they arise, so it must be known to roll no dice.
     table: PolicyTable | None = None
-
-    @classmethod
-    def of(cls, policy: GamePolicy, side: int, noise: float = 0.0) -> Self:
-        """As it plays now, whatever becomes of it. It raises NotExactError for one that rolls dice."""
-        policy = as_handed_over(policy.in_seat(side), [side])
-        if isinstance(policy, RulePolicy):
-            return cls(policy, side, noise)
-        tabulate: Tabulate = PolicyTable.everywhere
-        if policy.traits.remembers and noise:  # its random moves lead it into games that it would never play
-            tabulate = partial(PolicyTable.throughout, graph=GameTree(policy.game.rules))
-        return cls(policy, side, noise, confirmed(policy, side, tabulate, certifying=False)[0])
 
     @property
     def graph(self) -> Graph:
@@ -85,4 +70,4 @@ def _remembered_best_return(policy: RulePolicy, side: int, noise: float) -> floa
     if policy.name == "perfect" and not noise and not policy.noise:
         # By definition, which spares a pass over everything.
         return float(seat_value(policy.game, 1 - side))
-    return _best_return(Opponent.of(policy, side, noise))
+    return _best_return(Opponent(policy, side, noise))
