@@ -32,7 +32,7 @@ from ttt_envs.scoring.score import Score
 
 
 class _Unnamed(str):
-    """A default that can be told from the same word given on purpose."""
+    """A default argument that differs by type from the same word typed by a user, so that we can warn of defaults."""
 
 
 _UNNAMED_GAME, _UNNAMED_SEAT = _Unnamed("normal"), _Unnamed("second")
@@ -321,7 +321,7 @@ def _players(policy: Any, opponent: Any, game: Game, options: Options) -> tuple[
 
 
 def _warn_of_doubts(policy: GamePolicy, judgements: dict[int, Judgement], opponent: GamePolicy | None = None) -> None:
-    """What an assessment would print beside the verdict, for a caller who gets only figures."""
+    """A caller who gets only figures is warned of whatever an assessment would print beside the verdict."""
     doubts = [*doubts_about(policy, judgements), opponent.doubt((0, 1)) if opponent else ""]
     for player in filter(None, (policy, opponent)):
         doubts += [f"{player.name}: {note}" for note in player.notes if isinstance(note, NoteOnState)]

@@ -1,7 +1,7 @@
 """Everything that `ttt evaluate` can show about a policy.
 
-A policy that might change is asked at once. The figures follow from its answers, and each is worked out when it is
-first wanted.
+A user's policy may go on learning, so it is asked all its questions when the assessment is made. The figures follow
+from those answers, and each figure is worked out only when it is first read.
 """
 
 import math
@@ -34,13 +34,15 @@ _MOST_MISTAKES = 10_000
 
 @dataclass(frozen=True)
 class Request:
-    games: RealGames  # its first opponent leads the report
-    budget: Budget  # of those games
+    """What a user wants assessed, and in how much detail. All the policies of one command share a request."""
+
+    games: RealGames  # the opponents, of which a short report shows only the first
+    budget: Budget  # the time allowed for real games
     sides: Sequence[int]
     mistakes_against: GamePolicy | None
-    full: bool  # whether it prints every table, and not one screen
+    full: bool  # whether the assessment prints every table, and not one screen
     with_noise_curve: bool
-    # Whether any figure may be wanted. If not, only those of the one screen are, and they cost far less.
+    # Whether the policy is asked about every position. A short report needs only the reachable ones, which is quicker.
     complete: bool
 
     @classmethod
@@ -58,7 +60,7 @@ class Request:
         complete: bool,
         policies: int = 1,
     ) -> Self:
-        """For so many `policies`. Several have a cross-table, which is one more job for the budget."""
+        """`policies` is how many are assessed. Several also get a cross-table, which needs its own share of time."""
         budget = Budget(jobs=policies * len(sides_of(seat)) + (1 if policies > 1 else 0))
         usual = ("paper", "random", "perfect") if game.is_classic else ("perfect", "random")
         if opponent:
@@ -96,7 +98,7 @@ class SeatAssessment:
             index = explain.losing_move(policy.game, side, moves)
             self.losing_call = self.policy.call_at(policy.game.replay(moves[:index]), moves[index])
         self.lead_opponent = games.opponents[0].name
-        # By name, each opponent or, where the figures against it cannot be exact, the estimate.
+        # Each opponent by name. Where the figures against an opponent cannot be exact, an estimate takes its place.
         self.opponents: dict[str, Opponent | Estimate] = dict(self.judgement.estimates)
         if self.verdict.exact:
             self.opponents = {opponent.name: self._meet(opponent) for opponent in games.opponents}
@@ -104,7 +106,7 @@ class SeatAssessment:
 
     @cached_property
     def results(self) -> dict[str, Score | Estimate]:
-        """By opponent."""
+        """The score or the estimate against each opponent, by name."""
         return {
             name: each if isinstance(each, Estimate) else self.evaluation.score(each)
             for name, each in self.opponents.items()
@@ -116,7 +118,7 @@ class SeatAssessment:
 
     @cached_property
     def evaluation(self) -> Evaluation:
-        """Over all the seat's positions. Only for an exact verdict."""
+        """The figures over all the seat's positions, reachable or not. They exist only if the verdict is exact."""
         if self._asked_everywhere:
             return self.judgement.exact
         return judge(self.policy, self.side, everywhere=True).exact
@@ -146,7 +148,7 @@ class SeatAssessment:
 
     @property
     def mistake_count(self) -> int | None:
-        """None unless they were asked for, and can be listed."""
+        """The number of positions with a mistake. It is None unless mistakes were asked for and the score is exact."""
         return self._counted_mistakes[0]
 
     @cached_property
@@ -198,11 +200,11 @@ class Assessment(Displayed):
 
     @property
     def certified(self) -> bool:
-        """Whether it is proved unbeatable in each assessed seat that is not lost with best play."""
+        """Whether the policy is proved unbeatable in each assessed seat that is not lost with best play."""
         return all_certified(each.verdict for each in self.seats.values())
 
     def as_opponent(self, side: int) -> Opponent | NotExactError:
-        """On either side, with the answers that it has already given where there are any."""
+        """The policy as an opponent in the cross-table. In a seat that was assessed, its answers are reused."""
         seat = self.seats.get(SEATS[side])
         if seat is None:
             return exact_opponent(self.policy, side)
@@ -212,7 +214,7 @@ class Assessment(Displayed):
         return f"<assessment: {self.verdict}>"
 
     def _notes_on_estimates(self) -> list[str]:
-        """One note serves both seats."""
+        """Why the figures are estimates. The cause is usually the same in both seats, so it is given once."""
         refusals = {seat: each.judgement.refusal for seat, each in self.seats.items() if each.judgement.refusal}
         if not refusals:
             return []
@@ -222,7 +224,7 @@ class Assessment(Displayed):
 
 
 def cross_table(assessments: Sequence[Assessment]) -> list[list[Outcome | Estimate]]:
-    """For the first player: each row's policy moving first against each column's."""
+    """The first player's results when each row's policy moves first against each column's policy."""
     firsts, seconds = ([each.as_opponent(side) for each in assessments] for side in (0, 1))
     request = assessments[0].request
     exact_matches = math.prod(sum(isinstance(each, Opponent) for each in players) for players in (firsts, seconds))

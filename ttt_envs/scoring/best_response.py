@@ -20,8 +20,8 @@ _ROUNDING = 1e-12
 class BestResponsePolicy(KeyedPolicy):
     """The exact best response to `target` as it is now, softened: a softmax over the moves' returns.
 
-    On a large board it studies only the games that `target` can reach from the empty board. Elsewhere,
-    as after an exploring start, it assumes that `target` plays perfectly.
+    On a large board, `target` is asked only about the positions that it can reach from the empty board. In any other
+    position, as after an exploring start, `target` is assumed to play perfectly.
     """
 
     def __init__(self, target: GamePolicy, target_sides: tuple[int, ...], temperature: float) -> None:

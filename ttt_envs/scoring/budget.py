@@ -10,7 +10,7 @@ from ttt_envs.policies.protocol import GamePolicy
 from ttt_envs.scoring.sampling import GAMES, HUNTS_PER_GAME, sample_match
 
 SECONDS = 60.0
-_WORTH_A_WORD = 10.0  # seconds
+_WORTH_A_WORD = 10.0  # seconds; a longer wait is announced
 _ROUND_NUMBERS = (GAMES, 500, 200, 100, 50, 20, 10, 5, 2)
 
 
@@ -25,9 +25,9 @@ class Budget:
     def plan(
         self, policy: GamePolicy, side: int, opponents: Sequence[GamePolicy], games: int | None, with_hunt: bool
     ) -> tuple[int, int]:
-        """How many games against each opponent, unless that is given, and how many hunts.
+        """How many games to play against each opponent, unless `games` says, and how many against the hunter.
 
-        It is settled beforehand, so that it cannot bias their results.
+        Both numbers are settled before any game counts, because stopping by the clock would favour short games.
         """
         pace, jobs = _seconds_per_game(policy, side, opponents[0]), max(1, self.jobs_left)
         hunts_per_game = HUNTS_PER_GAME if with_hunt else 0

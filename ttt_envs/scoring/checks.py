@@ -20,9 +20,9 @@ GOALS = ("certified", "optimal")
 
 
 def steps_between_studies(positions: int) -> int:
-    """How long to train after asking a network about so many positions, to keep that a small share.
+    """How many steps to train after a network was asked about so many positions, so that asking costs little time.
 
-    It goes by counts and not by the clock, so that a seed reproduces its run.
+    The rule counts positions and does not read the clock, so that a seed reproduces its run.
     """
     return 3 * positions // 2
 
@@ -76,10 +76,10 @@ class Checker:
         return self.best is not None and self.best.meets(self.goal)
 
     def check(self, policy: GamePolicy, steps: int) -> Check:
-        """Afterwards `best` is this very check, unless an earlier one was better."""
+        """Scores the policy now. The new check becomes `best`, unless an earlier check ranks higher."""
         everywhere = self.goal == "optimal" or not is_large(self.game.rules)
         policy = as_handed_over(policy, self.sides)
-        # Showing that a network rolls no dice takes seconds, and once is enough.
+        # Repeating questions to show that a network rolls no dice takes seconds, so only its first certificate does.
         repeat = not (self.best and self.best.certified)
         judgements = {SEATS[side]: judge(policy, side, everywhere=everywhere, repeat=repeat) for side in self.sides}
         seats = {seat: each.exact for seat, each in judgements.items()}
@@ -102,18 +102,17 @@ class Checker:
 
     def _expected_return(self, table: PolicyTable) -> float:
         opponent, side = self.opponent, 1 - table.side
-        # One that is known to roll no dice is asked only about the games that arise.
+        # An opponent that is known to roll no dice is asked only about the games that arise.
         is_known = (opponent.traits.immutable or opponent.traits.plain_network) and not opponent.traits.remembers
-        return match(
-            table, Opponent(opponent, side) if is_known else confirmed_opponent(opponent, side)
-        ).expected_return
+        rival = Opponent(opponent, side) if is_known else confirmed_opponent(opponent, side)
+        return match(table, rival).expected_return
 
 
 def rank(figures: Mapping[str, Any], goal: str | None) -> tuple[float, ...]:
-    """The best check has the largest rank, and of equals it is the latest. `figures` are a check's, or some of them.
+    """A sort key for checks: the best has the largest, and the latest wins a tie. `figures` are a check's fields.
 
-    A greedy policy's exploitability takes few values, so the count of losing positions settles most ties. Where there
-    is none, as in a seat that has nothing to prove, the return does, and then the share of right moves.
+    A greedy policy's exploitability takes few values, so the count of losing positions settles most ties. A seat that
+    is lost with best play has no such count, so there the return settles ties, and then the share of right moves.
     """
 
     def figure(name: str, otherwise: float) -> float:

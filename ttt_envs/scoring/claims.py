@@ -196,7 +196,7 @@ def _always_gets(least: int, policy: RulePolicy, side: int, openings: Iterable[O
 
 
 def _falls_short(idea: ClaimResult) -> ClaimResult:
-    """For an idea that the paper itself rejects. The counterexample to the idea bears the paper out."""
+    """For an idea that the paper itself rejects, the claim holds if a counterexample to the idea is found."""
     return replace(idea, holds=not idea.holds)
 
 

@@ -10,7 +10,7 @@ from ttt_envs.scoring.judge import Judgement
 
 
 def doubts_about(policy: GamePolicy, judgements: dict[int, Judgement]) -> list[str]:
-    """Warnings, from the policy's judgements by side."""
+    """Warnings that the agent may have been misread. A certified seat raises none, since its play is right."""
     unproved: dict[GamePolicy, dict[int, Judgement]] = {policy.in_seat(side): {} for side in judgements}
     for side, judgement in judgements.items():
         if not judgement.verdict.certified:
@@ -20,7 +20,10 @@ def doubts_about(policy: GamePolicy, judgements: dict[int, Judgement]) -> list[s
 
 
 def _plays_blindly(policy: GamePolicy, judgements: dict[int, Judgement]) -> str:
-    """As an agent does whose keys never match, or whose weights were never loaded. Ours are never misread."""
+    """A warning if the agent ignores the board, as it does when its table's keys never match or its weights are 0.
+
+    A built-in policy or a saved run cannot be misread, so it gets no warning.
+    """
     if policy.traits.immutable:
         return ""
     refuted = {

@@ -1,4 +1,4 @@
-"""The one judge: a policy and a seat in, a verdict out. All that is tried when an exact score fails stands here."""
+"""From a policy and a seat to a verdict. Every verdict comes from here, as does every fallback to an estimate."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -33,7 +33,7 @@ class RealGames:
     budget: Budget | None = None
 
     def play(self, policy: GamePolicy, side: int, with_hunt: bool = False) -> tuple[dict[str, Estimate], int]:
-        """The estimates by opponent, and how many hunts may follow."""
+        """Plays each opponent. Returns the estimates by name, and how many games the hunter may play afterwards."""
         games = self.games or GAMES
         hunts = HUNTS_PER_GAME * games
         if self.budget is not None:
@@ -48,19 +48,19 @@ class RealGames:
 
 @dataclass(frozen=True)
 class Judgement:
-    """An exact one has an `evaluation`. Any other has `estimates`, by opponent."""
+    """A verdict with its figures: an `evaluation` if it is exact, and otherwise `estimates` by opponent."""
 
-    policy: GamePolicy  # as it was asked in the end
+    policy: GamePolicy  # the form in which it was judged, which may be unbatched or on copies
     verdict: Verdict
     evaluation: Evaluation | None = None
     evidence: Evidence | None = None
     estimates: dict[str, Estimate] = field(default_factory=dict)
-    refusal: NotExactError | None = None  # why it is not exact
+    refusal: NotExactError | None = None  # why the judgement is not exact
     notes: tuple[str, ...] = ()
 
     @property
     def exact(self) -> Evaluation:
-        """For a caller that allowed no fallback."""
+        """The evaluation, which always exists if `judge` was given no fallback."""
         assert self.evaluation is not None
         return self.evaluation
 
@@ -68,10 +68,12 @@ class Judgement:
 def judge(
     policy: GamePolicy, side: int, *, everywhere: bool = False, repeat: bool = True, fallback: RealGames | None = None
 ) -> Judgement:
-    """The verdict needs only the positions that the policy can reach. With `everywhere` it is asked about all.
+    """The verdict on a policy in one seat.
 
-    Without a `fallback`, whatever stands in the way of an exact score is raised. With one, it is asked about one
-    position at a time, or only where its own play leads, or else it plays those games. `repeat` is as in `confirmed`.
+    :param everywhere: whether to ask about every position of the seat. A verdict needs only the reachable ones
+    :param repeat: as in `confirmed`
+    :param fallback: the real games to play if there is no exact score. Before those, the policy is tried on one
+        position at a time, and on reachable positions alone. With no fallback, the obstacle is raised as an error
     """
     policy, notes = as_handed_over(policy.in_seat(side), [side]), []
     outcome = _exactly(policy, side, everywhere, repeat)
@@ -95,7 +97,7 @@ def judge(
 
 
 def judge_by_play(policy: GamePolicy, side: int, games: RealGames) -> Judgement:
-    """Real games against the opponents and then, unless one of those refutes it, against a hunter."""
+    """Real games against the opponents and then, unless one of those games refutes the policy, against a hunter."""
     policy = as_handed_over(policy.in_seat(side), [side])
     estimates, hunts = games.play(policy, side, with_hunt=True)
     seen = [each.refutation for each in estimates.values() if each.refutation]
@@ -124,7 +126,7 @@ def confirmed_opponent(policy: GamePolicy, side: int, noise: float = 0.0) -> Opp
 
 
 def exact_opponent(policy: GamePolicy, side: int, noise: float = 0.0) -> Opponent | NotExactError:
-    """An opponent for exact figures, or why this policy can be none."""
+    """The policy as an opponent for exact figures, or else the reason why figures against it cannot be exact."""
     try:
         return confirmed_opponent(policy, side, noise)
     except NotExactError as refusal:
@@ -141,7 +143,7 @@ def _exactly(policy: GamePolicy, side: int, everywhere: bool, repeat: bool) -> J
 
 
 def _batch_is_to_blame(outcome: object, policy: GamePolicy, side: int) -> bool:
-    """Whether it gave two answers, although the very same batches get the same ones."""
+    """Whether two answers differed because their batches did. Dice would also change the answers to equal batches."""
     if not isinstance(outcome, InconsistentError) or outcome.one_at_a_time:
         return False
     one, other = (PolicyTable.reachable(policy, side) for _ in range(2))

@@ -50,7 +50,7 @@ class Estimate(Displayed):
     interval: tuple[float, float]
     refutation: list[int] | None
     mean_length: float
-    # These only label the figures. A result that an earlier release pickled has neither.
+    # These two labels are left out of comparisons, because an estimate that an earlier release pickled lacks them.
     seat: str | None = field(default=None, compare=False)
     opponent: str | None = field(default=None, compare=False)
 
@@ -58,7 +58,7 @@ class Estimate(Displayed):
 def sample_match(
     policy: GamePolicy, side: int, opponent: GamePolicy, noise: float, games: int, seed: int | None
 ) -> Estimate:
-    """Its refutation is the shortest among these games alone."""
+    """The figures of so many real games. The refutation is the shortest among these games, as no hunter plays."""
     rival = partial(opponent.move, noise=noise)
     played = list(_games(policy, side, rival, games, seed, f"{policy.name} against {opponent.name}"))
     results = Counter(history.reward(side) for history in played)
@@ -79,7 +79,7 @@ def sample_match(
 
 
 def hunt(policy: GamePolicy, side: int, games: int, seed: int | None) -> list[int] | None:
-    """The first of so many games against a `_Hunter` that ends below the seat's value."""
+    """Plays up to so many games against a `_Hunter`, and returns the first that ends below the seat's value."""
     if seat_value(policy.game, side) < 0:
         return None
     hunter = _Hunter(-seat_value(policy.game, side))
@@ -87,7 +87,7 @@ def hunt(policy: GamePolicy, side: int, games: int, seed: int | None) -> list[in
     try:
         return next(_refutations(policy, side, played), None)
     finally:
-        played.close()  # which puts the global generators back
+        played.close()  # closing the games early puts the global random generators back
 
 
 def return_interval(wins: int, losses: int, games: int) -> tuple[float, float]:
@@ -128,7 +128,7 @@ class _Hunter:
         punishing = [cell for cell in values if values[cell] > self._value]
         if punishing:
             return min(punishing, key=lambda cell: position.play(cell).result is None)
-        # A move that ends the game asks the policy nothing.
+        # Avoid ending the game, because the policy can slip only while the game goes on.
         cells = [cell for cell in values if position.play(cell).result is None] or list(values)
         cell: int = min(rng.permutation(cells).tolist(), key=lambda cell: self._visits[position.play(cell)])
         self._visits[position.play(cell)] += 1

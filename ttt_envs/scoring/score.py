@@ -53,7 +53,7 @@ class Score(Displayed):
     refutation: list[int] | None
     certified: bool | None
     optimal_move_rate: float
-    # A result that an earlier release stored lacks these, and must still equal the same result of today.
+    # These fields are left out of comparisons, because a score that an earlier release pickled lacks them.
     seat: str | None = field(default=None, compare=False)
     opponent: str | None = field(default=None, compare=False)
     losing_positions: int | None = field(default=None, compare=False)
@@ -75,7 +75,7 @@ class Evaluation:
 
     @cached_property
     def optimal_move_rate(self) -> float:
-        """Over the turns that the table holds."""
+        """The chance of a value-keeping move, averaged over the table's turns at which some move loses value."""
         table, rules = self.table, self.table.graph.rules
         turns, best_moves = (_shared_choices if self._is_on_full_graph else _choices)(table.graph, table.side)
         batches = zip(chunks(turns), chunks(best_moves), strict=True)
@@ -84,7 +84,7 @@ class Evaluation:
 
     @cached_property
     def losing_turns(self) -> Array:
-        """Those that it can reach, that begin with the seat's value in hand, and that may end without it."""
+        """The reachable turns at which the policy still has the seat's value, and may play a move that gives it up."""
         table, rules = self.table, self.table.graph.rules
         if not is_large(rules) and self._is_on_full_graph:
             chances = table.at(table.reached)
@@ -157,12 +157,12 @@ def _losing_moves(rules: Rules, keys: Array, played: Array, value: int) -> Array
 
 @cache
 def _shared_losing_moves(graph: Graph, side: int, value: int) -> Array:
-    """The same for every move at all the side's turns, so that a small board's policies need only look theirs up."""
+    """`_losing_moves` for every move at all the side's turns. It is cached, so that a score needs only a look-up."""
     keys = graph.keys[graph.turns(side)]
     return _losing_moves(graph.rules, keys, np.ones((len(keys), graph.rules.cells)), value)
 
 
 def score_row(score: Score | Estimate, policy: str, game: Game, noise: float = 0.0) -> dict[str, Any]:
-    """A result as JSON holds it."""
+    """A score or an estimate as a row of JSON, with the policy and the game that it belongs to."""
     labels = {"policy": policy, **asdict(game), "opponent": score.opponent, "noise": noise, "seat": score.seat}
     return labels | asdict(score)

@@ -8,9 +8,9 @@ from ttt_envs.game.game import Game
 
 @dataclass(frozen=True)
 class Verdict:
-    """It holds against all opponents."""
+    """Whether a policy can be refuted in one seat. Unlike a score, a verdict does not depend on an opponent."""
 
-    value: int  # of the seat
+    value: int  # the seat's result when both players play their best
     refutation: list[int] | None
     exact: bool = True  # whether every game that the policy might play was considered
     evidence: str = ""  # what the lack of a refutation rests on
@@ -18,7 +18,7 @@ class Verdict:
 
     @property
     def certified(self) -> bool | None:
-        """None in a seat that is lost with best play, where there is nothing to prove."""
+        """Whether the policy is proved unbeatable. It is None in a seat that is lost with best play."""
         return None if self.value < 0 else self.exact and self.refutation is None
 
 
@@ -48,7 +48,7 @@ def seat_sentence(game: Game, seat: str, verdict: Verdict) -> str:
 
 
 def overall_verdict(name: str, game: Game, verdicts: Mapping[str, Verdict]) -> str:
-    """One sentence."""
+    """The verdicts of all the judged seats in one sentence."""
     refuted = {seat: each.refutation for seat, each in verdicts.items() if each.refutation}
     proved = [seat for seat, each in verdicts.items() if each.certified]
     lost = [seat for seat, each in verdicts.items() if each.value < 0]

@@ -1,4 +1,4 @@
-"""Making sure that a table of answers is how a policy really plays, before anything is said of it.
+"""Making sure that a table of answers is how a policy really plays, before a verdict rests on that table.
 
 A user's code is a black box. It may roll dice, perhaps rarely, or answer a batch otherwise than one board.
 A certificate therefore needs every reachable position asked alone and many times. A refutation needs
@@ -29,7 +29,7 @@ Tabulate = Callable[[GamePolicy, int], PolicyTable]
 TIMES = 64  # a move that comes one time in 4 then goes unseen once in 10^8 tries
 _LEAST_QUESTIONS = 24_000  # a random move that comes one time in 1,000 then goes unseen once in 10^5 tries or more
 SECONDS = 10.0  # for the repeated questions in one seat
-_EFFORT_IF_SUSPECT = 4  # for a policy that drew from a global generator
+_EFFORT_IF_SUSPECT = 4  # a policy that drew from a global generator gets this many times the questions and time
 _SPOT_QUESTIONS = 200
 _TIMED_TURN = 1  # the policy's second, counted from 0: its first may be a long search, or may fill a cache
 _LONG_WAIT = 600.0  # seconds
@@ -41,7 +41,7 @@ class Evidence:
     """What a certificate rests on."""
 
     positions: int
-    times: int  # that each was asked alone; 0 for a network of plain layers
+    times: int  # how often each position was asked alone; 0 for a network of plain layers
     cut_short: bool = False
     drew_numbers: bool = False
     remembers: bool = False
@@ -73,10 +73,11 @@ def confirmed(
     certifying: bool = True,
     repeat: bool = True,
 ) -> tuple[PolicyTable, Evidence | None]:
-    """The table of how `policy` plays, and what its certificate rests on, if it earns one and is not ours.
+    """The table of how `policy` plays, with the evidence for a user's certificate. Dice raise NotExactError.
 
-    An opponent needs no certificate, and for that `certifying` is False. `repeat=False` asks each position alone
-    only once, for a policy that has already shown that it rolls no dice. It raises NotExactError for one that does.
+    :param tabulate: gathers the answers, in every position or in the reachable ones
+    :param certifying: whether a certificate may be given. An opponent needs none, so it is asked fewer questions
+    :param repeat: whether to repeat the questions. A policy that has already shown no dice needs only one round
     """
     if policy.traits.immutable or policy.traits.plain_network:
         table = tabulate(policy, side)
@@ -97,7 +98,7 @@ def confirmed(
 
 
 def _spot_check(table: PolicyTable, refutation: list[int] | None) -> None:
-    """A sample in another order, and a refutation's turns many times and alone."""
+    """Asks a sample of the positions again in another order, and the turns of a refutation many times and alone."""
     questions = min(len(table.nodes), _SPOT_QUESTIONS)
     critical = table.turns_in(refutation or [])
     repeats = np.tile(critical, questions // (3 * len(critical) or 1))
@@ -117,7 +118,7 @@ def _ask_repeatedly(table: PolicyTable, effort: int, drew_numbers: bool) -> Evid
     with_a_choice = max(1, int(np.count_nonzero(ply(table.keys(turns)) < table.policy.game.cells - 1)))
     usual = table.policy.traits.repeats or max(TIMES, math.ceil(_LEAST_QUESTIONS / with_a_choice))
     deadline = time.perf_counter() + effort * SECONDS
-    times = 0 if table.policy.traits.batched else 1  # the table itself, if it was filled one position at a time
+    times = 0 if table.policy.traits.batched else 1  # a table that was filled one position at a time counts as a round
     rounds = range(max(1, effort * usual - times))
     for _ in tracked(rounds, f"Confirming {table.policy.name}", len(rounds), effort > 0):
         _compare(table, rng.permutation(turns), table.policy.answer_singly, times > 0)
@@ -151,7 +152,7 @@ def _inconsistent(policy: GamePolicy, place: str, one_at_a_time: bool) -> Incons
 
 
 def _look_for_dice_early(policy: GamePolicy, side: int) -> None:
-    """One game with its questions repeated, which spares a slow search from being asked about every position."""
+    """Plays one game, repeating each question. Dice that show here spare a slow search all the other positions."""
     history, rng = History(policy.game.position()), np.random.default_rng(0)
     while not history.over:
         if history.position.to_move - 1 != side:

@@ -25,20 +25,20 @@ NOISES = tuple(step / 10 for step in range(11))
 @dataclass(frozen=True)
 class Mistake:
     board: str
-    chance: float  # that a game comes here and the policy then errs
-    error_rate: float  # that it errs once it is here
+    chance: float  # the chance that a game comes here and the policy then errs
+    error_rate: float  # the chance that the policy errs, given that a game has come here
     plays: list[int]
     right_moves: list[int]
-    value: int  # before the mistake
+    value: int  # the position's value for the policy, before the mistake
 
 
 @dataclass(frozen=True)
 class Agreement:
     module: str
-    positions: int  # in which this module decides
+    positions: int  # the number of positions in which this module of the paper's strategy decides
     agreement: float
     by_chance: float  # the agreement of random play
-    reached_positions: int  # those of them to which some opponent can bring the policy
+    reached_positions: int  # how many of those positions are ones to which some opponent can bring the policy
     reached_agreement: float | None
 
 

@@ -19,16 +19,16 @@ class Opponent:
     policy: GamePolicy
     side: int
     noise: float = 0.0
-    # Without one it is asked about the games as they arise, so it must be known to roll no dice.
+    # With no table, the policy is asked about the games as they arise, so it must be known to roll no dice.
     table: PolicyTable | None = None
 
     @property
     def graph(self) -> Graph:
-        """One that holds its games against anyone."""
+        """A graph that holds this opponent's games against anyone."""
         return full_graph(self.policy.game.rules) if self.table is None else self.table.graph
 
     def on(self, graph: Graph) -> Weights:
-        """Its weights for the moves of a graph."""
+        """The opponent's chances for the moves of a graph, with its noise."""
         chances = self._ask if self.table is None else self.table.on(graph)
         if not self.noise:
             return chances
@@ -45,7 +45,7 @@ class Opponent:
 
 
 def games_between(table: PolicyTable, opponent: Opponent) -> tuple[Graph, Weights]:
-    """A graph that holds all their games, and the chance of each move in it."""
+    """A graph that holds all the games between the two policies, and the chance of each move in it."""
     only_opponent_remembers = opponent.policy.traits.remembers and not table.policy.traits.remembers
     graph = opponent.graph if only_opponent_remembers else table.graph
     own, other = table.on(graph), opponent.on(graph)
@@ -68,6 +68,6 @@ def _best_return(opponent: Opponent) -> float:
 @lru_cache(256)
 def _remembered_best_return(policy: RulePolicy, side: int, noise: float) -> float:
     if policy.name == "perfect" and not noise and not policy.noise:
-        # By definition, which spares a pass over everything.
+        # The best return against perfect play is the seat's value by definition, which spares a pass over the graph.
         return float(seat_value(policy.game, 1 - side))
     return _best_return(Opponent(policy, side, noise))

@@ -42,12 +42,12 @@ def best_response_values(graph: Graph, weights: Weights, side: int, reach: Array
 
 
 def worst_case(graph: Graph, weights: Weights, side: int, reach: Array | None = None) -> float:
-    """`reach`, if it is at hand, flags the nodes to which some opponent can bring this side."""
+    """The side's return against its most harmful opponent. `reach` saves time by flagging the reachable nodes."""
     return tidy(best_response_values(graph, weights, side, reach)[0] * (-1 if side else 1))
 
 
 def shortest_game_below(graph: Graph, weights: Weights, side: int, bar: int, reach: Array) -> list[int] | None:
-    """A shortest game of nonzero weight in which `side` gets less than `bar`. `reach` is the forward pass."""
+    """A shortest game of nonzero weight in which `side` gets less than `bar`. `reach` flags reachable nodes."""
     bad = np.flatnonzero((reach[graph.endings] > 0) & (graph.ending_rewards(side) < bar))
     if not len(bad):
         return None

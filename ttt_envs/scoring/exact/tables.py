@@ -20,7 +20,7 @@ _UNBATCHED_CHUNK = 256  # so that the progress bar moves even for a slow functio
 
 
 class PolicyTable:
-    """`answers` are in the order of `graph.turns(side)`, or None if asking again is cheap and safe."""
+    """`answers` are in the order of `graph.turns(side)`. A built-in policy needs none, as it can be asked again."""
 
     def __init__(self, policy: GamePolicy, side: int, graph: Graph, answers: Array | None) -> None:
         self.policy, self.side, self.graph, self._answers = policy, side, graph, answers
@@ -44,7 +44,7 @@ class PolicyTable:
 
     @classmethod
     def reachable(cls, policy: GamePolicy, side: int) -> Self:
-        """Ask only about the positions to which some opponent can bring it."""
+        """Ask only about the positions to which some opponent can bring the policy."""
         answers: list[Array] = []
 
         def moves(keys: Array, move_lists: MoveLists) -> Array:
@@ -77,7 +77,10 @@ class PolicyTable:
         return self.policy.answer(block.keys) if self._answers is None else self.at(block.turns)
 
     def on(self, graph: Graph) -> Weights:
-        """Its weights for the moves of any graph. Where it was not asked they are arbitrary: it never gets there."""
+        """The policy's chances for the moves of any graph.
+
+        In a position that the table lacks they are arbitrary, which is harmless because the policy never gets there.
+        """
         if graph is self.graph or self._answers is None:
             return self
         known = self.graph.ids[self.nodes]
@@ -117,7 +120,7 @@ class PolicyTable:
 
     @property
     def verdict(self) -> Verdict:
-        """If the table is how the policy really plays."""
+        """The verdict on these answers. It is true of a user's policy only once `confirmed` has passed the table."""
         return Verdict(self.value, self.refutation)
 
     def turns_in(self, moves: list[int]) -> Array:
