@@ -29,52 +29,61 @@ def test_every_public_argument_is_typed_and_documented():
                     assert f":param {argument.name}:" in thing.__doc__ or argument.name == "mistyped", (name, argument)
 
 
-LAYERS = [
-    *(
-        f"ttt_envs/{name}"
-        for name in [
-            "errors.py",
-            "game",
-            "policies",
-            "scoring",
-            "adapters",
-            "render",
-            "play",
-            "envs",
-            "api.py",
-            "__init__.py",
-        ]
-    ),
-    *(
-        f"agents/ttt_agents/{name}"
-        for name in [
-            "storage",
-            "settings",
-            "runs",
-            "policies",
-            "loading",
-            "sb3",
-            "learners",
-            "training",
-            "sweeps",
-            "reports",
-            "cli",
-            "__init__.py",
-            "__main__.py",
-        ]
-    ),
-]
+# Each folder imports only from those before it. A folder with subfolders has two entries: "base" for its files on
+# which the subfolders build, which BASES lists, and its own name for the files that use the subfolders.
+LAYERS = """
+    ttt_envs.errors ttt_envs.game ttt_envs.policies
+    ttt_envs.scoring.base ttt_envs.scoring.exact ttt_envs.scoring.black_box ttt_envs.scoring
+    ttt_envs.adapters.base ttt_envs.adapters.functions ttt_envs.adapters.torch ttt_envs.adapters.sb3 ttt_envs.adapters
+    ttt_envs.render.base ttt_envs.render.text ttt_envs.render.pictures ttt_envs.render.notebook ttt_envs.render
+    ttt_envs.play ttt_envs.envs ttt_envs.api ttt_envs
+    ttt_agents.storage ttt_agents.settings ttt_agents.runs ttt_agents.policies
+    ttt_agents.loading.base ttt_agents.loading.sb3_zip ttt_agents.loading
+    ttt_agents.sb3 ttt_agents.learners ttt_agents.training ttt_agents.sweeps
+    ttt_agents.reports.base ttt_agents.reports.figures ttt_agents.reports
+    ttt_agents.grading ttt_agents.cli ttt_agents
+""".split()  # noqa: SIM905
+BASES = {
+    "ttt_envs.scoring": "verdicts",
+    "ttt_envs.adapters": "agent_policy answers model_inputs model_policy options sample_positions time_limit",
+    "ttt_envs.render": "captions colours match strips",
+    "ttt_agents.loading": "user_code",
+    "ttt_agents.reports": "numbers progress_file records sections statistics",
+}
 
 
-def test_each_layer_imports_only_from_those_above():
-    modules = [re.sub(r"^agents/|(/__init__)?\.py$", "", layer).replace("/", ".") for layer in LAYERS]
-    for path in (*(ROOT / "ttt_envs").rglob("*.py"), *(ROOT / "agents").rglob("*.py")):
-        (depth,) = [depth for depth, layer in enumerate(LAYERS) if path.is_relative_to(ROOT / layer)]
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                assert not getattr(node, "level", 0), path
-                for name in [node.module] if isinstance(node, ast.ImportFrom) else [each.name for each in node.names]:
-                    assert not name.startswith("ttt_") or ".".join(name.split(".")[:2]) in modules[: depth + 1], path
+def module_of(path):
+    return re.sub(r"^agents/|(/__init__)?\.py$", "", path.relative_to(ROOT).as_posix()).replace("/", ".")
+
+
+def depth_of(module):
+    folder, _, name = module.rpartition(".")
+    if name in BASES.get(folder, "").split():
+        return LAYERS.index(f"{folder}.base")
+    return LAYERS.index(module if module in LAYERS else folder)
+
+
+def imports_of(path, modules):
+    """The modules of ours that a file imports, inside its functions too."""
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names if alias.name in modules)
+        elif isinstance(node, ast.ImportFrom):
+            assert not node.level, path
+            for alias in node.names if node.module in modules else ():
+                submodule = f"{node.module}.{alias.name}"
+                yield submodule if submodule in modules else node.module
+
+
+def test_each_folder_imports_only_from_those_above():
+    modules = {module_of(path): path for top in ("ttt_envs", "agents") for path in (ROOT / top).rglob("*.py")}
+    upward = [
+        (module, imported)
+        for module, path in modules.items()
+        for imported in imports_of(path, modules)
+        if depth_of(imported) > depth_of(module)
+    ]
+    assert upward == []
 
 
 @pytest.mark.slow

@@ -1,4 +1,4 @@
-"""The colours that all pictures share."""
+"""The colours and the size that all pictures share."""
 
 Colour = tuple[int, int, int]
 
@@ -13,3 +13,4 @@ LAST_MOVE: Colour = (255, 244, 200)
 LOSING_MOVE: Colour = (255, 208, 170)
 PLAYER_COLOURS: dict[int, Colour] = {1: (208, 44, 44), 2: (28, 92, 200)}
 COLOUR_NAMES = {1: "Red", 2: "Blue"}
+FRAME_SIDE = 480  # pixels; a multiple of 16, so that video encoders need not resize a frame

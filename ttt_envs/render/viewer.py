@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from ttt_envs.errors import one_of
 from ttt_envs.game.history import History
+from ttt_envs.render.colours import FRAME_SIDE
 from ttt_envs.render.text.boards import history_text
 
 if TYPE_CHECKING:
@@ -12,7 +13,6 @@ if TYPE_CHECKING:
 
 RENDER_MODES = ["human", "rgb_array", "ansi"]
 RENDER_FPS = 2
-FRAME_SIDE = 480  # pixels; a multiple of 16, so that video encoders need not resize a frame
 
 
 class Viewer:

@@ -6,10 +6,10 @@ from dataclasses import replace
 from PIL import Image
 
 from ttt_envs.errors import InputError
+from ttt_envs.render.colours import FRAME_SIDE
 from ttt_envs.render.match import Match
 from ttt_envs.render.pictures.board import Scene, picture
 from ttt_envs.render.strips import losing_move_in
-from ttt_envs.render.viewer import FRAME_SIDE
 
 _STRIP_SIDE = 320
 _MOVE_MS, _LAST_MS = 900, 2500
