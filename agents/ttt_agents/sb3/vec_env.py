@@ -10,6 +10,7 @@ import numpy as np
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
+from ttt_envs.envs.arguments import FixedArguments
 from ttt_envs.envs.batch import Batch
 from ttt_envs.envs.common import METADATA, refuse_mistyped
 from ttt_envs.envs.observations import ObservationFormat
@@ -19,7 +20,7 @@ from ttt_envs.game.rules import Array
 _ATTRIBUTES = ("action_masks", "action_space", "game", "metadata", "observation_space", "render_mode", "set_opponent")
 
 
-class TicTacToeVecEnv(VecEnv):
+class TicTacToeVecEnv(FixedArguments, VecEnv):
     """Made by `make_vec_env`. Its infos report each finished episode's return and length, so it needs no VecMonitor."""
 
     def __init__(self, batch: Batch, form: ObservationFormat, seed: int | None = None) -> None:
