@@ -9,7 +9,7 @@ from ttt_agents.runs.folder import RunFolder
 from ttt_agents.storage.tensors import Tensors, under_prefix
 from ttt_envs.errors import InputError
 
-# In each of our learners' stored state, the layers that lead from a board to its scores, in order.
+# For each built-in learner, the names in its checkpoint of the layers that lead from a board to the scores.
 _LAYERS = {
     "ppo": r"network/(mlp_extractor\.policy_net\.\d+|action_net)",
     "dqn": r"network/q_net\.q_net\.\d+",
@@ -18,7 +18,7 @@ _LAYERS = {
 
 
 def read_last_policy(path: Path) -> Snapshot:
-    """A run of an earlier release, or an unfinished one, has no file for it. There it comes from the checkpoint."""
+    """A run that is unfinished, or from an earlier release, has no file for this policy, so its checkpoint is read."""
     if not path.is_dir():
         raise InputError(f"{path} is no run folder, so it has no last policy.", "Give the folder, or leave out --last.")
     folder = RunFolder(path)
@@ -34,7 +34,7 @@ def read_last_policy(path: Path) -> Snapshot:
     if algo == "tabular":
         return Snapshot(best.game, best.architecture, state)
     if algo in _LAYERS:
-        # Where a learner keeps a running average of its network, that is what plays.
+        # A learner that keeps a running average of its network plays with the averaged weights.
         weights = _numbered(r"average/\d+", state) or _numbered(_LAYERS[algo], state)
         return Snapshot(best.game, best.architecture, weights)
     first = f"Delete its {folder.score.name}, and then run" if folder.is_finished else "To finish the run"
@@ -44,7 +44,7 @@ def read_last_policy(path: Path) -> Snapshot:
 
 
 def _numbered(pattern: str, state: Tensors) -> Tensors:
-    """Those layers, numbered as a saved policy numbers them. One with no number of its own is the last."""
+    """The layers whose names match `pattern`, renumbered from 0. A layer with no number in its name comes last."""
     layers = [match[1] for name in state if (match := re.fullmatch(rf"({pattern})\.weight", name))]
     layers.sort(key=lambda name: int(number[0]) if (number := re.search(r"\d+$", name)) else math.inf)
     return {

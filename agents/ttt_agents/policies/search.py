@@ -1,8 +1,8 @@
-"""AlphaZero's tree search, for many games at once as arrays. It knows the rules, and what a network tells it.
+"""AlphaZero's tree search, for many games at once as arrays. The search uses only the rules and a network.
 
 Each game has a tree of its own, and each simulation adds at most one node to every tree. A simulation walks down by the
-PUCT rule, asks the network about the position that it arrives at, and carries that value back up. There is no chance
-in it. All values are for the player to move.
+PUCT rule, asks the network about the position that it arrives at, and carries that value back up. The search uses no
+randomness. All values are for the player to move.
 """
 
 from collections.abc import Callable
@@ -18,14 +18,16 @@ Network = Callable[[Array], tuple[Array, Array]]  # from keys to a logit for eac
 MOST_SIMULATIONS = 10_000
 EXPLORATION = 3.0  # the constant in the PUCT rule
 DISCOUNT = 0.9  # for each move, so that a quick win is preferred, which leaves fewer positions to get right
-_SAY_PER_SIMULATION = 0.2  # so that with 16 simulations it plays about as it does in training
+# How much each simulation adds to the weight of the search's values against the network's logits, when playing.
+# With 16 simulations, the agent then plays about as it does in training.
+_SAY_PER_SIMULATION = 0.2
 _NO_CHILD = -1
-_TAKEN = -1e4
+_TAKEN = -1e4  # the logit and the value of a taken cell, so low that the cell is never chosen
 
 
 @dataclass(frozen=True)
 class SearchResult:
-    """For each game and cell. A move that was never tried has the network's value of the position."""
+    """Arrays with an entry for each game and cell. An untried move has the network's value of the position."""
 
     logits: Array
     move_values: Array
@@ -35,7 +37,7 @@ class SearchResult:
     def improved_policy(self, inertia: float, sharpness: float, logit_range: float | None = None) -> Array:
         """The network's own preferences, times `inertia`, shifted towards the moves that proved better.
 
-        With `logit_range`, no move starts further than that behind the favourite, so that any can be overruled.
+        With `logit_range`, no logit starts more than that far below the largest, so the search can promote any move.
         """
         logits = self.logits
         if logit_range is not None:
@@ -49,7 +51,7 @@ class SearchResult:
 
 
 def network_inputs(rules: Rules, keys: Array) -> Array:
-    """The two planes, flat, and then a flag for each number of moves made. A network counts marks poorly."""
+    """The two planes, flat, and then the number of moves made, one-hot, because a network counts marks poorly."""
     planes = rules.observations(keys, mover(keys)).reshape(len(keys), -1)
     return np.concatenate([planes, ply(keys)[:, None] == rules.every_cell], axis=1, dtype=np.float32)
 
@@ -70,7 +72,7 @@ def as_network(rules: Rules, layers: Callable[[Array], Array], use_symmetries: b
 
 
 def search(rules: Rules, keys: Array, network: Network, simulations: int, temperature: float = 1.0) -> SearchResult:
-    """A `temperature` above 1 flattens the priors, so that it tries more of the moves that the network dislikes."""
+    """A `temperature` above 1 flattens the priors, so that more of the network's unlikely moves are tried."""
     trees = _Trees(rules, network, len(keys), simulations, temperature)
     logits = trees.add(trees.roots, keys)
     for simulation in range(1, simulations + 1):
@@ -105,11 +107,11 @@ class _Trees:
         self.ends_game = np.zeros(shape, dtype=bool)
 
     def add(self, nodes: Array, keys: Array) -> Array:
-        """Returns the network's logits."""
+        """Fills in `nodes` with the positions `keys`, and returns the network's logits for those positions."""
         rules = self._rules
         logits, values = self._network(keys)
         legal = rules.masks(keys) != 0
-        # The rules say which moves end the game, and with what reward, so those need no simulation.
+        # The rules say which moves end the game, and with what reward, so such moves need no simulation.
         makes_line = legal & (rules.unpack(rules.completing[rules.marks(keys, mover(keys))]) != 0)
         ends_game = makes_line | (legal & (ply(keys) == rules.cells - 1)[:, None])
         guesses = np.where(ends_game, makes_line * np.float32(rules.variant.line_reward), values[:, None])
@@ -120,7 +122,10 @@ class _Trees:
         return logits
 
     def descend(self) -> tuple[list[tuple[Array, Array]], Array, Array]:
-        """The nodes and moves at each depth, and then those moves that lead out of their tree, to a new position."""
+        """Walks down every tree by the PUCT rule.
+
+        Returns the nodes and moves at each depth, and then the nodes and moves that lead to a position not yet added.
+        """
         path, leaves, nodes = [], [], self.roots
         while len(nodes):
             visits = self.visits[nodes]
@@ -134,7 +139,7 @@ class _Trees:
         return path, np.concatenate([each for each, _ in leaves]), np.concatenate([each for _, each in leaves])
 
     def back_up(self, path: list[tuple[Array, Array]]) -> None:
-        """A move is worth what it leaves the opponent, negated, and a node is worth its best move that was tried."""
+        """A move's value is minus the opponent's discounted value after it. A node's is that of its best tried move."""
         for nodes, cells in reversed(path):
             children = self.children[nodes, cells]
             goes_on = children != _NO_CHILD

@@ -13,13 +13,14 @@ ACTIVATIONS: dict[str, type[torch.nn.Module]] = {"relu": torch.nn.ReLU, "tanh": 
 
 
 class PolicyModule(torch.nn.Module):
-    """From a batch of planes to a score for each cell, which is -inf if it is taken. The first largest is the move.
+    """From a batch of planes to a score for each cell, with -inf for a taken cell. The argmax is the move.
 
-    It uses only operations that ONNX has, and none of them branches on a board.
+    So that the module can be exported, it uses only operations that ONNX has, and never branches on a board.
+    An image of a board is one of its rotations or reflections.
     """
 
-    sources: torch.Tensor  # as in `Symmetries`
-    destinations: torch.Tensor  # for each image, where it shows each cell of the original
+    sources: torch.Tensor  # for each image, the cell of the original that each of its cells shows
+    destinations: torch.Tensor  # for each image, the cell in which each cell of the original appears
     place_values: torch.Tensor  # what each cell adds to the number of each image
     move_counts: torch.Tensor
 
@@ -56,7 +57,10 @@ class PolicyModule(torch.nn.Module):
         return scores.masked_fill(marks > 0, -torch.inf)
 
     def _least_images(self, own: torch.Tensor, other: torch.Tensor) -> torch.Tensor:
-        """As `Symmetries.canonical` picks them, but plane by plane: a float32 cannot hold the number of both."""
+        """The image of each board that `Symmetries.canonical` would pick.
+
+        The two planes are compared in turn, because a float32 cannot hold one exact number for both.
+        """
         own_numbers, other_numbers = own @ self.place_values, other @ self.place_values
         is_beaten = own_numbers > own_numbers.amin(dim=1, keepdim=True)
         return other_numbers.masked_fill(is_beaten, torch.inf).argmin(dim=1)
@@ -69,7 +73,7 @@ def _layers(architecture: dict[str, Any], tensors: Tensors) -> torch.nn.Sequenti
             layers.append(ACTIVATIONS[architecture["activation"]]())
         weights = {name: torch.tensor(tensors[f"{index}.{name}"], dtype=torch.float32) for name in ("weight", "bias")}
         outputs, inputs = weights["weight"].shape
-        linear = torch.nn.Linear(inputs, outputs, device="meta")  # so that it draws nothing from torch's generator
+        linear = torch.nn.Linear(inputs, outputs, device="meta")  # "meta" skips the random initialisation
         linear.load_state_dict(weights, assign=True)
         layers.append(linear)
     return layers
