@@ -20,7 +20,7 @@ from ttt_envs.policies.protocol import GamePolicy, as_probabilities, joined, uni
 
 
 class AgentPolicy(GamePolicy):
-    """Reports any failure of a user's code with the position that caused it."""
+    """The base of all adapters. A failure of the user's code is reported with the position that caused it."""
 
     def __call__(self, observations: Array, masks: Array) -> Array:
         observations, masks = self._as_batch(observations, masks)
@@ -38,13 +38,13 @@ class AgentPolicy(GamePolicy):
 
     @abstractmethod
     def _reply(self, turns: Turns) -> Array:
-        """Valid answers. It raises BadReplyError, or whatever the user's code does."""
+        """The agent's checked answers. Raises BadReplyError for an invalid one, and lets the agent's errors through."""
 
     def _reply_singly(self, turns: Turns) -> Array:
         return joined([self._reply(turns[row : row + 1]) for row in range(len(turns))], self.game.cells)
 
     def _advice(self, turns: Turns, error: BaseException) -> str:
-        """What to do about a failure, where that is known."""
+        """Advice for the user on how to mend this failure, or "" if the adapter has none."""
         return ""
 
     def _turns(self, keys: Array, move_lists: MoveLists) -> Turns:
@@ -63,7 +63,7 @@ class AgentPolicy(GamePolicy):
                 self._report(reply, turns, error)
 
     def _report(self, reply: Callable[[Turns], Array], turns: Turns, error: BaseException) -> NoReturn:
-        """Narrow a failure down to one position by halving the batch."""
+        """Raises a PolicyError that names the failing position, which is found by halving the batch repeatedly."""
         advice = self._advice(turns, error)
         while len(turns) > 1 and getattr(error, "row", None) is None:
             for half in (turns[: len(turns) // 2], turns[len(turns) // 2 :]):
@@ -88,7 +88,7 @@ def turn_after(history: History) -> Turns:
 
 
 def as_code(value: Any) -> str:
-    """On one line, with arrays as lists, so that it can be pasted into a call."""
+    """A value as one line of Python, with arrays written as lists, so that a user can paste it into a call."""
     if isinstance(value, dict):
         return "{" + ", ".join(f"{as_code(key)}: {as_code(each)}" for key, each in value.items()) + "}"
     if isinstance(value, tuple | list):
@@ -101,13 +101,13 @@ def as_code(value: Any) -> str:
 
 
 def without_illegal_moves(answers: Array, masks: Array) -> Array:
-    """Probabilities. Where no legal move is left, it moves at random."""
+    """The answers as probabilities over legal moves. An answer with only illegal moves becomes a random legal move."""
     legal = as_probabilities(answers, masks.shape[1]) * masks
     return uniform(np.where(legal.any(axis=1, keepdims=True), legal, masks))
 
 
 def describe(error: BaseException) -> str:
-    """An exception in one line, placed at the deepest line of the user's own code."""
+    """An exception as one line of text, with the innermost file and line that belong to the user's own code."""
     text = f"{type(error).__name__}: {' '.join(line.strip() for line in str(error).splitlines())}".rstrip(":. ")
     if isinstance(error, SyntaxError):
         return f"SyntaxError: {error.msg} at {error.filename}, line {error.lineno}"

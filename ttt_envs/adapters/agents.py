@@ -1,4 +1,4 @@
-"""The one way in: whatever a user has becomes a policy here."""
+"""`as_policy`, which chooses the adapter for whatever kind of agent a user has."""
 
 import warnings
 from collections.abc import Mapping
@@ -55,7 +55,10 @@ def as_policy(thing: Any, game: Game, options: Options = _DEFAULTS) -> GamePolic
 
 
 def environments_opponent(thing: Any, game: Game) -> GamePolicy:
-    """An environment takes no options for its opponent, so advice about them must say where they go."""
+    """The policy for an environment's `opponent=` argument.
+
+    An environment takes no options for its opponent, so an error here tells the user to pass them to `as_policy`.
+    """
     thing = opponent_or_default(thing, game)
     if isinstance(thing, str | PathLike | GamePolicy):
         return as_policy(thing, game)
@@ -71,7 +74,7 @@ def environments_opponent(thing: Any, game: Game) -> GamePolicy:
 
 
 def warn_of_assumptions(policy: GamePolicy) -> GamePolicy:
-    """For a caller that has no report in which to show them."""
+    """Issues the policy's notes and doubt as warnings, for a caller that has no report in which to show them."""
     for note in policy.notes:
         warnings.warn(f"{policy.name}: {note}", stacklevel=2)
     if doubt := policy.doubt((0, 1)):
@@ -80,7 +83,7 @@ def warn_of_assumptions(policy: GamePolicy) -> GamePolicy:
 
 
 def warn_of_assumed_game(thing: Any, game: Game) -> None:
-    """For a caller whose user named no game."""
+    """Warns if the user named no game, and the default `game` is not the game that their SB3 model learns."""
     model = sb3_model_in(thing)
     if model is not None and model.game not in (None, game):
         advice = f"{model.name} learns {model.game}. Pass that as the game."
@@ -88,7 +91,7 @@ def warn_of_assumed_game(thing: Any, game: Game) -> None:
 
 
 def _with_options(policy: GamePolicy, game: Game, options: Options) -> GamePolicy:
-    """A policy keeps the options that it was made with, and may gain sampling and a mask."""
+    """An existing policy keeps the options that it was made with. `options` can only add sampling and a mask."""
     if policy.game != game:
         raise InputError(f"Policy {policy.name} plays {policy.game}, not {game}.", "Ask for its own game.")
     if not options.deterministic:

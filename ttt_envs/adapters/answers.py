@@ -14,7 +14,10 @@ _ONE_ANSWER = "Return a cell, (row, col), or a probability for each cell."
 
 
 class BadReplyError(Exception):
-    """`row` is the answer at fault, or None if the reply as a whole is."""
+    """An agent returned something that is no valid answer.
+
+    `row` is the index of the faulty answer in the batch, or None if the reply as a whole is at fault.
+    """
 
     def __init__(self, fault: str, advice: str, row: int | None = None) -> None:
         super().__init__(fault)
@@ -22,7 +25,7 @@ class BadReplyError(Exception):
 
 
 def read_batch(reply: Any, count: int, game: Game) -> Array:
-    """Valid `(count,)` cells or `(count, cells)` probabilities."""
+    """Checks one reply to a batch of `count` positions. Returns `(count,)` cells or `(count, cells)` probabilities."""
     answers = _as_numbers(reply)
     if answers is None and isinstance(reply, Sequence | np.ndarray) and np.iterable(reply) and len(reply) == count:
         return read_each(reply, game)
@@ -34,7 +37,7 @@ def read_batch(reply: Any, count: int, game: Game) -> Array:
 
 
 def read_each(replies: Sequence[Any] | Array, game: Game) -> Array:
-    """The same from a reply for each position. They need not all be of one kind."""
+    """Like `read_batch`, for a separate reply to each position. The replies may mix cells and probabilities."""
     alike = _as_numbers(replies)
     if alike is not None and len(alike) and _is_answer(alike.shape[1:], game):
         return _validated(alike.reshape(len(alike), -1), game, _tolerance(replies[0]))
@@ -59,7 +62,7 @@ def _is_answer(shape: tuple[int, ...], game: Game) -> bool:
 
 
 def _validated(answers: Array, game: Game, tolerance: float) -> Array:
-    """From a row per position, of one number, two, or one per cell."""
+    """Cells or probabilities, from a row for each position: a cell, (row, col), or a probability for each cell."""
 
     def refuse(faulty: Array, fault: str, advice: str) -> None:
         if faulty.any():
@@ -84,7 +87,7 @@ def _validated(answers: Array, game: Game, tolerance: float) -> Array:
 
 
 def _tolerance(reply: Any) -> float:
-    """Floats of 16 bits cannot sum to one more closely than this."""
+    """How far from 1 the reply's probabilities may sum. 16-bit floats need a wider margin."""
     return 0.02 if str(getattr(reply, "dtype", "")).endswith("float16") else _SUM_TOLERANCE
 
 

@@ -20,18 +20,22 @@ from ttt_envs.scoring.sampling import Estimate, sample_match
 
 _TRIAL_GAMES = 50
 _ABOUT_AS_WELL = 0.05  # a smaller lead, in return or in the share of right moves, does not tell two layouts apart
-# Our layout, and those with the same numbers in another order. A model that takes one of these can take them all.
+# The default layout, planes, and the layouts that hold the same numbers in another order. A model that accepts one of
+# these layouts accepts them all, so a mix-up raises no error.
 _ORDERS_OF_PLANES = [NUMERIC_LAYOUTS[name] for name in ("planes", "planes-fixed", "channels", "channels-fixed")]
 
 
 def best_reading(readings: Sequence[GamePolicy]) -> GamePolicy:
-    """Of one agent in several layouts, the one that plays best. Its last note says how each did."""
-    # A function may be slow, so it gets a few endings, where a model plays all its games.
-    measure, words, style, poor = (
-        (_mean_return, "its return against random play is", "+.3f", 0.2)  # random play gets 0
-        if isinstance(readings[0], LearnedPolicy)
-        else (rate_in_endings, "its share of right moves in some endings is", ".0%", 0.6)
-    )
+    """Given one agent in several layouts, returns the reading that plays best, with a note on how each scored."""
+    # A model plays all its games against random play. A function may be slow, so it is asked only about a few late
+    # positions.
+    measure: Callable[[GamePolicy], float]
+    if isinstance(readings[0], LearnedPolicy):
+        measure, words, style = _mean_return, "its return against random play is", "+.3f"
+        poor = 0.2  # a random player's mean return is 0
+    else:
+        measure, words, style = rate_in_endings, "its share of right moves in some endings is", ".0%"
+        poor = 0.6
     merits, failures = {}, []
     for reading in readings:
         try:
@@ -59,10 +63,14 @@ def best_reading(readings: Sequence[GamePolicy]) -> GamePolicy:
 def doubt_about_layout(
     other_layouts: Callable[[], list[LearnedPolicy]], policy: LearnedPolicy, sides: Sequence[int]
 ) -> str:
-    """A warning if a model plays clearly better in another layout than in ours."""
-    rivals = other_layouts() if policy.traits.remembers or _errs_less_in_another_order(policy) else []
+    """A warning if a model plays clearly better in another layout than in the default, planes."""
+    if not policy.traits.remembers and not _errs_less_in_another_order(policy):
+        return ""
+    rivals = other_layouts()
+    if not rivals:
+        return ""
     findings = []
-    for side in sides if rivals else ():
+    for side in sides:
         ours = _against_random(policy, side)
         for rival in rivals:
             theirs = _against_random(rival, side)
@@ -79,14 +87,18 @@ def doubt_about_layout(
 
 
 def _errs_less_in_another_order(policy: LearnedPolicy) -> bool:
-    """One batch of questions, which spares most models the games in each layout: those cost five times their score."""
+    """Whether the model makes clearly fewer mistakes in some sample positions when its planes are reordered.
+
+    This takes one batch of questions. It spares most models the games in every layout, which take five times as long as
+    scoring the model.
+    """
     turns, keeps_value = sample_positions(policy.game)
     if not len(turns):
         return False
     boards = [layout.boards(turns).reshape(turns.observations.shape) for layout in _ORDERS_OF_PLANES]
     try:
         answers = policy(np.concatenate(boards), np.tile(turns.masks, (len(boards), 1)))
-    except InputError:  # a user's network may refuse what it was not written for
+    except InputError:  # a user's network may fail on boards in another order
         return False
     chances = as_probabilities(answers, policy.game.cells).reshape(len(boards), *keeps_value.shape)
     errors_in_ours, *errors_in_others = 1 - (chances * keeps_value).sum(axis=2).mean(axis=1)

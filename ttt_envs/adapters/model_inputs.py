@@ -27,7 +27,7 @@ class Inputs:
     """Boards in `layout`, each of `shape`.
 
     With `spread`, a digit becomes three flags, and with `mask`, the mask goes "before" or "after" the board.
-    Those are what Gymnasium's flattening makes of a MultiDiscrete and of a Dict.
+    These two forms are what Gymnasium's flattening makes of a MultiDiscrete and of a Dict.
     """
 
     layout: Layout
@@ -62,7 +62,7 @@ def usual_inputs(layout: Layout, game: Game) -> list[Inputs]:
 
 
 def inputs_of_shape(layout: Layout, game: Game, shape: Shape) -> Inputs | None:
-    """The layout in `shape`, if that only merges its axes or adds axes of length one."""
+    """The layout reshaped to `shape`, or None unless reshaping only merges axes or adds axes of length one."""
     for inputs in usual_inputs(layout, game):
         if math.prod(shape) == math.prod(inputs.shape) and _cuts(shape) <= _cuts(inputs.shape):
             return Inputs(layout, shape, inputs.spread)

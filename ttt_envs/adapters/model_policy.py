@@ -18,13 +18,14 @@ from ttt_envs.policies.protocol import Traits, row_sums, uniform, with_noise
 
 Scores = Callable[[Turns], Array]  # a logit or a value for each cell of each turn
 
-FLOAT32_ROUNDING = 1e-5  # with a wide margin, how far a score moves with the size of its batch, as a share of it
+FLOAT32_ROUNDING = 1e-5  # a generous bound on the relative change in a float32 score between batches of different sizes
 
 
 class LearnedPolicy(AgentPolicy):
-    """A model, which can play as it samples, and which may have been given boards that it does not know."""
+    """A trained model. It can sample its moves, and it warns if it may have been given the wrong layout."""
 
-    # Set if nobody named its layout: from the policy and some sides to a warning that it may be in the wrong one.
+    # `as_policy` sets this function if the layout was only assumed. Given the policy and some sides, the function
+    # returns a warning if another layout plays better there.
     doubt_about_layout: Callable[["LearnedPolicy", Sequence[int]], str] | None = None
 
     def __init__(self, game: Game, name: str, traits: Traits, layout: Layout | None, caution: str = "") -> None:
@@ -38,7 +39,9 @@ class LearnedPolicy(AgentPolicy):
     def doubt(self, sides: Sequence[int]) -> str:
         if not sides:
             return ""
-        return (self.doubt_about_layout(self, sides) if self.doubt_about_layout else "") or self._caution
+        if self.doubt_about_layout and (warning := self.doubt_about_layout(self, sides)):
+            return warning
+        return self._caution
 
     def call_at(self, history: History, cell: int) -> str:
         if self._layout is None:
@@ -49,7 +52,11 @@ class LearnedPolicy(AgentPolicy):
 
 
 class ModelPolicy(LearnedPolicy):
-    """`exploration` gives the epsilon of a model whose scores are values. `rounding` is that of its float type."""
+    """A model that is played from its `scores`.
+
+    `exploration` gives the current epsilon of a model whose scores are action values, as a DQN's are; without it the
+    scores are logits. `rounding` is the relative error of the model's float type.
+    """
 
     def __init__(
         self,
@@ -67,7 +74,7 @@ class ModelPolicy(LearnedPolicy):
         self._scores, self._exploration, self._rounding = scores, exploration, rounding
 
     def _reply(self, turns: Turns) -> Array:
-        if self.samples and self._exploration is None:  # its scores are logits
+        if self.samples and self._exploration is None:  # the scores are logits
             scores = self._allowed_scores(turns)
             top = scores.max(axis=1, keepdims=True)
             _refuse_if_any(~np.isfinite(top))
@@ -79,10 +86,10 @@ class ModelPolicy(LearnedPolicy):
         return with_noise(np.eye(self.game.cells)[best], allowed, self._exploration())
 
     def _decisive_scores(self, turns: Turns) -> Array:
-        """Scores whose largest is the one that it would be if each board were asked alone."""
+        """Scores whose argmax is the same as if each board had been asked alone. Near ties are asked again, alone."""
         scores = self._allowed_scores(turns)
         top = scores[np.arange(len(scores)), scores.argmax(axis=1)]
-        _refuse_if_any(np.isnan(top))  # argmax stops at a NaN, so all are found
+        _refuse_if_any(np.isnan(top))  # argmax picks a NaN if a row has one, so no NaN is missed
         if len(turns) > 1:
             for row in self._close_calls(scores, top):
                 scores[row] = self._allowed_scores(turns[row : row + 1])[0]
@@ -92,12 +99,16 @@ class ModelPolicy(LearnedPolicy):
         scores = self._scores(turns)
         if not self.masked:
             return scores.copy()
-        # The floor keeps a legal cell ahead of the taken ones even if the model gave it -inf.
+        # A legal cell gets at least the lowest finite float, so that it beats the taken cells even if the model scored
+        # it -inf.
         return np.where(turns.masks, np.maximum(scores, np.finfo(scores.dtype).min), -np.inf)
 
     def _close_calls(self, scores: Array, top: Array) -> Array:
-        """The rows whose move may hang on rounding, which varies with the batch. Real play has a batch of one."""
-        # A whole number is a saturated output, or a floor, and comes out the same in any batch.
+        """The rows in which the best two scores are so close that rounding may decide the move.
+
+        Rounding varies with the size of the batch, and real play has a batch of one.
+        """
+        # A score that is a whole number is a saturated output or the lowest float, and is the same in any batch.
         size = np.where(top == np.round(top), 0, abs(top))
         if not self._rounding or not size.any():
             return np.zeros(0, dtype=np.intp)

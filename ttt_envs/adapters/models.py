@@ -1,4 +1,7 @@
-"""Networks of either kind, SB3's or torch's, in the layouts that they can take. Torch is loaded only for one."""
+"""Recognising an SB3 model or a torch module, and adapting it in the layouts that it can take.
+
+The imports are inside the functions, so that torch is loaded only when a user hands over a network.
+"""
 
 import sys
 from collections.abc import Iterable
@@ -19,7 +22,7 @@ Model: TypeAlias = "SB3Model | nn.Module"
 
 
 def as_model(thing: object) -> "Model | None":
-    """None for all that is no network."""
+    """`thing` as an SB3 model or a torch module, or None if it is neither."""
     if isinstance(thing, SB3Model):
         return thing
     is_algorithm = _is_a(thing, "stable_baselines3.common.base_class", "BaseAlgorithm")
@@ -59,7 +62,7 @@ def in_each_layout(
 ) -> list[LearnedPolicy]:
     """The model in each numeric layout that it can take."""
     readings = {}
-    if layouts is None:  # a wrapper may tell a grid from a flat board
+    if layouts is None:  # a wrapper may treat a grid and a flat board differently
         layouts = NUMERIC_LAYOUTS.values() if options.wrapper else distinct_layouts(game)
     for layout in layouts:
         with suppress(LayoutMismatchError):
@@ -67,13 +70,14 @@ def in_each_layout(
     if isinstance(model, SB3Model) and not options.wrapper:
         from ttt_envs.adapters.sb3.policy import within_bounds
 
-        # Authors often declare loose or wrong bounds, so these decide only if some layout keeps to them.
+        # Observation spaces often declare loose or wrong bounds, so the bounds rule layouts out only if at least one
+        # layout lies within them.
         readings = {each: readings[each] for each in readings if within_bounds(model, game, each)} or readings
     return list(readings.values())
 
 
 def declared_layout(model: Model, game: Game, options: Options) -> Layout | None:
-    """The layout of the environment of ours that the model learned in, if that is known."""
+    """The layout of the ttt_envs environment in which the model was trained, or None if that is unknown."""
     if not isinstance(model, SB3Model):
         return None
     from ttt_envs.adapters.sb3.policy import layout_of_training
@@ -82,11 +86,15 @@ def declared_layout(model: Model, game: Game, options: Options) -> Layout | None
 
 
 def distinct_layouts(game: Game) -> list[NumericLayout]:
-    """A model is given its layout in its own shape, so -grid adds nothing; nor does -fixed with shared marks."""
+    """The numeric layouts that a model can tell apart.
+
+    A board is reshaped to fit the model, so a -grid layout equals its flat form. Where both players use one mark, a
+    -fixed layout equals its plain form too.
+    """
     shared = game.rules.variant.shared_marks
     return [layout for layout in NUMERIC_LAYOUTS.values() if not layout.grid and not (layout.fixed and shared)]
 
 
 def _is_a(thing: object, module: str, name: str) -> bool:
-    """`isinstance` that imports nothing: if the library is not loaded, this is none of its objects."""
+    """`isinstance` that imports nothing: if a library is not loaded, `thing` cannot be one of its objects."""
     return module in sys.modules and isinstance(thing, getattr(sys.modules[module], name))

@@ -1,4 +1,4 @@
-"""How a user's agent is to be read."""
+"""The options that say how a user's agent is to be adapted."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -12,7 +12,7 @@ AUTO = "auto"
 
 @dataclass
 class Script:
-    """The moves that an environment plays after each reset, and the cells that it was sent meanwhile."""
+    """The `moves` that a scripted environment replays after each reset, and the actions `received` by its `step`."""
 
     moves: tuple[int, ...] = ()
     received: list[int] = field(default_factory=list)
@@ -22,7 +22,10 @@ class Script:
 
 
 class Wrapper(Protocol):
-    """A user's function of an environment, and the environment to give it. `envs/wrapped.py` makes one."""
+    """The user's function that wraps an environment, and a way to make the environment for it to wrap.
+
+    `envs/wrapped.py` implements this protocol, because the adapters may not import the environments.
+    """
 
     @property
     def function(self) -> Callable[[Any], Any]: ...
@@ -32,7 +35,7 @@ class Wrapper(Protocol):
 
 @dataclass(frozen=True)
 class Options:
-    """The first six are as in `ttt_envs.as_policy`."""
+    """The first six fields are the arguments that `ttt_envs.as_policy` documents. The rest are for internal callers."""
 
     deterministic: bool = True
     mask: bool | None = None
@@ -40,14 +43,16 @@ class Options:
     layout: LayoutChoice = None
     per_game: bool = False
     wrapper: Wrapper | None = None
-    name: str | None = None  # in place of the function's or the class's
-    # The caller shows the policy's notes. So a model that cannot take our planes may be given the layout in which it
-    # plays best, and that choice needs no warning.
+    name: str | None = None  # the policy's name, if not that of the function or the class
+    # True if the caller shows the policy's notes to the user. A model that cannot take planes may then be given the
+    # layout in which it plays best without a warning, because a note reports the choice.
     shows_notes: bool = False
-    where_options_go: str = ""  # begins any advice, if the caller itself does not take these options
+    # A sentence that tells the user where to pass these options, if the caller does not take them. Any advice on
+    # options begins with it.
+    where_options_go: str = ""
 
     def __post_init__(self) -> None:
-        _ = self.named_layout  # a mistyped one is refused at once, and even where it is not needed
+        _ = self.named_layout  # refuses a mistyped layout at once, even if the agent needs no layout
 
     @property
     def named_layout(self) -> Layout | None:

@@ -25,6 +25,8 @@ def agents_by_side(pair: Mapping[Any, Any]) -> list[Any]:
 
 
 class Pair(GamePolicy):
+    """Passes each position to the policy of the side that is to move."""
+
     def __init__(self, first: GamePolicy, second: GamePolicy) -> None:
         self._policies = both = first, second
         traits = Traits(
@@ -47,7 +49,7 @@ class Pair(GamePolicy):
 
     def answer(self, keys: Array, move_lists: MoveLists = None) -> Array:
         def ask(policy: GamePolicy, rows: Array) -> Array:
-            return policy.answer(keys[rows], move_lists and [move_lists[row] for row in rows])
+            return policy.answer(keys[rows], [move_lists[row] for row in rows] if move_lists else None)
 
         return self._by_side(keys, ask)
 

@@ -16,12 +16,15 @@ from ttt_envs.scoring.black_box.copies import copy_if_possible
 
 _PROBES = 64
 _EMPTY_CELLS_LATE = 5  # so few that even a plain minimax answers at once
-PATIENCE = 3.0  # seconds
+PATIENCE = 3.0  # the seconds that an agent may take over one of these positions
 
 
 @cache
 def sample_positions(game: Game, late: bool = False) -> tuple[Turns, Array]:
-    """Positions from random games in which some move loses value, and flags for the moves that keep it."""
+    """Positions from random games in which a mistake is possible, and for each a flag for every optimal move.
+
+    With `late`, the positions have only a few empty cells.
+    """
     rules, rng = game.rules, np.random.default_rng(0)
     orders = rng.random(((64 if late else 8) * _PROBES, game.cells)).argsort(axis=1)
     lengths = rng.integers(max(0, game.cells - _EMPTY_CELLS_LATE) if late else 0, game.cells - 1, size=len(orders))
@@ -37,12 +40,13 @@ def sample_positions(game: Game, late: bool = False) -> tuple[Turns, Array]:
 
 
 def rate_in_endings(policy: GamePolicy) -> float:
-    """Its share of value-keeping moves in some late positions. A function that hangs there raises PolicyError."""
+    """The policy's share of optimal moves in some late positions. Raises PolicyError if the agent hangs."""
     turns, keeps_value = sample_positions(policy.game, late=True)
     if not len(turns):
         turns, keeps_value = sample_positions(policy.game)
     chances = [np.zeros((0, policy.game.cells))]
-    # Copies are asked, so that the agent comes to its judge unchanged. Each has one seat, as it may keep its mark.
+    # Copies are asked, so that the user's agent is unchanged when it is judged. Each seat has its own copy, because an
+    # agent may remember which mark it plays.
     players = [copy_if_possible(policy, policy.traits.agent) for _ in SEATS]
     for row in range(len(turns)):
         turn = turns[row : row + 1]

@@ -8,19 +8,19 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
-# These are never interrupted, because they put process-wide settings back.
+# Code in these folders is never interrupted, because it must restore the standard streams and modules' modes.
 _OUR_FILES = (str(Path(__file__).parents[1] / "adapters"), str(Path(__file__).parents[1] / "policies"))
 
 
 class OutOfTime(BaseException):
-    """Like KeyboardInterrupt, it passes through `except Exception`."""
+    """A BaseException like KeyboardInterrupt, so that a user's `except Exception` does not catch it."""
 
 
 @contextlib.contextmanager
 def time_limit(seconds: float) -> Iterator[None]:
-    """Raises OutOfTime if the block runs longer than this.
+    """Raises OutOfTime if the block runs longer than `seconds`.
 
-    The code in it is interrupted once, so a loop that catches everything with a bare `except:` runs on.
+    The block is interrupted only once, so a loop that catches everything with a bare `except:` runs on.
     """
     deadline, was_interrupted = time.perf_counter() + seconds, False
 

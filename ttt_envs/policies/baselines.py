@@ -1,4 +1,8 @@
-"""Yardsticks for any board. Each offers the cells among which it chooses evenly, as bits."""
+"""Simple players for any board, against which an agent can be measured.
+
+Each function takes the keys of positions, and returns for each a bit mask of cells. The player chooses evenly among
+those cells. `named.py` gives each function its public name.
+"""
 
 import numpy as np
 
@@ -12,7 +16,7 @@ def random(game: Game, keys: Array) -> Array:
 
 
 def lookahead(game: Game, keys: Array) -> Array:
-    """Win now; else do not lose now; else leave the opponent no immediate win."""
+    """Looks one move ahead: wins at once if it can, avoids losing at once, and blocks the opponent's win."""
     rules, side = game.rules, mover(keys)
     free = rules.free(keys)
     own_lines = rules.completing.take(rules.marks(keys, side)) & free

@@ -1,4 +1,8 @@
-"""Process-wide settings that are changed while a user's code runs, safely however many threads do so."""
+"""Process-wide state that is changed while a user's code runs: the standard streams and the random generators.
+
+What an agent prints is sent to standard error, so that it cannot spoil a report on standard output. A thread whose
+prints are being redirected is called quiet. Several threads may be quiet at once.
+"""
 
 import io
 import random
@@ -12,14 +16,14 @@ from typing import Any, TextIO
 import numpy as np
 
 _LOCK = threading.RLock()
-_quiet_threads: list[int] = []  # those that are inside `prints_to_stderr`, once for each time that they entered it
+_quiet_threads: list[int] = []  # the ids of the threads inside `prints_to_stderr`, once for each entry
 _routers: list["_Router"] = []  # for standard output and standard error, while any thread is quiet
-_users_streams: dict[int, object] = {}  # by id; see `_keep_alive`
+_users_streams: dict[int, object] = {}  # streams that users' code installed, by id; see `_keep_alive`
 
 
-@io.TextIOBase.register  # so that a copy of an agent shares it, like any other file
+@io.TextIOBase.register  # so that copies of an agent share a router, as they share any other file
 class _Router:
-    """Stands for the standard stream `real`. What the quiet threads write goes to `quiet`."""
+    """Replaces the standard stream `real`. Quiet threads write to `quiet`, and all other threads to `real`."""
 
     def __init__(self, real: TextIO, quiet: TextIO) -> None:
         self.real, self.quiet = real, quiet
@@ -28,7 +32,7 @@ class _Router:
         return getattr(self.quiet if threading.get_ident() in _quiet_threads else self.real, name)
 
     def detach(self) -> Any:
-        """Only lends the buffer, because the real stream is needed again afterwards."""
+        """Returns the buffer without detaching it, because the real stream is needed again afterwards."""
         return self.buffer
 
 
@@ -36,7 +40,7 @@ class _Router:
 def prints_to_stderr() -> Iterator[None]:
     """Sends what this thread prints to standard error, and afterwards undoes any change to the standard streams.
 
-    `redirect_stdout` will not do: threads that overlap restore each other's redirection, for good.
+    `redirect_stdout` is not used, because two overlapping threads could leave the redirection in place for ever.
     """
     with _LOCK:
         if not _quiet_threads:
@@ -65,28 +69,32 @@ def remove_users_streams() -> None:
 
 
 def _keep_alive(stream: TextIO) -> None:
-    """A stream such as `io.TextIOWrapper(sys.stdout.buffer)` closes what it wraps when it is garbage-collected."""
+    """Keeps a reference to a stream that a user's code installed.
+
+    A stream such as `io.TextIOWrapper(sys.stdout.buffer)` would close the real standard output if it were
+    garbage-collected.
+    """
     _users_streams[id(stream)] = stream
-    with suppress(Exception):  # it may be closed, or have no `flush` or `name`
+    with suppress(Exception):  # the stream may be closed, or have no `flush` or `name`
         stream.flush()
-        if Path(stream.name).exists():  # a file of the user's own, such as os.devnull, which may close
+        if Path(stream.name).exists():  # a file that the user opened, such as os.devnull, is safe to close
             del _users_streams[id(stream)]
 
 
 def generator_states() -> tuple[object, ...]:
-    """The global generators of Python, numpy and torch. If the result changes, something drew from one."""
+    """The states of Python's, numpy's and torch's global generators. A change shows that a number was drawn."""
     numpy_state = np.random.get_state(legacy=False)["state"]
     torch = sys.modules.get("torch")
     return (
         random.getstate(),
         [np.asarray(part).tobytes() for part in numpy_state.values()],
-        torch and torch.get_rng_state().numpy().tobytes(),
+        torch.get_rng_state().numpy().tobytes() if torch else None,
     )
 
 
 @contextmanager
 def seeded_globals(seed: int | None) -> Iterator[None]:
-    """Seeds the global generators, and puts them back afterwards. Without a seed they are left to run."""
+    """Seeds the global generators, and restores their states afterwards. With no seed it does nothing."""
     with ExitStack() as afterwards:
         if seed is not None:
             afterwards.callback(random.setstate, random.getstate())
@@ -98,7 +106,7 @@ def seeded_globals(seed: int | None) -> Iterator[None]:
 
 
 def seed_globals(seed: int) -> None:
-    """Seeds the global generators for good, so call it only inside `seeded_globals`."""
+    """Seeds the global generators and does not restore them, so call this only inside `seeded_globals`."""
     random.seed(seed)
     np.random.seed(seed)
     if torch := sys.modules.get("torch"):

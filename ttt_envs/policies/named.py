@@ -28,7 +28,7 @@ NAMES = (*STRATEGIES, *_BASELINES)
 
 
 class KeyedPolicy(GamePolicy):
-    """One of our own, which answers from the keys of positions."""
+    """A policy of this package, which answers from the keys of positions and needs no layout."""
 
     def __init__(self, game: Game, name: str) -> None:
         super().__init__(game, name, Traits(immutable=True, masked=True))
@@ -40,14 +40,14 @@ class KeyedPolicy(GamePolicy):
         playing = _awaits_move(rules, keys) & masks.any(axis=1)
         for observation in observations[~playing & ~rules.finished(keys)]:
             read_observation(rules, observation)  # refuses impossible boards
-        # A batch may hold finished games and waiting players. Their moves are ignored, so any will do.
+        # A batch may hold finished games and waiting players. Their moves are ignored, so any move will do.
         probabilities = uniform((masks != 0) | ~masks.any(axis=1, keepdims=True))
         probabilities[playing] = self.answer(keys[playing])
         return probabilities
 
 
 class RulePolicy(KeyedPolicy):
-    """Chooses evenly among the cells that a rule offers, or with chance `noise` among all."""
+    """Chooses evenly among the cells that a rule offers or, with chance `noise`, among all empty cells."""
 
     def __init__(self, game: Game, name: str, rule: Strategy | Offers, noise: float = 0.0) -> None:
         super().__init__(game, name)
@@ -64,11 +64,11 @@ class RulePolicy(KeyedPolicy):
         return with_noise(chances, rules.masks(keys), self.noise) if self.noise else chances
 
     def offers(self, keys: Array) -> Array:
-        """The cells among which it chooses, noise apart, as bits."""
+        """For each position, a bit mask of the cells among which the policy chooses when there is no noise."""
         return _offers(self._rule, self.game, keys)
 
     def offers_in_one(self) -> Callable[[int], int]:
-        """The same for one key. Random play needs no numpy, which for one number is slow."""
+        """A function like `offers` for a single key. Random play avoids numpy, which is slow for one number."""
         if self._rule is baselines.random:
             return self.game.rules.free
         return lambda key: int(self.offers(np.array([key]))[0])
@@ -82,7 +82,7 @@ def make_policy(name: str, game: Game | str = "normal", noise: float = 0.0) -> R
 
     :param name: "paper", "paper-basic", "paper-repaired", "random", "lookahead" or "perfect"
     :param game: a `Game`, or a variant's name
-    :param noise: the chance that its move is random instead
+    :param noise: the chance that the policy plays a random move instead of its own
     """
     game, noise = as_game(game), chance("noise", noise)
     return _make_policy(one_of("policy", name, NAMES), game, noise)
@@ -97,7 +97,7 @@ def default_policy(game: Game) -> RulePolicy:
 
 
 def opponent_or_default(thing: Any, game: Game) -> Any:
-    """What a user gave as an opponent. A mistyped name is refused as an opponent's."""
+    """The user's opponent, or the default for None. A name is checked here, so that the error says "opponent"."""
     if isinstance(thing, str) and thing.replace("-", "").isalnum():
         one_of("opponent", thing, NAMES)
     return default_opponent(game) if thing is None else thing

@@ -44,7 +44,7 @@ class View:
 
     @property
     def book_reply(self) -> int | None:
-        """The answer to a centre opening, if those are the only two marks."""
+        """The opponent's reply to the mover's centre opening, or None unless those are the only two marks."""
         if len(self.marked) != 2 or not self.holds_centre:
             return None
         return next(cell for cell in self.marked if cell != CENTRE)

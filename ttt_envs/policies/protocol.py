@@ -1,4 +1,8 @@
-"""What a policy is, and the form in which the rest of the package holds one."""
+"""What a policy is, and `GamePolicy`, the form in which the rest of the package holds one.
+
+A position is passed as its key, the integer that `game/rules.py` defines. Side 0 moves first and side 1 second. An
+answer is either a cell or a row with a probability for each cell.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -85,23 +89,23 @@ class GamePolicy(ABC):
 
     @abstractmethod
     def answer(self, keys: Array, move_lists: MoveLists = None) -> Array:
-        """Valid cells or probabilities for unfinished positions."""
+        """An answer for each unfinished position in `keys`. `move_lists` holds the moves that led to each."""
 
     def answer_singly(self, keys: Array, move_lists: MoveLists = None) -> Array:
-        """The same, asking about one position at a time, as real play does."""
+        """Like `answer`, but the agent is asked about one position at a time, as in real play."""
         return self.answer(keys, move_lists)
 
     def probabilities(self, keys: Array, move_lists: MoveLists = None) -> Array:
         return as_probabilities(self.answer(keys, move_lists), self.game.cells)
 
     def move(self, history: History, rng: np.random.Generator, noise: float = 0.0) -> int:
-        """The cell that it plays next in one game or, with chance `noise`, a random one."""
+        """The cell that the policy plays next in one game or, with chance `noise`, a random empty cell."""
         if noise and rng.random() < noise:
             return int(rng.choice(history.position.legal_moves))
         return int(sample(self.answer_singly(np.array([key_of(history.position)]), [history.moves]), rng)[0])
 
     def in_seat(self, side: int) -> "GamePolicy":
-        """Whoever plays this side. Only for a pair of agents is that another policy."""
+        """The policy that plays `side`: this policy itself, unless it is a pair with an agent for each seat."""
         return self
 
     def with_each_player(self, change: Callable[["GamePolicy", Sequence[int]], "GamePolicy"]) -> "GamePolicy":
@@ -109,23 +113,29 @@ class GamePolicy(ABC):
         return change(self, (0, 1))
 
     def sampling(self) -> "GamePolicy":
-        """The policy as it plays when it samples. Only for a model does that differ."""
+        """A policy that samples its moves, as with SB3's `deterministic=False`. Only a model is changed."""
         return self
 
     def masking(self) -> "GamePolicy":
-        """The policy with its illegal moves taken away. Our own make none."""
+        """The policy with its illegal moves taken away. A built-in policy makes none, so it is returned unchanged."""
         return self
 
     def doubt(self, sides: Sequence[int]) -> str:
-        """A warning, if we may have read it wrongly. Its play is evidence only on these sides, which have no proof."""
+        """A warning if the agent may have been adapted wrongly, such as in the wrong layout; otherwise "".
+
+        `sides` are the sides on which the agent was not proved unbeatable. Only poor play there counts as evidence.
+        """
         return ""
 
     def call_at(self, history: History, cell: int) -> str:
-        """What a user's agent is handed where it played `cell`, and what it answers. Nothing, for one of ours."""
+        """In words, what a user's agent is handed after `history`, where it played `cell`, and what it answers.
+
+        Built-in and saved policies give "".
+        """
         return ""
 
     def _as_batch(self, observations: Array, masks: Array) -> tuple[Array, Array]:
-        """Copies, which a policy may scribble on."""
+        """Checks the shapes of a batch, and returns copies, because a user's code may write to its input."""
         rules = self.game.rules
         observations, masks = np.array(observations, dtype=np.int8), np.array(masks, dtype=np.int8)
         if observations.shape[1:] != rules.observation_shape or masks.shape != (len(observations), rules.cells):
@@ -162,7 +172,7 @@ def with_noise(probabilities: Array, masks: Array, noise: float) -> Array:
 
 
 def sample(answers: Array, rng: np.random.Generator) -> Array:
-    """One cell for each answer."""
+    """A cell for each answer: the answer itself if it is a cell, and otherwise one drawn by its probabilities."""
     if answers.ndim == 1:
         return answers
     running = answers.cumsum(axis=1)
@@ -170,5 +180,5 @@ def sample(answers: Array, rng: np.random.Generator) -> Array:
 
 
 def row_sums(rows: Array) -> Array:
-    """Several times faster than `sum(axis=1)` on short rows."""
+    """The sum of each row. On short rows this is several times faster than `sum(axis=1)`."""
     return np.asarray(np.einsum("ij->i", rows))

@@ -34,6 +34,8 @@ If a player is made with its mark, make one for each seat:
 
 
 class FunctionPolicy(AgentPolicy):
+    """Calls a function with the board in its layout, and with whatever else its parameters' names ask for."""
+
     def __init__(
         self, game: Game, function: Any, layout: Layout | None, options: Options, traits: Traits | None = None
     ) -> None:
@@ -79,7 +81,7 @@ class FunctionPolicy(AgentPolicy):
         board, *others = map(as_code, self._values_for_one(turn))
         named = (f"{argument.name}={value}" for argument, value in zip(self._arguments, others, strict=True))
         call = f"{python_name(self._function)}({_cut(', '.join([board, *named]), _LONGEST_CALL)})"
-        if not self.probabilities(turn.keys, turn.move_lists)[0, cell]:  # its dice fell otherwise this time
+        if not self.probabilities(turn.keys, turn.move_lists)[0, cell]:  # a random agent chose another move this time
             return f"{call} played {cell}"
         reply = _cut(as_code(self._latest_reply), _LONGEST_REPLY)
         return f"{call} returned {reply}" + ("" if reply == str(cell) else f", which we read as cell {cell}")
@@ -103,7 +105,8 @@ class FunctionPolicy(AgentPolicy):
         except BadReplyError as error:
             if len(turns) > 1 or error.row is not None:
                 raise
-        # A function that ends in `squeeze()` drops the axis of a batch of one, but is right for a batch of two.
+        # A function that ends in `squeeze()` drops the batch axis when the batch has one board. Such a reply is
+        # accepted once the function has answered a batch of two correctly.
         if not self._squeezes:
             self._reply_to_batch(turns[np.zeros(2, dtype=np.intp)])
             self._squeezes = True
@@ -114,7 +117,8 @@ class FunctionPolicy(AgentPolicy):
             return self._reply(turns)
         if len(turns) == 1 or not self._has_answered:
             return super()._reply_singly(turns)
-        # The same as that, but encoding and checking all positions at once, which takes a third of the time.
+        # The function still gets one position a call, as in the base class. Encoding and checking all the positions
+        # together takes a third of the time.
         columns = self._columns(turns)
         replies = [self._call(self._function, [each[row : row + 1] for each in columns]) for row in range(len(turns))]
         return self._masked_if_asked(read_each([_only(reply) for reply in replies], self.game), turns)
@@ -152,7 +156,10 @@ class FunctionPolicy(AgentPolicy):
         return f"{on_mask} {on_options}".strip()  # with no layout, even a parameter named player gets the mask
 
     def _advice_on_options(self, turns: Turns, error: BaseException) -> str:
-        """Once a function has answered, its options are right, and a failure is a fault in its own code."""
+        """Advice on `layout=` or `batched=`, if a wrong option may have caused the failure.
+
+        Once a function has given a valid answer, its options are taken to be right, and no advice is given.
+        """
         is_bad_reply = isinstance(error, BadReplyError)
         if self._has_answered or not (is_bad_reply or _may_come_of_its_input(error)):
             return ""
@@ -171,7 +178,7 @@ class FunctionPolicy(AgentPolicy):
 def _not_a_function(thing: Any) -> InputError:
     if isinstance(thing, type):
         return InputError(f"{thing.__name__} is a class.", _GIVE_ITS_METHOD)
-    if inspect.getmembers(type(thing), inspect.isfunction):  # it has methods that were written in Python
+    if inspect.getmembers(type(thing), inspect.isfunction):  # an object whose class has methods in Python
         return InputError(f"This {type(thing).__name__} is no function.", _GIVE_ITS_METHOD)
     advice = "Give a name, a function, an object's method, an SB3 model or a torch module."
     return InputError(f"{thing!r:.60} is not a policy.", advice)
@@ -197,12 +204,12 @@ def _works(reply: Callable[[Turns], Array], turns: Turns) -> bool:
 
 
 def _kept(reply: Any) -> Any:
-    """A copy, because a function may fill and return the same buffer every time."""
+    """A copy of the reply, because a function may fill and return the same buffer every time."""
     if hasattr(reply, "detach"):
         return reply.detach().clone()
     return reply.copy() if isinstance(reply, np.ndarray | list | dict) else reply
 
 
 def _only(reply: Any) -> Any:
-    """The answer in a batch of one. Reading an array drops its spare axes anyway."""
+    """The single answer in a list or tuple of one. An array is left alone, since `read_each` drops its spare axes."""
     return reply[0] if isinstance(reply, list | tuple) and len(reply) == 1 else reply

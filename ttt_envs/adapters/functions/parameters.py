@@ -25,14 +25,15 @@ _LEGAL = r"(legal|valid|available|possible|empty|free)"
 _MOVERS = r"(my|own|our|current|curr?|active|moving|ai|bot|agent|computer|cpu)"
 _OPPONENTS = r"(\w+_)?(opp|opponents?|other|enemy|human|rival|their|last|prev|previous)(_\w+)?"
 _NEITHER = r"(first|second|start|starting|max|min|maximi[sz]ing|minimi[sz]ing|is)_\w+"
-# A parameter with a default is overruled only by a name that leaves no doubt.
+# A parameter with a default is given a value only if its name leaves no doubt, as the names below do. A required
+# parameter must be given something, so it is matched against the looser `_LIKELY_NAMES`.
 _PLAIN_NAMES = {
     Extra.MASK: rf"({_LEGAL}_)?((action|move)s?_)?masks?",
     Extra.MARK: rf"({_MOVERS}_)?{_PLAYER}(_to_move)?",
     Extra.CELLS: rf"legal|valid|available|{_LEGAL}_?(moves|actions|cells|squares|positions|spots|spaces)",
 }
 _LIKELY_NAMES = {Extra.MASK: r".*masks?", Extra.MARK: rf"(\w+_)?{_PLAYER}(_to_move)?", Extra.CELLS: rf"{_LEGAL}\w*"}
-# These mean the empty cells only with a default of None: `empty=" "` says what an empty cell holds.
+# These names ask for the list of empty cells only with a default of None: `empty=" "` says what an empty cell holds.
 _CELLS_IF_NONE = rf"empties|{_LEGAL}(_list|_indices)?"
 _POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
 _VARIADIC = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
@@ -54,7 +55,7 @@ class Argument:
         return self.extra is Extra.MASK and _named(self.name, _LIKELY_NAMES) is not Extra.MASK
 
     def note(self, game: Game, layout: Layout) -> str:
-        """Nothing, where its name already says so."""
+        """A sentence that tells the user what this parameter is given, or "" if it is named as a mask."""
         if self.extra is Extra.MASK and not self.is_a_guess:
             return ""
         values = f", {marks_in_words(game, layout)}" if self.extra is Extra.MARK else ""
@@ -70,9 +71,9 @@ def is_mark(name: str) -> bool:
 
 
 def signature_of(function: Any) -> inspect.Signature | None:
-    """None for a compiled function that has none."""
+    """The function's signature, or None for a compiled function that does not declare one."""
     options: dict[str, Any] = {}
-    if sys.version_info >= (3, 14):  # which would evaluate the annotations, although their names may not exist
+    if sys.version_info >= (3, 14):  # by default 3.14 evaluates annotations, whose names may be undefined
         from annotationlib import Format
 
         options["annotation_format"] = Format.FORWARDREF
@@ -91,7 +92,11 @@ def can_take(signature: inspect.Signature, count: int) -> bool:
 
 
 def arguments_after_board(function: Any, game: Game, layout: Layout, is_named: bool) -> list[Argument]:
-    """Unless its layout `is_named`, it has our own form, `policy(observations, masks)`, whatever it calls those."""
+    """What to pass to `function` after the board.
+
+    `is_named` says that the user named the layout. Otherwise a function of two arguments is taken to have the standard
+    form, `policy(observations, masks)`, whatever its parameters are called.
+    """
     signature = signature_of(function)
     if signature is None:
         return [] if is_named else [Argument("masks", Extra.MASK)]
@@ -121,7 +126,8 @@ def arguments_after_board(function: Any, game: Game, layout: Layout, is_named: b
         elif extra is not None and (is_required or parameter.kind is not Parameter.POSITIONAL_ONLY):
             arguments.append(Argument(parameter.name, extra, not is_required or parameter.kind not in _POSITIONAL))
     if any(each.extra is Extra.MARK for each in arguments):
-        # As in `ai_player="O", human_player="X"`: if one of the two follows the mover, so must the other.
+        # As in `ai_player="O", human_player="X"`: if the first is given the mover's mark, the second must be given the
+        # opponent's.
         marks = [layout.mark(game, 0), layout.other_mark(game, 0)]
         arguments += [
             Argument(each.name, Extra.OTHER_MARK, by_keyword=True)
@@ -136,7 +142,7 @@ def arguments_after_board(function: Any, game: Game, layout: Layout, is_named: b
 
 
 def guessed_mask(function: Any, arguments: list[Argument]) -> str | None:
-    """The name of its second parameter, if that is given the mask although its name does not ask for one."""
+    """The name of the function's second parameter, if it is given the mask although the name does not ask for one."""
     signature = signature_of(function)
     if signature is None or not arguments or arguments[0].extra is not Extra.MASK or arguments[0].by_keyword:
         return None
@@ -145,7 +151,7 @@ def guessed_mask(function: Any, arguments: list[Argument]) -> str | None:
 
 
 def marks_left_at_default(function: Any, arguments: list[Argument]) -> list[str]:
-    """Such as `p='O'`, whose name does not say whose mark it is."""
+    """The parameters that keep a mark as their default, such as `p='O'`, because the name does not say whose it is."""
     signature, given = signature_of(function), {each.name for each in arguments}
     return [
         f"{name}={each.default!r}"
@@ -175,7 +181,7 @@ def _required_extra(name: str, is_second: bool) -> Extra | None:
 
 def _optional_extra(parameter: Parameter, layout: Layout) -> Extra | None:
     name = _words(parameter.name)
-    if name == "empty" and layout.name == "xo-grid":  # there, None is what an empty cell holds
+    if name == "empty" and layout.name == "xo-grid":  # in that layout, an empty cell holds None
         return None
     if parameter.default is None and re.fullmatch(_CELLS_IF_NONE, name):
         return Extra.CELLS

@@ -1,4 +1,4 @@
-"""An agent with state, of which each game gets a new player."""
+"""An agent with state, given as a function that makes a new player for each game."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -23,11 +23,14 @@ from ttt_envs.scoring.black_box.copies import copy_if_possible
 
 Moves = tuple[int, ...]
 
-_MOST_WAITING = 4096
+_MOST_WAITING = 4096  # players that are kept for their games' next turns
 
 
 class PerGamePolicy(FunctionPolicy):
-    """A question goes to the player of that very game or, if there is none, to a new one that is led through it."""
+    """Asks each question of a player that has seen the earlier turns of the same game, and no others.
+
+    If no such player is waiting, a new player is made and is first asked about each of its earlier turns.
+    """
 
     def __init__(self, game: Game, make_player: Any, layout: Layout | None, options: Options) -> None:
         name = options.name or getattr(make_player, "__name__", type(make_player).__name__)
@@ -39,13 +42,15 @@ class PerGamePolicy(FunctionPolicy):
             )
         asks_for_mark = can_take(signature, 1) and is_mark(next(iter(signature.parameters)))
         self._needs_mark = asks_for_mark or not can_take(signature, 0)
-        # The first two players are only looked at, so a copy makes them: the user's function may count its games.
+        # The first two players are only inspected. A copy of the user's function makes them, because the function may
+        # count the games that it starts.
         self._make_player = copy_if_possible(make_player, make_player)
         self.game, self._layout = game, layout or PLANES
         try:
             with prints_to_stderr():
                 first_player = self._new_player(0)
-                # As with `agent.reset(); return agent.move`, where beginning one game ends the last.
+                # A function such as `agent.reset(); return agent.move` returns the same player each time, so only one
+                # game can be in progress at once.
                 self._is_one_object = bool(first_player == self._new_player(0))
         except (Exception, SystemExit) as error:
             raise PolicyError(f"Making a player with {name} raised {describe(error)}.") from error
@@ -55,7 +60,7 @@ class PerGamePolicy(FunctionPolicy):
         traits = Traits(notes=tuple(notes), remembers=True, per_game=True, agent=make_player)
         super().__init__(game, first_player, self._layout, replace(options, name=name, batched=False), traits)
         self._make_player = make_player
-        # By the moves at its last turn: each player whose game may go on, and its answer then.
+        # Each player whose game may go on, with its latest answer. The key is the moves before that answer.
         self._waiting: dict[Moves, tuple[Callable[..., Any], Array]] = {}
 
     def _reply_to_each(self, turns: Turns) -> Array:
@@ -63,7 +68,7 @@ class PerGamePolicy(FunctionPolicy):
         players = [self._player_who_made(moves) for moves in turns.move_lists]
         if self._is_one_object:
             players[1:] = [None] * (len(players) - 1)
-        # The player of a game needs only the question. A new one needs all its turns so far.
+        # A waiting player is asked only the new question. A new player is first asked all its earlier turns.
         lessons = [
             [moves] if player else [moves[:made] for made in range(len(moves) % 2, len(moves) + 1, 2)]
             for moves, player in zip(turns.move_lists, players, strict=True)

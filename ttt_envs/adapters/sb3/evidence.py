@@ -16,7 +16,7 @@ from ttt_envs.game.turns import Turns
 Encoder = Callable[[Turns], Any]
 
 _MOST_OBSERVATIONS = 64
-_MARKS = np.array([[0, 0], [1, 0], [0, 1]], dtype=np.int8)  # an empty cell, an own mark and another's, in our planes
+_MARKS = np.array([[0, 0], [1, 0], [0, 1]], dtype=np.int8)  # in planes: empty, the mover's mark, the opponent's mark
 
 HOW_TO_WRAP = """If it was trained behind wrappers, put them in a function, as in this agent.py:
     def wrap(env):
@@ -25,17 +25,18 @@ Then pass wrapper=wrap (--wrapper agent.py:wrap), and as layout= (--layout) that
 
 
 class NotItsBoardsError(LayoutMismatchError):
-    """A model can take boards in this layout, but they are not what it last observed."""
+    """A model can take boards in this layout, but its last observations from training are not such boards."""
 
 
 def last_boards(model: SB3Model, game: Game, encode: Encoder) -> Array | None:
-    """Its last observations as our planes, or None if they are not what `encode` makes of any boards.
+    """The model's last observations decoded into planes, or None if `encode` could not have produced them.
 
-    The boards need not be legal positions, as its environment may have other habits than ours.
+    The boards need not be legal positions, because the model may have been trained in another environment.
     """
     if model.last_observations is None:
         return np.zeros((0, game.cells, 2), dtype=np.int8)
-    # Every board that is empty but for one cell. Each cell is read as the mark whose board is nearest.
+    # Encode every board that has at most one mark. Each cell of an observation is then decoded as the mark whose
+    # encoded board is nearest to the observation.
     lone_marks = np.eye(game.cells, dtype=np.int8)[:, None, :, None] * _MARKS[None, :, None, :]
     probes = encode(_as_turns(game, lone_marks))
     if _shapes(probes) != _shapes(model.last_observations):
@@ -47,7 +48,11 @@ def last_boards(model: SB3Model, game: Game, encode: Encoder) -> Array | None:
 
 
 def doubt_from_bounds(model: SB3Model, name: str, bounds: tuple[int, int], layout: str) -> str:
-    """For a model that has observed no mark, its space is all there is to go by. Authors often declare a loose one."""
+    """A warning if the bounds of the model's observation space differ from the layout's.
+
+    The bounds are the only evidence when the last observations show no mark. A mismatch is no error, because
+    environments often declare loose bounds.
+    """
     space = board_space(model.network.observation_space)
     if not isinstance(space, spaces.Box) or (space.low.min(), space.high.max()) == bounds:
         return ""
@@ -72,7 +77,7 @@ def missing_statistics(model: SB3Model, name: str) -> InputError:
 
 
 def _as_turns(game: Game, boards: Array) -> Turns:
-    """As the first player would see them, for whom no layout swaps the marks."""
+    """The boards as turns of the first player, because no layout swaps the marks for that player."""
     planes = boards.reshape(-1, *game.rules.observation_shape)
     masks = (1 - planes.sum(axis=3, dtype=np.int8)).reshape(len(planes), game.cells)
     return Turns(game, np.zeros(len(planes), dtype=np.int64), planes, masks)

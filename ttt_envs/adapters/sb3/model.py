@@ -15,7 +15,13 @@ from ttt_envs.game.rules import Array
 
 Observations = Array | dict[str, Array]
 
-_DENOMINATORS = (100, 255, 504)  # of the values that people give to marks: tenths, grey levels, halves to ninths
+# Environments encode marks as simple fractions: hundredths, grey levels, or halves to ninths. An observation that holds
+# any other number has probably been normalised.
+_DENOMINATORS = (100, 255, 504)
+
+
+def _no_exploration() -> float:
+    return 0.0
 
 
 @dataclass(frozen=True)
@@ -23,16 +29,17 @@ class SB3Model:
     name: str
     network: Any  # what SB3 calls the model's policy
     # A function, because a live DQN's rate falls as it learns.
-    exploration_rate: Callable[[], float] = float
-    normalize: Callable[[Any], Any] | None = None  # a VecNormalize's, which comes before the network
-    algorithm: Any = None  # a live one. A zip is read without it
-    # A batch from its training as the network saw it, and one from before any VecNormalize, perhaps of another step.
+    exploration_rate: Callable[[], float] = _no_exploration
+    normalize: Callable[[Any], Any] | None = None  # a VecNormalize's `normalize_obs`, applied before the network
+    algorithm: Any = None  # the live algorithm, such as a PPO object; None for a model that was read from a zip
+    # SB3's `_last_obs`, a batch from training as the network saw it, and `_last_original_obs`, a batch from before any
+    # VecNormalize. The two may come from different steps.
     seen: Observations | None = None
     raw: Observations | None = None
     off_policy: bool = False
-    likely_statistics: Path | None = None  # a saved VecNormalize that lies beside its zip
-    game: Game | None = None  # that of the environment of ours in which it learns
-    # The observation spaces of its environment and of each that this wraps, from the outside in.
+    likely_statistics: Path | None = None  # a saved VecNormalize that lies beside the model's zip
+    game: Game | None = None  # the game of the model's environment, if that is one of this package's
+    # The observation spaces of the model's environment, from the outermost wrapper to the innermost environment.
     training_spaces: tuple[spaces.Space[Any], ...] = ()
 
     @classmethod
@@ -51,7 +58,7 @@ class SB3Model:
             name=type(algorithm).__name__,
             network=uncompiled(algorithm.policy),
             exploration_rate=partial(getattr, algorithm, "exploration_rate", 0.0),
-            normalize=vec_normalize and vec_normalize.normalize_obs,
+            normalize=vec_normalize.normalize_obs if vec_normalize else None,
             algorithm=algorithm,
             seen=algorithm._last_obs,
             raw=algorithm._last_original_obs,
@@ -62,12 +69,12 @@ class SB3Model:
 
     @property
     def player(self) -> Any:
-        """What its owner calls `predict` on."""
+        """The object whose `predict` the user would call: the algorithm if there is one, and otherwise the network."""
         return self.network if self.algorithm is None else self.algorithm
 
     @property
     def last_observations(self) -> Observations | None:
-        """What its layout must fit: those that the network saw, unless we apply its statistics."""
+        """The observations that a layout must match: the raw ones if `normalize` is applied, and else the seen ones."""
         preferred, other = (self.raw, self.seen) if self.normalize else (self.seen, self.raw)
         return other if preferred is None else preferred
 
@@ -77,7 +84,10 @@ class SB3Model:
 
     @property
     def may_take_statistics(self) -> bool:
-        """False if it has its own, or if its last observations show that nothing normalised them."""
+        """Whether saved VecNormalize statistics could belong to this model.
+
+        They cannot if the model already has statistics, or if its last observations were plainly not normalised.
+        """
         if self.normalize or self.seen is None:
             return self.normalize is None
         parts = self.seen.values() if isinstance(self.seen, dict) else [self.seen]
@@ -98,12 +108,14 @@ def board_space(space: spaces.Space[Any]) -> Any:
 def _shows_normalising(raw: Observations | None, seen: Observations | None, off_policy: bool) -> bool:
     """Whether a model's `_last_original_obs` and `_last_obs` show that the network saw normalised boards.
 
-    That they differ shows nothing, as they are of different steps: DQN keeps the step before in the first even
-    with no `VecNormalize`, and PPO keeps its first board there even if only rewards are normalised.
+    A difference between the two proves nothing, because they may come from different steps. In `_last_original_obs`,
+    DQN keeps the previous step even with no `VecNormalize`, and PPO keeps its first board even if only rewards are
+    normalised.
     """
     if raw is None:
         return False
-    if seen is None:  # loading with an environment clears it; PPO sets the other only under VecNormalize
+    # Loading with an environment clears `_last_obs`. PPO sets `_last_original_obs` only under VecNormalize.
+    if seen is None:
         return not off_policy
     if isinstance(raw, dict) and isinstance(seen, dict):
         return any(_shows_normalising(part, seen[key], off_policy) for key, part in raw.items() if key in seen)
@@ -124,7 +136,7 @@ def _holds_whole_numbers(space: spaces.Space[Any]) -> bool:
 
 
 def _wrapped_envs(vec_env: Any) -> Iterator[Any]:
-    """The first of a VecEnv's environments, and each that it wraps. None from other processes."""
+    """A VecEnv's first environment and each environment inside it. A SubprocVecEnv's are out of reach."""
     games = getattr(vec_env, "unwrapped", None)
     env = next(iter(getattr(games, "envs", [games])))
     while env is not None and hasattr(env, "observation_space"):

@@ -1,4 +1,4 @@
-"""What an SB3 network makes of observations: its scores, and the action of its own `predict`."""
+"""Reading the logits or action values out of each kind of SB3 network."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -18,7 +18,10 @@ _SB3 = ("stable_baselines3.", "sb3_contrib.")
 
 @dataclass(frozen=True)
 class Network:
-    """Call it under `inference(module)`. A `state` is a recurrent network's memory, in the form that `predict` has."""
+    """An SB3 policy network. Call `scores` only inside `inference(module)`.
+
+    A `state` is a recurrent network's memory, in the form that SB3's `predict` takes and returns.
+    """
 
     module: Any
     is_plain: bool  # as `Traits.plain_network`
@@ -53,7 +56,8 @@ class Network:
         elif self.learns_values:  # ARS
             scores = module.action_net(module.extract_features(tensors, module.features_extractor))
         elif self.is_plain and isinstance(module.action_space, spaces.Discrete):
-            # Before they are normalised, which would add rounding and make close calls of a young network's moves.
+            # Take the logits before the distribution normalises them. Normalising adds rounding, which would turn the
+            # nearly equal logits of a barely trained network into near ties.
             inputs = preprocess_obs(tensors, module.observation_space, module.normalize_images)
             scores = module.action_net(module.mlp_extractor.forward_actor(module.pi_features_extractor(inputs)))
         else:
@@ -74,13 +78,17 @@ def has_stock_predict(model: SB3Model) -> bool:
     parts = [model.algorithm, *model.network.modules()]
     methods = [getattr(part, name) for part in parts for name in ("predict", "_predict") if hasattr(part, name)]
     if not any(hasattr(model.network, name) for name in ("get_distribution", "q_net", "quantile_net")):
-        methods.append(model.network.forward)  # ARS chooses there
-    # Its globals tell where a function was written, even if `functools.wraps` gave it another's module.
+        methods.append(model.network.forward)  # ARS chooses its action in `forward`
+    # A function's globals tell where it was written, even if `functools.wraps` has changed its `__module__`.
     return all(getattr(method, "__globals__", {}).get("__name__", "").startswith(_SB3) for method in methods)
 
 
 def sb3_masks(cell_masks: Array, actions: spaces.Space[Any], game: Game) -> Array:
-    """As MaskablePPO takes them. It chooses a row and a column apart, so only full ones can be taken away."""
+    """Masks in the form that MaskablePPO takes.
+
+    With MultiDiscrete actions it chooses the row and the column independently, so only a full row or a full column can
+    be masked.
+    """
     if isinstance(actions, spaces.Discrete):
         return cell_masks
     free = cell_masks.reshape(-1, game.rows, game.cols)
@@ -88,7 +96,7 @@ def sb3_masks(cell_masks: Array, actions: spaces.Space[Any], game: Game) -> Arra
 
 
 def places_of(actions: Array, space: spaces.Space[Any]) -> Array:
-    """Where each of a batch of actions stands among the scores."""
+    """For each of a batch of actions, its index in a row of scores."""
     if isinstance(space, spaces.MultiDiscrete):
         return np.asarray(
             np.ravel_multi_index(tuple(np.reshape(actions, (-1, len(space.nvec))).T), space.nvec.tolist())
@@ -100,5 +108,5 @@ def _logits(choice: Any) -> Any:
     parts = choice.distributions if hasattr(choice, "distributions") else choice.distribution
     if not isinstance(parts, list):
         return parts.logits
-    rows, cols = parts  # it chooses the two apart
+    rows, cols = parts  # the row and the column are chosen independently
     return (rows.logits[:, :, None] + cols.logits[:, None, :]).flatten(1)

@@ -1,4 +1,4 @@
-"""Stable-Baselines3 models as policies. Imported only when one is handed over."""
+"""Stable-Baselines3 models as policies. This file imports SB3, so it is loaded only when needed."""
 
 import math
 import warnings
@@ -36,7 +36,11 @@ _ROUNDING = 1e-4  # two moves whose scores are this close are a tie
 
 
 def sb3_policy(model: SB3Model, game: Game, layout: Layout, options: Options) -> LearnedPolicy:
-    """It plays from its scores, which is far quicker, wherever they give the moves of its own `predict`."""
+    """The model as a policy that sees boards in `layout`.
+
+    Reading the network's scores in batches is far quicker than calling `predict`, so the scores are used whenever they
+    give the same moves as the model's own `predict`.
+    """
     name, space = options.name or model.name, model.network.observation_space
     _refuse_other_actions(model.network.action_space, game, name)
     encode = _encoder(space, game, layout, model)
@@ -58,7 +62,10 @@ def sb3_policy(model: SB3Model, game: Game, layout: Layout, options: Options) ->
 
 
 def layout_of_training(model: SB3Model, game: Game, is_wrapped: bool) -> Layout | None:
-    """The layout of the environment of ours that the model learned in, if its wrappers are given or only reshape it."""
+    """The layout of the ttt_envs environment in which the model was trained, or None.
+
+    The layout is of use only if the user gave the wrappers (`is_wrapped`), or if the wrappers only reshaped boards.
+    """
     own_space = model.network.observation_space
     for space in (own_space, *model.training_spaces):
         layout = NUMERIC_LAYOUTS.get(getattr(board_space(space), LAYOUT_OF_SPACE, ""))
@@ -97,10 +104,13 @@ def _refuse_other_actions(actions: Any, game: Game, name: str) -> None:
 
 
 def _weigh_evidence(model: SB3Model, game: Game, layout: Layout, encode: Encoder, options: Options) -> str:
-    """Refuses a layout that its last observations rule out, or warns if the user named it. Returns any doubt left."""
+    """Checks `layout` against the model's last observations, and returns a warning if they cannot confirm it.
+
+    A layout that the observations rule out is refused. If the user named that layout, it is used with a warning.
+    """
     name, is_named = options.name or model.name, layout == options.named_layout
     if not isinstance(layout, NumericLayout):
-        if model.needs_statistics:  # the user's own function may apply them
+        if model.needs_statistics:  # the user's own layout function may apply the statistics
             warnings.warn(f"{missing_statistics(model, name).cause} Only its layout can apply them.", stacklevel=1)
         return ""
     if model.needs_statistics:
@@ -131,21 +141,23 @@ class _Scores:
         with inference(self.network.module):
             scores = self._after_whole_games(turns) if self.network.is_recurrent else self._at_first_sight(turns)
         is_by_cell = isinstance(self.network.module.action_space, spaces.Discrete)
-        return scores if is_by_cell else self._masked(scores, turns)  # the policy itself masks cells
+        return scores if is_by_cell else self._masked(scores, turns)  # ModelPolicy masks single cells
 
     def observe(self, turns: Turns) -> Any:
         observations = self.encode(turns)
         return self.normalize(observations) if self.normalize else observations
 
     def agree_with(self, player: Any, game: Game) -> bool:
-        """Whether `predict` takes a move with the best score, in some positions."""
+        """Whether the model's own `predict` chooses a move with the best score in each of some sample positions."""
         turns, actions = sample_positions(game)[0] or first_turns(game), self.network.module.action_space
         masks = {"action_masks": sb3_masks(turns.masks, actions, game)} if self.gets_masks else {}
         with prints_to_stderr(), inference(self.network.module):
             try:
                 scores = self._masked(self._at_first_sight(turns), turns)
                 chosen = places_of(player.predict(self.observe(turns), deterministic=True, **masks)[0], actions)
-            except Exception:  # play will report it with its position; SB3's own layers fail alike either way
+            # The error is reported later, in play, with its position. A plain network fails in the same way by either
+            # route, so its scores can still be used.
+            except Exception:
                 return self.network.is_plain
         return not (scores[np.arange(len(turns)), chosen] < scores.max(axis=1) - _ROUNDING).any()
 
@@ -172,13 +184,16 @@ class _Scores:
 
 
 def _encoder(space: spaces.Space[Any], game: Game, layout: Layout, model: SB3Model | None) -> Encoder | None:
-    """Boards in the form that a model was trained on: plain, in a dict with the mask, or that dict flattened."""
+    """A function that encodes boards to fit `space`, or None if the layout does not fit.
+
+    The space may hold a plain board, a dict of the board and the mask, or such a dict flattened.
+    """
     if isinstance(space, spaces.Dict):
         if not layout.remembers and isinstance(layout.boards(first_turns(game))[0], Mapping):
             return partial(_stacked, layout, space)
         board_keys = [key for key in space.spaces if "mask" not in key]
         board = _encoder(space[board_keys[0]], game, layout, None) if len(board_keys) == 1 else None
-        return board and partial(_with_masks, space, board_keys[0], board)
+        return None if board is None else partial(_with_masks, space, board_keys[0], board)
     shape = space.shape or ()
     # SB3 would crash on a number that a discrete space lacks.
     low, high = layout.bounds if isinstance(layout, NumericLayout) else (0, 0)
@@ -186,7 +201,8 @@ def _encoder(space: spaces.Space[Any], game: Game, layout: Layout, model: SB3Mod
         return None
     if inputs := inputs_of_shape(layout, game, shape):
         return inputs
-    # Nine cells and a mask are as many numbers as our planes, so only a layout that is known can be read that way.
+    # Nine cells and a mask make 18 numbers, and so do two planes. Because a shape is ambiguous, the input is taken for
+    # a flattened dict only if the layout is the default or the training environment declared one.
     if model is None or not isinstance(layout, NumericLayout):
         return None
     is_known = layout == PLANES or any(hasattr(board_space(each), LAYOUT_OF_SPACE) for each in model.training_spaces)

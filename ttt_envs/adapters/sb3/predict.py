@@ -1,4 +1,4 @@
-"""An SB3 model that is asked as its owner asks it: through its own `predict`, about one board at a time."""
+"""Asking an SB3 model as a user would: through the model's own `predict`, about one board at a time."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -31,7 +31,7 @@ def traits_of(network: Network, options: Options) -> Traits:
 
 
 class PredictingPolicy(LearnedPolicy):
-    """Subclasses say what the model observes, and what becomes of its action."""
+    """Calls a model's `predict`. Subclasses make the observations, and turn each action into a cell."""
 
     _layout: Layout
 
@@ -56,7 +56,7 @@ class PredictingPolicy(LearnedPolicy):
         return without_illegal_moves(answers, turns.masks) if self._is_kept_legal else answers
 
     def _predict(self, observation: Any, masks: Array, state: Any, is_first: bool) -> tuple[Array, Any]:
-        """An action and the next state, for a batch of one. `masks` are for the cells, or for its own actions."""
+        """An action and the next state, for a batch of one. `masks` cover the cells or the model's actions."""
         model, space = self._model, self._actions
         extras: dict[str, Any] = {}
         if self._gets_masks:
@@ -64,7 +64,8 @@ class PredictingPolicy(LearnedPolicy):
         if self._network.is_recurrent or state is not None:
             extras |= {"state": state, "episode_start": np.array([is_first])}
         action, next_state = model.player.predict(observation, deterministic=not self.samples, **extras)
-        # A DQN explores in its algorithm's `predict`, and a zip is read without that.
+        # A DQN's epsilon-greedy step is in the algorithm's `predict`. A zip is read without its algorithm, so the step
+        # is taken here.
         if self.samples and model.algorithm is None and np.random.random() < model.exploration_rate():
             action = np.random.randint(space.n, size=1)
         if self._is_kept_legal and not isinstance(space, spaces.Box):
@@ -72,7 +73,7 @@ class PredictingPolicy(LearnedPolicy):
         return action, next_state
 
     def _legal(self, action: Array, observation: Any, masks: Array, state: Any) -> Array:
-        """In place of an action that is masked, the one with the best score of those that are not."""
+        """`action` if the masks allow it, and otherwise the allowed action with the best score."""
         space = self._actions
         sizes = space.nvec.tolist() if isinstance(space, spaces.MultiDiscrete) else [int(space.n)]
         if masks.size != np.prod(sizes) or masks[0, places_of(action, space)[0]]:
@@ -82,7 +83,7 @@ class PredictingPolicy(LearnedPolicy):
 
 
 class OwnPredictPolicy(PredictingPolicy):
-    """For a model whose scores do not tell its move. `observe` gives what its network is shown."""
+    """For a model whose `predict` may differ from its best score. `observe` makes the network's observations."""
 
     def __init__(
         self,
@@ -109,7 +110,7 @@ class OwnPredictPolicy(PredictingPolicy):
 
 
 def turns_so_far(turns: Turns) -> list[Turns]:
-    """For turns that follow equally many moves: each of the mover's turns in those games, ending with these."""
+    """All the mover's turns in some games, from the first up to `turns`. The games must be of equal length."""
     assert turns.move_lists is not None
     game, moves = turns.game, np.array(turns.move_lists, dtype=np.int64)
     keys = [np.zeros(len(turns), dtype=np.int64)]

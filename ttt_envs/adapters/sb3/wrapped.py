@@ -28,7 +28,9 @@ from ttt_envs.game.rules import Array
 from ttt_envs.game.turns import Turns
 from ttt_envs.policies.global_state import prints_to_stderr, seeded_globals
 
-_REPEATS = 4  # where only the wrappers could hide dice; a question is a whole game, and there are hundreds
+# How often each question is asked when only the wrappers could be random. The number is small because each question
+# replays a whole game, and there are hundreds.
+_REPEATS = 4
 
 _HOW_TO_FREEZE = """Give them the statistics from training, and freeze those, as in this agent.py:
     def wrap(env):  # for VecNormalize
@@ -54,7 +56,10 @@ class _Stage:
 
 
 class WrappedPolicy(PredictingPolicy):
-    """A question is the moves so far. They are played again through the wrappers, and the next one is the answer."""
+    """Answers a question by replaying the game so far through the user's wrappers.
+
+    The answer is the next action that reaches the environment inside the wrappers.
+    """
 
     _layout: NumericLayout
 
@@ -90,7 +95,8 @@ class WrappedPolicy(PredictingPolicy):
             stage = self._idle.pop()
         except IndexError:
             stage = self._new_stage()
-        # Games share their openings. It is kept for one batch only, as a live model goes on learning.
+        # Games share their openings, so predictions are cached. The cache lasts for one batch only, because a live
+        # model goes on learning.
         known: _Known | None = {} if self._is_stock and not self.samples else None
         with inference(self._model.network):
             cells = [self._replay(stage, moves, known) for moves in turns.move_lists]
@@ -113,7 +119,10 @@ class WrappedPolicy(PredictingPolicy):
         return stage.script.received[-1]
 
     def _masks(self, stage: _Stage, moves: tuple[int, ...]) -> Array:
-        """As SB3 gets them. Those for rows and columns are too coarse for a policy that was given `mask=True`."""
+        """The masks that SB3 would get from the wrapped environment.
+
+        Masks of rows and columns can allow a taken cell, so with `mask=True` such a model gets a mask of cells.
+        """
         if self._is_kept_legal and isinstance(self._actions, spaces.MultiDiscrete):
             return self.game.position(moves).mask()[None]
         return np.stack(stage.games.env_method("action_masks"))
@@ -143,7 +152,7 @@ class WrappedPolicy(PredictingPolicy):
         return _Stage(BaseAlgorithm._wrap_env(wrapped, monitor_wrapper=False), script)
 
     def _refuse_other_spaces(self, games: Any) -> None:
-        """As SB3 does, when a model is given an environment."""
+        """Refuses wrappers whose spaces differ from the model's, as SB3 does when a model is given an environment."""
         for kind in ("observation_space", "action_space"):
             own, given = getattr(self._model.network, kind), getattr(games, kind)
             if not _are_alike(own, given):
@@ -153,7 +162,7 @@ class WrappedPolicy(PredictingPolicy):
                 )
 
     def _refuse_drift(self, stage: _Stage) -> None:
-        """Statistics that still move would make every answer depend on the questions before it."""
+        """Refuses wrappers that still update their statistics, since each answer would depend on earlier questions."""
         try:
             first, second = (self._seeded_opening(stage) for _ in range(2))
         except Exception as error:
@@ -174,7 +183,7 @@ class WrappedPolicy(PredictingPolicy):
 
 
 def _are_alike(one: spaces.Space[Any], other: spaces.Space[Any]) -> bool:
-    """Equal but for their types of number, which SB3 turns into floats anyway."""
+    """Whether two spaces are equal apart from their dtypes, which SB3 turns into floats anyway."""
     if isinstance(one, spaces.Dict) and isinstance(other, spaces.Dict):
         return one.keys() == other.keys() and all(_are_alike(one[key], other[key]) for key in one)
     if isinstance(one, spaces.Box) and isinstance(other, spaces.Box):

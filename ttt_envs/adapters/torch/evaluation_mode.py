@@ -1,4 +1,7 @@
-"""Holding a torch module in evaluation mode, safely however many threads do so, and leaving it as it was."""
+"""Putting a torch module in evaluation mode for a while, and then restoring it. Several threads may do so at once.
+
+A part is the module itself or any of its submodules.
+"""
 
 import inspect
 import threading
@@ -12,14 +15,14 @@ import torch
 from torch import nn
 
 _LOCK = threading.RLock()
-_in_use: Counter[int] = Counter()  # by a part's id, the calls that hold it in evaluation mode
+_in_use: Counter[int] = Counter()  # by a part's id, how many calls need that part in evaluation mode
 # By the id of each module that we switched, oldest first: its parts' ids, and the steps that switch it back.
 _switched: dict[int, tuple[set[int], ExitStack]] = {}
 
 
 @contextmanager
 def evaluation_mode(module: nn.Module) -> Iterator[None]:
-    """The module as `eval()` leaves it. It is put back afterwards, since it may be in the middle of training."""
+    """Switches the module as `eval()` does, and back afterwards, because the module may still be in training."""
     parts = list(module.modules())
     ids = Counter(map(id, parts))
     try:
@@ -39,7 +42,7 @@ def evaluation_mode(module: nn.Module) -> Iterator[None]:
 
 
 def has_own_switch(part: nn.Module) -> bool:
-    """Whether its class adds to `train` or `eval`, as one that switches its noise off does."""
+    """Whether the part's class overrides `train` or `eval` to switch modes, as a layer that turns off noise does."""
     methods = type(part).train, type(part).eval
     return any(not _is_torchs(method) and _sets_mode(method) for method in methods)
 
@@ -50,7 +53,8 @@ def _switch(module: nn.Module, parts: list[nn.Module], undo: ExitStack) -> None:
             undo.callback(setattr, part, "training", True)
             part.training = False
         return
-    # `train(True)` need not be the inverse: it may set a rate that has since decayed. So old values are put back too.
+    # A custom `train(True)` may not undo `eval()`: it may reset a noise rate that had decayed during training. So every
+    # attribute and buffer that `eval()` changes is restored too.
     stores: list[dict[str, Any]] = [store for part in parts for store in (vars(part), part._buffers)]
     entries = [(store, name, value) for store in stores for name, value in store.items()]
     buffers = [(buffer, buffer.clone()) for buffer in module.buffers()]
@@ -71,14 +75,18 @@ def _switch(module: nn.Module, parts: list[nn.Module], undo: ExitStack) -> None:
 
 
 def _restore_modes(modes: list[tuple[nn.Module, bool]]) -> None:
-    """Parents come first, and each passes its mode on to its children."""
+    """Restores each part's mode. Parents come first in `modes`, because `train` also sets the mode of all children."""
     for index, (part, mode) in enumerate(modes):
         if index == 0 or _is_training(part) != mode:
             part.train(mode)
 
 
 def _switch_back_idle_modules() -> None:
-    """One that shares a part with a module in use must wait, and so must those that were switched before it."""
+    """Restores the modules that no call is using, newest first.
+
+    A module that shares a part with a module in use must wait. So must any older module that shares a part with a
+    waiting one.
+    """
     busy = set(_in_use)
     for module, (parts, undo) in reversed(list(_switched.items())):
         if parts & busy:
@@ -89,7 +97,7 @@ def _switch_back_idle_modules() -> None:
 
 
 def _is_training(part: nn.Module) -> bool:
-    return bool(getattr(part, "training", False))  # a frozen script has no mode
+    return bool(getattr(part, "training", False))  # a frozen TorchScript module has no `training` attribute
 
 
 def _is_torchs(method: Callable[..., Any]) -> bool:
@@ -98,7 +106,10 @@ def _is_torchs(method: Callable[..., Any]) -> bool:
 
 @cache
 def _sets_mode(method: Callable[..., Any]) -> bool:
-    """People also give the names `train` and `eval` to their own loops, which we must never run."""
+    """Whether a `train` or `eval` method only switches the mode.
+
+    Users also give these names to their own training and evaluation loops, which must never be run from here.
+    """
     if _is_torchs(method):
         return True
     if not inspect.isfunction(function := inspect.unwrap(method)):

@@ -1,4 +1,4 @@
-"""Torch modules as policies. Imported only when one is handed over."""
+"""Torch modules as policies. This file imports torch, so it is loaded only when a user gives a module."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -74,12 +74,15 @@ def _notes_on(call: "_Call") -> tuple[str, ...]:
 
 
 def uncompiled(module: Any) -> Any:
-    """`torch.compile` wraps a module in one of another class."""
+    """The original module, if `torch.compile` has wrapped it in a module of another class."""
     return getattr(module, "_orig_mod", module)
 
 
 def is_plain_network(module: nn.Module, homes: tuple[str, ...] = ()) -> bool:
-    """Whether it has only plain layers, or classes from the packages in `homes`, and so hides no dice."""
+    """Whether the module is known to use no randomness and to treat each board of a batch separately.
+
+    Every part must be one of torch's standard layers, or a class from a package in `homes`, and have no hooks.
+    """
     return all(
         type(part).__module__.startswith(_PLAIN_LAYERS + homes)
         and not (part._forward_hooks or part._forward_pre_hooks or "forward" in vars(part))
@@ -107,14 +110,14 @@ def _trains_differently(part: nn.Module) -> bool:
 
 @dataclass(frozen=True)
 class _Call:
-    """One way to call a module. Calling it gives logits."""
+    """One way to call a module: the shape and type of its input, and where its scores are. A call returns logits."""
 
     module: nn.Module
     inputs: Inputs
     dtype: torch.dtype
     batched: bool = True
     gives_probabilities: bool = False
-    keys: tuple[str, ...] = ()  # the parts of its output that may be its scores; the first is taken
+    keys: tuple[str, ...] = ()  # the parts of the output that may be the scores; the first is used
     has_other_outputs: bool = False
 
     def __call__(self, turns: Turns) -> Array:
@@ -145,11 +148,11 @@ class _Call:
 
 
 def _find_call(module: nn.Module, game: Game, layout: Layout, plain_network: bool) -> _Call:
-    """A module declares no input, so try the usual ones."""
+    """Finds a way to call the module by trying the usual shapes and types, because a module declares no input space."""
     turns, name = first_turns(game), type(module).__name__
     tensors = chain(module.parameters(), module.buffers())
     own_type = next((tensor.dtype for tensor in tensors if tensor.is_floating_point()), None)
-    dtypes = [own_type] if own_type else [*_FLOAT_TYPES]  # a frozen script shows no tensors
+    dtypes = [own_type] if own_type else [*_FLOAT_TYPES]  # a frozen TorchScript module lists no tensors
     if any(isinstance(part, nn.Embedding) for part in module.modules()):
         dtypes.append(torch.int64)
     errors: list[Exception] = []
@@ -172,7 +175,7 @@ def _find_call(module: nn.Module, game: Game, layout: Layout, plain_network: boo
     for failure in errors:
         if isinstance(failure, WrongOutputError) and failure.row_per_board:
             raise InputError(f"{name} must output one logit per cell, but {failure}.", "Choose moves in a function.")
-    cause = describe(errors[min(1, len(errors) - 1)])  # the flat form's, which is the plainest
+    cause = describe(errors[min(1, len(errors) - 1)])  # the error for flat boards, which is the easiest to read
     raise LayoutMismatchError(f"{name} takes {layout.name} boards neither shaped nor flat ({cause}).")
 
 

@@ -7,14 +7,18 @@ import torch
 
 from ttt_envs.game.game import Game
 
-# An output's parts, by the Python that picks each out of it, such as "[0]" or "['logits']".
+# The parts of a module's output. Each key is the Python code that selects the part, such as "[0]" or "['logits']".
 Parts = dict[str, Any]
 
 _NAMES_OF_A_POLICY = ("logits", "policy_logits", "action_logits", "policy", "pi", "probs", "action_probs", "log_probs")
 
 
 class WrongOutputError(Exception):
-    """`row_per_board` says that the module made sense of its input, so that only its output is at fault."""
+    """No part of a module's output has a number for each cell.
+
+    `row_per_board` says that the output has a row for each board. The input then had the right shape, and only the
+    output is at fault.
+    """
 
     def __init__(self, parts: list[Any], count: int) -> None:
         kinds = [tuple(part.shape) if isinstance(part, torch.Tensor) else type(part).__name__ for part in parts]
@@ -38,7 +42,7 @@ def parts_of(output: Any) -> Parts:
 
 
 def keys_of_scores(parts: Parts, count: int, game: Game) -> tuple[str, ...]:
-    """The part that is named as the policy or, if there is none, all that have a number for each cell."""
+    """The keys of the parts that have a number for each cell. A part named like "logits" or "policy" is preferred."""
     keys = tuple(key for key, part in parts.items() if _is_per_cell(part, count, game))
     if not keys:
         raise WrongOutputError(list(parts.values()), count)

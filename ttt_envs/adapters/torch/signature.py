@@ -1,4 +1,4 @@
-"""What the signature of a module's `forward` tells: that it needs more than a board, or may have a memory."""
+"""What the signature of a module's `forward` tells: that the module needs more than a board, or may have a memory."""
 
 import inspect
 import re
@@ -39,8 +39,8 @@ _HOW_TO_REMEMBER = """If it keeps a memory through a game, adapt these lines, an
 
 
 def refuse_if_a_board_is_not_enough(module: nn.Module) -> None:
-    """For a module that failed on every board, in a way that no other layout would mend."""
-    name = getattr(module, "original_name", type(module).__name__)  # TorchScript keeps it there
+    """Called after every trial call failed. Raises InputError if `forward` is missing or needs more than a board."""
+    name = getattr(module, "original_name", type(module).__name__)  # TorchScript keeps the class's name there
     if not _has_forward(module):
         raise InputError(f"{name} has no forward method, so we cannot call it.", _HOW_TO_CALL)
     required = [each for each, default in _further_parameters(module).items() if default is inspect.Parameter.empty]
@@ -49,7 +49,7 @@ def refuse_if_a_board_is_not_enough(module: nn.Module) -> None:
 
 
 def doubt_about_memory(module: nn.Module, name: str) -> str:
-    """A warning, if a module that returns more than its scores has a parameter that could take the rest back."""
+    """For a module with several outputs, a warning if `forward` has a parameter that could be a recurrent state."""
     for parameter, default in _further_parameters(module).items():
         if default is None and not re.fullmatch(_NAME_OF_A_MASK, parameter.lower()):
             return (
