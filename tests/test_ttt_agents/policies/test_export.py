@@ -64,7 +64,7 @@ def assert_same_moves(policy, onnx=False):
 
 
 def full_of_ties(game, kind, symmetries):
-    """Its weights are -1, 0 and 1, so every library computes it exactly."""
+    """The network's weights are -1, 0 and 1, so every library computes its outputs exactly."""
     rng, cells = np.random.default_rng(0), game.cells
     sizes = (2 * cells, 4, cells) if kind == "mlp" else (3 * cells, 4, cells + 1)
     tensors = {}

@@ -81,7 +81,8 @@ def test_a_custom_network_needs_trust_and_says_why(ttt):
     model = PPO("MlpPolicy", make("normal"), policy_kwargs={"features_extractor_class": Doubled})
     model.save("model")
     error = ttt("evaluate", "model.zip", status=2).err
-    assert "custom features_extractor_class" in error and "--trust" in error
+    assert "custom features_extractor_class" in error
+    assert "--trust" in error
     assert plays_as(ttt_agents.load("model.zip", trust=True), model)
     assert certified_by_seat(ttt("evaluate", "model.zip", "--trust", "--json").out) == {"first": False, "second": False}
 
@@ -138,6 +139,7 @@ def test_refusals(source, message):
 def test_a_loaded_run_can_sample_and_explains_an_unbatched_call():
     policy = ttt_agents.load(ttt_agents.train({"steps": 1}))
     chances = reference.ask(ttt_envs.as_policy(policy, deterministic=False), "normal", BOARDS)
-    assert chances.shape == (len(BOARDS), 9) and chances[0].max() < 1
+    assert chances.shape == (len(BOARDS), 9)
+    assert chances[0].max() < 1
     with pytest.raises(ValueError, match=r"ttt_envs\.act"):
         policy(OBSERVATIONS[0], reference.mask(BOARDS[0]))

@@ -79,7 +79,8 @@ def saved(algorithm=PPO, space=SIGNED, actions=CELLS, env=None, steps=0, **optio
 def assert_same_play(read, model):
     network = read.network
     boards = batch(model.observation_space)
-    assert network.observation_space == model.observation_space and network.action_space == model.action_space
+    assert network.observation_space == model.observation_space
+    assert network.action_space == model.action_space
     assert np.array_equal(network.predict(boards, deterministic=True)[0], model.predict(boards, deterministic=True)[0])
 
 
@@ -120,8 +121,10 @@ def test_arrays_are_read_in_every_protocol_and_order(protocol):
 def test_a_pickles_calls_are_recorded_and_not_made(protocol):
     values = collections.OrderedDict(call=LeavesAMark(), queue=collections.deque([1]), plain={(1, (2,)): [3.0, "four"]})
     read = as_mapping(read_pickle(pickle.dumps(values, protocol)), "values")
-    assert read["plain"] == values["plain"] and read["queue"].name == "collections.deque"
-    assert read["call"].arguments[0].arguments == ("ran",) and not Path("ran").exists()
+    assert read["plain"] == values["plain"]
+    assert read["queue"].name == "collections.deque"
+    assert read["call"].arguments[0].arguments == ("ran",)
+    assert not Path("ran").exists()
 
 
 @pytest.mark.parametrize(
@@ -170,7 +173,8 @@ def test_the_true_space_is_rebuilt(algorithm, space):
     read = read_sb3_zip(MODEL, False)
     assert_same_play(read, model)
     assert repr(read.network.observation_space) == repr(space)
-    assert read.last_observations is None and read.normalize is None
+    assert read.last_observations is None
+    assert read.normalize is None
 
 
 def test_a_space_whose_class_is_stored_in_the_zip_needs_no_trust():
@@ -299,7 +303,8 @@ def test_statistics_are_demanded_and_applied(algorithm, space, options):
     env.save("stats.pkl")
     Path("other.pkl").write_bytes(pickle.dumps({}))
     unscaled = read_sb3_zip(MODEL, False)
-    assert unscaled.needs_statistics and unscaled.likely_statistics == Path("stats.pkl")
+    assert unscaled.needs_statistics
+    assert unscaled.likely_statistics == Path("stats.pkl")
     for source in (env, "stats.pkl"):
         read = read_with(source)
         scaled = pickle.loads(pickle.dumps(read.normalize))(boards := batch(space))
@@ -312,7 +317,8 @@ def test_raw_boards_of_different_steps_are_not_taken_for_normalising(unit):
     model = saved(DQN, env=Boards(SIGNED, unit=unit), steps=32)
     assert not np.array_equal(model._last_obs, model._last_original_obs)
     read = read_sb3_zip(MODEL, False)
-    assert read.exploration_rate() == model.exploration_rate and read.last_observations.shape == (1, 9)
+    assert read.exploration_rate() == model.exploration_rate
+    assert read.last_observations.shape == (1, 9)
     saved(env=(rewards_only := normalised(norm_obs=False)), steps=32)
     assert read_sb3_zip(MODEL, False).normalize is read_with(rewards_only).normalize is None
 
@@ -331,7 +337,8 @@ def test_wrong_statistics_are_refused_and_none_are_run():
         with pytest.raises(InputError, match=message):
             read_with(source)
     rewrite({"_last_obs": entry(LeavesAMark())})
-    assert read_sb3_zip(MODEL, False).last_observations is None and not Path("ran").exists()
+    assert read_sb3_zip(MODEL, False).last_observations is None
+    assert not Path("ran").exists()
 
 
 def deflated(content):

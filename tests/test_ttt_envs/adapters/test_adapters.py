@@ -192,7 +192,8 @@ def test_a_policy_may_print_and_scribble_on_its_input(capsys):
 
     assert evaluate(untidy) == evaluate(lowest_cell)
     printed = capsys.readouterr()
-    assert not printed.out and "thinking" in printed.err
+    assert not printed.out
+    assert "thinking" in printed.err
 
 
 def test_act_draws_from_the_policy():

@@ -95,4 +95,5 @@ def test_threads_share_a_noisy_part_between_modules():
     envs = [make("normal", opponent=as_policy(module), seat="second") for module in modules]
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda env: [env.reset() for _ in range(5)], envs))
-    assert set(rates) == {0} and list(map(state_of, modules)) == before
+    assert set(rates) == {0}
+    assert list(map(state_of, modules)) == before

@@ -49,7 +49,8 @@ def test_a_default_is_kept(name):
 )
 def test_a_plain_name_gets_what_it_means_wherever_it_stands(parameters):
     def checked(board, player, depth=3, legal_moves=None, **others):
-        assert player == mover(board) and depth == 3
+        assert player == mover(board)
+        assert depth == 3
         assert "legal" not in parameters or legal_moves == [cell for cell in range(9) if board[cell] == " "]
         return best(board)
 

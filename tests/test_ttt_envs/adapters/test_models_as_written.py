@@ -96,7 +96,7 @@ def test_a_module_of_another_size_than_ours_gets_its_best_layout(layout):
 
 def test_the_note_doubts_a_layout_only_if_another_does_about_as_well():
     class BlindToSigns(nn.Module):
-        """It turns a board in signed-fixed into one in signed, so it plays alike in both."""
+        """Converts a board in signed-fixed to signed, so the network plays alike in both layouts."""
 
         def forward(self, boards):
             is_swapped = boards.sum(-1, keepdim=True) > 0
@@ -131,7 +131,8 @@ def test_digits_as_three_flags_a_cell():
     network = nn.Sequential(*perfect_layers(lambda board: np.eye(3)[encoded("digits", "normal", board)]))
     network.insert(1, nn.ReLU())
     assessment = assess(network)
-    assert assessment.certified and assessment.policy.layout == "digits"
+    assert assessment.certified
+    assert assessment.policy.layout == "digits"
 
 
 def test_a_flattened_dict_whose_mask_comes_last():
@@ -166,7 +167,8 @@ def test_a_compiled_policy_is_still_masked():
     model = MaskablePPO("MlpPolicy", make("normal"), seed=0)
     expected = evaluate(model)
     model.policy = torch.compile(model.policy, backend="eager")
-    assert evaluate(model) == evaluate(model.policy) == expected and expected.forfeit == 0
+    assert evaluate(model) == evaluate(model.policy) == expected
+    assert expected.forfeit == 0
 
 
 class Around(nn.Module):
@@ -311,4 +313,7 @@ def test_threads_share_one_torch_opponent(capsys):
     envs = [make("normal", opponent=network) for _ in range(4)]
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda env: [env.reset() for _ in range(5)], envs))
-    assert sys.stdout is stdout and network.training and not any(modes) and not capsys.readouterr().out
+    assert sys.stdout is stdout
+    assert network.training
+    assert not any(modes)
+    assert not capsys.readouterr().out

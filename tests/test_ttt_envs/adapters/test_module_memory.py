@@ -15,7 +15,7 @@ pytestmark = pytest.mark.usefixtures("few_repeats")
 
 
 class Delayed(nn.Module):
-    """It plays well only if its memory and its board agree on whether the game has just begun."""
+    """A network that plays well only if its memory and its board agree on whether the game has just begun."""
 
     def __init__(self, size=4):
         super().__init__()

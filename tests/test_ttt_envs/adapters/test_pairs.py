@@ -14,7 +14,8 @@ pytestmark = pytest.mark.usefixtures("few_repeats")
 def test_each_seat_is_judged_by_its_own_agent(keys):
     pair = dict(zip(keys, ("perfect", lowest_cell), strict=True))
     seats = assess(pair).seats
-    assert seats["first"].lead == evaluate("perfect", seat="first") and seats["first"].lead.certified
+    assert seats["first"].lead == evaluate("perfect", seat="first")
+    assert seats["first"].lead.certified
     assert seats["second"].lead == evaluate(lowest_cell, seat="second")
     assert evaluate("random", opponent=pair, seat="first") == evaluate("random", opponent=lowest_cell, seat="first")
     assert assess(dict(zip(keys, ("paper", perfect_cells), strict=True))).certified

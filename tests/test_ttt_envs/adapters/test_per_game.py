@@ -13,7 +13,7 @@ pytestmark = pytest.mark.usefixtures("few_repeats")
 
 
 class Player:
-    """It knows its mark, and fails unless it is shown one game from its start."""
+    """A player that knows its mark, and fails unless it is shown one game from its start."""
 
     def __init__(self, mark):
         self.mark, self.played = mark, []
@@ -46,7 +46,8 @@ def test_its_exact_score_is_that_of_the_same_rule_on_the_moves_so_far():
         return cells[sum(moves[len(moves) % 2 :: 2]) % len(cells)]
 
     score = evaluate(per_game(Player), opponent="random", seat="first")
-    assert score.certified and score == evaluate(on_moves, opponent="random", seat="first", layout="moves")
+    assert score.certified
+    assert score == evaluate(on_moves, opponent="random", seat="first", layout="moves")
 
 
 def test_one_player_plays_each_real_game_to_its_end():

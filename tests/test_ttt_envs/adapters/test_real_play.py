@@ -94,7 +94,7 @@ def short_actions(env):
     return wrappers.TransformAction(env, int, spaces.Discrete(9, dtype=np.int32))
 
 
-# The layout inside each wrapper, and whether a model behind it is scored without being told of it.
+# The layout inside each wrapper, and whether a model behind it is scored without wrapper=.
 SETUPS = {
     "plain": ("planes", gym.Wrapper, True),
     "flat": ("channels", wrappers.FlattenObservation, True),
@@ -129,7 +129,7 @@ class Table:
         return told[0] if told else min(set(range(9)) - set(moves))
 
     def observe(self, moves, actions):
-        """It is kept, as most models here play the same games."""
+        """The result is cached, because most models here play the same games."""
         if moves not in self.observed:
             self.replies = moves[::2]
             seen = [deepcopy(self.games.reset())] + [deepcopy(self.games.step(action)[0]) for action in actions]
@@ -137,7 +137,7 @@ class Table:
         return self.observed[moves]
 
     def every_game(self, choose, cell_of, moves=(), actions=()):
-        """Yields each one's moves and its result for the second player. `choose` gets all that it has observed."""
+        """Yields each game's moves and its result for the second player. `choose` gets every observation so far."""
         for reply in GAME.position(moves).legal_moves:
             so_far = (*moves, reply)
             if (result := GAME.position(so_far).result) is not None:
@@ -234,7 +234,7 @@ def real_games(model, setup):
 
 
 def assert_plays(policy, games, every=1):
-    """It makes the moves of the real games, which fix all its figures."""
+    """The policy must make the moves of the real games, since those moves fix all its figures."""
     questions = {moves[:made]: moves[made] for moves in list(games)[::every] for made in range(1, len(moves), 2)}
     keys = np.zeros(len(questions), dtype=np.int64)
     for row, moves in enumerate(questions):
@@ -282,7 +282,8 @@ def test_it_plays_as_in_real_games_or_is_refused_with_advice_that_works(algorith
             if f"These fit: {layout}" in refusal.advice and needs_no_help:
                 policy = read(layout=layout)
             else:
-                assert not needs_no_help and ("wrapper=" in refusal.advice or "--normalize" in refusal.advice)
+                assert not needs_no_help
+                assert "wrapper=" in refusal.advice or "--normalize" in refusal.advice
                 policy = read(layout=layout, wrapper=wrapper)
         if setup == "flat" and policy.layout == "planes":  # a board in flat channels is one in flat planes too
             assert "layout='channels'" in policy.doubt([1])
@@ -335,7 +336,8 @@ def test_actions_that_start_at_one_are_refused_for_that():
     env = wrappers.TransformAction(make("normal"), lambda action: action - 1, spaces.Discrete(9, start=1))
     with pytest.raises(InputError) as refusal:
         as_policy(PPO("MlpPolicy", env))
-    assert "ignores `start`" in refusal.value.cause and "board size" not in refusal.value.advice
+    assert "ignores `start`" in refusal.value.cause
+    assert "board size" not in refusal.value.advice
 
 
 def printed_code(refusal):
@@ -354,7 +356,8 @@ def test_the_lines_for_a_wrapper_work_once_filled_in(ttt):
     assert "returned Ellipsis" in ttt("evaluate", "model.zip", *flags, status=2).err
     Path("agent.py").write_text(IMPORTS + code.replace("...  # as in training, such as ", ""))
     output = ttt("evaluate", "model.zip", *flags, "--seat", "second")
-    assert "unbeatable" in output.out and "Warning" not in output.out + output.err
+    assert "unbeatable" in output.out
+    assert "Warning" not in output.out + output.err
     assert "These fit: signed" in ttt("evaluate", "model.zip", *flags[:2], "--layout", "planes", status=2).err
     PPO("MlpPolicy", make("normal", layout="signed")).save("plain")
     ttt("watch", "plain.zip", "model.zip", "--wrapper", "none", *flags, "--out", "game.gif")
@@ -399,7 +402,8 @@ def test_statistics_reach_the_models_that_need_them(ttt):
         with pytest.raises(InputError, match=r"missing\.pkl|needs a Stable-Baselines3 model"):
             ttt_agents.load(source, normalize=statistics)
     both = ttt("evaluate", "model.zip", "plain.zip", "--normalize", "vecnormalize.pkl", "--seat", "second", "--json")
-    assert '"certified": true' in both.out and '"certified": false' not in both.out
+    assert '"certified": true' in both.out
+    assert '"certified": false' not in both.out
     with pytest.warns(UserWarning, match="not applied"):
         assert evaluate(ttt_agents.load("plain.zip", normalize="vecnormalize.pkl")).certified
 
@@ -454,7 +458,8 @@ def test_options_that_are_added_later_are_all_kept(wrapper):
     model.exploration_rate = 0.5
     later = as_policy(as_policy(model, mask=True, layout="planes", wrapper=wrapper), deterministic=False)
     at_once = as_policy(model, mask=True, deterministic=False)
-    assert later.samples and estimate(later, games=20, seed=0).forfeit == 0
+    assert later.samples
+    assert estimate(later, games=20, seed=0).forfeit == 0
     assert wrapper or evaluate(later) == evaluate(at_once) != evaluate(as_policy(model, mask=True))
 
 
