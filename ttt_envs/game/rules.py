@@ -5,7 +5,8 @@ ply, which is the number of moves made, is in the bits above. Sorted keys theref
 fullest. In Notakto the players share their marks, which all go in bits 0-15.
 
 A side is 0 for player 1 and 1 for player 2, and the mover is the side whose turn it is. A set of cells is an integer
-with one bit for each cell. Most functions take either one key or an int64 array of keys.
+with one bit for each cell. Cells are numbered row by row from 0, and cell n is `1 << n`, so the corners of a 3x3 board
+are 0b101_000_101. Most functions take either one key or an int64 array of keys.
 """
 
 from functools import cached_property

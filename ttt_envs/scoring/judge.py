@@ -1,4 +1,4 @@
-"""From a policy and a seat to a verdict. Every verdict comes from here, as does every fallback to an estimate."""
+"""From a policy and a seat to a verdict: `judge` considers all possible games, and `judge_by_play` plays real ones."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -71,7 +71,7 @@ def judge(
     """The verdict on a policy in one seat.
 
     :param everywhere: whether to ask about every position of the seat. A verdict needs only the reachable ones
-    :param repeat: as in `confirmed`
+    :param repeat: whether to repeat the questions many times. A policy that has already shown no dice needs one round
     :param fallback: the real games to play if there is no exact score. Before those, the policy is tried on one
         position at a time, and on reachable positions alone. With no fallback, the obstacle is raised as an error
     """
@@ -134,6 +134,7 @@ def exact_opponent(policy: GamePolicy, side: int, noise: float = 0.0) -> Opponen
 
 
 def _exactly(policy: GamePolicy, side: int, everywhere: bool, repeat: bool) -> Judgement | NotExactError | PolicyError:
+    """One attempt at an exact verdict. An error is returned, not raised, so that `judge` can try another way."""
     tabulate = PolicyTable.everywhere if everywhere else PolicyTable.reachable
     try:
         table, evidence = confirmed(policy, side, tabulate, repeat=repeat)

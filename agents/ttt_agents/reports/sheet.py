@@ -1,4 +1,8 @@
-"""`report.csv`: a row for each run."""
+"""`report.csv`: a row for each run.
+
+A plain column such as `exploitability` is from the run's best check. The report's tables show the last check instead,
+which is `last_exploitability` here.
+"""
 
 from collections.abc import Mapping, Sequence
 from statistics import fmean

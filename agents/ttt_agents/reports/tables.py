@@ -114,7 +114,11 @@ def _costs(section: Section, runs: list[RunRecord]) -> Cells:
 
 
 def _figures(runs: list[RunRecord]) -> Cells:
-    """Medians over the runs. Survival and the best check's column use each run's best check, and others its last."""
+    """The page's columns of figures, by heading. `_terminal_row` picks a few of them for the terminal.
+
+    The medians are over the runs' last checks, except that "survival" and "best check's losing positions" use their
+    best checks.
+    """
     last, best = [run.last for run in runs], [run.best for run in runs]
     is_lost = any(run.nothing_to_prove for run in runs)
     return {

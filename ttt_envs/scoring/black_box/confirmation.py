@@ -2,7 +2,8 @@
 
 A user's code is a black box. It may roll dice, perhaps rarely, or answer a batch otherwise than one board.
 A certificate therefore needs every reachable position asked alone and many times. A refutation needs
-only its own game confirmed.
+only a spot check: its own game, and a sample of the other positions. So the table's refutation is found
+first, and decides how many questions follow.
 """
 
 import math
