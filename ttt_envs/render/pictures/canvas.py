@@ -28,7 +28,7 @@ class Canvas:
     def pixels(self) -> Array:
         """uint8 `(height, width, 3)`."""
         pixels = np.empty((self.rect.height, self.rect.width, 3), dtype=np.uint8)
-        pygame.image.frombuffer(pixels.data, self.rect.size, "RGB").blit(self.surface)
+        pygame.image.frombuffer(pixels.data, self.rect.size, "RGB").blit(self.surface, (0, 0))
         return pixels
 
     def shape(self, name: str, box: pygame.Rect, colour: Colour) -> None:
