@@ -5,6 +5,7 @@ import runpy
 import shlex
 import shutil
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -63,6 +64,8 @@ def test_snippets_run(page, ttt, monkeypatch):
     names = {}
     for language, snippet in re.findall(r"^```(\S*)\n(.*?)^```", text_of(page), re.MULTILINE | re.DOTALL):
         assert language in ("python", "yaml", "sh", "text", "{eval-rst}")
+        if "import supersuit" in snippet and not find_spec("supersuit"):
+            continue  # pyproject.toml leaves SuperSuit out where installing it needs a compiler
         if language == "python":
             exec(compile(snippet, page.name, "exec"), names)
         elif language == "yaml" and "grid:" in snippet:

@@ -85,8 +85,7 @@ def test_an_event_can_say_when_it_checks():
 @pytest.mark.filterwarnings("ignore:The `render_mode` attribute is not defined")
 @pytest.mark.parametrize("wrap", [lambda games: games, VecMonitor], ids=["bare", "monitored"])
 def test_it_checks_on_supersuits_vector_environment_once_the_game_is_named(wrap):
-    import supersuit
-
+    supersuit = pytest.importorskip("supersuit")
     one = supersuit.pettingzoo_env_to_vec_env_v1(ttt_envs.parallel_env("misere", opponent="random"))
     games = wrap(supersuit.concat_vec_envs_v1(one, 4, base_class="stable_baselines3"))
     model, callback = PPO("MultiInputPolicy", games, n_steps=16, n_epochs=1), ExactScoreCallback("misere")

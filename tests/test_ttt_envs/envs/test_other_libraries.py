@@ -58,8 +58,7 @@ def test_tianshou_plays_the_scripted_seat():
 
 @pytest.mark.slow
 def test_supersuits_route_to_sb3_learns_and_is_scored_in_its_layout():
-    import supersuit
-
+    supersuit = pytest.importorskip("supersuit")
     env = ttt_envs.parallel_env("normal", opponent="paper", layout="signed", dtype="float32")
     games = supersuit.concat_vec_envs_v1(
         supersuit.pettingzoo_env_to_vec_env_v1(env), 16, base_class="stable_baselines3"
