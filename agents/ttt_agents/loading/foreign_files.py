@@ -59,14 +59,20 @@ _BY_SUFFIX = {
 
 
 def refuse_foreign(path: Path) -> None:
-    """Raises for a file that is some other library's. SB3's zips and our own files pass, whole or damaged."""
+    """Raises an InputError that says how to score the file, if another library wrote it.
+
+    SB3's zips and this package's files pass even when damaged, because their own readers give the better message.
+    """
     kind = _identify(read_bytes(path), path.suffix.lower())
     if kind is not None:
         raise InputError(f"{path} is not an SB3 .zip or a run. It is {kind.what}.\n{kind.advice}")
 
 
 def _identify(content: bytes, suffix: str) -> _Kind | None:
-    """By content first, because SB3 saves its zip under whatever suffix it is given."""
+    """The kind of a foreign file, or None.
+
+    The content counts before the suffix, because SB3 saves its zip under whatever suffix the user gives.
+    """
     named = _BY_SUFFIX.get(suffix)
     if content[8:10] == b'{"':  # a safetensors file: the length of its header, and then the header
         end = 8 + int.from_bytes(content[:8], "little")
@@ -87,7 +93,8 @@ def _identify_zip(content: bytes, named: _Kind | None) -> _Kind | None:
         names = set()
     if {"data", "parameters"} <= names:
         return _SB2
-    # A cut-off SB3 zip opens as the last torch file within it, so its first member counts too.
+    # When an SB3 zip is cut off, zipfile finds the directory of a torch file inside it and lists that file's members.
+    # So the name of the first member is also read, from the header at the start of the zip.
     first = content[30 : 30 + int.from_bytes(content[26:28], "little")]
     if first == b"data" or names & {"data", "policy.pth", "_stable_baselines3_version"}:
         return None
@@ -101,7 +108,7 @@ def _identify_zip(content: bytes, named: _Kind | None) -> _Kind | None:
 
 
 def _identify_torch(content: bytes) -> _Kind:
-    """Torch never compresses, so the names in its pickle show in the file."""
+    """What a file from `torch.save` holds. torch never compresses, so the bytes can be searched for attributes."""
     if b"_forward_hooks" in content:  # an attribute of every module
         return _WHOLE_MODULE
     return _SB3_POLICY if b"observation_space" in content and b"lr_schedule" in content else _STATE_DICT

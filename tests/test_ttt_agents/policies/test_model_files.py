@@ -1,6 +1,7 @@
 import base64
 import collections
 import contextlib
+import copy
 import io
 import json
 import pickle
@@ -29,6 +30,7 @@ from ttt_agents.loading.options import LoadOptions
 from ttt_agents.loading.sb3_zip.archive import MalformedError
 from ttt_agents.loading.sb3_zip.inert_pickle import as_array, as_mapping, read_pickle
 from ttt_agents.loading.sb3_zip.reader import read_sb3_zip
+from ttt_agents.loading.sb3_zip.weights import read_weights
 from ttt_agents.loading.sources import open_source
 from ttt_agents.storage.tensors import pack_tensors
 from ttt_envs.errors import InputError
@@ -136,7 +138,7 @@ def test_a_pickles_calls_are_recorded_and_not_made(protocol):
         pickle.EMPTY_TUPLE + (pickle.BINPUT + b"\0" + pickle.BINGET + b"\0" + pickle.TUPLE2) * 20,
         pickle.EMPTY_TUPLE + (pickle.TUPLE1 + pickle.NONE + pickle.BUILD + pickle.MARK + pickle.APPENDS) * 5000,
         pickle.EMPTY_TUPLE + (pickle.DUP + pickle.TUPLE2) * 20,
-        (pickle.NONE + pickle.POP) * 10**6 + pickle.NONE,
+        pytest.param((pickle.NONE + pickle.POP) * 10**6 + pickle.NONE, marks=pytest.mark.slow),
     ],
     ids=["bytes", "bytearray", "deep", "doubled", "deep in steps", "duplicated", "long"],
 )
@@ -370,8 +372,52 @@ def test_claimed_sizes_are_refused_before_any_layer_is_built(algorithm, forge, m
     model = saved(algorithm, **{"lstm_hidden_size": 64} if algorithm is RecurrentPPO else {})
     rewrite(weights=forge(model.policy.state_dict()), compression=zipfile.ZIP_DEFLATED)
     monkeypatch.setattr(nn.Module, "__init__", None)
-    with pytest.raises(InputError, match="damaged"):
+    with pytest.raises(InputError, match="cannot be read as an SB3 model"):
         read_sb3_zip(MODEL, True)
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.float32, torch.float64, torch.int64])
+def test_weights_from_before_torch_1_6_are_read_as_they_were_saved(dtype):
+    numbers = torch.arange(24).to(dtype)
+    weights = {"whole": numbers.clone(), "transposed": numbers[:6].view(2, 3).t(), "further on": numbers[7:12]}
+    content = packed(weights | {"rest": torch.ones(3)}, _use_new_zipfile_serialization=False)
+    torch.testing.assert_close(read_weights(content), weights | {"rest": torch.ones(3)}, rtol=0, atol=0)
+    with pytest.raises(MalformedError):
+        read_weights(content[:-1])
+
+
+def test_the_statistics_of_8192_environments_are_read():
+    saved()
+    boards = Boards(SIGNED)
+    environments = DummyVecEnv([lambda: copy.copy(boards)] * 8192)
+    environments.reset = lambda: np.tile(batch(SIGNED)[:64], (128, 1))  # quicker than asking each environment
+    statistics = VecNormalize(environments)
+    statistics.reset()
+    statistics.save("stats.pkl")
+    np.testing.assert_equal(read_with("stats.pkl").normalize(batch(SIGNED)), statistics.normalize_obs(batch(SIGNED)))
+
+
+def test_sound_statistics_that_cannot_be_used_are_not_called_damaged(monkeypatch):
+    saved()
+    statistics = normalised()
+    statistics.obs_rms.mean[0] = np.nan
+    statistics.save("stats.pkl")
+    with pytest.raises(InputError, match="cannot be used: its statistics are not means and variances"):
+        read_with("stats.pkl")
+    monkeypatch.setattr("ttt_agents.loading.sb3_zip.vec_normalize._MAX_BYTES", 100)
+    with pytest.raises(InputError, match="too large"):
+        read_with("stats.pkl")
+
+
+def test_a_zip_is_called_damaged_only_if_it_fails_to_unpack():
+    model = saved()
+    model.policy.value_net = nn.Linear(64, 2)
+    model.save(MODEL)
+    with pytest.raises(InputError, match=r"cannot be read as an SB3 model \(it lacks a value_net.weight"):
+        read_sb3_zip(MODEL, False)
+    MODEL.write_bytes(MODEL.read_bytes().replace(b"policy_class", b"policy_glass"))
+    with pytest.raises(InputError, match="damaged"):
+        read_sb3_zip(MODEL, False)
 
 
 def test_tensors_may_overlap():

@@ -10,12 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from ttt_agents.loading.sb3_zip.archive import MalformedError, expect, expect_sizes, parsing
+from ttt_agents.loading.sb3_zip.archive import LimitError, MalformedError, expect, expect_sizes, parsing
 from ttt_envs.game.rules import Array
 
-_MAX_OPCODES = 30_000  # room for 64 observations, or for hundreds of layers
+_MAX_OPCODES = 400_000  # a saved VecNormalize takes five for each environment, so this is room for 65,536
 _MAX_TUPLE = 1000  # values, with those of the tuples inside it
-_UNUSED_OPCODES = ("DUP", "EXT1", "EXT2", "EXT4", "LONG4")  # EXT can name a class without asking find_class
+# SB3's files never hold these opcodes, and each could get round a check: EXT names a class without calling find_class.
+_UNUSED_OPCODES = ("DUP", "EXT1", "EXT2", "EXT4", "LONG4")
 
 
 class Record(type):
@@ -40,7 +41,7 @@ class Record(type):
         cls.items[key] = value
 
     def extend(cls, _values: Any) -> None:
-        """How a pickle fills a deque or a subclass of list, neither of which we read."""
+        """The unpickler calls this to fill a deque or a subclass of list. The reader needs neither one's values."""
 
 
 def _record(name: str, arguments: tuple[Any, ...] = ()) -> Record:
@@ -51,12 +52,17 @@ class _InertUnpickler(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> Record:
         return _record(f"{module:.200}.{name:.200}")
 
+    def persistent_load(self, reference: Any) -> Any:
+        """torch refers to a tensor's numbers, which lie outside the pickle, by a tuple. The tuple is kept as it is."""
+        return reference
+
 
 def read_pickle(content: bytes) -> Any:
     """What `content` holds, as builtin values and records."""
     _check_claims(content)
     with parsing():
-        # The unpickler allocates a memo as long as its largest index, and `optimize` numbers them again from 0.
+        # The unpickler allocates a table as long as the largest memo index in the pickle, which could be huge.
+        # `optimize` numbers the indices again from 0.
         return _InertUnpickler(io.BytesIO(pickletools.optimize(content)), encoding="latin1").load()
 
 
@@ -66,7 +72,10 @@ def as_mapping(value: Any, what: str) -> dict[Any, Any]:
 
 
 def as_array(value: Any, what: str) -> Array:
-    """A number, or the record of a numeric numpy array or scalar. Its size is that of its bytes, not a claim."""
+    """An array from a number, or from the record of a numeric numpy array or scalar.
+
+    The array is made from the bytes in the pickle, so a pickle that only claims a large shape takes no memory.
+    """
     if isinstance(value, float) or (isinstance(value, int) and abs(value) < 1 << 63):
         return np.asarray(value)
     record = expect(value, Record, what)
@@ -108,7 +117,7 @@ def _as_bytes(value: Any, what: str) -> bytes:
 
 
 def opcodes(source: bytes | io.BytesIO) -> Iterator[tuple[pickletools.OpcodeInfo, Any]]:
-    """Those of the next pickle in `source`, with their arguments. A length that it lacks the bytes for is refused."""
+    """The opcodes of the next pickle in `source`, with their arguments. A string longer than the file is refused."""
     remaining = pickletools.genops(source)
     for _ in range(_MAX_OPCODES):
         with parsing():
@@ -116,11 +125,14 @@ def opcodes(source: bytes | io.BytesIO) -> Iterator[tuple[pickletools.OpcodeInfo
         if opcode.name == "STOP":
             return
         yield opcode, argument
-    raise MalformedError("a pickle in it is too long")
+    raise LimitError("a pickle in it is too long")
 
 
 def _check_claims(content: bytes) -> None:
-    """A few bytes can nest tuples until hashing one, as a key, takes for ever or overflows the stack."""
+    """Refuses a pickle that would build a huge tuple, by following the size of each value on the unpickler's stack.
+
+    A few bytes can nest tuples so deeply that hashing one, as a dict's key, takes for ever or overflows the stack.
+    """
     sizes: list[int] = []  # of the values on the unpickler's stack, with 0 for a mark
     memo: dict[int, int] = {}
     for opcode, argument in opcodes(content):
@@ -139,10 +151,11 @@ def _check_claims(content: bytes) -> None:
         elif opcode.stack_after:  # BUILD and the like hand back their first operand, which may be a tuple
             sizes.append(max([1, *operands[:1]]))
         if sum(sizes[-1:]) > _MAX_TUPLE:
-            raise MalformedError("a pickle in it has too large a tuple")
+            raise LimitError("a pickle in it has too large a tuple")
 
 
 def _pop_operands(sizes: list[int], opcode: pickletools.OpcodeInfo) -> list[int]:
+    """Removes the sizes of the values that `opcode` takes from the stack, and returns them."""
     start, below_mark = len(sizes), opcode.stack_before
     if pickletools.markobject in below_mark:
         below_mark = below_mark[: below_mark.index(pickletools.markobject)]

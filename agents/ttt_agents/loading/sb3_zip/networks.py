@@ -61,11 +61,11 @@ _WITHOUT_EFFECT_ON_PLAY = {
 
 
 class NeedsTrustError(Exception):
-    """Only the file's own code can build its network. The text says which part."""
+    """Only the file's own code can build its network. The message names the custom part."""
 
 
 class _PlainWidth(BaseFeaturesExtractor):
-    """SB3 counts a MultiDiscrete's inputs as a numpy integer, which `nn.LSTM` once took and now refuses."""
+    """Gives the number of features as an int. For a MultiDiscrete, SB3 gives a numpy integer, which nn.LSTM refuses."""
 
     @property
     def features_dim(self) -> int:
@@ -108,6 +108,7 @@ def stock_recipe(data: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
 def build_stock(
     policy: Any, arguments: dict[str, Any], weights: Weights, observed: spaces.Space[Any], actions: spaces.Space[Any]
 ) -> BasePolicy:
+    """A network of the class `policy` that holds `weights`. The sizes of its layers are read from the weights."""
     weights = without_shared_layers(without_compile_prefix(weights))
     plan = _Plan(weights, arguments.get("activation_fn") is torch.nn.PReLU)
     inputs, outputs = width(observed), width(actions)
@@ -146,7 +147,10 @@ def without_compile_prefix(weights: Weights) -> Weights:
 
 
 def without_shared_layers(weights: Weights) -> Weights:
-    """The same function in today's form: each branch begins with its own copy of the shared layers."""
+    """Converts weights from before SB3 1.8, where the actor and the critic could share their first layers.
+
+    Each of the two gets its own copy of the shared layers, so the network computes the same function.
+    """
     shift = 2 * len(_widths(weights, SHARED_LAYERS))  # an activation follows each layer
     renamed: Weights = {}
     for name, tensor in weights.items():
@@ -161,6 +165,7 @@ def without_shared_layers(weights: Weights) -> Weights:
 
 
 def _widths(weights: Weights, prefix: str) -> list[int]:
+    """The number of outputs of each linear layer under `prefix`. Activations take the odd indices between them."""
     widths: list[int] = []
     while (tensor := weights.get(f"{prefix}.{2 * len(widths)}.weight")) is not None and tensor.ndim == 2:
         widths.append(len(tensor))
@@ -168,7 +173,10 @@ def _widths(weights: Weights, prefix: str) -> list[int]:
 
 
 class _Plan:
-    """The tensors that a network would have. It is built only if the file holds them all, so it is no larger."""
+    """The names and shapes of the tensors that a network would have.
+
+    The network is built only if the file holds exactly these tensors, so it cannot take more memory than the file.
+    """
 
     def __init__(self, weights: Weights, learnt_slopes: bool) -> None:
         self.weights = weights
@@ -199,7 +207,7 @@ class _Plan:
 
 
 def _plan_values(plan: _Plan, policy: Any, inputs: int, outputs: int) -> dict[str, Any]:
-    """For the policies that are one stack of layers, with a value for each move."""
+    """Plans the one stack of layers of ARS, DQN or QR-DQN, and returns the policy's arguments for that stack."""
     prefixes = {
         ARSPolicy: ["action_net"],
         DQNPolicy: ["q_net.q_net", "q_net_target.q_net"],
@@ -211,11 +219,15 @@ def _plan_values(plan: _Plan, policy: Any, inputs: int, outputs: int) -> dict[st
     for prefix in prefixes:
         features = plan.stack(prefix, [inputs, *hidden], bias)
         plan.linear(f"{prefix}.{2 * len(hidden)}", features, outputs * quantiles, bias)
-    own: dict[Any, dict[str, Any]] = {ARSPolicy: {"with_bias": bias}, QRDQNPolicy: {"n_quantiles": quantiles}}
-    return {"net_arch": hidden, **own.get(policy, {})}
+    if policy is ARSPolicy:
+        return {"net_arch": hidden, "with_bias": bias}
+    if policy is QRDQNPolicy:
+        return {"net_arch": hidden, "n_quantiles": quantiles}
+    return {"net_arch": hidden}
 
 
 def _plan_memory(plan: _Plan, inputs: int) -> dict[str, Any]:
+    """Plans the LSTMs of a recurrent policy, and returns the policy's arguments for them."""
     first = plan.weights.get("lstm_actor.weight_hh_l0")
     if first is None or first.ndim != 2:
         raise MalformedError("it lacks its LSTM")
@@ -242,6 +254,6 @@ def _plan_memory(plan: _Plan, inputs: int) -> dict[str, Any]:
 
 
 def _refuse_images(observed: spaces.Space[Any]) -> None:
-    """SB3 gives a Dict's images a convolutional network, which the plan has not counted."""
+    """For an image in a Dict, SB3 would build a convolutional network, whose size `_Plan` has not checked."""
     if isinstance(observed, spaces.Dict) and any(map(is_image_space, observed.spaces.values())):
         raise MalformedError("it lacks the layers for its images")

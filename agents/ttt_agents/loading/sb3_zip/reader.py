@@ -14,7 +14,7 @@ import torch
 from gymnasium import spaces
 from stable_baselines3.common.policies import BasePolicy
 
-from ttt_agents.loading.sb3_zip.archive import Archive, MalformedError, UnsupportedError
+from ttt_agents.loading.sb3_zip.archive import Archive, LimitError, MalformedError, UnsupportedError
 from ttt_agents.loading.sb3_zip.data import inert_value, read_data, stored_observations
 from ttt_agents.loading.sb3_zip.inert_pickle import as_array
 from ttt_agents.loading.sb3_zip.networks import NeedsTrustError, build_stock, stock_recipe
@@ -26,17 +26,20 @@ from ttt_agents.storage.files import read_bytes
 from ttt_envs.adapters.sb3.model import Observations, SB3Model
 from ttt_envs.errors import InputError
 
+_LOAD_IT_YOURSELF = "If you trust its author, load the model in a Python file, and give file.py:model."
+
 
 def read_sb3_zip(path: Path, trust: bool) -> SB3Model:
+    """The model that `model.save` wrote to `path`. Only with `trust` may a custom policy's code be run."""
     try:
-        archive = Archive(read_bytes(path))
-        data = read_data(archive.read("data"))
+        settings_json, packed_weights = _unpack(path)
+        data = read_data(settings_json)
         observed, actions = observation_space(data.get("observation_space")), action_space(data.get("action_space"))
         exploration_rate = _exploration_rate(data)
         with torch.random.fork_rng(devices=[]):  # building a network draws from the caller's generator
-            network = _network(path, data, archive.read("policy.pth"), observed, actions, trust)
+            network = _network(path, data, packed_weights, observed, actions, trust)
     except MalformedError as error:
-        raise InputError(f"{path} is cut off, damaged or not a saved SB3 model ({error!s:.100}).") from error
+        raise InputError(f"{path} cannot be read as an SB3 model ({error!s:.100}).", _LOAD_IT_YOURSELF) from error
     except UnsupportedError as error:
         raise InputError(f"{path} {error}.") from None
     raw, seen = (stored_observations(data.get(name)) for name in ("_last_original_obs", "_last_obs"))
@@ -50,6 +53,20 @@ def read_sb3_zip(path: Path, trust: bool) -> SB3Model:
         off_policy="buffer_size" in data,
     )
     return replace(model, likely_statistics=likely_statistics(path)) if model.needs_statistics else model
+
+
+def _unpack(path: Path) -> tuple[bytes, bytes]:
+    """The zip's settings and its weights.
+
+    Only this step may call the file damaged. A zip has checksums, so members that unpack are as they were saved.
+    """
+    try:
+        archive = Archive(read_bytes(path))
+        return archive.read("data"), archive.read("policy.pth")
+    except LimitError:
+        raise
+    except MalformedError as error:
+        raise InputError(f"{path} is cut off, damaged or not a saved SB3 model ({error!s:.100}).") from error
 
 
 def _network(
@@ -80,7 +97,7 @@ def _exploration_rate(data: dict[str, Any]) -> float:
 
 
 def _batch(observations: Observations | None) -> Observations | None:
-    """None for what a damaged file holds in place of one."""
+    """`observations` if they form a batch, with the same number of rows in every part, and otherwise None."""
     parts = observations.values() if isinstance(observations, dict) else [observations]
     counts = {len(part) if part is not None and part.ndim and part.size else 0 for part in parts}
     return observations if len(counts) == 1 and 0 not in counts else None

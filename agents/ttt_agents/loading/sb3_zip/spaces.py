@@ -42,7 +42,7 @@ def action_space(entry: Any) -> spaces.Space[Any]:
 
 
 def width(space: spaces.Space[Any]) -> int:
-    """How many inputs or logits a network has for it."""
+    """How many inputs or logits a network has for `space`."""
     if isinstance(space, spaces.Dict):
         return sum(map(width, space.spaces.values()))
     if isinstance(space, spaces.MultiDiscrete):
@@ -51,7 +51,10 @@ def width(space: spaces.Space[Any]) -> int:
 
 
 def _state(entry: Any) -> dict[str, Any]:
-    """The pickle is exact. The description abridges long arrays and a Dict's parts, so it comes second."""
+    """A space's attributes, from its pickle or, if that is unreadable, from SB3's description in text.
+
+    The pickle comes first because the description abridges long arrays and the parts of a Dict.
+    """
     description = expect(entry, dict, "space")
     try:
         return _attributes(inert_value(description))
@@ -66,7 +69,10 @@ def _attributes(pickled: Any) -> dict[str, Any]:
 
 
 def _simple(state: dict[str, Any]) -> spaces.Space[Any]:
-    """Known by its attributes, which a subclass and every release share, rather than by its class's name."""
+    """Builds a space other than a Dict from its attributes.
+
+    The attributes tell the kind of space. The class's name would not: it differs in subclasses and in the old Gym.
+    """
     if not {"low", "nvec", "n"} & set(state):
         raise UnsupportedError("has a space other than Box, MultiDiscrete, MultiBinary, Discrete or a Dict of those")
     shape = _shape(state.get("_shape", state.get("shape")))
@@ -86,7 +92,8 @@ def _simple(state: dict[str, Any]) -> spaces.Space[Any]:
         with parsing():
             return spaces.MultiDiscrete(counts, dtype.type, start=starts)
     if shape:
-        flat = len(shape) == 1 and not isinstance(state["n"], list | tuple)  # MultiBinary(9) != MultiBinary([9])
+        # Gymnasium counts MultiBinary(9) and MultiBinary([9]) as different spaces, so the saved form is kept.
+        flat = len(shape) == 1 and not isinstance(state["n"], list | tuple)
         return spaces.MultiBinary(shape[0] if flat else shape)
     count, start = (int(_numbers(state.get(name, 0), (), np.dtype(np.int64))) for name in ("n", "start"))
     with parsing():
@@ -94,7 +101,7 @@ def _simple(state: dict[str, Any]) -> spaces.Space[Any]:
 
 
 def _shape(value: Any) -> tuple[int, ...]:
-    if isinstance(value, list | tuple) and len(value) <= 32:  # Gym kept numpy's integers as they came
+    if isinstance(value, list | tuple) and len(value) <= 32:  # the old Gym could store a size as a numpy integer
         value = [as_array(size, "shape").tolist() if isinstance(size, Record) else size for size in value]
     shape = expect_sizes(value, "shape")
     if not 0 < math.prod(shape) <= _MAX_INPUTS:
@@ -109,7 +116,7 @@ def _dtype(value: Any) -> np.dtype[Any]:
 
 
 def _numbers(value: Any, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
-    if isinstance(value, str):  # as numpy prints an array
+    if isinstance(value, str):  # from the description, where an array stands as numpy prints it
         words = re.findall(r"[^][\s]+", value.replace("True", "1").replace("False", "0"))
         with parsing():
             return np.array(words).astype(np.int8 if dtype.kind == "b" else dtype).astype(dtype).reshape(shape)

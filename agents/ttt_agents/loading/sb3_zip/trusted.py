@@ -30,7 +30,8 @@ _STOCK_LAYERS = [
 def build_trusted(
     path: Path, data: dict[str, Any], packed_weights: bytes, observed: spaces.Space[Any], actions: spaces.Space[Any]
 ) -> BasePolicy:
-    try:  # the file's own code may raise anything, so this names the error and its place
+    """The network of a zip with a custom class. Any exception from the zip's code becomes an InputError."""
+    try:
         with importing_from(path.resolve().parent):
             return _build(data, packed_weights, observed, actions)
     except Exception as error:
@@ -42,7 +43,10 @@ def build_trusted(
 def _build(
     data: dict[str, Any], packed_weights: bytes, observed: spaces.Space[Any], actions: spaces.Space[Any]
 ) -> BasePolicy:
-    """Unpickles only what the network needs: an old zip's spaces and schedules would ask for Gym or its Python."""
+    """Unpickles only the policy's class, its arguments and its weights.
+
+    In an old zip, the pickled spaces need the old Gym, and the pickled schedules need the Python that wrote them.
+    """
     pickles = {name: pickle_in(data.get(name)) for name in ("policy_class", "policy_kwargs")}
     policy, options = (pickle.loads(content) if content else data[name] for name, content in pickles.items())
     weights = without_compile_prefix(torch.load(io.BytesIO(packed_weights), map_location="cpu", weights_only=False))
@@ -50,7 +54,7 @@ def _build(
     if stock_layers and any(name.startswith(SHARED_LAYERS) for name in weights):
         weights = without_shared_layers(weights)
         options["net_arch"] = branch_widths(weights)
-    is_ars = "n_delta" in data  # it has no optimiser, and so gives its policy no schedule
+    is_ars = "n_delta" in data  # ARS has no optimiser, so its policy takes no learning-rate schedule
     schedule = [] if is_ars else [lambda _: 0.0]
     network: BasePolicy = policy(observed, actions, *schedule, **options)
     for name in network.state_dict():

@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium import spaces
 from stable_baselines3.common.vec_env import VecEnv, VecNormalize, unwrap_vec_normalize
 
-from ttt_agents.loading.sb3_zip.archive import MalformedError, expect
+from ttt_agents.loading.sb3_zip.archive import LimitError, MalformedError, expect
 from ttt_agents.loading.sb3_zip.data import named_parts
 from ttt_agents.loading.sb3_zip.inert_pickle import Record, as_array, read_pickle
 from ttt_agents.storage.files import read_bytes
@@ -20,6 +20,7 @@ Normalize = VecEnv | str | PathLike[str]
 
 _CLASS = "stable_baselines3.common.vec_env.vec_normalize.VecNormalize"
 _MAX_BYTES = 1 << 26
+_LOAD_IT_YOURSELF = "Load it in Python, and pass it as normalize=."
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,28 +44,28 @@ class DictScaling:
 
 
 def read_normalizer(source: Normalize, space: spaces.Space[Any]) -> Scaling | DictScaling | None:
-    """`VecNormalize.normalize_obs`, frozen as it is now. None if it normalises only rewards."""
+    """A function that scales observations as `source` does now, checked to fit the model's observation `space`.
+
+    Later training does not change the function. The result is None if `source` normalises only rewards.
+    """
     if isinstance(source, str | PathLike):
-        name, content = str(source), read_bytes(Path(source), _MAX_BYTES)
-        try:
-            scaling = _scaling(_saved_state(name, content))
-        except MalformedError as error:
-            raise InputError(f"{name} is cut off, damaged or not from VecNormalize.save ({error!s:.100}).") from error
+        name, state = str(source), _saved_state(Path(source))
     else:
-        name = "The VecNormalize"
-        try:
-            scaling = _scaling(_live_state(source))
-        except MalformedError as error:
-            raise InputError(f"{name} cannot be used: {error}.") from error
+        name, state = "The VecNormalize", _live_state(source)
+    try:
+        scaling = _scaling(state)
+    except MalformedError as error:
+        raise InputError(f"{name} cannot be used: {error}.") from error
     if scaling is not None:
         _check_fit(name, scaling, space)
     return scaling
 
 
 def likely_statistics(model: Path) -> Path | None:
-    """The saved `VecNormalize` beside a zip, or in the folder named after it as RL Zoo keeps it."""
+    """The saved `VecNormalize` beside a model's zip, or in a folder of the zip's name, where RL Zoo keeps it."""
     files = sorted([*model.parent.glob("*.pkl"), *(model.parent / model.stem).glob("*.pkl")])
     # CheckpointCallback writes run_100_steps.zip with run_vecnormalize_100_steps.pkl.
+    # So the file whose name shares the most words with the model's name is tried first.
     words = set(model.stem.split("_"))
     for file in sorted(files, key=lambda file: -len(words & {*file.stem.split("_"), file.parent.name})):
         try:
@@ -75,15 +76,22 @@ def likely_statistics(model: Path) -> Path | None:
     return None
 
 
-def _saved_state(name: str, content: bytes) -> dict[str, Any]:
-    saved = expect(read_pickle(content), Record, "VecNormalize")
-    state = expect(saved.state, dict, "VecNormalize")
-    if saved.name != _CLASS and "norm_obs" in state:
-        raise InputError(
-            f"{name} holds a {saved.name!r:.80}, which may normalise in its own way. "
-            "Load it in Python, and pass it as normalize=."
-        )
-    return state
+def _saved_state(path: Path) -> dict[str, Any]:
+    """The attributes of the `VecNormalize` that was pickled to `path`."""
+    content = read_bytes(path, _MAX_BYTES + 1)
+    if len(content) > _MAX_BYTES:
+        raise InputError(f"{path} is too large to be read as plain data. {_LOAD_IT_YOURSELF}")
+    try:
+        saved = read_pickle(content)
+    except LimitError as error:
+        raise InputError(f"{path} is too large to be read as plain data ({error}). {_LOAD_IT_YOURSELF}") from error
+    except MalformedError as error:
+        raise InputError(f"{path} is cut off, damaged or not from VecNormalize.save ({error!s:.100}).") from error
+    if not isinstance(saved, Record) or not isinstance(saved.state, dict) or "norm_obs" not in saved.state:
+        raise InputError(f"{path} is a pickle, but not from VecNormalize.save. Give the file that this method wrote.")
+    if saved.name != _CLASS:
+        raise InputError(f"{path} holds a {saved.name!r:.80}, which may normalise in its own way. {_LOAD_IT_YOURSELF}")
+    return saved.state
 
 
 def _live_state(source: object) -> dict[str, Any]:
