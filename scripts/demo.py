@@ -18,6 +18,7 @@ CONFIGS = Path(__file__).parents[1] / "configs"
 
 
 def record_against_paper(run: Run) -> Path:
+    """Save a GIF of the run's agent, as second player, against the paper's player. Returns the GIF's path."""
     game, path = run.policy.game, run.folder / "against-paper.gif"
     players = [Player.of(ttt_envs.make_policy("paper", game)), Player("the agent", run.policy)]
     match = Match(game, players, np.random.default_rng(0))
@@ -31,7 +32,7 @@ def main() -> None:
     print(f"\n{scorecard(runs)}\n\nEach agent's game against the paper's player:")
     for run in runs:
         print(f"  {record_against_paper(run)}")
-    command = Path(sys.executable).with_name("ttt")  # the environment need not be active
+    command = Path(sys.executable).with_name("ttt")  # a full path, as make does not activate the environment
     print(f"\nPlay one yourself: {shell_word(command)} play {shell_word(runs[0].folder)}")
 
 

@@ -13,21 +13,23 @@ from ttt_envs.render.pictures.overlays import CellNotes, Notes
 
 @dataclass(frozen=True)
 class Scene:
+    """Everything that one frame shows."""
+
     history: History
     status: str  # above the board
     remark: str  # under the status
     caption: str  # under the board
-    numbered: bool = False
-    last_move_loses: bool = False
-    notes: Notes | None = None
-    cursor: int | None = None
-    preview: int | None = None  # a cell that shows a pale mark of the mover's
-    mark_grown: float = 1.0  # in an animation, how much there is of the last mark
-    line_grown: float = 1.0  # and of the stroke through a completed line
+    numbered: bool = False  # whether empty cells show their numbers
+    last_move_loses: bool = False  # whether the last move is labelled as the losing move
+    notes: Notes | None = None  # what the overlays show in each cell
+    cursor: int | None = None  # the cell that is ringed as selected
+    preview: int | None = None  # a cell that shows, in a pale colour, the mark of the player to move
+    mark_grown: float = 1.0  # in an animation, the share of its full size that the last mark has reached
+    line_grown: float = 1.0  # the same share for the stroke through a completed line
 
     @classmethod
     def of(cls, history: History, caption: str = "") -> "Scene":
-        """As an onlooker sees it: under the status stands why the game ended or, until then, the rule."""
+        """The scene for an onlooker. Its remark gives the rule during the game, and afterwards why the game ended."""
         return cls(history, status_in_pictures(history), ending(history) or history.rule, caption)
 
 
@@ -56,6 +58,7 @@ class Geometry:
 
 
 def draw_game(canvas: Canvas, area: pygame.Rect, scene: Scene) -> Geometry:
+    """Draws `scene` within `area`, and returns where the cells lie, so that a window can tell which is clicked."""
     history = scene.history
     geometry = Geometry(history.position.game, area)
     for cell, box in enumerate(geometry.cells):
@@ -74,7 +77,7 @@ def draw_game(canvas: Canvas, area: pygame.Rect, scene: Scene) -> Geometry:
 
 
 def picture(scene: Scene, side: int) -> Canvas:
-    """A square frame."""
+    """`scene` as a square frame of `side` pixels."""
     canvas = Canvas((side, side))
     draw_game(canvas, canvas.rect, scene)
     return canvas

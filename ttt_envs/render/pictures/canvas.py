@@ -1,4 +1,4 @@
-"""Smooth shapes and fitted text on a pygame surface. It needs no display."""
+"""Smooth shapes and fitted text on a pygame surface. Drawing needs no display."""
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
@@ -14,7 +14,7 @@ __all__ = ["Canvas", "pygame"]
 
 Point = tuple[float, float]
 
-_OVERSAMPLING = 3
+_OVERSAMPLING = 3  # pygame draws jagged edges, so shapes are drawn this many times larger and scaled down
 _SMALLEST_FONT = 4
 
 
@@ -26,19 +26,20 @@ class Canvas:
         self.texts: list[tuple[str, pygame.Rect]] = []
 
     def pixels(self) -> Array:
-        """uint8 `(height, width, 3)`."""
+        """The picture as a uint8 array of shape `(height, width, 3)`."""
         pixels = np.empty((self.rect.height, self.rect.width, 3), dtype=np.uint8)
+        # Plain pygame, which other libraries install over pygame-ce, requires the destination (0, 0).
         pygame.image.frombuffer(pixels.data, self.rect.size, "RGB").blit(self.surface, (0, 0))
         return pixels
 
     def shape(self, name: str, box: pygame.Rect, colour: Colour) -> None:
-        """One of `_SHAPES`, filling a square box."""
+        """Draws the shape that `name` has in `_SHAPES`, filling a square box."""
         self.surface.blit(_sprite(name, max(1, box.width), colour), box)
 
     def tile(
         self, box: pygame.Rect, radius: float, fill: Colour, outline: Colour | None = None, pen: float = 1
     ) -> None:
-        """A rounded rectangle."""
+        """Draws a rounded rectangle, whose outline is `pen` pixels wide."""
         self.surface.blit(_tile((max(1, box.width), max(1, box.height)), radius, fill, outline or fill, pen), box)
 
     def stroke(self, start: Point, end: Point, width: float, colour: Colour) -> None:
@@ -57,7 +58,7 @@ class Canvas:
         bold: bool = False,
         anchor: Literal["center", "midleft", "midright", "topleft"] = "center",
     ) -> None:
-        """Wrapped, and placed at `anchor` in `box`. Only if it cannot fit at `size` is it made smaller."""
+        """Draws `words`, wrapped and placed at `anchor` in `box`. The font shrinks from `size` until they fit."""
         for pixels in range(max(_SMALLEST_FONT, round(size)), _SMALLEST_FONT - 1, -1):
             font = Font(pixels, bold)
             lines = wrap(words, font, box.width)

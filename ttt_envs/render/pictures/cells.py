@@ -1,4 +1,4 @@
-"""Drawing one cell: its tile, its mark, and what the overlays note in it. Sizes are shares of its side."""
+"""Drawing one cell: its tile, its mark, and the overlays' notes. Sizes are shares of the cell's side."""
 
 from ttt_envs.game.game import Game
 from ttt_envs.render.colours import (
@@ -36,7 +36,7 @@ class Cell:
             self._canvas.shape("hatching", self._square(0.94), _STRIPES[note.shaded_for[0]])
 
     def last_move_tile(self, loses: bool) -> None:
-        """With a heavy outline as well as a tint, so that it reads without colour."""
+        """Draws the last move's tile. A heavy outline is added to the tint, for readers who cannot tell colours."""
         self._tile(LOSING_MOVE if loses else LAST_MOVE, _LAST_OUTLINE, max(2, self._side / 50))
         if loses:
             self._canvas.text("losing move", self._part(0.04, 0.79, 0.92, 0.18), self._side * 0.13, bold=True)
@@ -61,7 +61,7 @@ class Cell:
             self._mark(self._part(left, 0.28, 0.2, 0.2), player)
 
     def figures(self, note: CellNotes) -> None:
-        """Each says in a word what it is."""
+        """Draws the move's value, label and chance. Each is given in words, so that the picture needs no legend."""
         canvas, size = self._canvas, self._side * _TEXT
         if note.value is not None:
             word, colour = RESULT_WORDS[note.value], _VALUE_COLOURS[note.value]
@@ -79,8 +79,10 @@ class Cell:
         self._canvas.tile(self._box, self._side * _RADIUS, fill, outline, pen)
 
     def _mark(self, box: pygame.Rect, player: int | None, pale: bool = False) -> None:
-        shared = self._game.rules.variant.shared_marks
-        shape = ("hollow X" if player == 2 else "X") if shared else "O" if player == 1 else "X"
+        if self._game.rules.variant.shared_marks:  # both players mark X, so the second player's is drawn hollow
+            shape = "hollow X" if player == 2 else "X"
+        else:
+            shape = "O" if player == 1 else "X"
         colour = pygame.Color(PLAYER_COLOURS.get(player or 0, FAINT)).lerp(PAPER, 0.8 if pale else 0)
         self._canvas.shape(shape, box, (colour.r, colour.g, colour.b))
 

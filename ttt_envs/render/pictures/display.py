@@ -9,7 +9,7 @@ _UNSEEN_DRIVERS = ("offscreen", "dummy")
 
 
 def has_display() -> bool:
-    """Start video, and say whether anyone can see it. A driver chosen in SDL_VIDEODRIVER is trusted."""
+    """Start video, and say whether a window would be visible. A driver set in SDL_VIDEODRIVER counts as visible."""
     chosen = bool(os.environ.get("SDL_VIDEODRIVER"))
     if sys.platform == "linux" and not (chosen or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
         return False
@@ -26,11 +26,11 @@ def open_window(size: tuple[int, int], fullscreen: bool = False) -> None:
         pygame.display.set_mode(pygame.display.get_desktop_sizes()[0], pygame.FULLSCREEN)
     else:
         pygame.display.set_mode(size, pygame.RESIZABLE | pygame.SHOWN)
-    pygame.event.clear(pygame.QUIT)  # one that an earlier window left
+    pygame.event.clear(pygame.QUIT)  # an earlier window's QUIT event would close the new window at once
 
 
 def window_size() -> tuple[int, int] | None:
-    """None while no window is open."""
+    """The window's width and height in pixels, or None while no window is open."""
     surface = pygame.display.get_surface()
     return None if surface is None else surface.get_size()
 

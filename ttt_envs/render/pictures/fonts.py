@@ -46,7 +46,7 @@ def wrap(words: str, font: Font, width: int) -> tuple[str, ...]:
 def rendered(line: str, font: Font, colour: Colour) -> pygame.Surface:
     letters = _face(font).render(line, True, colour)
     size = pygame.Vector2(font.width(line), math.ceil(letters.get_height() / _OVERSAMPLING))
-    # Padded to whole pixels, so that scaling squeezes no line more than another.
+    # The letters are padded to a whole number of final pixels, so that every line is scaled by the same factor.
     padded = pygame.Surface(size * _OVERSAMPLING, pygame.SRCALPHA)
     padded.fill((*colour, 0))
     padded.blit(letters, (0, 0))
@@ -54,7 +54,8 @@ def rendered(line: str, font: Font, colour: Colour) -> pygame.Surface:
 
 
 def _face(font: Font) -> pygame.font.Font:
-    if not pygame.font.get_init():  # also after a user's own pygame.quit(), which voids loaded fonts
+    """The loaded font. A user's own `pygame.quit()` makes loaded fonts unusable, so they are then loaded again."""
+    if not pygame.font.get_init():
         pygame.font.init()
         _load.cache_clear()
     try:
@@ -66,7 +67,7 @@ def _face(font: Font) -> pygame.font.Font:
 
 @lru_cache(128)
 def _load(font: Font) -> pygame.font.Font:
-    # matplotlib ships the faces. It is not imported, because that would slow the first frame.
+    # The font files come with matplotlib, which is located without an import: importing it would slow the first frame.
     matplotlib = find_spec("matplotlib")
     assert matplotlib and matplotlib.origin
     name = "DejaVuSans-Bold.ttf" if font.bold else "DejaVuSans.ttf"

@@ -25,7 +25,8 @@ class Monitor:
     def show(self, histories: Sequence[History], fps: float) -> None:
         if not (self._showing and display.has_display()):
             return
-        # An earlier environment may have left the window hidden. Later on, a person may have minimised it.
+        # A hidden window is opened again only for the first frame, since an earlier environment may have hidden it.
+        # A window that is hidden later was minimised by the user, and stays so.
         if display.window_size() is None or (self._is_first_frame and not pygame.display.get_active()):
             display.open_window(_SIZE)
         self._is_first_frame = False
@@ -37,7 +38,7 @@ class Monitor:
             draw_game(canvas, area, Scene.of(history))
         display.show(canvas)
         self._clock.tick(fps)
-        # Events are only looked at, and video stays on, because the user may run an event loop of their own.
+        # The QUIT event is left in the queue, and the window is only hidden, because the user may have an event loop.
         if pygame.event.peek(pygame.QUIT):
             display.hide_window()
             self._showing = False

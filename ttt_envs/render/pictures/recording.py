@@ -1,4 +1,4 @@
-"""A match as a GIF or a PNG strip. It needs no display."""
+"""A match as a GIF or a PNG strip. Recording needs no display."""
 
 import io
 from dataclasses import replace
@@ -16,7 +16,7 @@ _MOVE_MS, _LAST_MS = 900, 2500
 
 
 def record(match: Match, suffix: str) -> bytes:
-    """One frame for the empty board, and one after each move."""
+    """The bytes of a .gif or .png file, with one frame for the empty board and one after each move."""
     if suffix.lower() not in (".gif", ".png"):
         raise InputError(f"A recording is a .gif, or a .png strip of the moves, not {suffix or 'a bare name'}.")
     animated, content = suffix.lower() == ".gif", io.BytesIO()
