@@ -1,5 +1,6 @@
 """Runs each page's snippets in order, as a reader would."""
 
+import io
 import re
 import runpy
 import shlex
@@ -76,6 +77,14 @@ def test_snippets_run(page, ttt, monkeypatch):
             if not re.match("|".join(COVERED_ELSEWHERE), line):
                 program, *arguments = shlex.split(line, comments=True)
                 {"ttt": ttt, "python": lambda *arguments: run(sys.executable, *arguments)}[program](*arguments)
+
+
+@pytest.mark.slow
+def test_the_onnx_snippet_runs_with_output_in_the_encoding_of_windows(monkeypatch):
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), encoding="cp1252"))
+    for_torch, for_onnx, _ = re.findall(r"```python\n(.*?)```", text_of(ROOT / "docs/export.md"), re.DOTALL)
+    exec(for_torch + for_onnx, {})
+    assert Path("notakto.onnx").exists()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
