@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
-INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check
+INSTALL = $(BIN)/python -m pip install --disable-pip-version-check
 
 .PHONY: demo test test-slow lint docs benchmark
 
@@ -29,7 +29,8 @@ benchmark: $(VENV)/.peers
 $(VENV)/.base: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(0 if (3, 11) <= sys.version_info < (3, 15) else "This needs Python 3.11 to 3.14. Name one, as in: make demo PYTHON=python3.13")'
 	$(PYTHON) -m venv $(VENV)
-	@# The release that the docs' figures were measured with. Where it has no wheel, the next line takes any that is supported.
+	@echo 'Installing the libraries. On Linux, torch is a download of several GB.'
+	@# The docs' figures were measured with torch 2.13.0. Where that release has no wheel, the next line takes another.
 	@$(INSTALL) torch==2.13.0 2>/dev/null || echo 'torch 2.13.0 is not available here, so another release will be used.'
 	$(INSTALL) --editable .
 	@touch $@
