@@ -206,6 +206,8 @@ HABITS = {
 @pytest.mark.parametrize("habit", HABITS)
 @pytest.mark.parametrize("deterministic", [True, False])
 def test_modules_of_any_habit_score_as_the_plain_one(habit, deterministic):
+    if habit.startswith("frozen") and not hasattr(torch.jit, "freeze"):
+        pytest.skip("this release of torch has no TorchScript")
     network = imitator("planes")
     expected, score = (
         evaluate(as_policy(module, deterministic=deterministic), opponent="random")

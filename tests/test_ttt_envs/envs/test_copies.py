@@ -70,6 +70,7 @@ def test_a_copy_keeps_the_seed_that_make_vec_env_was_given(duplicate):
 
 def test_supersuits_copies_differ_and_a_seed_repeats_each():
     supersuit = pytest.importorskip("supersuit")
+
     def by_copy(seed):
         one = supersuit.pettingzoo_env_to_vec_env_v1(KINDS["parallel"]())
         games = supersuit.concat_vec_envs_v1(one, 8)

@@ -11,6 +11,7 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 
 @pytest.mark.slow
 def test_torchrl_makes_a_gymnasium_id():
+    pytest.importorskip("torchrl")
     from torchrl.envs import GymEnv
 
     assert GymEnv("ttt_envs/Normal-v0", dtype="float32").rollout(9)["next", "done"][-1]
@@ -19,6 +20,7 @@ def test_torchrl_makes_a_gymnasium_id():
 
 @pytest.mark.parametrize("make", [ttt_envs.env, ttt_envs.parallel_env])
 def test_torchrl_plays_the_scripted_seat(make):
+    pytest.importorskip("torchrl")
     from torchrl.envs import PettingZooWrapper
 
     env = PettingZooWrapper(make("notakto", opponent="paper"), use_mask=True, categorical_actions=True, seed=0)
@@ -31,6 +33,7 @@ def test_torchrl_plays_the_scripted_seat(make):
 @pytest.mark.parametrize("variant", reference.VARIANTS)
 @pytest.mark.parametrize("seat", ["first", "second", None])
 def test_torchrls_own_check_passes_on_the_forms_that_the_manual_sends_it_to(variant, seat):
+    pytest.importorskip("torchrl")
     from torchrl.envs import PettingZooWrapper, check_env_specs
 
     ours = ttt_envs.parallel_env(variant, opponent="paper", seat=seat) if seat else ttt_envs.env(variant)
