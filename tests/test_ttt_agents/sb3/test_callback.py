@@ -3,10 +3,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import reference
+import torch
 from helpers import make
 from sb3_contrib import MaskablePPO
 from stable_baselines3 import DQN, PPO
-from stable_baselines3.common.callbacks import EveryNTimesteps
+from stable_baselines3.common.callbacks import BaseCallback, EveryNTimesteps
 from stable_baselines3.common.logger import configure
 from stable_baselines3.common.vec_env import VecMonitor, VecNormalize
 
@@ -14,15 +16,38 @@ import ttt_agents
 import ttt_envs
 from ttt_agents import ExactScoreCallback
 
+NOTAKTO_BOARDS = reference.unfinished("notakto", player=1)
+
+
+class ScriptedProgress(BaseCallback):
+    """Stands in for learning, which may or may not go well: the model plays its worst moves, and from step 64 its best.
+
+    The hidden layer has one unit for each board, which is 1 on that board and 0 on every other.
+    """
+
+    def _on_rollout_start(self):
+        boards = torch.tensor(np.array([reference.observation("notakto", board).ravel() for board in NOTAKTO_BOARDS]))
+        values = [
+            [reference.move_values("notakto", board).get(cell, 0) for board in NOTAKTO_BOARDS] for cell in range(9)
+        ]
+        sign = 1 if self.model.num_timesteps >= 64 else -1
+        hidden, output = self.model.policy.mlp_extractor.policy_net[0], self.model.policy.action_net
+        hidden.load_state_dict({"weight": 2 * boards - 1, "bias": 1 - boards.sum(dim=1)})
+        output.load_state_dict({"weight": sign * torch.tensor(values), "bias": torch.zeros(9)})
+
+    def _on_step(self):
+        return True
+
 
 def test_it_logs_keeps_the_best_model_and_stops_at_a_certificate():
-    env = ttt_agents.make_vec_env("notakto", 256, opponent="random", seat="first", exploring_starts=0.5)
-    model = MaskablePPO("MlpPolicy", env, n_steps=8, batch_size=256, n_epochs=3, learning_rate=0.01, seed=0)
+    env = ttt_agents.make_vec_env("notakto", 4, opponent="random", seat="first")
+    network = {"net_arch": [len(NOTAKTO_BOARDS)], "activation_fn": torch.nn.ReLU}
+    model = MaskablePPO("MlpPolicy", env, n_steps=8, batch_size=32, learning_rate=0, policy_kwargs=network, seed=0)
     model.set_logger(configure("log", ["csv"]))
-    callback = ExactScoreCallback("notakto", stop_at="certified", best_model_path="models/best")
-    model.learn(1_000_000, callback)
-    assert model.num_timesteps < 500_000
-    assert [check.certified for check in callback.checks] == [False] * (len(callback.checks) - 1) + [True]
+    callback = ExactScoreCallback("notakto", every=32, stop_at="certified", best_model_path="models/best")
+    model.learn(320, [ScriptedProgress(), callback])
+    assert model.num_timesteps == 64 + 4  # SB3 stops after the next step of its four games
+    assert [(check.steps, check.certified) for check in callback.checks] == [(0, False), (32, False), (64, True)]
     for policy in (model, ttt_agents.load("models/best.zip", "notakto")):
         assert ttt_envs.evaluate(policy, "notakto", seat="first").certified
     with Path("log/progress.csv").open() as log:
