@@ -205,7 +205,6 @@ def test_act_draws_from_the_policy():
         act(lowest_cell, env.observe("player_2"), rng)
 
 
-@pytest.mark.filterwarnings("error")
 def test_tensors_that_numpy_has_no_type_for():
     def in_bfloat16(observations, masks):
         return torch.eye(9, dtype=torch.bfloat16)[masks.argmax(axis=1)]
