@@ -137,9 +137,8 @@ class _Trials:
         def has_changed() -> bool:
             return self.copies.fingerprint(self._used.traits.agent) != unused
 
-        deadline = (
-            time.perf_counter() + SECONDS / 8
-        )  # checked between rounds, each of which is far longer than the last
+        # The clock is read between rounds, and each round is far longer than the last, so the deadline is early.
+        deadline = time.perf_counter() + SECONDS / 8
         for games in _GAMES_AT_ONCE[-1:] if self._used.traits.batched else _GAMES_AT_ONCE:
             for side in self._sides:
                 for turn, _ in enumerate(self._play_at_once(side, games)):
