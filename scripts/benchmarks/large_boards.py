@@ -41,6 +41,8 @@ def _works(folder: str) -> dict[str, Callable[[], None]]:
         _PEER: _list_in_open_spiel,
         "3x4: solving it": partial(_solve, 3, 4, 3),
         "4x4: solving it": partial(_solve, 4, 4, 4),
+        "4x4: `solution()`, with all its positions": partial(_solution, None),
+        "4x4: `solution(sample=100_000)`": partial(_solution, 100_000),
         "4x4: `refute` of a run, in both seats": partial(_judge, "refute", folder),
         "4x4: `ttt evaluate` of that run": partial(_run_the_command, folder),
         "4x4: `evaluate` of it, in both seats": partial(_judge, "evaluate", folder),
@@ -67,6 +69,12 @@ def _solve(rows: int, cols: int, line: int) -> None:
 
     game = Game("normal", rows, cols, line)
     game.move_values(game.position())
+
+
+def _solution(sample: int | None) -> None:
+    from ttt_envs import Game
+
+    Game("normal", 4, 4, 4).solution(sample)
 
 
 def _judge(function: str, folder: str) -> None:

@@ -10,12 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from ttt_envs.errors import InputError
+from ttt_envs.errors import InputError, seed_or_none, whole_number
 from ttt_envs.game.board_input import read_board, read_observation
 from ttt_envs.game.graph import all_layers
 from ttt_envs.game.history import History
 from ttt_envs.game.position import Position, as_cell, key_of, position_at
 from ttt_envs.game.rules import EMPTY_BOARD, MAX_CELLS, Rules
+from ttt_envs.game.solution import Solution, sampled_keys, solution_at, unfinished_keys
 from ttt_envs.game.solver import solve
 from ttt_envs.game.variants import VARIANTS, variant_name
 
@@ -122,6 +123,19 @@ class Game:
         children = self.rules.play(np.array(key_of(position)), np.array(position.legal_moves, dtype=np.int64))
         values = -solve(self.rules).values_of(children)
         return dict(zip(position.legal_moves, values.tolist(), strict=True))
+
+    def solution(self, sample: int | None = None, seed: int | None = None) -> Solution:
+        """The right answers as arrays: `observations`, `masks`, `values` and `move_values`.
+
+        The rows are all the unfinished positions, in the order of `positions`, unless you ask for a sample.
+
+        :param sample: how many different positions to draw, each as likely as any other
+        :param seed: repeats the sample
+        """
+        rng = np.random.default_rng(seed_or_none(seed))
+        if sample is None:
+            return solution_at(self.rules, unfinished_keys(self.rules))
+        return solution_at(self.rules, sampled_keys(self.rules, whole_number("sample", sample, 1), rng))
 
     def __str__(self) -> str:
         size = "" if self.is_classic else f" {self.rows}x{self.cols} (lines of {self.line})"

@@ -49,6 +49,20 @@ class Ranking:
         pattern = low | (high << np.bitwise_count(low_cells))
         return np.asarray(self._row_starts.take(taken) + self.ranks.take(pattern))
 
+    def keys_at(self, places: Array) -> Array:
+        """The board at each place. This undoes `places`."""
+        plies = self.starts.searchsorted(places, side="right") - 1
+        taken, pattern = np.zeros((2, len(places)), dtype=np.int64)
+        for ply, (sets, patterns) in enumerate(zip(self.sets, self.patterns, strict=True)):
+            rows, columns = np.divmod(places[plies == ply] - self.starts[ply], len(patterns))
+            taken[plies == ply], pattern[plies == ply] = sets[rows], patterns[columns]
+        first = np.zeros_like(taken)
+        for cell in range(self._rules.cells):  # each occupied cell uses up the pattern's next bit
+            is_taken = (taken >> cell) & 1
+            first |= (pattern & is_taken) << cell
+            pattern >>= is_taken
+        return pack(first, taken ^ first)
+
     def matrix(self, array: Array, ply: int) -> Array:
         """The part of a dense array that holds one ply, as a view with a row per set and a column per pattern."""
         return array[self.starts[ply] : self.starts[ply + 1]].reshape(len(self.sets[ply]), -1)

@@ -16,7 +16,7 @@ _FLAGS_BY_CHILDS_VALUE = np.array([1, 0, 1 << MAX_CELLS], dtype=np.uint32)
 
 
 @dataclass(frozen=True)
-class Solution:
+class SolvedGame:
     """The solved game. Both arrays are indexed by a position's place, which `ranking.py` defines."""
 
     ranking: Ranking
@@ -32,9 +32,9 @@ class Solution:
 
 
 @cache
-def solve(rules: Rules) -> Solution:
+def solve(rules: Rules) -> SolvedGame:
     places = ranking(rules)
-    solution = Solution(places, np.zeros(places.size, dtype=np.int8), np.zeros(places.size, dtype=np.uint16))
+    solution = SolvedGame(places, np.zeros(places.size, dtype=np.int8), np.zeros(places.size, dtype=np.uint16))
     for ply in reversed(range(rules.cells + 1)):
         good_moves, sets = _good_moves(rules, solution, ply), places.sets[ply]
         values, best_moves = places.matrix(solution.values, ply), places.matrix(solution.best_moves, ply)
@@ -51,7 +51,7 @@ def solve(rules: Rules) -> Solution:
     return solution
 
 
-def _good_moves(rules: Rules, solution: Solution, ply: int) -> Array:
+def _good_moves(rules: Rules, solution: SolvedGame, ply: int) -> Array:
     """For each position of a ply, its winning and drawing moves as bits. The next ply must be solved already.
 
     Playing a cell takes each row of this ply's matrix to one row of the next ply's, and each column to one column. So
