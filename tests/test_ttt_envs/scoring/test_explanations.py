@@ -2,7 +2,7 @@ import pytest
 import reference
 from helpers import lowest_cell, replay
 
-from ttt_envs import Game, as_policy, evaluate, make_policy
+from ttt_envs import Game, as_policy, assess, evaluate, make_policy
 from ttt_envs.scoring.claims import check_claims
 from ttt_envs.scoring.exact import explain
 from ttt_envs.scoring.exact.matches import Opponent
@@ -38,6 +38,16 @@ def test_mistakes_are_exactly_the_positions_that_lose_value_likeliest_first():
 )
 def test_the_losing_move(variant, side, moves, index):
     assert explain.losing_move(Game(variant), side, moves) == index
+
+
+def test_agreement_stands_beside_its_count_and_what_perfect_play_gets():
+    (perfect,) = [row for row in explain.agreement(answers("perfect", "misere", 0)) if row.module == "mirror"]
+    (row,) = [row for row in explain.agreement(answers(lowest_cell, "misere", 0)) if row.module == "mirror"]
+    assert row.by_perfect == perfect.agreement
+    assert perfect.reached_by_perfect == perfect.reached_agreement
+    lines = str(assess(lowest_cell, "misere", seat="first", full=True)).splitlines()
+    counts = [int(line.split()[2]) for line in lines if line.split()[:2] == ["first", "mirror"]]
+    assert counts == [row.positions, row.reached_positions]
 
 
 def test_agreement_by_module():

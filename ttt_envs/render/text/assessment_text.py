@@ -160,13 +160,24 @@ def _noise_table(each: Assessment) -> list[str]:
 
 
 def _agreement(each: Assessment) -> list[str]:
-    rows = [
-        [seat, row.module, row.positions, *map(percent, (row.agreement, row.by_chance, row.reached_agreement))]
-        for seat, result in each.seats.items()
-        for row in result.agreement
+    everywhere, reached = [], []
+    for seat, result in each.seats.items():
+        for row in result.agreement:
+            shares = map(percent, (row.agreement, row.by_perfect, row.by_chance))
+            everywhere.append([seat, row.module, row.positions, *shares])
+            if row.reached_positions:
+                shares = map(percent, (row.reached_agreement, row.reached_by_perfect))
+                reached.append([seat, row.module, row.reached_positions, *shares])
+    if not everywhere:
+        return []
+    header = ["seat", "module", "positions", "this agent", "perfect"]
+    return [
+        "Agreement with the paper's strategy, in all positions:",
+        *table([*header, "random"], everywhere, 2),
+        "",
+        "The same, in only the positions that the agent's own games reach:",
+        *table(header, reached, 2),
     ]
-    header = ["seat", "module", "positions", "agrees", "by chance", "in its own games"]
-    return ["Agreement with the paper's strategy:", *table(header, rows, 2)] if rows else []
 
 
 def _mistakes(each: Assessment, seat: str, result: SeatAssessment) -> list[str]:

@@ -40,6 +40,9 @@ class Agreement:
     by_chance: float  # the agreement of random play
     reached_positions: int  # how many of those positions are ones to which some opponent can bring the policy
     reached_agreement: float | None
+    # The agreement of `perfect`, which chooses evenly among the best moves. Merely being right earns this much.
+    by_perfect: float
+    reached_by_perfect: float | None
 
 
 @dataclass(frozen=True)
@@ -106,15 +109,26 @@ def agreement(table: PolicyTable) -> list[Agreement]:
     offered = make_policy("paper", game).answer(keys) > 0
     agrees = row_sums(table.at(turns) * offered)
     by_chance = row_sums(make_policy("random", game).answer(keys) * offered)
+    by_perfect = row_sums(make_policy("perfect", game).answer(keys) * offered)
     reached = np.isin(turns, table.reached)
     deciders = np.array([_deciding_module(game, key) for key in keys.tolist()])
     rows = []
     for name in map(module_name, STRATEGIES["paper"][game.variant].modules):
         decides = deciders == name
         if decides.any():
-            met = agrees[decides & reached]
-            figures = tidy(agrees[decides].mean()), tidy(by_chance[decides].mean())
-            rows.append(Agreement(name, int(decides.sum()), *figures, len(met), tidy(met.mean()) if len(met) else None))
+            met = decides & reached
+            rows.append(
+                Agreement(
+                    module=name,
+                    positions=int(decides.sum()),
+                    agreement=tidy(agrees[decides].mean()),
+                    by_chance=tidy(by_chance[decides].mean()),
+                    by_perfect=tidy(by_perfect[decides].mean()),
+                    reached_positions=int(met.sum()),
+                    reached_agreement=tidy(agrees[met].mean()) if met.any() else None,
+                    reached_by_perfect=tidy(by_perfect[met].mean()) if met.any() else None,
+                )
+            )
     return rows
 
 
