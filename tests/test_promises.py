@@ -99,6 +99,7 @@ def test_a_pickled_check_opens_whole():
     check = pickle.loads((THIRD_RELEASE / "check.pickle").read_bytes())
     assert check == ttt_agents.Check(384, False, 1.0, 0.468054254956191, -1.0, -1.0, -1.0, 1.0, 1.0, 106)
     assert asdict(check)["losing_positions"] == 106  # `asdict` reads the fields that were added since, too
+    assert (check.policy, check.return_against_perfect) == (None, None)
     assert pickle.loads(pickle.dumps(check)) == check
 
 

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from statistics import fmean
 from typing import Any
 
 from ttt_envs.game.game import Game
 from ttt_envs.game.graph import is_large
 from ttt_envs.game.seats import SEATS
+from ttt_envs.policies.named import make_policy
 from ttt_envs.policies.protocol import GamePolicy
 from ttt_envs.scoring.black_box.state import as_handed_over
 from ttt_envs.scoring.exact.matches import Opponent, match
@@ -42,7 +43,12 @@ class Check:
     :param exploitability_second: the same in the second
     :param losing_positions: in all judged seats together, the positions that the policy can reach and in which its
         move gives up the seat's value. It is 0 exactly at a certificate, and None if no judged seat can have one
+    :param return_against_perfect: against `perfect`, so that a mistake weighs as much as it is met in good play. The
+        most that a seat can get is its value. In Notakto the seats' values are +1 and -1, so their mean is at best 0
     """
+
+    # The policy is kept apart from the fields, so that `asdict` and `vars` give only figures, ready to be logged.
+    __slots__ = ("__dict__", "__weakref__", "_policy")
 
     steps: int
     certified: bool
@@ -54,6 +60,22 @@ class Check:
     exploitability_first: float | None = None
     exploitability_second: float | None = None
     losing_positions: int | None = None
+    # This field is left out of comparisons, because a check that an earlier release pickled lacks it.
+    return_against_perfect: float | None = field(default=None, compare=False)
+
+    @property
+    def policy(self) -> GamePolicy | None:
+        """The judged policy, which further training does not change. It is None unless `on_check` got this check."""
+        return getattr(self, "_policy", None)
+
+    def _with_policy(self, policy: GamePolicy) -> "Check":
+        check = replace(self)
+        object.__setattr__(check, "_policy", policy)  # the class is frozen
+        return check
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Pickle the figures without the policy."""
+        return vars(self)
 
     def meets(self, goal: str | None) -> bool:
         return {"certified": self.certified, "optimal": self.optimal_move_rate == 1}.get(goal or "", False)
@@ -83,7 +105,12 @@ class Checker:
         repeat = not (self.best and self.best.certified)
         judgements = {SEATS[side]: judge(policy, side, everywhere=everywhere, repeat=repeat) for side in self.sides}
         seats = {seat: each.exact for seat, each in judgements.items()}
-        returns = {seat: self._expected_return(each.table) for seat, each in seats.items()}
+        returns = {seat: _expected_return(each.table, self.opponent) for seat, each in seats.items()}
+        perfect = make_policy("perfect", self.game)
+        if self.opponent is perfect:  # the default on larger boards, where a second pass would take long
+            against_perfect = fmean(returns.values())
+        else:
+            against_perfect = fmean(_expected_return(each.table, perfect) for each in seats.values())
         losing = [each.losing_positions for each in seats.values() if each.losing_positions is not None]
         check = Check(
             steps=steps,
@@ -92,6 +119,7 @@ class Checker:
             optimal_move_rate=fmean(each.optimal_move_rate for each in seats.values()) if everywhere else None,
             expected_return=fmean(returns.values()),
             losing_positions=sum(losing) if losing else None,
+            return_against_perfect=against_perfect,
             **{f"return_{seat}": figure for seat, figure in returns.items()},
             **{f"exploitability_{seat}": each.exploitability for seat, each in seats.items()},
         )
@@ -100,12 +128,13 @@ class Checker:
             self.best = check
         return check
 
-    def _expected_return(self, table: PolicyTable) -> float:
-        opponent, side = self.opponent, 1 - table.side
-        # An opponent that is known to roll no dice is asked only about the games that arise.
-        is_known = (opponent.traits.immutable or opponent.traits.plain_network) and not opponent.traits.remembers
-        rival = Opponent(opponent, side) if is_known else confirmed_opponent(opponent, side)
-        return match(table, rival).expected_return
+
+def _expected_return(table: PolicyTable, opponent: GamePolicy) -> float:
+    side = 1 - table.side
+    # An opponent that is known to roll no dice is asked only about the games that arise.
+    is_known = (opponent.traits.immutable or opponent.traits.plain_network) and not opponent.traits.remembers
+    rival = Opponent(opponent, side) if is_known else confirmed_opponent(opponent, side)
+    return match(table, rival).expected_return
 
 
 def rank(figures: Mapping[str, Any], goal: str | None) -> tuple[float, ...]:

@@ -2,10 +2,14 @@
 
 import io
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import fields
 from typing import Any
 
+from ttt_envs.scoring.checks import Check
+
 # These columns say when a check was made, so they get no curves of their own.
-_CLOCK = ("steps", "moves", "seconds", "time")
+CLOCK = ("steps", "moves", "seconds", "time")
+_EXACT = {each.name for each in fields(Check)}
 _LENGTH_BYTES, _FRAME_BYTES = 8, 16  # a record is its length, a checksum, its content and another checksum
 
 
@@ -18,8 +22,8 @@ def scalars(rows: Sequence[Mapping[str, Any]]) -> bytes:
     for row in rows:
         events.append(event := _event(wall_time=row["time"], step=row["steps"]))
         for name, figure in row.items():
-            if name not in _CLOCK and figure is not None:
-                event.summary.value.add(tag=name if "/" in name else f"exact/{name}", simple_value=float(figure))
+            if name not in CLOCK and figure is not None:
+                event.summary.value.add(tag=_tag(name), simple_value=float(figure))
     return _records(events)
 
 
@@ -39,10 +43,17 @@ def are_whole(records: bytes) -> bool:
     return end == len(records)
 
 
-def _event(**fields: Any) -> Any:
+def _tag(column: str) -> str:
+    """A column's name in TensorBoard, which groups curves by the part before the slash."""
+    if "/" in column:
+        return column
+    return f"exact/{column}" if column in _EXACT else f"on_check/{column}"
+
+
+def _event(**parts: Any) -> Any:
     from tensorboard.compat.proto.event_pb2 import Event  # type: ignore[attr-defined]  # a generated class
 
-    return Event(**fields)
+    return Event(**parts)
 
 
 def _records(events: Iterable[Any]) -> bytes:

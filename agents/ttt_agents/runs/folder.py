@@ -91,6 +91,15 @@ class RunFolder:
         return False
 
     @property
+    def was_stopped(self) -> bool:
+        """Whether the run is unfinished because its `on_check` stopped it, as its checkpoint records."""
+        if self.is_finished or not self.checkpoint.exists():
+            return False
+        with suppress(DamagedFileError):
+            return self.read_checkpoint()[1].get("stopped") == "on_check"
+        return False
+
+    @property
     def resume_command(self) -> str:
         return f"ttt train --resume --out {shell_word(self.path)}"
 

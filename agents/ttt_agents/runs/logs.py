@@ -22,6 +22,7 @@ Row = dict[str, Any]
 
 _EVENTS = "events.out.tfevents."
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_LAST_COLUMN = "return_against_perfect"  # last, so that the other columns are where earlier releases had them
 _ROWS_AT_ONCE = 10_000
 
 
@@ -138,7 +139,8 @@ class Log:
         self._sheets_columns, self._has_events = [], False
 
     def _write_sheet(self, new_rows: list[Row]) -> None:
-        columns, written_columns, self._sheets_columns = [*self.summary.columns, "format"], self._sheets_columns, []
+        columns = sorted([*self.summary.columns, "format"], key=lambda name: name == _LAST_COLUMN)
+        written_columns, self._sheets_columns = self._sheets_columns, []
 
         def lines(rows: list[Row]) -> bytes:
             return csv_text([row | {"format": FORMAT} for row in rows], columns, with_header=False).encode()

@@ -23,6 +23,7 @@ from ttt_agents.training.config import OUTSIDE_SECTION, Config
 from ttt_agents.training.config_reader import read_config
 from ttt_agents.training.generators import isolated
 from ttt_agents.training.interrupts import Interrupts
+from ttt_agents.training.on_check import Answer, OnCheck, ask
 from ttt_agents.training.plan import Plan, class_name
 from ttt_agents.training.progress_bar import progress_bar
 from ttt_agents.training.resuming import store_plan
@@ -33,8 +34,6 @@ from ttt_envs.game.seats import SEATS
 from ttt_envs.policies.protocol import GamePolicy
 from ttt_envs.scoring.checks import Check
 from ttt_envs.scoring.score import Score, score_row
-
-OnCheck = Callable[[Check], object]
 
 # Learners draw from global generators, so two runs in one process would disturb each other.
 ONE_AT_A_TIME = threading.RLock()
@@ -90,7 +89,8 @@ def train(
     :param progress: whether to show a progress bar
     :param learner: your own subclass of `Learner`, in place of the config's `algo`
     :param trust: whether the config may run the code that it names, such as `algo: file.py:Class`
-    :param on_check: a function that is called with each `Check`. Returning False stops the run, which can be resumed
+    :param on_check: a function that is called with each `Check`, whose `policy` is the one just judged. It may return
+        a dict of figures to log with the check, or False to stop the run, which can be resumed
     """
     plan, folder = make_plan(config, None if out is None else Path(out), resume, (), trust, learner)
     return run_training(plan, folder, resume, progress, on_check=on_check)
@@ -190,14 +190,13 @@ def _learn(
     with isolated(config.seed, config.threads), _explaining_failures(folder):
         with progress_bar(config, progress) as show:
 
-            def goes_on(check: Check) -> bool:
+            def after_check(check: Check) -> Answer:
                 show(check)
-                answer = on_check(check) if on_check else None
-                return answer is None or bool(answer)
+                return ask(on_check, check, config.seed) if on_check else Answer()
 
             trainer = Trainer(plan, learner, folder)
             with interrupts.held():
-                trainer.run(interrupts.wants_stop, goes_on)
+                trainer.run(interrupts.wants_stop, after_check)
         policy, best, last = trainer.best_snapshot.policy(), trainer.checker.best, trainer.log.summary.last
         last_policy = trainer.snapshot()
         scores = {seat: evaluate(policy, game, seat=seat) for seat in SEATS}

@@ -15,6 +15,7 @@ from ttt_agents.runs.folder import RunFolder
 from ttt_agents.storage.nested import flatten, unflatten
 from ttt_agents.storage.tensors import Tensors, under_prefix, with_prefix
 from ttt_agents.training.generators import generators_now, restore_generators
+from ttt_agents.training.on_check import Answer
 from ttt_agents.training.opponents import OpponentMix
 from ttt_agents.training.plan import Plan
 from ttt_envs.adapters.agents import as_policy
@@ -51,6 +52,7 @@ class Trainer:
         self._saved_policy: Snapshot | None = None
         self._diagnostics: Mapping[str, float] = {}
         self._latest: Snapshot | None = None
+        self._is_stopped = False  # whether `on_check` has cut the run short
         self._began = self._last_save = time.perf_counter()
         if folder.checkpoint.exists():
             self._restore()
@@ -64,12 +66,13 @@ class Trainer:
     def is_finished(self) -> bool:
         return self.checker.reached_goal or self._games.steps >= self._config.steps
 
-    def run(self, should_stop: Callable[[], bool], on_check: Callable[[Check], bool]) -> None:
-        """Train until the goal or the budget, or until `should_stop` returns True or `on_check` False. Then save."""
+    def run(self, should_stop: Callable[[], bool], on_check: Callable[[Check], Answer]) -> None:
+        """Train until the goal or the budget, or until `should_stop` or `on_check` asks for a stop. Then save."""
         games, checker = self._games, self.checker
         while True:
             is_due = not checker.reached_goal and games.steps >= checker.due
-            if is_due and not on_check(self._check()):
+            if is_due and not self._check(on_check).goes_on:
+                self._is_stopped = not self.is_finished
                 break
             if self.is_finished or should_stop():
                 break
@@ -87,7 +90,7 @@ class Trainer:
         ):
             # Check the final policy, but keep this check out of the checkpoint. A run with a larger budget would not
             # make it, and a run that is resumed with that budget must be identical to such a run.
-            on_check(self._check())
+            self._check(on_check)
             self.log.flush(must_succeed=True)
             self._save_policy()
 
@@ -127,7 +130,8 @@ class Trainer:
         if any(np.isnan(tensor).any() for tensor in tensors.values() if tensor.dtype.kind == "f"):
             raise FloatingPointError(f"the learner holds NaN by step {self._games.steps:,}")
 
-    def _check(self) -> Check:
+    def _check(self, on_check: Callable[[Check], Answer]) -> Answer:
+        """Judge the policy, hand the check to `on_check`, and log the figures of both."""
         with self._watching_for_overflow():
             check = self.checker.check(self.snapshot().policy(), self._games.steps)
         if check is self.checker.best:
@@ -137,8 +141,11 @@ class Trainer:
         columns = self.log.summary.columns
         # If an earlier release began this log, leave out the figures for which the log has no column.
         figures = {name: figure for name, figure in asdict(check).items() if not columns or name in columns}
-        self.log.add({"steps": check.steps} | clock | figures | diagnostics | {"time": time.time()})
-        return check
+        row = {"steps": check.steps} | clock | figures | diagnostics | {"time": time.time()}
+        # The user gets a new policy object, because the judged one may hold megabytes of cached moves.
+        answer = on_check(check._with_policy(self.snapshot().policy()))
+        self.log.add(row | answer.figures)
+        return answer
 
     def _generators(self) -> dict[str, np.random.Generator]:
         own = getattr(self._learner, "rng", None)
@@ -166,6 +173,8 @@ class Trainer:
             "numpy_generator": numpy_state,
             **{name: generator.bit_generator.state for name, generator in self._generators().items()},
         }
+        if self._is_stopped:
+            metadata["stopped"] = "on_check"
         self._folder.write_checkpoint(tensors, metadata)
         # A crash between these two writes is harmless: resuming writes the policy again from the checkpoint.
         self._save_policy()
