@@ -68,8 +68,12 @@ def report(
     plot: Annotated[
         Path | None, Option(help="Also write the curves as a .pdf, .svg or .png, and the results beside it.")
     ] = None,
+    metrics: Annotated[
+        list[str] | None,
+        Option("--metric", metavar="NAME", help="A column of progress.csv to plot. Repeat it for more panels."),
+    ] = None,
 ) -> None:
     """Turn runs into one HTML page, with a CSV beside it."""
     from ttt_agents.reports.page import write_report
 
-    output.say(write_report(folders, out or folders[0] / "report.html", plot))
+    output.say(write_report(folders, out or folders[0] / "report.html", plot, metrics or ()))

@@ -54,28 +54,29 @@ _DEFINITIONS = {
 }
 
 
-def page_text(sections: Sequence[Section], with_track: bool) -> str:
+def page_text(sections: Sequence[Section], metrics: Sequence[str], with_track: bool) -> str:
     summaries = [summary_rows(section, with_track) for section in sections]
     headings = {heading for rows in summaries for heading in rows[0]}
     definitions = "".join(f"<dt>{term}</dt><dd>{text}</dd>" for term, text in _DEFINITIONS.items() if term in headings)
+    body = "".join(_section(section, rows, metrics) for section, rows in zip(sections, summaries, strict=True))
     return f"""<!doctype html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 {TITLE}<style>{_STYLE}</style></head><body>
 <h1>Training report</h1>
-{"".join(map(_section, sections, summaries))}
+{body}
 <h2>Definitions</h2><dl>{definitions}</dl></body></html>
 """
 
 
-def _section(section: Section, summary: list[Cells]) -> str:
+def _section(section: Section, summary: list[Cells], metrics: Sequence[str]) -> str:
     parts = [_table(summary)]
     if section.nothing_to_prove:
         parts.append(f"<p>{_NOTHING_TO_PROVE}</p>")
     if section.game and not all(run.game for run in section.runs):
         parts.append(f"<p>{_FROM_ELSEWHERE}</p>")
     if any(run.checks for run in section.runs):
-        results = _figure(results_figure([section]), "Results", _RESULTS)
-        parts = [results, *parts, _figure(curves_figure([section]), "Learning curves", _CURVES)]
+        results = _figure(results_figure([section], metrics), "Results", _RESULTS)
+        parts = [results, *parts, _figure(curves_figure([section], metrics), "Learning curves", _CURVES)]
     every_run = f"<details><summary>Every run</summary>{_table(run_rows(section))}</details>"
     return f"<section><h2>{escape(section.title)}</h2>\n{''.join(parts)}\n{every_run}</section>\n"
 

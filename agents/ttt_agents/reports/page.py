@@ -8,6 +8,7 @@ from ttt_agents.reports.figures.curves import curves_figure
 from ttt_agents.reports.figures.plots import CREATOR, as_bytes
 from ttt_agents.reports.figures.results import results_figure
 from ttt_agents.reports.markup import TITLE, page_text
+from ttt_agents.reports.progress_file import column_name
 from ttt_agents.reports.records import find_records, group
 from ttt_agents.reports.sections import Section, sections_of
 from ttt_agents.reports.sheet import sheet_text
@@ -20,12 +21,16 @@ _KEY = """The best setting comes first. Figures are medians over seeds: moves an
 the last policy's losing positions and return. The page has their spread."""
 
 
-def write_report(folders: Sequence[Path], page: Path, plot: Path | None = None) -> str:
-    """Write the HTML page, the CSV beside it and, with `plot`, two figures. Returns a summary for the terminal."""
+def write_report(folders: Sequence[Path], page: Path, plot: Path | None = None, metrics: Sequence[str] = ()) -> str:
+    """Write the HTML page, the CSV beside it and, with `plot`, two figures. Returns a summary for the terminal.
+
+    :param metrics: the columns of progress.csv that the figures show, a panel for each; by default the report chooses
+    """
+    metrics = list(dict.fromkeys(map(column_name, metrics)))
     sheet = page.with_suffix(".csv")
     if page.suffix.lower() not in (".html", ".htm") or sheet.name.lower() == RunFolder(sheet.parent).progress.name:
         raise InputError(f"--out names the page, such as report.html, with a CSV to go beside it; not {page}.")
-    records = find_records(folders)
+    records = find_records(folders, metrics)
     if sheet.exists() and not begins_with(sheet, "setting,folder,"):
         raise InputError(f"The page's CSV would replace {sheet}, which is no report. Choose another --out.")
     if page.exists() and TITLE.encode() not in read_bytes(page, 500):
@@ -33,8 +38,9 @@ def write_report(folders: Sequence[Path], page: Path, plot: Path | None = None) 
     groups = group(records)
     sections = sections_of(groups)
     with_track = len({run.track for run in records} - {None}) > 1
-    figures = {} if plot is None else _figure_files(sections, plot)
-    files: dict[Path, str | bytes] = {page: page_text(sections, with_track), sheet: sheet_text(groups), **figures}
+    figures = {} if plot is None else _figure_files(sections, metrics, plot)
+    texts = {page: page_text(sections, metrics, with_track), sheet: sheet_text(groups)}
+    files: dict[Path, str | bytes] = {**texts, **figures}
     for path, content in files.items():
         write_atomically(path, content)
     tables = [line for section in sections for line in (*terminal_lines(section, with_track), "")]
@@ -44,9 +50,9 @@ def write_report(folders: Sequence[Path], page: Path, plot: Path | None = None) 
     return "\n".join([*tables, *wrap(_KEY, TERMINAL_WIDTH), *problems, *(f"Wrote {path}" for path in files)])
 
 
-def _figure_files(sections: Sequence[Section], plot: Path) -> dict[Path, bytes]:
-    curves = as_bytes(curves_figure(sections), plot.suffix)
+def _figure_files(sections: Sequence[Section], metrics: Sequence[str], plot: Path) -> dict[Path, bytes]:
+    curves = as_bytes(curves_figure(sections, metrics), plot.suffix)
     results = plot.with_stem(f"{plot.stem}-results")
     if results.exists() and CREATOR.encode() not in read_bytes(results):
         raise InputError(f"The results figure would replace {results}, which is not ours. Choose another --plot.")
-    return {plot: curves, results: as_bytes(results_figure(sections), plot.suffix)}
+    return {plot: curves, results: as_bytes(results_figure(sections, metrics), plot.suffix)}

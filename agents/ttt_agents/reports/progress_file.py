@@ -7,6 +7,7 @@ import csv
 import io
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NoReturn
@@ -27,6 +28,7 @@ _RANGES = {
     "optimal_move_rate": (0, 1),
     "expected_return": (-1, 1),
 }
+_ANY_NUMBER = (-math.inf, math.inf)
 _DELIMITERS = ",;\t| "
 _ROUNDING = 1e-6
 _TOTALS = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt|mean|average|min|max)\b", re.IGNORECASE)
@@ -36,32 +38,38 @@ _TOTALS = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt|mean|average|min|m
 class Progress:
     points: list[Point] = field(default_factory=list)  # sorted by moves
     remarks: list[str] = field(default_factory=list)  # warnings about rows that were left out or may be wrong
+    columns: list[str] = field(default_factory=list)  # the whole header, with the columns that were not read
 
 
 def is_certified(point: Point) -> bool:
     return bool(point.get("certified", point.get("exploitability") == 0 and not point.get("losing_positions")))
 
 
-def read_progress(path: Path, still_written: bool = False) -> Progress:
-    """Read a log. With `still_written`, a last line without a line break is taken as unfinished and is left out."""
+def read_progress(path: Path, still_written: bool = False, metrics: Sequence[str] = ()) -> Progress:
+    """Read a log.
+
+    :param still_written: whether a last line without a line break is taken as unfinished, and is left out
+    :param metrics: columns to read besides those that every report uses, as `column_name` spells them
+    """
     text = decode(read_bytes(path), path).replace("\ufeff", "").rstrip("\x1a")
     if still_written and "\n" in text:
         text = text[: text.rindex("\n") + 1]
-    return _Reader(path, text).read()
+    return _Reader(path, text, metrics).read()
 
 
 class _Reader:
-    def __init__(self, path: Path, text: str) -> None:
+    def __init__(self, path: Path, text: str, metrics: Sequence[str]) -> None:
+        self._ranges = dict.fromkeys(metrics, _ANY_NUMBER) | _RANGES  # of each column to read
         self._path, self._lines = path, io.StringIO(text, newline="").readlines()
-        self._progress = Progress()
         self._header_line, self._delimiter, self._header = self._find_header()
+        self._progress = Progress(columns=self._header)
         # The number of the last line if its final figure may be cut off, and otherwise 0. A figure may be cut off if
         # the line has no line break and the last column is one that the report reads.
         self._open_line = 0
 
     def read(self) -> Progress:
         rows = self._rows()
-        columns = {name: [row[name] for row in rows.values() if name in row] for name in _RANGES}
+        columns = {name: [row[name] for row in rows.values() if name in row] for name in self._ranges}
         marks = {name: decimal_marks_shown(cells) for name, cells in columns.items()}
         marks_in_file = set().union(*marks.values())
         has_plain_cells = {name: any(map(str.isdigit, cells)) for name, cells in columns.items()}
@@ -82,13 +90,13 @@ class _Reader:
         found: set[str] = set()
         for line, text in enumerate(self._lines, 1):
             for delimiter in _DELIMITERS if "moves" in text.lower() else ():
-                names = [_column_name(cell) for cell in self._split([text.lstrip("# ")], delimiter, line)[0][1]]
+                names = [column_name(cell) for cell in self._split([text.lstrip("# ")], delimiter, line)[0][1]]
                 # Words separated by spaces count as a header only if the next line has numbers. Otherwise they are a
                 # title.
                 is_prose = delimiter == " " and not re.match(r"\s*\d+ ", "".join(self._lines[line : line + 1]))
                 found |= set(names) if not is_prose else set()
                 if set(_REQUIRED) <= set(names) and not is_prose and not self._is_followed_by_a_header(line):
-                    for name in _RANGES:
+                    for name in self._ranges:
                         if names.count(name) > 1:
                             self._refuse(line, f"there are two columns called {name}")
                     return line, delimiter, names
@@ -134,7 +142,8 @@ class _Reader:
                 self._check_last_line(line, cells)
             named = dict(zip(header, cells, strict=False))
             check_format(f"{self._path}, line {line},", named.get("format", "").strip().replace(",", ".") or FORMAT)
-            row = {name: text for name in _RANGES if (text := cleaned(named.get(name, ""))).lower() not in GAPS}
+            row = {name: cleaned(named.get(name, "")) for name in self._ranges}
+            row = {name: text for name, text in row.items() if not _is_a_gap(name, text)}
             if row.keys() - {"moves", "steps", "seconds"}:  # a row with only these columns is no check
                 if "moves" not in row:
                     self._refuse(line, "moves is empty, so these figures belong nowhere. Fill it in")
@@ -145,7 +154,7 @@ class _Reader:
         filled = [cell.strip() for cell in cells if cell.strip()]
         if not filled or filled[0][0].isdigit():
             return not filled
-        if all(re.fullmatch(r"[-=:+ ]+", cell) for cell in filled) or [*map(_column_name, cells)] == self._header:
+        if all(re.fullmatch(r"[-=:+ ]+", cell) for cell in filled) or [*map(column_name, cells)] == self._header:
             return True
         is_a_note = (
             len(filled) == 1
@@ -161,11 +170,11 @@ class _Reader:
     def _check_last_line(self, line: int, cells: list[str]) -> None:
         if len(cells) < len(self._header) or cells[-1].endswith((".", ",")):
             raise InputError(f"{self._path} is cut off in line {line}. Finish that line or delete it.")
-        if self._header[-1] in _RANGES:
+        if self._header[-1] in self._ranges:
             self._open_line = line
 
     def _figure(self, line: int, name: str, text: str, marks: set[str], has_plain_cells: bool) -> float:
-        least, most = _RANGES[name]
+        least, most = self._ranges[name]
         if name == "certified" and text.lower() in FLAGS:
             return FLAGS[text.lower()]
         if mark := doubtful_mark(text):
@@ -194,7 +203,7 @@ class _Reader:
         `has_plain_cells` says that the column also has numbers of digits alone.
         """
         # A column whose values never reach 1000 has no thousands to separate.
-        if _RANGES[name][1] < 1000:
+        if self._ranges[name][1] < 1000:
             return mark
         if not marks and (self._delimiter, mark) == (",", ".") and name not in _COUNTS:
             return mark  # programs write comma-separated files with a decimal point
@@ -241,5 +250,11 @@ class _Reader:
         raise InputError(f"{self._path}, line {line}: {problem}{'' if problem.endswith(('.', '?')) else '.'}")
 
 
-def _column_name(cell: str) -> str:
+def _is_a_gap(column: str, text: str) -> bool:
+    """Whether a cell holds no figure. An infinite metric counts as none: a diverging loss does not spoil a log."""
+    return text.lower() in GAPS or (column not in _RANGES and text.lower() in ("inf", "-inf"))
+
+
+def column_name(cell: str) -> str:
+    """A column's name in the one spelling that reports use, so that "Losing positions" is `losing_positions`."""
     return re.sub(r"[\s-]+", "_", cell.strip().strip("'\"").lower())

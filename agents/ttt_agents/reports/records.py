@@ -33,6 +33,7 @@ class RunRecord:
     # For a finished run of `ttt train`, the check of the saved policy, with `mean_length` added from score.json.
     saved: Point | None = None
     reached_goal: bool = False
+    columns: list[str] = field(default_factory=list)  # the header of the run's progress.csv
 
     @cached_property
     def game(self) -> Game | None:
@@ -103,8 +104,13 @@ class RunRecord:
     def last(self) -> Point:
         return self.checks[-1] if self.checks else {}
 
+    def latest(self, column: str) -> float | None:
+        """The last figure that the run logged in `column`, if any."""
+        return next((point[column] for point in reversed(self.points) if column in point), None)
 
-def find_records(folders: Iterable[Path]) -> list[RunRecord]:
+
+def find_records(folders: Iterable[Path], metrics: Sequence[str] = ()) -> list[RunRecord]:
+    """Read every run under `folders`. `metrics` are further columns to read, each of which some run must have."""
     found: dict[Path, Path] = {}
     for folder in folders:
         runs = [run.path for run in RunFolder.all_under(folder)]
@@ -114,10 +120,11 @@ def find_records(folders: Iterable[Path]) -> list[RunRecord]:
     axes_of_sweep = cache(axis_names)
     records = [
         replace(record, axes=choices_in(str(record.settings.get("label")), axes_of_sweep(place.parent.parent)))
-        for place, record in ((place, _read(run)) for place, run in found.items())
+        for place, record in ((place, _read(run, metrics)) for place, run in found.items())
     ]
     if all(record.status == "unreadable" for record in records):
         raise InputError(records[0].problem)
+    _require_metrics(records, metrics)
     return records
 
 
@@ -141,15 +148,25 @@ def group(records: Sequence[RunRecord]) -> dict[str, list[RunRecord]]:
     }
 
 
-def _read(folder: Path) -> RunRecord:
+def _require_metrics(records: Sequence[RunRecord], metrics: Sequence[str]) -> None:
+    columns = sorted({column for record in records for column in record.columns if column})
+    for metric in metrics:
+        if not any(metric in point for record in records for point in record.points):
+            problems = [record.problem for record in records if record.status == "unreadable"]
+            others = ", ".join(column for column in columns if column != metric)
+            raise InputError(f"No run has figures for --metric {metric}.", *problems[:1] or [f"Choose from: {others}."])
+
+
+def _read(folder: Path, metrics: Sequence[str]) -> RunRecord:
     settings: dict[str, Any] = {}
     run = RunFolder(folder)
     try:
         ours = run.has_our_config
         settings = RawConfig.of(run.config).data if ours else {}
         is_finished = run.is_finished if ours else True
-        progress = read_progress(run.progress, not is_finished) if run.progress.exists() else Progress()
-        record = RunRecord(folder, settings, progress.points, "finished", " ".join(progress.remarks[:3]))
+        progress = read_progress(run.progress, not is_finished, metrics) if run.progress.exists() else Progress()
+        remarks = " ".join(progress.remarks[:3])
+        record = RunRecord(folder, settings, progress.points, "finished", remarks, columns=progress.columns)
         if ours and is_finished:
             record = _with_its_score(record)
         elif (failure := run.read_failure()) is not None:

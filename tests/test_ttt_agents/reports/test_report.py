@@ -7,6 +7,7 @@ import pytest
 from helpers import ROOT, ending_of, report_rows
 
 import ttt_agents
+from ttt_agents.reports import markup
 from ttt_agents.reports.statistics import spread
 from ttt_envs.game.console import error_console
 
@@ -167,3 +168,19 @@ def test_a_seed_that_reached_its_goal_stays_with_those_whose_budget_was_raised(t
     reached, raised, short, longer = (row["setting"] for row in report_rows("all"))
     assert reached == raised
     assert short != longer
+
+
+def test_metrics_choose_the_panels(ttt, monkeypatch):
+    figures = []
+    monkeypatch.setattr(markup, "as_bytes", lambda figure, suffix: figures.append(figure) or b"")
+    own_run("all", "moves,exploitability,Mirror,train/loss,note\n0,1,0.25,inf,a\n10,0,0.75,-1234.5,b\n")
+    ttt("report", "all", "--metric", "train/loss", "--metric", "Mirror")
+    results, curves = figures
+    assert [axes.get_ylabel() for axes in curves.axes] == ["train/loss", "mirror"]
+    assert [list(axes.lines[0].get_ydata()) for axes in curves.axes] == [[-1234.5], [0.25, 0.75]]
+    assert [axes.collections[0].get_offsets()[0, 1] for axes in results.axes] == [-1234.5, 0.75]
+
+
+def test_an_unknown_metric_gets_the_list_of_columns(ttt):
+    own_run("all", "moves,exploitability,mirror\n0,1,0.25\n")
+    assert "exploitability, mirror, moves" in ttt("report", "all", "--metric", "miror", status=2).err

@@ -18,11 +18,11 @@ _MOST_BANDS = 8  # with more settings than this, their bands would hide each oth
 _LINEAR_UP_TO = 8  # the x-axis is logarithmic if the longest run is more than this many times the shortest
 
 
-def curves_figure(sections: Sequence[Section]) -> Figure:
-    return stacked([_row(section) for section in sections])
+def curves_figure(sections: Sequence[Section], metrics: Sequence[str] = ()) -> Figure:
+    return stacked([_row(section, metrics) for section in sections])
 
 
-def _row(section: Section) -> Row:
+def _row(section: Section, metrics: Sequence[str]) -> Row:
     layout = arrange(section)
     places = [place for place in layout.places if any(run.points for run in place.setting.runs)]
     title = layout.axis if len(layout.series) == 1 else ""
@@ -30,6 +30,7 @@ def _row(section: Section) -> Row:
     logged = {column for run in section.runs for point in run.points for column in point}
     columns = [] if section.nothing_to_prove else [section.safety_column]
     columns += [column for column in ("expected_return", "optimal_move_rate") if column in logged]
+    columns = list(metrics) or columns
 
     def draw(figure: SubFigure) -> None:
         panels = figure.subplots(1, len(columns), sharex=True, squeeze=False).flat

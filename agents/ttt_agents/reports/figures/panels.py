@@ -11,7 +11,7 @@ from matplotlib.colors import to_hex
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
-from ttt_agents.reports.figures.plots import FONT_SIZE
+from ttt_agents.reports.figures.plots import FONT_SIZE, literal
 from ttt_agents.reports.sections import Section, Setting, as_number, traits_text, values_of
 from ttt_envs.policies.named import default_opponent
 
@@ -121,13 +121,13 @@ def measure_axis(axes: Axes, column: str, section: Section) -> None:
     The axis is not fitted tightly to the data. For example, zero losing positions is always in view, so that a run
     which levels off above zero does not look solved.
     """
-    label, highest = _LABELS[column], axes.dataLim.y1
+    label, highest = _LABELS.get(column, literal(column)), axes.dataLim.y1
     if column == "losing_positions" and highest > 20:
         axes.set_yscale("symlog", linthresh=1, linscale=0.4)
         axes.set_ylim(-0.3, 1.6 * highest)
         axes.yaxis.set_major_formatter(FuncFormatter(lambda count, _: f"{count:,.0f}"))
         axes.yaxis.set_minor_locator(NullLocator())
-    else:
+    elif column in _LABELS:
         low, high = (-1, max(highest, 0)) if column == "expected_return" else (0, max(highest, 1))
         margin = 0.06 * (high - low)
         axes.set_ylim(low - margin, high + margin)

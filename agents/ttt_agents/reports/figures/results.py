@@ -22,12 +22,12 @@ _LETTERS_ACROSS = 80  # how many letters of tick labels fit across the figure; w
 _PANEL_HEIGHT = 1.75
 
 
-def results_figure(sections: Sequence[Section]) -> Figure:
-    return stacked([_row(section) for section in sections])
+def results_figure(sections: Sequence[Section], metrics: Sequence[str] = ()) -> Figure:
+    return stacked([_row(section, metrics) for section in sections])
 
 
-def _row(section: Section) -> Row:
-    layout, measures = arrange(section), _measures(section)
+def _row(section: Section, metrics: Sequence[str]) -> Row:
+    layout, measures = arrange(section), metrics or _measures(section)
     shape = (1, len(measures)) if len(layout.places) <= _MOST_SIDE_BY_SIDE else (len(measures), 1)
     labels = [literal(fill(tick, 24, max_lines=4, placeholder="…")) for tick in layout.ticks]
     longest = max((len(line) for label in labels for line in label.splitlines()), default=0)
@@ -66,7 +66,7 @@ def _measures(section: Section) -> list[str]:
 def _figure_of(run: RunRecord, measure: str) -> float | None:
     if not run.checks or (run.nothing_to_prove and measure in (_COST, "exploitability")):
         return None
-    return cost(run, "moves") if measure == _COST else run.last.get(measure)
+    return cost(run, "moves") if measure == _COST else run.latest(measure)
 
 
 def _draw_panel(axes: Axes, section: Section, layout: Arrangement, measure: str) -> None:
