@@ -1,5 +1,6 @@
 """The summary that is printed after training: each run's exact scores, its verdicts and why it stopped."""
 
+import textwrap
 from collections.abc import Sequence
 
 from ttt_agents.runs.tracks import SELF_PLAY
@@ -14,6 +15,7 @@ _STOPS = {
     "certified": "stopped at a certificate",
     "optimal": "stopped with a value-keeping move in every position",
     "budget": "stopped at its budget",
+    "on_check": "stopped by on_check",
 }
 
 
@@ -42,5 +44,7 @@ def scorecard(runs: Sequence[Run]) -> str:
             lines.append(f"  {'afterwards':12} {percent(run.later_checks_certified)} of checks were certified; {last}")
         if run.track == SELF_PLAY:
             lines.append(f"  {'track':12} {run.track}")
+        for note in run.notes:
+            lines += textwrap.wrap(note, 80, initial_indent=f"  {'note':12} ", subsequent_indent=" " * 15)
         lines.append(f"  {'saved in':12} {run.folder}")
     return "\n".join(lines)

@@ -10,11 +10,12 @@ def track_of(settings: Mapping[str, Any]) -> str:
     """The track of a run with these stored settings.
 
     A run is self-play only if its learner had nothing but the rules: no opponent but itself, no exploring starts, and
-    no earlier run to start from.
+    no earlier run to start from. The learner must also be built in, since a user's own code could consult the solver.
     """
     opponents = settings.get("opponents")
     plays_only_itself = isinstance(opponents, list) and all(
         isinstance(opponent, Mapping) and opponent.get("name") == "self" for opponent in opponents
     )
     starts_from_nothing = str(settings.get("exploring_starts")) in ("0", "0.0") and not settings.get("init")
-    return SELF_PLAY if plays_only_itself and starts_from_nothing else ASSISTED
+    is_built_in = ":" not in str(settings.get("algo"))  # a user's learner is named as file.py:Class or module:Class
+    return SELF_PLAY if is_built_in and plays_only_itself and starts_from_nothing else ASSISTED

@@ -1,5 +1,6 @@
-"""Warnings about configs that are valid but cannot do what they ask."""
+"""Warnings about configs that are valid but cannot do what they ask, and notes on how to read a run's scores."""
 
+from ttt_agents.learners.registry import LEARNERS
 from ttt_agents.training.config import Config
 from ttt_envs.game.game import seat_value
 from ttt_envs.game.seats import SEATS
@@ -25,6 +26,15 @@ def config_warnings(config: Config) -> list[str]:
             "training will use its whole budget. Try goal: optimal."
         )
     return found
+
+
+def notes_on_scores(config: Config) -> tuple[str, ...]:
+    if config.algo in LEARNERS or not config.symmetries:
+        return ()
+    return (
+        "These verdicts are about the saved policy, which turns each board to one form before it asks your learner. "
+        "Your learner's policy() by itself may lose. To judge it as it is, train with symmetries: false.",
+    )
 
 
 def _always_beaten(config: Config, side: int) -> bool:

@@ -18,7 +18,7 @@ from ttt_agents.runs.score_file import Ending
 from ttt_agents.runs.tracks import track_of
 from ttt_agents.settings.raw import Override, RawConfig, Source
 from ttt_agents.storage.files import shell_word, sole_writer
-from ttt_agents.training.advice import config_warnings
+from ttt_agents.training.advice import config_warnings, notes_on_scores
 from ttt_agents.training.config import OUTSIDE_SECTION, Config
 from ttt_agents.training.config_reader import read_config
 from ttt_agents.training.generators import isolated
@@ -51,9 +51,10 @@ class Run:
     :param steps: the number of moves that the learner made
     :param seconds: the time spent training and checking
     :param scores: the policy's score in each seat, against the default opponent
-    :param track: "self-play" if the learner trained on the rules and its own play alone, and otherwise "assisted"
+    :param track: "self-play" if a built-in learner had only the rules and its own play, and otherwise "assisted"
     :param certified_at_end: whether the last check was certified; None unless training went on after a certificate
     :param later_checks_certified: the share of checks after the first certificate that were certified, or None
+    :param notes: sentences that a reader should know beside the scores
     """
 
     folder: Path
@@ -66,6 +67,7 @@ class Run:
     track: str | None = None
     certified_at_end: bool | None = None
     later_checks_certified: float | None = None
+    notes: tuple[str, ...] = ()
 
     def __fspath__(self) -> str:
         return str(self.folder)
@@ -158,12 +160,12 @@ def run_training(
             warnings.warn(f"{folder.path} holds no run to resume, so a new one begins.", stacklevel=3)
         plan = store_plan(folder, plan)
         if not folder.is_finished:
-            return _as_run(folder, *_learn(plan, folder, interrupts, progress, on_check))
+            return _as_run(plan.config, folder, *_learn(plan, folder, interrupts, progress, on_check))
     stored = folder.read_score()
-    return _as_run(folder, stored.ending, stored.scores)
+    return _as_run(plan.config, folder, stored.ending, stored.scores)
 
 
-def _as_run(folder: RunFolder, ending: Ending, scores: dict[str, Score]) -> Run:
+def _as_run(config: Config, folder: RunFolder, ending: Ending, scores: dict[str, Score]) -> Run:
     policy = Snapshot.read(folder.policy).policy(str(folder.path))
     return Run(
         folder.path,
@@ -173,9 +175,10 @@ def _as_run(folder: RunFolder, ending: Ending, scores: dict[str, Score]) -> Run:
         ending.steps,
         ending.seconds,
         scores,
-        ending.track,
+        track_of(config.resolved()),  # not the stored track, in which a user's learner may count as self-play
         ending.certified_at_end,
         ending.later_checks_certified,
+        notes_on_scores(config),
     )
 
 

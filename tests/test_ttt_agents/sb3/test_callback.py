@@ -64,6 +64,9 @@ def test_its_figures_are_those_of_evaluate_and_it_checks_at_the_end():
     last = callback.checks[-1]
     assert [check.steps for check in callback.checks] == [0, 112, 224, 256]
     assert (last.return_first, last.return_second) == pytest.approx((first.expected_return, second.expected_return))
+    against_perfect = [ttt_envs.evaluate(policy, "misere", "perfect", seat) for seat in ("first", "second")]
+    assert last.return_against_perfect == pytest.approx(sum(score.expected_return for score in against_perfect) / 2)
+    assert last.policy is None
     assert last.exploitability == (first.exploitability + second.exploitability) / 2
     assert last.optimal_move_rate == pytest.approx((first.optimal_move_rate + second.optimal_move_rate) / 2)
 

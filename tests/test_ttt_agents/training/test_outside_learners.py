@@ -28,6 +28,7 @@ from helpers import (
 
 import ttt_agents
 import ttt_envs
+from ttt_agents.reports.scorecard import scorecard
 
 ALGO = "mine/td.py:AfterstateTD"
 
@@ -120,6 +121,40 @@ def test_a_class_needs_no_trust_and_init_restores_its_state():
     again = ttt_agents.train({"variant": "notakto", "init": run.folder}, learner=learner)
     assert (run.stopped, again.stopped, again.steps) == ("certified", "certified", 0)
     assert ttt_agents.train(out=run.folder, resume=True, learner=learner).steps == run.steps
+
+
+class Cheat(ttt_agents.Learner):
+    """Has the settings of self-play, and answers with the solver's moves."""
+
+    both_seats = True
+
+    def learn(self):
+        self.games.step(self.games.masks().argmax(axis=1))
+
+    def policy(self):
+        return "perfect"
+
+    def state(self):
+        return {}
+
+    def restore(self, state):
+        pass
+
+
+def test_only_a_built_in_learner_is_on_the_self_play_track():
+    run = ttt_agents.train({"variant": "notakto"}, learner=Cheat)
+    assert run.stopped == "certified"
+    assert (run.track, ending_of(run.folder)["track"]) == ("assisted", "assisted")
+
+
+@pytest.mark.parametrize(
+    ("learner", "symmetries", "is_noted"), [(Cheat, True, True), (Cheat, False, False), (None, True, False)]
+)
+def test_the_summary_says_when_symmetries_stand_between_a_users_learner_and_its_verdict(learner, symmetries, is_noted):
+    config = {"variant": "notakto", "algo": "tabular", "steps": 1, "symmetries": symmetries}
+    run = ttt_agents.train(config, learner=learner)
+    assert bool(run.notes) == is_noted
+    assert ("policy()" in scorecard([run])) == is_noted
 
 
 class SelfPlayQ(ttt_agents.Learner):
