@@ -7,6 +7,7 @@ from html import escape
 from matplotlib.figure import Figure
 
 from ttt_agents.reports.figures.curves import curves_figure
+from ttt_agents.reports.figures.panels import WIDTH
 from ttt_agents.reports.figures.plots import as_bytes
 from ttt_agents.reports.figures.results import results_figure
 from ttt_agents.reports.sections import Section
@@ -19,38 +20,50 @@ h2 { margin-top: 2em; border-bottom: 2px solid #ddd } summary { cursor: pointer;
 table { border-collapse: collapse; font-size: 13px } .scroll { overflow-x: auto }
 th, td { padding: .3em .5em; border-bottom: 1px solid #ddd; text-align: right }
 th:first-child, td:first-child { text-align: left } small { display: block; min-width: 8em; color: #555 }
-figure { margin: 1.5em 0; max-width: 920px } img { width: 100% } figcaption { font-size: 13px; color: #555 }
+figure { margin: 1.5em 0; max-width: 920px } figcaption { font-size: 13px; color: #555 }
 dt { font-weight: bold } dd { margin: 0 0 .6em; max-width: 920px }
 """
-_RESULTS = """Each dot is one seed's last policy, which no check has selected, and each bar is the median. A hollow dot
-is a run that has not finished."""
-_CURVES = """A line is the median over a setting's seeds. With up to eight settings, a band gives their spread. A run
-keeps its value until its next check and after it has stopped, and a dot marks its first certificate."""
+_RESULTS = """The figure shows each seed's last policy, because a run's best policy was chosen by the same checks that
+score it."""
+_CURVES = """Each step of a curve is the median of the seeds' same checks. A seed that has stopped keeps its last
+value."""
 _NOTHING_TO_PROVE = """This seat is lost with best play, so there is nothing to prove. Settings are ranked by return,
 then by survival, and then by optimal moves."""
-_FROM_ELSEWHERE = "Results from elsewhere name no game. They are taken to be of this one, as all other runs here are."
+_FROM_ELSEWHERE = """Results from elsewhere name no game. The report counts them as results of this game, because all
+other runs here trained on it."""
+_COSTS = """In steps, moves and seconds, a run without a certificate counts as infinitely slow. Brackets give the
+median's 95% bootstrap interval or, with fewer than five seeds, the seeds' range."""
+_BY_SEAT = """In a game that one seat wins with best play, the table gives the first seat's return and then the
+second's, and the figures show the winning seat's."""
 # The page's explanation of each column, by the column's heading.
 _DEFINITIONS = {
-    "setting": """Runs that differ only in their seed, the best first. Figures are computed over all possible games,
-        and are medians over the seeds' last policies. They cover the seats that a run was judged in: positions are
-        summed over them, and the rest are their mean.""",
-    "track": """On the self-play track a learner had only the rules and itself. On the assisted track it had more,
-        such as the solver for an opponent.""",
-    "certified": "How many seeds were proved unbeatable at some check.",
-    "moves": """Steps, moves and seconds are counted to the first certificate. Steps are the learner's moves, and moves
-        are both players'. A run without a certificate counts as infinitely slow. Brackets and bands give the median's
-        95% bootstrap interval or, with fewer than five seeds, their range.""",
-    "losing positions": """The positions that the policy can reach and in which its move gives up the seat's value.
-        The count is 0 exactly at a certificate.""",
-    "exploitability": "How far the policy's worst case falls short of the seat's value.",
-    "return": """The expected result, from -1 to 1, against the paper's player without noise or, on other boards than
-        3x3, against perfect play.""",
-    "survival": "The mean length in moves of those games, for the run's best policy.",
+    "setting": """A setting is a group of runs that differ only in their seed, and the best setting comes first. Its
+        figures are computed over all possible games, and are medians over the seeds' last policies. If a run was judged
+        in both seats, its losing positions are the seats' sum, and its other figures are the seats' mean.""",
+    "track": """On the self-play track a learner had only the rules and its own play. On the assisted track the learner
+        had more, such as the solver for an opponent.""",
+    "certified": "The number of seeds whose policy was proved unbeatable at some check. That proof is a certificate.",
+    "steps": "The moves that the learner made before its first certificate.",
+    "moves": "The moves that both players made before the learner's first certificate.",
+    "seconds": "The time spent training and checking before the first certificate.",
+    "worst seed": """The seed that took longest to a certificate or, if some seeds have no certificate, the one among
+        them whose last policy is worst.""",
+    "losing positions": """The positions that the policy can reach and in which its move gives up the seat's value,
+        which is the seat's result with best play. The count is 0 exactly at a certificate.""",
+    "return against perfect": f"""The policy's expected result, from -1 to 1, against the player <code>perfect</code>.
+        This return weighs a mistake by how often it is met: one bad opening is a single losing position, but loses
+        every game. {_BY_SEAT}""",
+    "exploitability": "How far the policy's result against its worst opponent falls short of the seat's value.",
+    "return": f"""The policy's expected result, from -1 to 1, against the paper's player without noise. {_BY_SEAT}""",
+    "survival": """The mean length, in moves, of the games that the run's best policy plays against the paper's player
+        or, on other boards than 3x3, against <code>perfect</code>.""",
     "optimal moves": "The optimal move rate: how often the policy's move keeps the value of its position.",
-    "best check's losing positions": """Those of the policy that the run saved as its best. The same checks chose and
-        scored it, so this figure flatters the method.""",
-    "afterwards": """A certificate can be lost again. For runs that trained on, this is the share of later checks that
-        were certified, and how many ended so.""",
+    "best check's losing positions": """The losing positions of the policy that the run saved as its best. The same
+        checks chose and scored that policy, so this figure flatters the method.""",
+    "afterwards": """Further training can undo a certificate. For the runs that trained on after one, this column gives
+        the share of later checks that were certified, and the number of runs whose last check was.""",
+    "incomplete": """The runs that did not reach their goal or their budget. A run is "stopped" if its
+        <code>on_check</code> function ended it, and "unfinished" if it was interrupted or is still training.""",
 }
 
 
@@ -70,6 +83,8 @@ def page_text(sections: Sequence[Section], metrics: Sequence[str], with_track: b
 
 def _section(section: Section, summary: list[Cells], metrics: Sequence[str]) -> str:
     parts = [_table(summary)]
+    if any(run.certificate for run in section.runs):
+        parts.append(f"<p>{_COSTS}</p>")
     if section.nothing_to_prove:
         parts.append(f"<p>{_NOTHING_TO_PROVE}</p>")
     if section.game and not all(run.game for run in section.runs):
@@ -83,7 +98,8 @@ def _section(section: Section, summary: list[Cells], metrics: Sequence[str]) -> 
 
 def _figure(figure: Figure, name: str, caption: str) -> str:
     picture = base64.b64encode(as_bytes(figure, ".png")).decode()
-    image = f'<img alt="{name}" src="data:image/png;base64,{picture}">'
+    share_of_width = figure.get_figwidth() / WIDTH  # so that a narrow figure's letters are as large as a wide one's
+    image = f'<img alt="{name}" style="width: {share_of_width:.0%}" src="data:image/png;base64,{picture}">'
     return f"<figure>{image}<figcaption><b>{name}.</b> {caption}</figcaption></figure>"
 
 

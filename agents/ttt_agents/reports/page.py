@@ -17,8 +17,9 @@ from ttt_agents.runs.folder import RunFolder
 from ttt_agents.storage.files import begins_with, read_bytes, write_atomically
 from ttt_envs.errors import InputError
 
-_KEY = """The best setting comes first. Figures are medians over seeds: moves and seconds to the first certificate, and
-the last policy's losing positions and return. The page has their spread."""
+_KEY = """The best setting comes first. Figures are medians over seeds: the cost of the first certificate, and the last
+policy's losing positions and return. Two returns are the first and the second seat's. The page has the seeds'
+spread."""
 
 
 def write_report(folders: Sequence[Path], page: Path, plot: Path | None = None, metrics: Sequence[str] = ()) -> str:
@@ -45,7 +46,9 @@ def write_report(folders: Sequence[Path], page: Path, plot: Path | None = None, 
         write_atomically(path, content)
     tables = [line for section in sections for line in (*terminal_lines(section, with_track), "")]
     problems = [
-        f"{'Warning' if run.status == 'finished' else run.status}: {run.problem}" for run in records if run.problem
+        f"{'Warning' if run.status in ('finished', 'stopped') else run.status}: {run.problem}"
+        for run in records
+        if run.problem
     ]
     return "\n".join([*tables, *wrap(_KEY, TERMINAL_WIDTH), *problems, *(f"Wrote {path}" for path in files)])
 

@@ -20,13 +20,15 @@ from ttt_envs.errors import InputError
 Point = dict[str, float]  # one row of the log, by column name
 
 _REQUIRED = ("moves", "exploitability")
+_SB3_STEPS = "time/total_timesteps"
+_SB3_PREFIX = "exact/"  # of the columns that `ExactScoreCallback` adds to SB3's own log
 _COUNTS = ("moves", "steps", "losing_positions")
 _RANGES = {
     **dict.fromkeys((*_COUNTS, "seconds"), (0, math.inf)),
-    "exploitability": (0, 2),
+    **dict.fromkeys(("exploitability", "exploitability_first", "exploitability_second"), (0, 2)),
     "certified": (0, 1),
     "optimal_move_rate": (0, 1),
-    "expected_return": (-1, 1),
+    **dict.fromkeys(("expected_return", "return_first", "return_second", "return_against_perfect"), (-1, 1)),
 }
 _ANY_NUMBER = (-math.inf, math.inf)
 _DELIMITERS = ",;\t| "
@@ -36,7 +38,7 @@ _TOTALS = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt|mean|average|min|m
 
 @dataclass
 class Progress:
-    points: list[Point] = field(default_factory=list)  # sorted by moves
+    points: list[Point] = field(default_factory=list)  # in the order of training
     remarks: list[str] = field(default_factory=list)  # warnings about rows that were left out or may be wrong
     columns: list[str] = field(default_factory=list)  # the whole header, with the columns that were not read
 
@@ -62,6 +64,8 @@ class _Reader:
         self._ranges = dict.fromkeys(metrics, _ANY_NUMBER) | _RANGES  # of each column to read
         self._path, self._lines = path, io.StringIO(text, newline="").readlines()
         self._header_line, self._delimiter, self._header = self._find_header()
+        # The column that says when a row was logged. SB3 counts only the learner's steps.
+        self._clock = "moves" if "moves" in self._header else "steps"
         self._progress = Progress(columns=self._header)
         # The number of the last line if its final figure may be cut off, and otherwise 0. A figure may be cut off if
         # the line has no line break and the last column is one that the report reads.
@@ -87,6 +91,11 @@ class _Reader:
 
     def _find_header(self) -> tuple[int, str, list[str]]:
         """The header's line number, delimiter and column names. Titles, comments and `sep=` lines may precede it."""
+        first_row = "".join(self._lines[:1]).strip().split(",")
+        is_from_sb3 = _SB3_STEPS in first_row and "exploitability" not in first_row
+        if is_from_sb3 and f"{_SB3_PREFIX}exploitability" in first_row:
+            ours = ["steps" if name == _SB3_STEPS else name.removeprefix(_SB3_PREFIX) for name in first_row]
+            return 1, ",", [*map(column_name, ours)]
         found: set[str] = set()
         for line, text in enumerate(self._lines, 1):
             for delimiter in _DELIMITERS if "moves" in text.lower() else ():
@@ -100,6 +109,8 @@ class _Reader:
                         if names.count(name) > 1:
                             self._refuse(line, f"there are two columns called {name}")
                     return line, delimiter, names
+        if is_from_sb3:
+            raise InputError(f"{self._path} is SB3's log, but has no exact scores.", "Train with ExactScoreCallback.")
         missing = next((name for name in _REQUIRED if name not in found), _REQUIRED[0])
         raise InputError(f"{self._path} has no column {missing!r}. It needs a header with {' and '.join(_REQUIRED)}.")
 
@@ -145,8 +156,8 @@ class _Reader:
             row = {name: cleaned(named.get(name, "")) for name in self._ranges}
             row = {name: text for name, text in row.items() if not _is_a_gap(name, text)}
             if row.keys() - {"moves", "steps", "seconds"}:  # a row with only these columns is no check
-                if "moves" not in row:
-                    self._refuse(line, "moves is empty, so these figures belong nowhere. Fill it in")
+                if self._clock not in row:
+                    self._refuse(line, f"{self._clock} is empty, so these figures belong nowhere. Fill it in")
                 rows[line] = row
         return rows
 
@@ -228,16 +239,17 @@ class _Reader:
                 self._refuse(line, f"it says certified, but a certificate has {name} 0, not {point[name]:g}")
 
     def _in_order(self, points: dict[int, Point]) -> list[Point]:
-        """Sort the rows by moves. Rows with the same moves are merged into one check, and refused if they disagree."""
+        """Sort the rows by time. Rows of the same moment are merged into one check, and refused if they disagree."""
         merged: dict[float, tuple[int, Point]] = {}
         for line, point in points.items():
-            earlier_line, earlier = merged.setdefault(point["moves"], (line, point))
+            earlier_line, earlier = merged.setdefault(point[self._clock], (line, point))
             if earlier is not point:
                 for name in earlier.keys() & point.keys() - {"seconds"}:
                     if earlier[name] != point[name]:
                         self._refuse(
                             line,
-                            f"line {earlier_line} has the same moves, but another {name}. Give each run its own file",
+                            f"line {earlier_line} has the same {self._clock}, but another {name}. "
+                            "Give each run its own file",
                         )
                 earlier |= point
                 self._check_agreement(line, earlier)

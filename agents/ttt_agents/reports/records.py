@@ -19,6 +19,8 @@ from ttt_envs.game.game import Game
 from ttt_envs.game.seats import SEATS, sides_of
 from ttt_envs.scoring.checks import rank
 
+RETURNS = ("return_against_perfect", "expected_return")  # the columns that are a mean return over the judged seats
+
 
 @dataclass(frozen=True)
 class RunRecord:
@@ -27,7 +29,7 @@ class RunRecord:
     folder: Path
     settings: dict[str, Any]  # the run's config; empty for an outside run
     points: list[Point]
-    status: str  # finished, unfinished, failed or unreadable
+    status: str  # finished, stopped (by `on_check`), unfinished, failed or unreadable
     problem: str = ""
     axes: dict[str, str] = field(default_factory=dict)  # in a sweep, the run's value on each axis of the grid
     # For a finished run of `ttt train`, the check of the saved policy, with `mean_length` added from score.json.
@@ -51,6 +53,20 @@ class RunRecord:
         """
         is_ours_and_checked = bool(self.settings and self.checks)
         return is_ours_and_checked and not self.certificate and all(p.get("exploitability") == 0 for p in self.checks)
+
+    @cached_property
+    def won_seat(self) -> str | None:
+        """The seat that wins with best play, if there is one and the run was judged in both seats.
+
+        The log shows this without solving the game: a policy that loses games in a seat, and yet has an exploitability
+        of 0 there, is in a lost seat.
+        """
+        for seat, other in (SEATS, SEATS[::-1]):
+            for check in self.checks:
+                is_lost = check.get(f"exploitability_{other}") == 0 and check.get(f"return_{other}", 0) < 0
+                if is_lost and f"return_{seat}" in check:
+                    return seat
+        return None
 
     @property
     def track(self) -> str | None:
@@ -104,9 +120,32 @@ class RunRecord:
     def last(self) -> Point:
         return self.checks[-1] if self.checks else {}
 
-    def latest(self, column: str) -> float | None:
-        """The last figure that the run logged in `column`, if any."""
-        return next((point[column] for point in reversed(self.points) if column in point), None)
+    def seat_return(self, point: Point, column: str, seat: str) -> float | None:
+        """One seat's part in one of the `RETURNS`, for a run that has a `won_seat`."""
+        if column == "expected_return":
+            return point.get(f"return_{seat}")
+        if column not in point:
+            return None
+        # The lost seat loses every game against `perfect`, so the won seat's return follows from the seats' mean.
+        return 2 * point[column] + 1 if seat == self.won_seat else -1
+
+    def plotted(self, point: Point, column: str) -> float | None:
+        """The figure that a plot shows for `column`. A return is that of the `won_seat`, if the run has one."""
+        if self.won_seat and column in RETURNS:
+            return self.seat_return(point, column, self.won_seat)
+        return point.get(column)
+
+
+def clock_of(runs: Iterable[RunRecord]) -> str:
+    """The column by which the runs are compared: "moves" or, if some log counts none, as SB3's does not, "steps"."""
+    lacking = {clock: run for run in runs for clock in ("moves", "steps") if any(clock not in p for p in run.points)}
+    if len(lacking) == 2:
+        raise InputError(
+            f"{lacking['moves'].folder} counts only steps and {lacking['steps'].folder} counts moves, so they cannot "
+            "be compared.",
+            f"Fill in a column steps in {RunFolder(lacking['steps'].folder).progress}, or report on them separately.",
+        )
+    return "steps" if "moves" in lacking else "moves"
 
 
 def find_records(folders: Iterable[Path], metrics: Sequence[str] = ()) -> list[RunRecord]:
@@ -167,10 +206,17 @@ def _read(folder: Path, metrics: Sequence[str]) -> RunRecord:
         progress = read_progress(run.progress, not is_finished, metrics) if run.progress.exists() else Progress()
         remarks = " ".join(progress.remarks[:3])
         record = RunRecord(folder, settings, progress.points, "finished", remarks, columns=progress.columns)
+        if record.game and not record.game.is_classic:
+            # On these boards the default opponent is `perfect`, so the logs of earlier releases hold that return too.
+            for point in record.points:
+                if "expected_return" in point:
+                    point.setdefault("return_against_perfect", point["expected_return"])
         if ours and is_finished:
             record = _with_its_score(record)
         elif (failure := run.read_failure()) is not None:
             return replace(record, status="failed", problem=failure)
+        elif ours and run.was_stopped:
+            return replace(record, status="stopped")
         return record if is_finished and record.points else replace(record, status="unfinished")
     except InputError as error:
         return RunRecord(folder, settings, [], "unreadable", str(error))
@@ -188,7 +234,7 @@ def _with_its_score(record: RunRecord) -> RunRecord:
     seats = [SEATS[side] for side in sides_of(str(record.settings.get("seat", "random")))]
     verdicts = {scores[seat].certified for seat in seats} - {None}
     advice = f"Mend it with: {run.resume_command}"
-    if ending.moves != (record.points[-1]["moves"] if record.points else None):
+    if ending.moves != (record.points[-1].get("moves") if record.points else None):
         raise InputError(f"{run.progress} is cut off: it ends before the run did. {advice}")
     if (record.certificate is not None) != (verdicts == {True}):
         raise InputError(f"{run.progress} and {run.score.name} disagree about a certificate. {advice}")

@@ -10,13 +10,14 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
-from ttt_agents.reports.records import RunRecord
+from ttt_agents.reports.records import RunRecord, clock_of
 from ttt_agents.reports.statistics import cost, median_of, spread
 from ttt_envs.game.game import Game
 from ttt_envs.game.seats import SEATS
 from ttt_envs.game.variants import VARIANTS
 
 _NAME = ""  # the key for a trait that is only a name, such as a run's label, and is shown without "key="
+_LONG_NUMBER = re.compile(r"(?<![\w.])\d+\.\d{7,}(?:e[+-]?\d+)?(?![\w.])")
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,10 @@ class Section:
         return all(setting.nothing_to_prove for setting in self.settings)
 
     @property
+    def clock(self) -> str:
+        return clock_of(self.runs)
+
+    @property
     def safety_column(self) -> str:
         """The column that measures how beatable a policy is.
 
@@ -80,7 +85,7 @@ class Section:
         less_is_better = [
             median_of([run.last for run in runs], self.safety_column) if not setting.nothing_to_prove else None,
             -fmean(run.ends_certified for run in runs),
-            spread([cost(run, "moves") for run in runs]).median,
+            spread([cost(run, self.clock) for run in runs]).median,
         ]
         more_is_better = [
             median_of([run.last for run in runs], "expected_return"),
@@ -121,8 +126,22 @@ def _settings(groups: Mapping[str, list[RunRecord]]) -> list[Setting]:
         tied = [index for index, each in enumerate(traits) if traits.count(each) > 1]
         for index, more in zip(tied, _differences([tie_breaks[index] for index in tied]), strict=True):
             traits[index] = traits[index] | more
-    settings = [Setting(each, runs) for each, runs in zip(traits, groups.values(), strict=True)]
+    settings = [Setting(each, runs) for each, runs in zip(_rounded(traits), groups.values(), strict=True)]
     return sorted(settings, key=lambda setting: [_in_natural_order(value) for value in setting.traits.values()])
+
+
+def _rounded(traits: list[dict[str, str]]) -> list[dict[str, str]]:
+    """Round the long numbers in `traits` to four digits, or to as many more as keep different values apart."""
+    values = {value for each in traits for value in each.values()}
+    for digits in range(4, 17):
+        short = {value: _with_digits(value, digits) for value in values}
+        if len(set(short.values())) == len(values):
+            return [{key: value if key == "folder" else short[value] for key, value in each.items()} for each in traits]
+    return traits
+
+
+def _with_digits(text: str, digits: int) -> str:
+    return _LONG_NUMBER.sub(lambda number: f"{float(number[0]):.{digits}g}", text)
 
 
 def _own_name(run: RunRecord) -> str | None:

@@ -46,6 +46,10 @@ def _row(name: str, run: RunRecord) -> dict[str, Any]:
         "last_expected_return": last.get("expected_return"),
         "trained_on": str(run.game or ""),
         "nothing_to_prove": run.nothing_to_prove,
+        "return_against_perfect": best.get("return_against_perfect"),
+        "last_return_against_perfect": last.get("return_against_perfect"),
+        "last_return_first": last.get("return_first"),
+        "last_return_second": last.get("return_second"),
     }
     return row | {f"grid.{axis}" if axis in row else axis: choice for axis, choice in run.axes.items()}
 

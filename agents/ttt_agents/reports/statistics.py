@@ -37,6 +37,30 @@ def spread(values: Sequence[float]) -> Spread:
     return Spread(*map(float, spreads(np.array(values, dtype=float))))
 
 
+def same_checks(logs: Sequence[Sequence[Point]], clock: str) -> tuple[Array, list[Array]]:
+    """Match the checks of several seeds, which fall a little apart because the seeds' games differ in length.
+
+    Returns the times of the rounds of checks by `clock`, and for each log the index of its check in each round. A seed
+    with no check in a round, as after it has stopped, keeps its earlier check, so every round has all the seeds.
+    """
+    # Checks are due after a number of steps, so steps match more closely than moves do.
+    schedule = "steps" if all("steps" in point for log in logs for point in log) else clock
+    dues = [np.array([point[schedule] for point in log]) for log in logs]
+    # The log with most checks sets the rounds, and logs that last longer add to them.
+    rounds = max(dues, key=len)
+    for due in dues:
+        half_a_gap = (rounds[-1] - rounds[-2]) / 2 if len(rounds) > 1 else 0
+        rounds = np.concatenate([rounds, due[due > rounds[-1] + half_a_gap]])
+    # A check belongs to the nearest round, so each round ends halfway to the next.
+    ends = np.append((rounds[:-1] + rounds[1:]) / 2, math.inf)
+    latest = np.array([np.searchsorted(due, ends, side="right") - 1 for due in dues])
+    is_new = np.diff(latest, prepend=-1) > 0
+    times = np.array([np.array([point[clock] for point in log])[each] for log, each in zip(logs, latest, strict=True)])
+    kept = (latest >= 0).all(axis=0) & is_new.any(axis=0)  # the first round is the one by which every seed has a check
+    medians = np.nanmedian(np.where(is_new, times, math.nan)[:, kept], axis=0)
+    return np.maximum.accumulate(medians), list(latest[:, kept])
+
+
 def cost(record: RunRecord, column: str) -> float:
     """The steps, moves or seconds to the first certificate: infinite without one, NaN if `column` was not logged."""
     return math.inf if record.certificate is None else record.certificate.get(column, math.nan)
@@ -47,9 +71,9 @@ def cost_spread(records: Sequence[RunRecord], column: str) -> Spread | None:
     return None if any(map(math.isnan, costs)) else spread(costs)
 
 
-def worst_run(records: Sequence[RunRecord]) -> RunRecord:
-    """The run that took most moves to a certificate or, among runs without one, whose last check ranks lowest."""
-    return min(records, key=lambda record: (-cost(record, "moves"), rank(record.last, None)))
+def worst_run(records: Sequence[RunRecord], clock: str) -> RunRecord:
+    """The slowest run to a certificate by `clock` or, among runs without one, the one whose last check is worst."""
+    return min(records, key=lambda record: (-cost(record, clock), rank(record.last, None)))
 
 
 def median_of(checks: Iterable[Point], column: str) -> float | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from itertools import zip_longest
-from statistics import fmean
+from statistics import fmean, median
 from textwrap import wrap
 
 from ttt_agents.reports import statistics as stats
@@ -10,6 +10,7 @@ from ttt_agents.reports.progress_file import Point
 from ttt_agents.reports.records import RunRecord
 from ttt_agents.reports.sections import Section, Setting
 from ttt_envs.game.console import as_line
+from ttt_envs.game.seats import SEATS
 from ttt_envs.render.text.words import percent, signed, table
 
 Cells = dict[str, str]  # a table's row, by its columns' headings
@@ -22,6 +23,7 @@ _FORMATS: dict[str, Callable[[float], str]] = {
     "losing_positions": "{:,.10g}".format,
     "exploitability": "{:.3f}".format,
     "expected_return": signed,
+    "return_against_perfect": signed,
     "optimal_move_rate": percent,
     "mean_length": "{:.2f}".format,
 }
@@ -36,7 +38,7 @@ def summary_rows(section: Section, with_track: bool) -> list[Cells]:
                 "track": _track(setting.runs) if with_track else _EMPTY,
                 "certified": _certified(setting),
                 **_costs(section, setting.runs),
-                "worst seed": _worst_seed(setting),
+                "worst seed": _worst_seed(setting, section.clock),
                 **_figures(setting.runs),
                 "incomplete": _open_runs(setting.runs),
             }
@@ -79,17 +81,24 @@ def _terminal_row(section: Section, setting: Setting) -> Cells:
     runs, figures = setting.runs, _figures(setting.runs)
     row = {"certified": _certified(setting)}
     if section.nothing_to_prove:
-        return row | {"return": figures["return"], "survival": figures["survival"], "optimal": figures["optimal moves"]}
+        return row | {
+            "return": _return_text(runs, "expected_return"),
+            "survival": figures["survival"],
+            "optimal": figures["optimal moves"],
+        }
     if any(run.certificate and not run.ends_certified for run in section.runs):
         row["at end"] = _EMPTY if setting.nothing_to_prove else str(sum(run.ends_certified for run in runs))
-    for column in ("moves", "seconds"):
+    for column in (section.clock, "seconds"):
         spread = stats.cost_spread(runs, column)
         row[column] = stats.cost_text(spread.median, column) if spread and spread.median < float("inf") else _EMPTY
     if section.safety_column == "losing_positions":
         row["losing"] = figures["losing positions"]
     else:
         row["exploit."] = figures["exploitability"]
-    return row | {"return": figures["return"]}
+    # The terminal has room for one return.
+    if all("return_against_perfect" in run.last for run in section.runs if run.checks):
+        return row | {"vs perfect": figures["return against perfect"]}
+    return row | {"return": _return_text(runs, "expected_return")}
 
 
 def _without_empty_columns(rows: list[Cells]) -> list[Cells]:
@@ -121,10 +130,12 @@ def _figures(runs: list[RunRecord]) -> Cells:
     """
     last, best = [run.last for run in runs], [run.best for run in runs]
     is_lost = any(run.nothing_to_prove for run in runs)
+    repeats_perfect = runs[0].game is not None and not runs[0].game.is_classic  # the default opponent is `perfect`
     return {
         "losing positions": _median_text(last, "losing_positions"),
+        "return against perfect": _return_text(runs, "return_against_perfect"),
         "exploitability": _EMPTY if is_lost else _median_text(last, "exploitability"),
-        "return": _median_text(last, "expected_return"),
+        "return": _EMPTY if repeats_perfect else _return_text(runs, "expected_return"),
         "survival": _median_text(best, "mean_length") if is_lost else _EMPTY,
         "optimal moves": _median_text(last, "optimal_move_rate"),
         "best check's losing positions": _median_text(best, "losing_positions"),
@@ -133,17 +144,31 @@ def _figures(runs: list[RunRecord]) -> Cells:
 
 
 def _median_text(points: Sequence[Point], column: str) -> str:
-    median = stats.median_of(points, column)
-    return _EMPTY if median is None else _FORMATS[column](median)
+    figure = stats.median_of(points, column)
+    return _EMPTY if figure is None else _FORMATS[column](figure)
 
 
-def _worst_seed(setting: Setting) -> str:
+def _return_text(runs: list[RunRecord], column: str) -> str:
+    """The median of a return at the last checks. If one seat wins with best play, each seat's, as "first / second".
+
+    The mean of a won and a lost seat is 0, which would read as a draw.
+    """
+    decided = [run for run in runs if run.won_seat]
+    by_seat = [
+        [figure for run in decided if (figure := run.seat_return(run.last, column, seat)) is not None] for seat in SEATS
+    ]
+    if not all(by_seat):
+        return _median_text([run.last for run in runs], column)
+    return " / ".join(signed(median(figures)) for figures in by_seat)
+
+
+def _worst_seed(setting: Setting, clock: str) -> str:
     if len(setting.runs) == 1 or setting.nothing_to_prove:
         return _EMPTY
-    worst = stats.worst_run(setting.runs)
+    worst = stats.worst_run(setting.runs, clock)
     seed = f"seed {worst.settings['seed']}" if "seed" in worst.settings else worst.folder.name
     if worst.certificate:
-        return f"{seed} ({worst.certificate['moves']:,.0f} moves)"
+        return f"{seed} ({worst.certificate[clock]:,.0f} {clock})"
     if "losing_positions" in worst.last:
         return f"{seed} ({worst.last['losing_positions']:,.0f} losing)"
     return f"{seed} (not reached)"

@@ -27,6 +27,7 @@ def read(text, encoding="utf-8"):
         ",moves,exploitability\n1,12000.0,0.0\n0,0.0,1.0\n",
         "moves,exploitability\n0.000,1.000\n12000.000,0.000\n",
         "moves,exploitability,certified\n0,tensor(1.),\n12000,np.float64(-1e-17),\n12000,,True\n",
+        "moves,exploitability,exact/exploitability,steps,time/total_timesteps\n0,1,1,0,0\n12000,0,0,6000,6000\n",
         "| moves | exploitability |\n| --- | --- |\n| 0 | 1 |\n| 12'000 | 0 |\n",
     ],
 )

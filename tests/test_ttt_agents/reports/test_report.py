@@ -4,11 +4,14 @@ import shutil
 from pathlib import Path
 
 import pytest
-from helpers import ROOT, ending_of, report_rows
+from helpers import ROOT, ending_of, make, report_rows
+from sb3_contrib import MaskablePPO
+from stable_baselines3.common.logger import configure
 
 import ttt_agents
 from ttt_agents.reports import markup
 from ttt_agents.reports.statistics import spread
+from ttt_agents.sb3.callback import ExactScoreCallback
 from ttt_envs.game.console import error_console
 
 
@@ -184,3 +187,34 @@ def test_metrics_choose_the_panels(ttt, monkeypatch):
 def test_an_unknown_metric_gets_the_list_of_columns(ttt):
     own_run("all", "moves,exploitability,mirror\n0,1,0.25\n")
     assert "exploitability, mirror, moves" in ttt("report", "all", "--metric", "miror", status=2).err
+
+
+def test_a_run_that_on_check_ended_is_stopped(ttt):
+    checks = []
+    ttt_agents.train(
+        {"algo": "tabular", "variant": "notakto"}, "all", on_check=lambda check: bool(checks.append(check))
+    )
+    assert "(1 stopped)" in ttt("report", "all").out
+    (row,) = report_rows("all")
+    assert row["status"] == "stopped"
+    assert float(row["last_return_against_perfect"]) == checks[-1].return_against_perfect
+
+
+@pytest.mark.slow
+def test_sb3s_own_log_gives_a_report_by_steps(ttt):
+    model = MaskablePPO("MlpPolicy", make("normal"), n_steps=64, n_epochs=1, seed=0)
+    model.set_logger(configure("all/sb3", ["csv"]))
+    model.learn(128, callback := ExactScoreCallback(every=64))
+    model.logger.close()
+    ttt("report", "all", "--metric", "losing_positions", "--metric", "rollout/ep_rew_mean")
+    (row,) = report_rows("all")
+    assert (row["last_steps"], row["last_losing_positions"]) == ("128", str(callback.checks[-1].losing_positions))
+
+
+def test_steps_are_never_compared_with_moves(ttt):
+    own_run("all/sb3", "exact/exploitability,time/total_timesteps\n1.0,0\n,32\n0.0,64\n")
+    own_run("all/mine", "moves,exploitability\n100,0\n")
+    assert "column steps" in ttt("report", "all", status=2).err
+    Path("all/mine/progress.csv").write_text("moves,steps,exploitability\n100,50,0\n")
+    assert re.search(r"certified +steps.*\nmine +1 of 1 +50 .*\nsb3 +1 of 1 +64 ", ttt("report", "all").out)
+    assert [row["moves_to_certificate"] for row in report_rows("all")] == ["100", ""]

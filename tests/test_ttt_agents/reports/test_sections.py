@@ -76,6 +76,62 @@ def test_the_terminal_ranks_settings_without_a_certificate_in_80_columns():
     assert "123,456,788" in "".join(lines)
 
 
+@pytest.mark.parametrize(
+    ("numbers", "shown"),
+    [
+        ([0.12345678901234567, 0.5], ["0.1235", "0.5"]),
+        ([0.1234511111, 0.1234522222], ["0.123451", "0.123452"]),
+        ([1.2345678901e-05, 12345678], ["1.235e-05", "12345678"]),
+    ],
+)
+def test_long_numbers_are_rounded_but_stay_apart(numbers, shown):
+    (section,) = sections(*(run_of([5], rate=number) for number in numbers))
+    assert [setting.traits["rate"] for setting in section.settings] == shown
+
+
+def test_the_median_is_that_of_the_seeds_same_checks():
+    # After only the first seed's second check, the seeds would stand at 9, 9 and 1, a median that no round has.
+    runs = [run_of(losing, seed, every=100 + seed) for seed, losing in enumerate([[1, 9], [9, 1], [1, 1]])]
+    (line,) = curves_figure(sections(*runs)).axes[0].lines
+    assert line.get_xydata().tolist() == [[101, 1], [202, 1]]
+
+
+def test_seeds_with_other_schedules_are_matched_by_time():
+    runs = [run_of([9, 8, 7, 6], 0), run_of([5, 3, 1], 1, every=205)]
+    (line,) = curves_figure(sections(*runs)).axes[0].lines
+    assert line.get_xydata().tolist() == [[202.5, 6.5], [300, 6], [405, 4.5], [615, 3.5]]
+
+
+@pytest.mark.parametrize("draw", [results_figure, curves_figure])
+def test_games_share_their_panels_scales_and_legend(draw):
+    runs = [
+        run_of([last + 1, last, seed], seed, variant=variant, every=every + seed)
+        for variant, last, every in [("normal", 142, 130), ("misere", 3, 70)]
+        for seed in range(3)
+    ]
+    for point in (point for run in runs for point in run.points):
+        point |= {"expected_return": 0, "return_against_perfect": -point["losing_positions"] / 200}
+    figure = draw(sections(*runs))
+    views = [(axes.get_ylabel(), axes.get_yscale(), axes.get_xlim(), axes.get_ylim()) for axes in figure.axes]
+    assert views[: len(views) // 2] == views[len(views) // 2 :]
+    assert [view[0] for view in views[:2]] == ["losing positions", "return against perfect"]
+    assert "return against paper" not in [view[0] for view in views]  # it is constant
+    assert len(figure.legends) == 1
+    for axes in figure.axes:
+        assert axes.dataLim.y1 <= max(axes.get_yticks()) <= axes.get_ylim()[1]
+
+
+def test_a_game_that_one_seat_wins_shows_each_seats_return():
+    run = run_of([1], variant="notakto")
+    run.points[0] |= {"return_first": 0.75, "return_second": -1, "exploitability_second": 0, "expected_return": -0.125}
+    run.points[0]["return_against_perfect"] = (0.5 - 1) / 2
+    (row,) = summary_rows(*sections(run), with_track=False)
+    assert (row["return against perfect"], row["return"]) == ("+0.500 / -1.000", "+0.750 / -1.000")
+    (axes,) = results_figure(sections(run), ["return_against_perfect"]).axes
+    assert axes.collections[0].get_offsets()[0, 1] == 0.5
+    assert axes.get_ylabel().endswith("in the first seat")
+
+
 def test_empty_columns_go():
     (row,) = summary_rows(*sections(run_of([5])), with_track=False)
     assert not {"track", "moves", "return", "afterwards", "incomplete"} & set(row)

@@ -4,81 +4,123 @@ from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure, SubFigure
+from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import EngFormatter, MaxNLocator
+from matplotlib.patches import Patch
+from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator, NullFormatter
 
-from ttt_agents.reports.figures.panels import WIDTH, Place, Row, arrange, measure_axis, stacked, tidy
-from ttt_agents.reports.figures.plots import FONT_SIZE, add_legend, legend_height
+from ttt_agents.reports.figures.panels import (
+    GREY,
+    MOST_ACROSS,
+    Legend,
+    Panel,
+    default_measures,
+    label_x,
+    make_grid,
+    scale_y,
+)
+from ttt_agents.reports.figures.styles import Arrangement, Place, arrange
+from ttt_agents.reports.progress_file import Point
+from ttt_agents.reports.records import RunRecord, clock_of
 from ttt_agents.reports.sections import Section
-from ttt_agents.reports.statistics import spreads
+from ttt_agents.reports.statistics import FEWEST_FOR_AN_INTERVAL, same_checks, spreads
 
 _MOST_STEPS = 2000  # the most points drawn in one curve
-_MOST_BANDS = 8  # with more settings than this, their bands would hide each other, so none is drawn
+_MOST_IN_DETAIL = 8  # with more settings, bands and dots would hide each other, so only lines are drawn, in wide panels
 _LINEAR_UP_TO = 8  # the x-axis is logarithmic if the longest run is more than this many times the shortest
+_CLOCK_LABELS = {"moves": "moves by both players", "steps": "the learner's steps"}
 
 
 def curves_figure(sections: Sequence[Section], metrics: Sequence[str] = ()) -> Figure:
-    return stacked([_row(section, metrics) for section in sections])
+    """A row of panels for each section. `metrics` are the panels' columns of progress.csv, if the user chose any."""
+    runs = [run for section in sections for run in section.runs]
+    layout, clock = arrange(sections), clock_of(runs)
+    measures = metrics or default_measures(sections, "optimal_move_rate", _values)
+    in_detail = all(len(section.settings) <= _MOST_IN_DETAIL for section in sections)
+    legend = _legend(layout, in_detail)
+    figure, panels = make_grid(sections, measures, _values, legend, most_across=MOST_ACROSS if in_detail else 2)
+    for panel in panels:
+        scale_y(panel.axes, panel.measure, [value for section in sections for value in _values(section, panel.measure)])
+        _scale_x(panel.axes, runs, clock)
+        label_x(panel, _CLOCK_LABELS[clock])
+        if not panel.note:
+            for place in layout.places_in(panel.section):
+                _draw_setting(panel, place, clock, in_detail)
+    return figure
 
 
-def _row(section: Section, metrics: Sequence[str]) -> Row:
-    layout = arrange(section)
-    places = [place for place in layout.places if any(run.points for run in place.setting.runs)]
-    title = layout.axis if len(layout.series) == 1 else ""
-    names = [place.tick if title else place.setting.name for place in places]
-    logged = {column for run in section.runs for point in run.points for column in point}
-    columns = [] if section.nothing_to_prove else [section.safety_column]
-    columns += [column for column in ("expected_return", "optimal_move_rate") if column in logged]
-    columns = list(metrics) or columns
-
-    def draw(figure: SubFigure) -> None:
-        panels = figure.subplots(1, len(columns), sharex=True, squeeze=False).flat
-        for axes, column in zip(panels, columns, strict=True):
-            for place in places:
-                _draw_setting(axes, place, column, with_band=len(places) <= _MOST_BANDS)
-            _moves_axis(axes, section)
-            measure_axis(axes, column, section)
-            tidy(axes)
-        if len(places) > 1:
-            handles = [Line2D([], [], color=place.colour, linestyle=place.dashes, lw=1.2) for place in places]
-            add_legend(figure, handles, names, WIDTH, title)
-
-    return Row(section.title if section.game else "", 2.1 + legend_height(names, WIDTH), draw)
+def _points(run: RunRecord, measure: str) -> list[Point]:
+    if run.nothing_to_prove and measure == "exploitability":
+        return []
+    return [point for point in run.points if run.plotted(point, measure) is not None]
 
 
-def _moves_axis(axes: Axes, section: Section) -> None:
-    logs = [[point["moves"] for point in run.points if point["moves"]] for run in section.runs]
+def _values(section: Section, measure: str) -> list[float]:
+    return [
+        value
+        for run in section.runs
+        for point in _points(run, measure)
+        if (value := run.plotted(point, measure)) is not None
+    ]
+
+
+def _legend(layout: Arrangement, in_detail: bool) -> Legend:
+    """Name the settings and then the marks. With several series, a colour is a series and a dash pattern is a tick."""
+    legend: Legend = {}
+    has_series = len(layout.series) > 1
+    if has_series:
+        legend = {place.series: Patch(color=place.colour) for place in layout.places}
+    if len(layout.ticks) > 1:
+        for place in sorted(layout.places, key=lambda place: layout.ticks.index(place.tick)):
+            name = f"{layout.axis}={place.tick}" if layout.axis else place.tick
+            legend[name] = Line2D([], [], color=GREY if has_series else place.colour, linestyle=place.dashes, lw=1.2)
+    seeds = {len(place.setting.runs) for place in layout.places}
+    if seeds != {1}:
+        legend["lines: median of the seeds"] = Line2D([], [], linestyle="")
+        if in_detail:
+            kinds = {"seeds' range" if count < FEWEST_FOR_AN_INTERVAL else "95% interval" for count in seeds - {1}}
+            legend[f"bands: {' or '.join(sorted(kinds))}"] = Patch(color=GREY, alpha=0.15, linewidth=0)
+    if in_detail and any(run.certificate for place in layout.places for run in place.setting.runs):
+        legend["a seed's first certificate"] = Line2D([], [], color=GREY, marker="o", markersize=3, linestyle="")
+    return legend
+
+
+def _scale_x(axes: Axes, runs: Sequence[RunRecord], clock: str) -> None:
+    logs = [[point[clock] for point in run.points if point[clock]] for run in runs]
     firsts, lengths = [log[0] for log in logs if log], [log[-1] for log in logs if log]
-    if lengths and max(lengths) > _LINEAR_UP_TO * min(lengths):
+    longest = max(lengths, default=1)
+    if longest > _LINEAR_UP_TO * min(lengths, default=1):
         axes.set_xscale("log")
-        axes.set_xlim(min(firsts) / 1.5, max(lengths) * 1.3)
+        axes.set_xlim(min(firsts) / 1.5, longest * 1.3)
+        axes.xaxis.set_major_locator(LogLocator(numticks=5))
+        axes.xaxis.set_minor_formatter(NullFormatter())
     else:
+        axes.set_xlim(-0.04 * longest, 1.04 * longest)
         axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10], integer=True))
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    axes.set_xlabel("moves by both players", fontsize=FONT_SIZE)
 
 
-def _draw_setting(axes: Axes, place: Place, column: str, with_band: bool) -> None:
-    """Draw the median over a setting's seeds, a band for their spread, and a dot at each seed's first certificate.
-
-    The curve begins once every seed has had a check. A seed that has stopped keeps its last value, so that the median
-    always covers the same seeds.
-    """
-    runs = [run for run in place.setting.runs if not (run.nothing_to_prove and column == "exploitability")]
-    logs = [np.array([(point["moves"], point[column]) for point in run.points if column in point]).T for run in runs]
-    logs = [log for log in logs if log.size]
-    if not logs:
+def _draw_setting(panel: Panel, place: Place, clock: str, in_detail: bool) -> None:
+    """Draw the seeds' median and, `in_detail`, a band for their spread and a dot at each first certificate."""
+    axes, measure = panel.axes, panel.measure
+    runs = [run for run in place.setting.runs if _points(run, measure)]
+    if not runs:
         return
-    grid = np.unique(np.concatenate([moves for moves, _ in logs]))
-    grid = grid[grid >= max(moves[0] for moves, _ in logs)]
-    grid = grid[np.linspace(0, len(grid) - 1, min(len(grid), _MOST_STEPS)).round().astype(int)]
-    held = [values[np.searchsorted(moves, grid, side="right") - 1] for moves, values in logs]
-    median, low, high = spreads(np.array(held), resamples=400)
-    marker = "s" if len(grid) == 1 else ""
-    axes.step(grid, median, where="post", color=place.colour, linestyle=place.dashes, lw=1.2, marker=marker, ms=3)
-    if with_band:
-        axes.fill_between(grid, low, high, step="post", color=place.colour, alpha=0.15, linewidth=0)
-    for point in (run.certificate for run in runs):
-        if point and column in point:
-            axes.scatter(point["moves"], point[column], 10, place.colour, zorder=3)
+    logs = [_points(run, measure) for run in runs]
+    times, indices = same_checks(logs, clock)
+    held = np.array(
+        [
+            np.array([run.plotted(point, measure) for point in log])[chosen]
+            for run, log, chosen in zip(runs, logs, indices, strict=True)
+        ]
+    )
+    drawn = np.linspace(0, len(times) - 1, min(len(times), _MOST_STEPS)).round().astype(int)
+    times, (median, low, high) = times[drawn], spreads(held[:, drawn], resamples=400)
+    marker = "s" if len(times) == 1 else ""
+    axes.step(times, median, where="post", color=place.colour, linestyle=place.dashes, lw=1.2, marker=marker, ms=3)
+    if not in_detail:
+        return
+    axes.fill_between(times, low, high, step="post", color=place.colour, alpha=0.15, linewidth=0)
+    for run in runs:
+        if run.certificate and (value := run.plotted(run.certificate, measure)) is not None:
+            axes.scatter(run.certificate[clock], value, 10, place.colour, zorder=3)

@@ -1,137 +1,171 @@
-"""What the results and the curves share: a page's width, a row for each game, axes and colours."""
+"""What the results and the curves share: a grid with a row for each game, and a panel in it for each measure.
 
+A measure is a column of progress.csv, or `COST`. Every row has the same measures, on the same scales.
+"""
+
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from textwrap import fill
 
-import numpy as np
-from matplotlib import colormaps
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.colors import to_hex
-from matplotlib.figure import Figure, SubFigure
-from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, MaxNLocator, NullLocator
 
-from ttt_agents.reports.figures.plots import FONT_SIZE, literal
-from ttt_agents.reports.sections import Section, Setting, as_number, traits_text, values_of
+from ttt_agents.reports.figures.plots import FONT_SIZE, add_legend, legend_height, literal
+from ttt_agents.reports.records import RETURNS
+from ttt_agents.reports.sections import Section
 from ttt_envs.policies.named import default_opponent
 
+COST = "cost of the first certificate"
 WIDTH = 7.0  # in inches, the width of the text on a two-column page
-_TITLE_HEIGHT = 0.25
-# Okabe and Ito's colours, which colour-blind readers can tell apart.
-_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
-_DASHES = ("-", "--", ":", "-.", (0, (6, 1.5)), (0, (4, 1, 1, 1, 1, 1)))
-_MARKERS = "osD^vP"
+MOST_ACROSS = 4  # the most panels that fit side by side
+GREY = "0.25"  # for the legend's samples of marks, which stand for no one setting
+_COLUMN_WIDTH = 3.4  # of one of that page's columns
+_PANEL_HEIGHT = 1.5
+_TITLE_HEIGHT = 0.2
+_LABEL_LETTERS = 22  # the most letters in a line of an axis's label
+_MOST_LINEAR_COUNT = 20  # with more losing positions than this, their axis is logarithmic
+_OF_A_PROOF = ("losing_positions", "exploitability", COST)  # the measures that a lost seat does not have
+_DIGITS = 9  # figures are compared to so many decimals, since equal returns can differ by rounding errors
+_NOT_LOGGED = "not logged"
 _LABELS = {
     "losing_positions": "losing positions",
-    "exploitability": "exploitability",
     "expected_return": "return",
+    "return_against_perfect": "return against perfect",
+    "return_first": "return in the first seat",
+    "return_second": "return in the second seat",
     "optimal_move_rate": "optimal move rate",
 }
 
-
-@dataclass(frozen=True)
-class Row:
-    """One game's part of a figure."""
-
-    title: str
-    height: float  # inches
-    draw: Callable[[SubFigure], None]
+Legend = dict[str, Artist]  # a sample of each mark, by its explanation
+Values = Callable[[Section, str], list[float]]  # gives all that a figure shows of one measure in one game
 
 
 @dataclass(frozen=True)
-class Place:
-    """Where a setting stands in the figures, and how it is drawn."""
-
-    setting: Setting
-    tick: str  # the setting's value of the trait that serves as the axis
-    series: str  # the setting's other traits, as the legend shows them
-    colour: str
-    dashes: Any
-    marker: str
+class Panel:
+    axes: Axes
+    section: Section
+    measure: str
+    is_lowest: bool  # whether no panel is below this one, so that it shows the x-axis's labels
+    note: str  # what the panel says in place of a plot, if there is nothing to draw
 
 
-@dataclass(frozen=True)
-class Arrangement:
-    """A section's settings along one axis, in one or more series."""
+def default_measures(sections: Sequence[Section], last: str, values: Values) -> list[str]:
+    """The measures to show if the user chose none: losing positions, the returns and `last`.
 
-    axis: str
-    ticks: list[str]
-    series: list[str]
-    places: list[Place]
-
-
-def stacked(rows: Sequence[Row]) -> Figure:
-    heights = [row.height + _TITLE_HEIGHT for row in rows]
-    figure = Figure((WIDTH, sum(heights)))
-    figure.set_layout_engine("constrained", w_pad=0.08)
-    for part, row in zip(figure.subfigures(len(rows), squeeze=False, height_ratios=heights).flat, rows, strict=True):
-        part.suptitle(row.title, fontsize=FONT_SIZE + 1, fontweight="bold")
-        row.draw(part)
-    return figure
-
-
-def arrange(section: Section) -> Arrangement:
-    """Choose a trait as the axis, and give each setting its place, colour, dashes and marker.
-
-    The axis is a trait that all the settings have. Numeric traits are preferred, and then the one with most values.
+    A measure is left out if some game did not log it, or if it is constant while another measure varies.
     """
-    settings = section.settings
-    shared = [key for key in settings[0].traits if all(key in setting.traits for setting in settings)]
-    numeric = [key for key in shared if None not in map(as_number, values_of(settings, key))]
-    axis = max(numeric or shared, key=lambda key: len(values_of(settings, key)), default=None)
-    if axis is None:
-        ticks = [setting.name for setting in settings]
-        positions = [(setting.name, "") for setting in settings]
-    else:
-        ticks = values_of(settings, axis)
-        others = [{key: value for key, value in each.traits.items() if key != axis} for each in settings]
-        positions = [
-            (each.traits[axis], traits_text(rest) or each.runs[0].learner)
-            for each, rest in zip(settings, others, strict=True)
-        ]
-    series = list(dict.fromkeys(name for _, name in positions))
-    shades = [to_hex(colour) for colour in colormaps["viridis"](np.linspace(0, 0.8, len(ticks)))]
-    places = []
-    for setting, (tick, name) in zip(settings, positions, strict=True):
-        if len(series) > 1:
-            lap, index = divmod(series.index(name), len(_COLOURS))
-            colour, dashes = _COLOURS[index], ticks.index(tick)
-        elif numeric:
-            lap, colour, dashes = 0, shades[ticks.index(tick)], ticks.index(tick)
-        else:
-            lap, index = divmod(ticks.index(tick), len(_COLOURS))
-            colour, dashes = _COLOURS[index], lap
-        places.append(Place(setting, tick, name, colour, _DASHES[dashes % len(_DASHES)], _MARKERS[lap % len(_MARKERS)]))
-    label = axis or ""
-    if all(len(run.settings.get("opponents") or ()) == 1 for run in section.runs):
-        label = label.replace("opponents.0.", "training opponent's ")
-    return Arrangement(label, ticks, series, places)
+    sections = [section for section in sections if any(run.checks for run in section.runs)]
+    has_counts = all(section.safety_column == "losing_positions" for section in sections)
+    safety = "losing_positions" if has_counts else "exploitability"
+    measures = [safety, *RETURNS, last]
+    if any(section.game and not section.game.is_classic for section in sections):
+        measures.remove("expected_return")  # on these boards it repeats the return against perfect
+    logged, varying = [], []
+    for measure in measures:
+        notes = [_note(section, measure, values) for section in sections]
+        drawn = [section for section, note in zip(sections, notes, strict=True) if not note]
+        if drawn and _NOT_LOGGED not in notes:
+            logged.append(measure)
+            if len({round(value, _DIGITS) for section in drawn for value in values(section, measure)}) > 1:
+                varying.append(measure)
+    return varying or logged or [safety]
 
 
-def tidy(axes: Axes) -> None:
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.tick_params(labelsize=FONT_SIZE)
-    axes.grid(axis="y", color="0.9", linewidth=0.6)
-    axes.set_axisbelow(True)
+def make_grid(
+    sections: Sequence[Section],
+    measures: Sequence[str],
+    values: Values,
+    legend: Legend,
+    *,
+    most_across: int = MOST_ACROSS,
+    label_height: float = 0,
+) -> tuple[Figure, list[Panel]]:
+    """A figure with its titles, its legend and empty panels.
 
-
-def measure_axis(axes: Axes, column: str, section: Section) -> None:
-    """Scale and label the y-axis for `column`. Call this after drawing, because the limits depend on the data.
-
-    The axis is not fitted tightly to the data. For example, zero losing positions is always in view, so that a run
-    which levels off above zero does not look solved.
+    :param sections: the games, each of which gets a row. A row with many panels takes several lines
+    :param measures: the panels of each row
+    :param values: gives the values that a panel will show
+    :param legend: the figure's one legend
+    :param most_across: the most panels side by side, which is fewer if each must hold many settings
+    :param label_height: further inches for the labels below the lowest panels
     """
-    label, highest = _LABELS.get(column, literal(column)), axes.dataLim.y1
-    if column == "losing_positions" and highest > 20:
-        axes.set_yscale("symlog", linthresh=1, linscale=0.4)
-        axes.set_ylim(-0.3, 1.6 * highest)
-        axes.yaxis.set_major_formatter(FuncFormatter(lambda count, _: f"{count:,.0f}"))
+    lines_in_a_row = math.ceil(len(measures) / most_across)
+    across, lines = math.ceil(len(measures) / lines_in_a_row), lines_in_a_row * len(sections)
+    width = WIDTH if across > 1 or most_across < MOST_ACROSS else _COLUMN_WIDTH
+    height = lines * _PANEL_HEIGHT + len(sections) * _TITLE_HEIGHT + 0.4 + label_height
+    figure = Figure((width, height + legend_height(list(legend), width)), layout="constrained")
+    add_legend(figure, list(legend.values()), list(legend), width)
+    grid, panels = figure.add_gridspec(lines, across), []
+    for row, section in enumerate(sections):
+        for index, measure in enumerate(measures):
+            axes = figure.add_subplot(grid[row * lines_in_a_row + index // across, index % across])
+            if index == 0 and (section.game or len(sections) > 1):
+                axes.set_title(section.title, loc="left", fontsize=FONT_SIZE + 1, fontweight="bold")
+            is_lowest = section is sections[-1] and index + across >= len(measures)
+            panels.append(Panel(axes, section, measure, is_lowest, _note(section, measure, values)))
+            _prepare(panels[-1])
+    return figure, panels
+
+
+def label_x(panel: Panel, label: str) -> None:
+    if panel.is_lowest:
+        panel.axes.set_xlabel(literal(fill(label, _LABEL_LETTERS)), fontsize=FONT_SIZE)
+
+
+def scale_y(axes: Axes, measure: str, values: Sequence[float]) -> None:
+    """Give the y-axis round ticks that enclose `values`, which are those of all the rows.
+
+    A score's axis is not fitted tightly to the data. For example, zero losing positions is always in view, so that a
+    run which levels off above zero does not look solved.
+    """
+    lowest, highest = round(min(values, default=0), _DIGITS), round(max(values, default=0), _DIGITS)
+    if measure == "losing_positions" and highest > _MOST_LINEAR_COUNT:
+        powers = [10**exponent for exponent in range(math.ceil(math.log10(highest)) + 1)]
+        axes.set_yscale("symlog", linthresh=1, linscale=0.6)
+        axes.set_yticks([0, *powers], map(EngFormatter(sep=""), [0, *powers]))
         axes.yaxis.set_minor_locator(NullLocator())
-    elif column in _LABELS:
-        low, high = (-1, max(highest, 0)) if column == "expected_return" else (0, max(highest, 1))
-        margin = 0.06 * (high - low)
-        axes.set_ylim(low - margin, high + margin)
-        axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=column == "losing_positions"))
-    if column == "expected_return" and section.game:
+        axes.set_ylim(-0.3, 1.4 * powers[-1])
+        return
+    if measure in (*RETURNS, "return_first", "return_second"):
+        lowest, highest = -1, max(highest, 0)
+    elif measure in ("losing_positions", "exploitability", "optimal_move_rate") or lowest == highest:
+        lowest, highest = min(lowest, 0), max(highest, 1)
+    locator = MaxNLocator(5, steps=[1, 2, 5, 10], integer=measure == "losing_positions")
+    ticks = locator.tick_values(lowest, highest)
+    margin = 0.05 * (ticks[-1] - ticks[0])
+    axes.set_yticks(ticks)
+    axes.set_ylim(ticks[0] - margin, ticks[-1] + margin)
+
+
+def _note(section: Section, measure: str, values: Values) -> str:
+    if section.nothing_to_prove and measure in _OF_A_PROOF:
+        return "nothing to prove:\nthe seat is lost"
+    shown = {round(value, _DIGITS) for value in values(section, measure)}
+    if section.nothing_to_prove and measure in RETURNS and shown == {-1}:
+        return "every game\nis lost"
+    return "" if shown else _NOT_LOGGED
+
+
+def _prepare(panel: Panel) -> None:
+    axes = panel.axes
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.tick_params(labelsize=FONT_SIZE, labelbottom=panel.is_lowest)
+    axes.yaxis.get_offset_text().set_fontsize(FONT_SIZE)
+    axes.set_ylabel(literal(fill(_label(panel.section, panel.measure), _LABEL_LETTERS)), fontsize=FONT_SIZE)
+    if panel.note:
+        axes.tick_params(left=False, labelleft=False)
+        axes.text(0.5, 0.5, panel.note, transform=axes.transAxes, ha="center", va="center", size=FONT_SIZE, color="0.4")
+    else:
+        axes.grid(axis="y", color="0.9", linewidth=0.6)
+        axes.set_axisbelow(True)
+
+
+def _label(section: Section, measure: str) -> str:
+    label = _LABELS.get(measure, measure)
+    if measure == "expected_return" and section.game:
         label = f"return against {default_opponent(section.game)}"
-    axes.set_ylabel(label, fontsize=FONT_SIZE)
+    won_seat = next((run.won_seat for run in section.runs if run.won_seat), None)
+    return f"{label} in the {won_seat} seat" if won_seat and measure in RETURNS else label

@@ -9,7 +9,7 @@ from textwrap import fill
 
 from matplotlib import rc_context
 from matplotlib.artist import Artist
-from matplotlib.figure import Figure, SubFigure
+from matplotlib.figure import Figure
 
 from ttt_envs.errors import InputError, one_of
 from ttt_envs.scoring.assessment import Assessment
@@ -38,10 +38,10 @@ def as_bytes(figure: Figure, suffix: str) -> bytes:
     return content.getvalue()
 
 
-def add_legend(
-    figure: Figure | SubFigure, handles: Sequence[Artist], labels: Sequence[str], width: float, title: str = ""
-) -> None:
+def add_legend(figure: Figure, handles: Sequence[Artist], labels: Sequence[str], width: float) -> None:
     """Put a legend below the panels, at most `width` inches wide. Add `legend_height` to the figure's height for it."""
+    if not labels:
+        return
     wrapped, columns = _legend_layout(labels, width)
     texts = [literal(label) for label in wrapped]
     figure.legend(
@@ -51,8 +51,6 @@ def add_legend(
         ncols=columns,
         frameon=False,
         fontsize=FONT_SIZE,
-        title=literal(title),
-        title_fontsize=FONT_SIZE,
     )
 
 

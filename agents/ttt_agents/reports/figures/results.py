@@ -2,112 +2,144 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from textwrap import fill
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure, SubFigure
+from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
+from matplotlib.ticker import EngFormatter, MaxNLocator, NullLocator
 
-from ttt_agents.reports.figures.panels import WIDTH, Arrangement, Row, arrange, measure_axis, stacked, tidy
-from ttt_agents.reports.figures.plots import FONT_SIZE, add_legend, legend_height, literal
-from ttt_agents.reports.records import RunRecord
+from ttt_agents.reports.figures.panels import (
+    COST,
+    GREY,
+    MOST_ACROSS,
+    Legend,
+    Panel,
+    default_measures,
+    label_x,
+    make_grid,
+    scale_y,
+)
+from ttt_agents.reports.figures.plots import literal
+from ttt_agents.reports.figures.styles import Arrangement, arrange
+from ttt_agents.reports.records import RunRecord, clock_of
 from ttt_agents.reports.sections import Section
 from ttt_agents.reports.statistics import cost
 
-_COST = "moves to a certificate"
 _MOST_SIDE_BY_SIDE = 8  # with more settings, each panel takes the whole width
-_LETTERS_ACROSS = 80  # how many letters of tick labels fit across the figure; with more, the labels are rotated
-_PANEL_HEIGHT = 1.75
+_LETTERS_ACROSS = 72  # how many letters of tick labels fit across the figure; with more, the labels are rotated
+_LINEAR_UP_TO = 10  # the axis of costs is logarithmic if the greatest cost is more than this many times the least
+_ENDED = ("finished", "stopped")  # the statuses of runs whose last policy is final
 
 
 def results_figure(sections: Sequence[Section], metrics: Sequence[str] = ()) -> Figure:
-    return stacked([_row(section, metrics) for section in sections])
+    """A row of panels for each section. `metrics` are the panels' columns of progress.csv, if the user chose any."""
+    runs = [run for section in sections for run in section.runs]
+    layout, clock = arrange(sections), clock_of(runs)
+    values = partial(_values, clock=clock)
+    has_costs = any(run.certificate for run in runs) and not any(section.nothing_to_prove for section in sections)
+    measures = metrics or default_measures(sections, COST if has_costs else "optimal_move_rate", values)
 
-
-def _row(section: Section, metrics: Sequence[str]) -> Row:
-    layout, measures = arrange(section), metrics or _measures(section)
-    shape = (1, len(measures)) if len(layout.places) <= _MOST_SIDE_BY_SIDE else (len(measures), 1)
+    most_across = 1 if len(layout.ticks) * len(layout.series) > _MOST_SIDE_BY_SIDE else MOST_ACROSS
     labels = [literal(fill(tick, 24, max_lines=4, placeholder="…")) for tick in layout.ticks]
     longest = max((len(line) for label in labels for line in label.splitlines()), default=0)
-    is_crowded = (longest + 1) * len(labels) * shape[1] > _LETTERS_ACROSS
-    has_legend = len(layout.series) > 1
+    across = min(max(len(measures), 2), most_across)  # a lone panel takes half the page
+    is_rotated = len(labels) > 1 and (longest + 1) * len(labels) * across > _LETTERS_ACROSS
+    label_height = 0.045 * longest if is_rotated else 0
+    legend = _legend(layout, runs)
+    figure, panels = make_grid(sections, measures, values, legend, most_across=most_across, label_height=label_height)
 
-    def draw(figure: SubFigure) -> None:
-        for axes, measure in zip(figure.subplots(*shape, sharex=True, squeeze=False).flat, measures, strict=True):
-            _draw_panel(axes, section, layout, measure)
-            axes.set_xticks(range(len(labels)), labels, **({"rotation": 40, "ha": "right"} if is_crowded else {}))
-            if axes.get_subplotspec().is_last_row():
-                axes.set_xlabel(literal(layout.axis), fontsize=FONT_SIZE)
-        if has_legend:
-            places = {place.series: place for place in layout.places}
-            handles = [Line2D([], [], color=each.colour, marker=each.marker, linestyle="") for each in places.values()]
-            add_legend(figure, handles, list(places), WIDTH)
-
-    height = _PANEL_HEIGHT * shape[0] + 0.15
-    height += 0.045 * longest if is_crowded else 0
-    height += legend_height(layout.series, WIDTH) if has_legend else 0
-    title = "the last policy of each seed"
-    return Row(f"{section.title}: {title}" if section.game else title, height, draw)
-
-
-def _measures(section: Section) -> list[str]:
-    if section.nothing_to_prove:
-        return ["expected_return", "optimal_move_rate"]
-    measures = [section.safety_column]
-    if any(run.certificate for run in section.runs):
-        measures.append(_COST)
-    if any("expected_return" in run.last for run in section.runs):
-        measures.append("expected_return")
-    return measures
+    for panel in panels:
+        in_all_rows = [value for section in sections for value in values(section, panel.measure)]
+        never = math.inf
+        if panel.measure == COST:
+            never = _scale_costs(panel.axes, in_all_rows, clock)
+        else:
+            scale_y(panel.axes, panel.measure, in_all_rows)
+        if not panel.note:
+            _draw_seeds(panel, layout, clock, never)
+        panel.axes.set_xticks(range(len(labels)), labels)
+        if is_rotated:
+            for label in panel.axes.get_xticklabels():
+                label.set(rotation=40, rotation_mode="anchor", horizontalalignment="right")
+        panel.axes.set_xlim(-0.5, len(labels) - 0.5)
+        label_x(panel, layout.axis)
+    return figure
 
 
-def _figure_of(run: RunRecord, measure: str) -> float | None:
-    if not run.checks or (run.nothing_to_prove and measure in (_COST, "exploitability")):
+def _values(section: Section, measure: str, clock: str) -> list[float]:
+    return [value for run in section.runs if (value := _last_value(run, measure, clock)) is not None]
+
+
+def _last_value(run: RunRecord, measure: str, clock: str) -> float | None:
+    if not run.checks or (run.nothing_to_prove and measure in (COST, "exploitability")):
         return None
-    return cost(run, "moves") if measure == _COST else run.latest(measure)
+    if measure == COST:
+        return cost(run, clock)
+    return next((run.plotted(point, measure) for point in reversed(run.points) if measure in point), None)
 
 
-def _draw_panel(axes: Axes, section: Section, layout: Arrangement, measure: str) -> None:
-    never = _cost_axis(axes, section) if measure == _COST else math.inf
+def _legend(layout: Arrangement, runs: Sequence[RunRecord]) -> Legend:
+    sample = partial(Line2D, [], [], linestyle="", markersize=4)
+    legend: Legend = {}
+    if len(layout.series) > 1:
+        legend = {place.series: sample(color=place.colour, marker=place.marker) for place in layout.places}
+    legend["one seed's last policy"] = sample(color=GREY, marker="o")
+    if any(run.checks and run.status not in _ENDED for run in runs):
+        legend["an unfinished run"] = sample(color=GREY, marker="o", markerfacecolor="white")
+    legend["median of the seeds"] = Line2D([], [], color=GREY, linewidth=1.2)
+    return legend
+
+
+def _draw_seeds(panel: Panel, layout: Arrangement, clock: str, never: float) -> None:
+    """Draw each setting's dots and median. `never` is the height for a run that has no certificate."""
     slot = 0.8 / len(layout.series)
-    for place in layout.places:
-        seeds = [(run, figure) for run in place.setting.runs if (figure := _figure_of(run, measure)) is not None]
+    for place in layout.places_in(panel.section):
+        seeds = [
+            (run, value) for run in place.setting.runs if (value := _last_value(run, panel.measure, clock)) is not None
+        ]
         if not seeds:
             continue
-        figures = np.array([figure for _, figure in seeds])
+        values = np.array([value for _, value in seeds])
         centre = layout.ticks.index(place.tick) - 0.4 + slot * (layout.series.index(place.series) + 0.5)
         # The seeds' dots are spread sideways, so that seeds with equal figures can still be counted.
-        offsets = np.linspace(-0.4, 0.4, len(seeds) + 2)[1:-1] * slot
-        fills = [place.colour if run.status == "finished" else "white" for run, _ in seeds]
-        heights, median = np.minimum(figures, never), min(float(np.median(figures)), never)
-        axes.scatter(centre + offsets, heights, s=13, c=fills, marker=place.marker, edgecolors=place.colour, zorder=3)
-        axes.hlines(median, centre - 0.42 * slot, centre + 0.42 * slot, color="0.15", linewidth=1.2)
-    axes.set_xlim(-0.5, len(layout.ticks) - 0.5)
-    if measure != _COST:
-        measure_axis(axes, measure, section)
-    tidy(axes)
+        offsets = np.linspace(-0.5, 0.5, len(seeds) + 2)[1:-1] * slot
+        fills = [place.colour if run.status in _ENDED else "white" for run, _ in seeds]
+        heights, median = np.minimum(values, never), min(float(np.median(values)), never)
+        panel.axes.scatter(
+            centre + offsets,
+            heights,
+            c=fills,
+            marker=place.marker,
+            edgecolors=place.colour,
+            s=9,
+            linewidths=0.7,
+            zorder=3,
+        )
+        panel.axes.hlines(median, centre - 0.45 * slot, centre + 0.45 * slot, color=GREY, linewidth=1.2)
 
 
-def _cost_axis(axes: Axes, section: Section) -> float:
-    """Set up the y-axis of moves to a certificate. Returns the height marked "never", for runs without one."""
-    costs = [run.certificate["moves"] for run in section.runs if run.certificate]
-    is_wide = max(costs) > 10 * min(costs) > 0
-    if is_wide:
+def _scale_costs(axes: Axes, costs: Sequence[float], clock: str) -> float:
+    """Set up the y-axis of costs. Returns the height marked "never", which is one tick above the greatest cost's."""
+    finite = [each for each in costs if each < math.inf]
+    least, greatest = min(finite), max(*finite, 1)
+    if greatest > _LINEAR_UP_TO * least > 0:
         axes.set_yscale("log")
-        axes.yaxis.set_minor_formatter(NullFormatter())
-        step = (max(costs) / min(costs)) ** 0.2
-        bottom, highest, never, top = min(costs) / step, max(costs), max(costs) * step, max(costs) * step**1.4
-        ticks = LogLocator(subs=(1, 3)).tick_values(bottom, highest)
+        axes.yaxis.set_minor_locator(NullLocator())
+        ticks = [10.0**power for power in range(math.floor(math.log10(least)), math.ceil(math.log10(greatest)) + 1)]
+        never = 10 * ticks[-1]
     else:
-        highest = max(*costs, 1)
-        bottom, never, top = 0, 1.25 * highest, 1.33 * highest
-        ticks = axes.yaxis.get_major_locator().tick_values(bottom, highest)
-    labels = {tick: EngFormatter(sep="")(tick) for tick in ticks if bottom <= tick <= highest}
-    if any(_figure_of(run, _COST) == math.inf for run in section.runs):
+        ticks = list(MaxNLocator(4, steps=[1, 2, 5, 10], integer=True).tick_values(0, greatest))
+        never = ticks[-1] + ticks[1]
+    labels = {tick: EngFormatter(sep="")(tick) for tick in ticks}
+    if math.inf in costs:
         labels[never] = "never"
     axes.set_yticks(list(labels), list(labels.values()))
-    axes.set_ylim(bottom, top)
-    axes.set_ylabel("moves to first certificate", fontsize=FONT_SIZE)
+    if axes.get_yscale() == "log":
+        axes.set_ylim(ticks[0] / 1.2, 1.3 * max(labels))
+    else:
+        axes.set_ylim(-0.05 * max(labels), 1.05 * max(labels))
+    axes.yaxis.label.set_text(f"{clock} to a certificate")
     return float(never)
