@@ -30,6 +30,7 @@ COVERED_ELSEWHERE = {
     r"python -m venv|source |pip install|python scripts/check_install": "test_project.py installs a wheel",
     r"dask |ttt sweep .* --scheduler": "test_sweeps.py runs them on 127.0.0.1",
     r"python scripts/run_tutorial": "test_tutorial.py compares its outputs",
+    r"python examples/study.py|ttt report runs/study": "test_examples.py runs a short study, and reports on it",
     r"make benchmark|python scripts/(benchmark|rebuild_docs|draw_pictures)": "test_project.py runs their quick parts",
 }
 
