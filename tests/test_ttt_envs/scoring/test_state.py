@@ -148,6 +148,13 @@ WITH_STATE = {
             def is_booked(self): return book.pop(self, False)
         book = {Key("    X    "): True}
         def move(board): return poor_if(Key(board).is_booked(), board)""",
+    "named tuples": """
+        import collections
+        Step = collections.namedtuple("Step", "board")
+        steps = [Step("")]
+        def move(board):
+            steps.append(Step(board))
+            return poor_if(len(steps) == 2, board)""",
     "learner": """
         table = {}
         def move(board):

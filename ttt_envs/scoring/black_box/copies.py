@@ -34,6 +34,8 @@ _ALWAYS_LIBRARIES = {*sys.stdlib_module_names, "ttt_envs", "ttt_agents", "torch"
 _LOCKS = (type(threading.Lock()), type(threading.RLock()), threading.Condition)
 _HOLD_NO_STATE = (CodeType, TypeVar, Enum, Game, io.IOBase, *_LOCKS)
 _CACHED_FUNCTION = type(cache(len))
+_CALLED_WHILE_LOADING = ("__new__", "__setstate__", "__hash__", "__eq__")
+_ABOUT_A_MODULE: tuple[str, ...] = ("__name__", "__package__", "__file__")
 
 
 class CannotCopyError(Exception):
@@ -150,7 +152,9 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return _reduce_class(thing)
         if isinstance(thing, ModuleType):
             variables = {name: value for name, value in vars(thing).items() if not name.startswith("__")}
-            return _module_over, (self._namespace(vars(thing), variables),)
+            namespace = self._namespace(vars(thing))
+            self._unfilled.append((namespace, variables))
+            return _module_over, (namespace,)
         if isinstance(thing, CellType):
             return _reduce_cell(thing)
         if isinstance(thing, _CACHED_FUNCTION):
@@ -189,28 +193,33 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         return package not in _ALWAYS_LIBRARIES and (package == self._home or not _is_installed(package))
 
     def _reduce_function(self, function: FunctionType) -> tuple[Any, ...]:
-        namespace = function.__globals__
-        if self._is_users(namespace.get("__name__")):
+        live, namespace, variables = function.__globals__, function.__globals__, {}
+        if self._is_users(live.get("__name__")):
             names = _global_names(function.__code__, ("LOAD_GLOBAL", "LOAD_NAME", "STORE_GLOBAL"))
             if "globals" in names or "eval" in names:  # then the function could reach any global
-                names = [name for name in namespace if not name.startswith("__")]
-            namespace = self._namespace(namespace, {name: namespace[name] for name in names if name in namespace})
-        elif id(namespace) not in self._shared_indices:
-            self._share(namespace)
+                names = [name for name in live if not name.startswith("__")]
+            namespace, variables = self._namespace(live), {name: live[name] for name in names if name in live}
+        elif id(live) not in self._shared_indices:
+            self._share(live)
+        if function.__name__ not in _CALLED_WHILE_LOADING:  # any other function can wait for its globals
+            self._unfilled.append((namespace, variables))
+            variables = {}
         arguments = function.__code__, namespace, function.__name__, None, function.__closure__
         attributes = {name: getattr(function, name) for name in ("__defaults__", "__kwdefaults__", "__dict__")}
-        return FunctionType, arguments, attributes, None, None, _set_attributes
+        return FunctionType, arguments, (attributes, variables), None, None, _complete_function
 
-    def _namespace(self, live: dict[str, Any], variables: dict[str, Any]) -> dict[str, Any]:
-        """The one dict that stands for a module's `live` globals in a copy. It will be given these `variables`."""
+    def _namespace(self, live: dict[str, Any]) -> dict[str, Any]:
+        """The one dict that stands for a module's `live` globals in a copy."""
         if id(live) not in self._namespaces:
-            about_module = {
-                name: value for name, value in live.items() if name in ("__name__", "__package__", "__file__")
-            }
+            about_module = {name: live[name] for name in _ABOUT_A_MODULE if name in live}
             self._namespaces[id(live)] = {"__builtins__": builtins, **about_module}
-        namespace = self._namespaces[id(live)]
-        self._unfilled.append((namespace, variables))
-        return namespace
+        return self._namespaces[id(live)]
+
+
+def _complete_function(function: FunctionType, state: tuple[dict[str, Any], dict[str, Any]]) -> None:
+    attributes, variables = state
+    _set_attributes(function, attributes)
+    function.__globals__.update(variables)
 
 
 def _reduce_class(kind: type) -> tuple[Any, ...]:
