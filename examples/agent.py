@@ -10,7 +10,7 @@ LAYOUT = "xo"  # the form in which `move` gets the board
 
 
 def move(board: list[str], player: str) -> int:
-    """The number of the empty cell that `player` takes. Choose from the arguments alone, and remember no earlier move.
+    """The number of the empty cell that `player` takes.
 
         0 | 1 | 2
         3 | 4 | 5

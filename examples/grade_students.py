@@ -115,8 +115,6 @@ def score(path: Path, name: str, game: Game) -> dict[str, Any]:
     policy, seats = result.policy, result.seats
     if not is_plain or (policy.doubt((0, 1)) and not result.certified):
         raise InputError(f"It is not clear how {graded} reads the board, or which mark it plays.")
-    if any(seat.verdict.withheld for seat in seats.values()):
-        raise InputError(f"The move of {graded} depends on its earlier calls. Choose from the board alone.")
     return {
         "function": graded,
         "layout": policy.layout,

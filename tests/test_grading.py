@@ -174,8 +174,10 @@ def test_whatever_is_handed_in_gets_a_row_and_no_page_shows_the_teachers_paths()
     zipped, model = rows.pop("zipped.ZIP"), rows.pop("model.zip")
     assert (zipped["function"], zipped["second_certified"]) == ("agent.py:move", "True")
     assert (model["function"], model["layout"], model["problem"]) == ("model.zip", "signed", "")
-    assert "helper.py, line 3" in rows["crash"]["problem"] and "earlier calls" in rows["counts.py"]["problem"]
-    assert len(rows) == 5
+    with_state = rows.pop("counts.py")
+    assert (with_state["problem"], with_state["second_certified"]) == ("", "False")
+    assert "helper.py, line 3" in rows["crash"]["problem"]
+    assert len(rows) == 4
     assert all("Follow the template" in row["problem"] and not row["return_against_random"] for row in rows.values())
 
 
