@@ -4,6 +4,7 @@ import argparse
 import csv
 import tempfile
 from collections import defaultdict
+from itertools import product
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -33,6 +34,8 @@ from ttt_envs.scoring.score import Evaluation
 from ttt_envs.scoring.verdicts import move_list
 
 _ASSISTED = ["ppo", "dqn", "tabular"]
+_RECIPE = ROOT / "configs" / "self-play" / "any-board.yaml"
+_SELF_PLAY_BOARDS = [(3, 3, 3), (3, 4, 3), (3, 5, 3), (3, 5, 4), (4, 4, 3), (4, 4, 4)]  # rows, columns and line
 _ABLATED_RUNG, _ABLATION_BUDGET = ROOT / "configs" / "self-play" / "4x4-line4-misere.yaml", 600_000
 _WITHOUT: dict[str, dict[str, Any]] = {
     "the hunt": {"hunt_every": None},
@@ -89,16 +92,25 @@ def ladder() -> None:
 
 
 def self_play() -> None:
+    runs = {}
+    for (rows, cols, line), variant in product(_SELF_PLAY_BOARDS, VARIANTS):
+        game = {"variant": [variant], "rows": [rows], "cols": [cols], "line": [line]}
+        (runs[f"{rows}x{cols}, {line}", variant],) = _on_seeds(
+            _RECIPE, game, 5, f"{rows}x{cols}-{line}-{variant}"
+        ).values()
+    publish("ladder.md", "self-play", self_play_table(runs))
+
+
+def self_play_table(runs_by_game: dict[tuple[str, str], list[RunRecord]]) -> str:
     rows = []
-    for path in sorted((ROOT / "configs" / "self-play").glob("*.yaml")):
-        (runs,) = _on_seeds(path, {}, 5).values()
+    for (board, variant), runs in runs_by_game.items():
         slowest = cost_text(max(cost(run, "seconds") for run in runs), "seconds")
         steps = cost_text(median(cost(run, "steps") for run in runs), "steps")
         certified = f"{sum(run.certificate is not None for run in runs)}/{len(runs)}"
         seconds = cost_text(median(cost(run, "seconds") for run in runs), "seconds")
-        rows.append([_link(path), certified, seconds, slowest, steps, _hunted(runs)])
-    header = ["self-play track", "certified", "seconds", "slowest seed", "steps", "positions hunted"]
-    publish("ladder.md", "self-play", f"{markdown(header, rows)}\n\n{machine()}")
+        rows.append([board, variant, certified, seconds, slowest, steps, _hunted(runs)])
+    header = ["board, line", "variant", "certified", "seconds", "slowest seed", "steps", "positions hunted"]
+    return f"{markdown(header, rows)}\n\n{machine()}"
 
 
 def ablation() -> None:
@@ -126,7 +138,7 @@ def _hunted(runs: list[RunRecord]) -> str:
     for run in runs:
         with RunFolder(run.folder).progress.open() as sheet:
             visited.append(float([*csv.DictReader(sheet)][-1].get("hunt/visited") or 0))
-    return f"{median(visited):,.0f}" if any(visited) else "no hunt"
+    return f"{median(visited):,.0f}"
 
 
 def search() -> None:
