@@ -125,9 +125,11 @@ class Game:
         return dict(zip(position.legal_moves, values.tolist(), strict=True))
 
     def solution(self, sample: int | None = None, seed: int | None = None) -> Solution:
-        """The right answers as arrays: `observations`, `masks`, `values` and `move_values`.
+        """The right answers, as four int8 arrays with a row for each position.
 
-        The rows are all the unfinished positions, in the order of `positions`, unless you ask for a sample.
+        The result's `observations` and `masks` are as an environment gives them to the mover. Its `values` are the
+        mover's results with best play: +1, 0 or -1. Its `move_values` are the same after each move, with -2 for a taken
+        cell. The rows are all the unfinished positions, in the order of `positions`, unless you ask for a sample.
 
         :param sample: how many different positions to draw, each as likely as any other
         :param seed: repeats the sample
