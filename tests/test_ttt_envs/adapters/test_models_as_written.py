@@ -94,6 +94,7 @@ def test_a_module_of_another_size_than_ours_gets_its_best_layout(layout):
     assert (assessment.policy.layout, assessment.certified, assessment.warnings) == (layout, True, [])
 
 
+@pytest.mark.slow
 def test_the_note_doubts_a_layout_only_if_another_does_about_as_well():
     class BlindToSigns(nn.Module):
         """Converts a board in signed-fixed to signed, so the network plays alike in both layouts."""
