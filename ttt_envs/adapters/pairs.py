@@ -31,6 +31,7 @@ class Pair(GamePolicy):
         self._policies = both = first, second
         traits = Traits(
             layout=" / ".join(dict.fromkeys(each.layout for each in both if each.layout)) or None,
+            marks=first.traits.marks,
             notes=tuple(dict.fromkeys(first.notes + second.notes)),
             masked=first.masked and second.masked,
             samples=first.samples if first.samples == second.samples else None,

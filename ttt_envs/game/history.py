@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from ttt_envs.errors import InputError
 from ttt_envs.game.forfeits import forfeits, winners
-from ttt_envs.game.position import Position, key_of
+from ttt_envs.game.position import MARKS, Position, board_in_marks, key_of
 from ttt_envs.game.printing import Displayed
 from ttt_envs.game.rules import cells_in, holds, ply
 from ttt_envs.game.seats import SEATS
@@ -26,11 +26,12 @@ class History(Displayed):
     moves: tuple[int, ...] = ()  # the latest legal moves; all of them, unless play began from a board
     forfeited: bool = False  # the player to move chose a taken cell
     taken_cell: int | None = None  # the taken cell that the player chose, if it is known
+    marks: str = field(default=MARKS, repr=False, compare=False)  # the first player's and the second's, when drawn
 
     @classmethod
-    def replay(cls, game: Game, moves: Iterable[int]) -> list[History]:
+    def replay(cls, game: Game, moves: Iterable[int], marks: str = MARKS) -> list[History]:
         """The empty board, then the history after each move. The last move may be a forfeit."""
-        histories = [cls(game.position())]
+        histories = [cls(game.position(), marks=marks)]
         for cell in moves:
             histories.append(histories[-1].after(cell))
         return histories
@@ -42,8 +43,8 @@ class History(Displayed):
             raise InputError(f"The game ended by forfeit, so cell {cell} cannot be played.")
         is_cell = cell in range(position.game.cells)
         if is_cell and not self.over and forfeits(position.game.rules, key_of(position), int(cell)):
-            return History(position, self.moves, forfeited=True, taken_cell=cell)
-        return History(position.play(cell), (*self.moves, cell))
+            return History(position, self.moves, forfeited=True, taken_cell=cell, marks=self.marks)
+        return History(position.play(cell), (*self.moves, cell), marks=self.marks)
 
     def completed(self) -> History:
         """This history with a move for every mark, as a policy that reads the order of play needs.
@@ -62,6 +63,11 @@ class History(Displayed):
             first if rules.variant.shared_marks else [(first, second)[made % 2][made // 2] for made in range(unknown)]
         )
         return replace(self, moves=(*earlier, *self.moves))
+
+    @property
+    def board(self) -> str:
+        """The cells row by row, in the marks in which this game is drawn. An empty cell is a dot."""
+        return board_in_marks(self.position, self.marks)
 
     @property
     def over(self) -> bool:
@@ -101,7 +107,7 @@ class History(Displayed):
         return f"{game.rules.variant.title}: {game.rules.variant.rule.format(line=game.line)}"
 
     def mark_of(self, player: int) -> str:
-        return "X" if self.position.game.rules.variant.shared_marks else "OX"[player - 1]
+        return "X" if self.position.game.rules.variant.shared_marks else self.marks[player - 1]
 
     def player_name(self, player: int) -> str:
         return f"{SEATS[player - 1].capitalize()} player ({self.mark_of(player)})"

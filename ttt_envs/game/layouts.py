@@ -9,7 +9,7 @@ import numpy as np
 
 from ttt_envs.errors import InputError, unknown
 from ttt_envs.game.game import Game
-from ttt_envs.game.position import Position, position_at
+from ttt_envs.game.position import MARKS, Position, position_at
 from ttt_envs.game.rules import Array, mover
 from ttt_envs.game.turns import Turns
 
@@ -27,6 +27,7 @@ _LETTERS = "XO"
 class Layout(ABC):
     name: str
     remembers = False  # whether a board in this layout shows the order of play, and not just the position
+    marks = MARKS  # the first player's and the second's, in any picture of an agent that has this layout
 
     @abstractmethod
     def boards(self, turns: Turns) -> Sequence[Any] | Array:
@@ -98,8 +99,9 @@ class NumericLayout(Layout):
 
 @dataclass(frozen=True)
 class _Letters(Layout):
-    """Boards of "X" and "O". X moves first, as in most programs, although the paper and the pictures begin with O."""
+    """Boards of "X" and "O". X moves first, as in most programs, although the paper begins with O."""
 
+    marks = _LETTERS
     name: str
     grid: bool = False
     joined: bool = False

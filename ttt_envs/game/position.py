@@ -17,6 +17,7 @@ from ttt_envs.game.rules import Array, cells_in, holds, mover
 if TYPE_CHECKING:
     from ttt_envs.game.game import Game
 
+MARKS = "OX"  # the first player's mark and the second's, as in the paper and in `Position.board`
 _REMEMBERED_POSITIONS = 1 << 13  # all of 3x3, and a bound on memory for larger boards
 
 
@@ -118,6 +119,13 @@ class Position(Displayed):
 def position_at(game: Game, key: int) -> Position:
     """The position with this key. Recent positions are reused, so that their cached properties are computed once."""
     return _remembered(game)(int(key))
+
+
+def board_in_marks(position: Position, marks: str) -> str:
+    """`position.board`, with the two players' marks written as `marks`. Notakto's players both keep their X."""
+    if position.game.rules.variant.shared_marks:
+        return position.board
+    return position.board.translate(str.maketrans(MARKS, marks))
 
 
 def key_of(position: Position) -> int:

@@ -14,7 +14,7 @@ import numpy as np
 from ttt_envs.errors import InputError
 from ttt_envs.game.game import Game
 from ttt_envs.game.history import History
-from ttt_envs.game.position import key_of
+from ttt_envs.game.position import MARKS, key_of
 from ttt_envs.game.rules import Array
 from ttt_envs.game.turns import MoveLists
 
@@ -27,6 +27,7 @@ class Traits:
     """The facts about a policy that decide how it is asked, checked and described.
 
     :param layout: the name of the layout in which the agent sees a board; None for built-in and saved policies
+    :param marks: the first player's mark and the second's, as the agent knows them. Its games are drawn in these
     :param notes: what a reader of the policy's score should know about how the agent was adapted
     :param masked: illegal moves are taken away from the agent, so it cannot forfeit
     :param samples: whether a model samples its move (True) or plays its likeliest (False); None for other policies
@@ -41,6 +42,7 @@ class Traits:
     """
 
     layout: str | None = None
+    marks: str = MARKS
     notes: tuple[str, ...] = ()
     masked: bool = False
     samples: bool | None = None

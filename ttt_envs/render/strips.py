@@ -20,7 +20,7 @@ class Panel:
 
 def panels(history: History) -> list[Panel]:
     game, moves, culprit = history.position.game, history.attempts, losing_move_in(history)
-    steps = zip(moves, History.replay(game, moves)[1:], strict=True)
+    steps = zip(moves, History.replay(game, moves, history.marks)[1:], strict=True)
     return [Panel(index + 1, cell, after, index == culprit) for index, (cell, after) in enumerate(steps)]
 
 

@@ -51,6 +51,7 @@ class FunctionPolicy(AgentPolicy):
         traits = replace(
             traits,
             layout=self._layout.name,
+            marks=self._layout.marks,
             notes=(*notes_on_arguments, *traits.notes),
             masked=bool(options.mask),
             batched=self._takes_batches,

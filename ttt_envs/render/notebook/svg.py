@@ -8,11 +8,11 @@ _CELL, _TILE = 10, 9  # in the drawing's own units
 
 def board_svg(history: History, cell_pixels: int, last: int | None = None, is_losing: bool = False) -> str:
     """The board, with numbers in its empty cells. The cell `last` is tinted, and also framed if `is_losing`."""
-    position, game = history.position, history.position.game
+    game = history.position.game
     shapes = [f'<rect width="100%" height="100%" rx="1" fill="{_css(BACKDROP)}"/>']
     centres = [((cell % game.cols + 0.5) * _CELL, (cell // game.cols + 0.5) * _CELL) for cell in range(game.cells)]
     tint = LOSING_MOVE if is_losing else LAST_MOVE
-    for cell, mark in enumerate(position.board):
+    for cell, mark in enumerate(history.board):
         colour = PLAYER_COLOURS.get(history.owner(cell) or 0, INK)
         shapes.append(_square(*centres[cell], _TILE, _css(tint if cell == last else PAPER), _pen(OUTLINE, 0.3)))
         shapes.append(_number(*centres[cell], cell) if mark == "." else _mark(*centres[cell], mark, _pen(colour, 1.1)))
@@ -23,7 +23,7 @@ def board_svg(history: History, cell_pixels: int, last: int | None = None, is_lo
         shapes.append(f'<path d="M{x1} {y1}L{x2} {y2}" {_pen(INK, 0.7)}/>')
     size = f'width="{game.cols * cell_pixels}" height="{game.rows * cell_pixels}"'
     view = f'viewBox="0 0 {game.cols * _CELL} {game.rows * _CELL}"'
-    label = f'role="img" aria-label="{position.board}"'
+    label = f'role="img" aria-label="{history.board}"'
     return f'<svg xmlns="http://www.w3.org/2000/svg" {label} {size} {view}>{"".join(shapes)}</svg>'
 
 

@@ -49,6 +49,7 @@ class CopiedPolicy(GamePolicy):
     def __init__(self, original: GamePolicy, copies: Copies[GamePolicy]) -> None:
         traits = Traits(
             layout=original.layout,
+            marks=original.traits.marks,
             notes=original.notes,
             masked=original.masked,
             samples=original.samples,
