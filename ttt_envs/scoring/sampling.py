@@ -20,6 +20,7 @@ from ttt_envs.policies.protocol import GamePolicy
 Mover = Callable[[History, np.random.Generator], int]
 
 GAMES = 1000
+FEWEST_GAMES = 30  # a report shows no shares from fewer games than this, because they would be mostly luck
 HUNTS_PER_GAME = 4
 _Z = 1.959964  # 95% of a normal distribution lies within this many deviations of its mean
 
