@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Self, TypeAlias
 
 from ttt_envs.game.game import Game
-from ttt_envs.game.position import position_at
+from ttt_envs.game.position import MARKS, board_in_marks, position_at
 from ttt_envs.game.rules import Array, mover
 
 # For each position, the cells that were played to reach it. None where the order is not known.
@@ -35,8 +35,8 @@ class Turns:
             move_lists = move_lists[rows] if isinstance(rows, slice) else [move_lists[row] for row in rows]
         return Turns(self.game, self.keys[rows], self.observations[rows], self.masks[rows], move_lists)
 
-    def place(self, row: int) -> str:
-        """The position in one row, in words for an error message."""
-        board = position_at(self.game, self.keys[row]).board
+    def place(self, row: int, marks: str = MARKS) -> str:
+        """The position in one row, in words for an error message. `marks` are the first player's and the second's."""
+        board = board_in_marks(position_at(self.game, self.keys[row]), marks)
         moves = self.move_lists[row] if self.move_lists else ()
         return f"position {board!r}" + (f" (after {','.join(map(str, moves))})" if moves else "")
