@@ -26,7 +26,7 @@ def play_in_terminal(session: Session) -> None:
 def _show(session: Session) -> None:
     history = session.match.history
     numbers = {cell: str(cell) if mark == "." else "" for cell, mark in enumerate(history.position.board)}
-    boards = [board_lines(history.position)]
+    boards = [board_lines(history.position, dict(enumerate(history.board)))]
     if not history.over:
         boards.append(board_lines(history.position, numbers))
     print("", *side_by_side([[line + "    " for line in board] for board in boards]), "", sep="\n")

@@ -63,6 +63,11 @@ def name_in_pictures(history: History, player: int) -> str:
     return COLOUR_NAMES[player] if history.position.game.rules.variant.shared_marks else history.player_name(player)
 
 
+def short_name(history: History, player: int) -> str:
+    """The mark of player 1 or 2, or the player's colour in Notakto, where both have the same mark."""
+    return COLOUR_NAMES[player] if history.position.game.rules.variant.shared_marks else history.mark_of(player)
+
+
 def status_in_pictures(history: History) -> str:
     return history.status_with(partial(name_in_pictures, history))
 
@@ -73,8 +78,7 @@ def ending(history: History, names: tuple[str, str] | None = None) -> str:
         return ""
     if not history.winner:
         return "The board is full"
-    shared_marks = history.position.game.rules.variant.shared_marks
-    names = names or ((COLOUR_NAMES[1], COLOUR_NAMES[2]) if shared_marks else ("O", "X"))
+    names = names or (short_name(history, 1), short_name(history, 2))
     to_move = history.position.to_move - 1
     if history.forfeited:
         return as_sentence(f"{names[to_move]} chose a taken cell")

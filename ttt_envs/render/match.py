@@ -7,6 +7,7 @@ import numpy as np
 
 from ttt_envs.game.game import Game
 from ttt_envs.game.history import History
+from ttt_envs.game.position import MARKS
 from ttt_envs.policies.protocol import GamePolicy
 from ttt_envs.render.captions import as_sentence, reason_for, title_of
 from ttt_envs.render.strips import losing_move_in
@@ -35,6 +36,15 @@ class Script:
     play_on: bool = False  # whether the policies go on playing once the moves run out
 
 
+def marks_for(policies: Sequence[GamePolicy | None]) -> str:
+    """The marks in which to draw a game between these policies, given in the order of their seats.
+
+    If an agent is handed boards with other marks than the usual ones, the game is drawn in that agent's marks.
+    """
+    known = (policy.in_seat(side).traits.marks for side, policy in enumerate(policies) if policy is not None)
+    return next((marks for marks in known if marks != MARKS), MARKS)
+
+
 class Match:
     """A game in progress. `frames` holds the history and a caption for the empty board and after every move."""
 
@@ -45,7 +55,7 @@ class Match:
         self._script = script or Script((), play_on=True)
         # Replaying the script here also raises an error for an impossible script, before anything is shown.
         self._losing_move = losing_move_in(History.replay(game, self._script.moves)[-1])
-        start = History(game.position())
+        start = History(game.position(), marks=marks_for([player.policy for player in players]))
         self.frames = [(start, "")]
 
     @property

@@ -62,7 +62,7 @@ def draw_game(canvas: Canvas, area: pygame.Rect, scene: Scene) -> Geometry:
     history = scene.history
     geometry = Geometry(history.position.game, area)
     for cell, box in enumerate(geometry.cells):
-        _draw_cell(Cell(canvas, box, history.position.game), cell, scene)
+        _draw_cell(Cell(canvas, box, history), cell, scene)
     for line in history.completed_lines if scene.line_grown else ():
         first, last = (pygame.Vector2(geometry.cells[cell].center) for cell in (line[0], line[-1]))
         overshoot = (last - first) / (len(line) - 1) * 0.33

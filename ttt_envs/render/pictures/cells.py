@@ -1,6 +1,6 @@
 """Drawing one cell: its tile, its mark, and the overlays' notes. Sizes are shares of the cell's side."""
 
-from ttt_envs.game.game import Game
+from ttt_envs.game.history import History
 from ttt_envs.render.colours import (
     ACCENT,
     FAINT,
@@ -25,8 +25,8 @@ _MARK_SIDE, _TEXT, _RADIUS = 0.56, 0.115, 0.07
 
 
 class Cell:
-    def __init__(self, canvas: Canvas, box: pygame.Rect, game: Game) -> None:
-        self._canvas, self._game = canvas, game
+    def __init__(self, canvas: Canvas, box: pygame.Rect, history: History) -> None:
+        self._canvas, self._history = canvas, history
         self._box = box.inflate(-max(2, box.width // 20), -max(2, box.width // 20))
         self._side = self._box.width
 
@@ -79,10 +79,9 @@ class Cell:
         self._canvas.tile(self._box, self._side * _RADIUS, fill, outline, pen)
 
     def _mark(self, box: pygame.Rect, player: int | None, pale: bool = False) -> None:
-        if self._game.rules.variant.shared_marks:  # both players mark X, so the second player's is drawn hollow
-            shape = "hollow X" if player == 2 else "X"
-        else:
-            shape = "O" if player == 1 else "X"
+        shape = self._history.mark_of(player or 1)  # only a mark in Notakto can have no known player
+        if player == 2 and self._history.position.game.rules.variant.shared_marks:
+            shape = "hollow X"  # both players mark X, so the second player's must differ by more than its colour
         colour = pygame.Color(PLAYER_COLOURS.get(player or 0, FAINT)).lerp(PAPER, 0.8 if pale else 0)
         self._canvas.shape(shape, box, (colour.r, colour.g, colour.b))
 
