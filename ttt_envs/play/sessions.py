@@ -33,6 +33,7 @@ class Session(ABC):
     match: Match
     pace: float  # seconds that the window waits before a policy's or a script's move
     takes_moves = False  # whether the person plays, or only watches
+    own_side: int | None = None  # the person's side, if the person plays exactly one
     notice = ""  # tells the person of a change that they did not ask for, such as another opponent
     shown_title: str  # what an overlay's legend calls `shown_policy`
 
@@ -92,11 +93,12 @@ class PlaySession(Session):
     pace = 0.4
     shown_title = "your opponent"
     takes_moves = True
+    own_side: int
 
     def __init__(
         self, game: Game, opponent_for: Callable[[Game], GamePolicy], side: int, rng: np.random.Generator
     ) -> None:
-        self._side, self._rng = side, rng
+        self.own_side, self._rng = side, rng
         # The opponents to cycle through: the one that the person named, and then the built-in ones. Each is a function
         # from a game to a policy, and raises InputError for a game that the opponent cannot play.
         self._choices: list[Callable[[Game], GamePolicy]] = [cache(opponent_for)]
@@ -118,8 +120,8 @@ class PlaySession(Session):
 
     @property
     def seating(self) -> str:
-        colour, mark = COLOUR_NAMES[self._side + 1].lower(), self.match.history.mark_of(self._side + 1)
-        return f"You play {SEATS[self._side]}, as the {colour} {mark}, against {title_of(self._opponent)}."
+        colour, mark = COLOUR_NAMES[self.own_side + 1].lower(), self.match.history.mark_of(self.own_side + 1)
+        return f"You play {SEATS[self.own_side]}, as the {colour} {mark}, against {title_of(self._opponent)}."
 
     @property
     def tally(self) -> str:
@@ -131,7 +133,7 @@ class PlaySession(Session):
         history = self.match.history
         if not history.over:
             return "Your move" if self.awaits_person else as_sentence(f"{self.match.mover.name} is thinking...")
-        return {0: "Draw", self._side + 1: "You win"}.get(history.winner, "You lose")
+        return {0: "Draw", self.own_side + 1: "You win"}.get(history.winner, "You lose")
 
     @property
     def ending(self) -> str:
@@ -144,7 +146,7 @@ class PlaySession(Session):
 
     def undo(self) -> None:
         """Go back to before the person's last move."""
-        if len(self.match.frames) > self._side + 1:
+        if len(self.match.frames) > self.own_side + 1:
             self.match.take_back()
             while self.match.moves_by_itself:
                 self.match.take_back()
@@ -155,7 +157,7 @@ class PlaySession(Session):
 
     def swap_seats(self) -> None:
         self._earlier_results += self._result()
-        self._side = 1 - self._side
+        self.own_side = 1 - self.own_side
         self._begin()
 
     def next_variant(self) -> None:
@@ -183,7 +185,7 @@ class PlaySession(Session):
 
     def _begin(self) -> None:
         players = [Player.of(self._opponent)]
-        players.insert(self._side, YOU)
+        players.insert(self.own_side, YOU)
         self.match = Match(self._opponent.game, players, self._rng)
 
     def _result(self) -> Counter[str]:
@@ -191,7 +193,7 @@ class PlaySession(Session):
         history = self.match.history
         if not history.over:
             return Counter()
-        return Counter([{0: "drawn", self._side + 1: "won"}.get(history.winner, "lost")])
+        return Counter([{0: "drawn", self.own_side + 1: "won"}.get(history.winner, "lost")])
 
 
 class PeopleSession(Session):

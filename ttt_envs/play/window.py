@@ -178,6 +178,7 @@ class Window:
             session.status,
             self._drawn_remark,
             "" if offers_another else match.caption,
+            own_side=session.own_side,
             numbered=not match.history.over,
             last_move_loses=match.last_move_loses,
             notes=self._notes,

@@ -11,7 +11,7 @@ from reference import VARIANTS
 from ttt_envs import Game, as_policy, make_policy
 from ttt_envs.play.sessions import PeopleSession, PlaySession, WatchSession
 from ttt_envs.play.window import SIZE, Window
-from ttt_envs.render.colours import INK
+from ttt_envs.render.colours import INK, PLAYER_COLOURS, RESULT_COLOURS
 from ttt_envs.render.match import Match, Player
 from ttt_envs.render.pictures import display
 from ttt_envs.render.pictures.canvas import pygame
@@ -97,6 +97,18 @@ def test_it_says_whose_move_it_is_and_why_a_game_ended_and_offers_the_next(varia
     assert ending in words(window)
     click(window, window.buttons["play again"].center)
     assert moves(window) == [] and "Your move" in words(window)
+
+
+@pytest.mark.parametrize(
+    ("variant", "side", "cells", "reward"),
+    [("normal", 0, "345", 1), ("normal", 0, "348", -1), ("misere", 1, "45", 1), ("normal", 1, "45", -1)],
+)
+def test_a_result_has_the_same_colour_in_either_seat(variant, side, cells, reward):
+    window = playing(variant, lowest_cell, side)
+    press(window, *cells)
+    box = window.layout.status
+    colours = set(map(tuple, window.canvas.pixels()[box.top : box.bottom, box.left : box.right].reshape(-1, 3)))
+    assert colours & {*RESULT_COLOURS.values(), *PLAYER_COLOURS.values()} == {RESULT_COLOURS[reward]}
 
 
 def test_two_people_are_named_by_colour_in_notakto():

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from ttt_envs.game.game import Game
 from ttt_envs.game.history import History
 from ttt_envs.render.captions import ending, status_in_pictures
-from ttt_envs.render.colours import INK, MUTED, PLAYER_COLOURS
+from ttt_envs.render.colours import INK, MUTED, PLAYER_COLOURS, RESULT_COLOURS, Colour
 from ttt_envs.render.pictures.canvas import Canvas, pygame
 from ttt_envs.render.pictures.cells import Cell
 from ttt_envs.render.pictures.overlays import CellNotes, Notes
@@ -19,6 +19,7 @@ class Scene:
     status: str  # above the board
     remark: str  # under the status
     caption: str  # under the board
+    own_side: int | None = None  # the side that the status calls "you"; None for an onlooker
     numbered: bool = False  # whether empty cells show their numbers
     last_move_loses: bool = False  # whether the last move is labelled as the losing move
     notes: Notes | None = None  # what the overlays show in each cell
@@ -69,8 +70,7 @@ def draw_game(canvas: Canvas, area: pygame.Rect, scene: Scene) -> Geometry:
         start = first - overshoot
         end = start.lerp(last + overshoot, scene.line_grown)
         canvas.stroke((start.x, start.y), (end.x, end.y), max(2, geometry.side * 0.045), INK)
-    speaker = history.winner if history.over else history.position.to_move
-    canvas.text(scene.status, geometry.status, geometry.unit * 0.046, PLAYER_COLOURS.get(speaker, INK), bold=True)
+    canvas.text(scene.status, geometry.status, geometry.unit * 0.046, _status_colour(scene), bold=True)
     canvas.text(scene.remark, geometry.remark, geometry.text_size, MUTED)
     canvas.text(scene.caption, geometry.caption, geometry.text_size)
     return geometry
@@ -81,6 +81,16 @@ def picture(scene: Scene, side: int) -> Canvas:
     canvas = Canvas((side, side))
     draw_game(canvas, canvas.rect, scene)
     return canvas
+
+
+def _status_colour(scene: Scene) -> Colour:
+    """The colour of the player whom the status names. But a person's own result has the colour of that result."""
+    history = scene.history
+    if not history.over:
+        return PLAYER_COLOURS[history.position.to_move]
+    if scene.own_side is None:
+        return PLAYER_COLOURS.get(history.winner, INK)
+    return RESULT_COLOURS[history.reward(scene.own_side)]
 
 
 def _draw_cell(drawn: Cell, cell: int, scene: Scene) -> None:

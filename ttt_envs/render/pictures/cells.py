@@ -11,6 +11,7 @@ from ttt_envs.render.colours import (
     OUTLINE,
     PAPER,
     PLAYER_COLOURS,
+    RESULT_COLOURS,
     Colour,
 )
 from ttt_envs.render.pictures.canvas import Canvas, pygame
@@ -19,7 +20,6 @@ from ttt_envs.render.text.words import RESULT_WORDS
 
 _FOUR_COLOURS: list[Colour] = [(214, 230, 251), (215, 240, 211), (234, 220, 246), (253, 228, 202)]
 _STRIPES: dict[int, Colour] = {1: (248, 214, 211), 2: (208, 222, 246)}
-_VALUE_COLOURS: dict[int, Colour] = {1: (16, 116, 56), 0: INK, -1: (164, 72, 0)}
 _LAST_OUTLINE: Colour = (168, 124, 16)
 _MARK_SIDE, _TEXT, _RADIUS = 0.56, 0.115, 0.07
 
@@ -64,7 +64,7 @@ class Cell:
         """Draws the move's value, label and chance. Each is given in words, so that the picture needs no legend."""
         canvas, size = self._canvas, self._side * _TEXT
         if note.value is not None:
-            word, colour = RESULT_WORDS[note.value], _VALUE_COLOURS[note.value]
+            word, colour = RESULT_WORDS[note.value], RESULT_COLOURS[note.value]
             canvas.text(word, self._part(0.56, 0.05, 0.37, 0.17), size, colour, bold=True, anchor="midright")
         if note.label:
             badge = self._part(0.23, 0.545, 0.54, 0.17)
