@@ -1,4 +1,5 @@
 import io
+import itertools
 import os
 from types import SimpleNamespace
 
@@ -14,10 +15,10 @@ import ttt_agents
 import ttt_envs
 from ttt_envs import Game
 from ttt_envs.game.history import History
-from ttt_envs.render.colours import INK
+from ttt_envs.render.colours import INK, LOSING_MOVE
 from ttt_envs.render.match import Match, Player, Script
 from ttt_envs.render.pictures.board import Geometry, Scene, picture
-from ttt_envs.render.pictures.canvas import pygame
+from ttt_envs.render.pictures.canvas import Canvas, pygame
 from ttt_envs.render.pictures.overlays import OVERLAYS, annotate
 from ttt_envs.render.pictures.recording import record
 
@@ -192,6 +193,36 @@ def test_overlays(variant, moves, key, field, expected):
     notes = annotate(History.replay(Game(variant), moves)[-1], overlays, ttt_envs.make_policy("paper", variant))
     blank = getattr(type(notes[0]), field)
     assert {cell: getattr(note, field) for cell, note in enumerate(notes) if getattr(note, field) != blank} == expected
+
+
+@pytest.mark.parametrize(
+    ("variant", "moves"), [("normal", [4, 1, 0, 8, 3, 2]), ("misere", [0, 4, 1]), ("notakto", [4, 1])]
+)
+@pytest.mark.parametrize("keys", ["", *"lcwmp", "lcwmp"])
+def test_nothing_in_a_cell_covers_anything_else(variant, moves, keys, monkeypatch):
+    shapes = []
+    monkeypatch.setattr(Canvas, "shape", lambda canvas, name, box, colour: shapes.append((name, box)))
+    history, forfeiter = Game(variant).replay(moves), ttt_envs.as_policy(lambda board: 4, variant, layout="signed")
+    notes = annotate(history, [overlay for overlay in OVERLAYS if overlay.key in keys], forfeiter)
+    for hovered in history.position.legal_moves:
+        shapes.clear()
+        texts = picture(Scene(history, "", "", "", numbered=True, notes=notes, preview=hovered), 640).texts
+        drawn = [(name, box) for name, box in shapes + texts if name != "hatching"]  # the stripes are a background
+        assert [(one, other) for one, other in itertools.combinations(drawn, 2) if one[1].colliderect(other[1])] == []
+
+
+def test_a_cell_that_is_full_of_notes_still_shows_the_pointer():
+    history = Game("notakto").replay([4, 1])
+    notes = annotate(history, OVERLAYS, ttt_envs.make_policy("paper", "notakto"))
+    plain, hovered = (picture(Scene(history, "", "", "", notes=notes, preview=cell), 480) for cell in (None, 6))
+    assert not np.array_equal(plain.pixels(), hovered.pixels())
+
+
+def test_a_lines_stroke_does_not_cross_out_the_label_of_the_losing_move():
+    canvas = picture(Scene(Game("misere").replay([1, 0, 7, 2, 4]), "", "", "", last_move_loses=True), 480)
+    label = dict(canvas.texts)["losing move"]
+    down_the_stroke = canvas.pixels()[label.top : label.bottom, label.centerx]
+    assert LOSING_MOVE in map(tuple, down_the_stroke)
 
 
 def test_the_chances_of_an_agent_that_rolls_dice_are_not_one_roll(monkeypatch):

@@ -24,7 +24,7 @@ class Scene:
     last_move_loses: bool = False  # whether the last move is labelled as the losing move
     notes: Notes | None = None  # what the overlays show in each cell
     cursor: int | None = None  # the cell that is ringed as selected
-    preview: int | None = None  # a cell that shows, in a pale colour, the mark of the player to move
+    preview: int | None = None  # the cell under the pointer, which a click would play
     mark_grown: float = 1.0  # in an animation, the share of its full size that the last mark has reached
     line_grown: float = 1.0  # the same share for the stroke through a completed line
 
@@ -70,6 +70,8 @@ def draw_game(canvas: Canvas, area: pygame.Rect, scene: Scene) -> Geometry:
         start = first - overshoot
         end = start.lerp(last + overshoot, scene.line_grown)
         canvas.stroke((start.x, start.y), (end.x, end.y), max(2, geometry.side * 0.045), INK)
+    if scene.last_move_loses:
+        Cell(canvas, geometry.cells[history.attempts[-1]], history).losing_label()
     canvas.text(scene.status, geometry.status, geometry.unit * 0.046, _status_colour(scene), bold=True)
     canvas.text(scene.remark, geometry.remark, geometry.text_size, MUTED)
     canvas.text(scene.caption, geometry.caption, geometry.text_size)
@@ -101,13 +103,13 @@ def _draw_cell(drawn: Cell, cell: int, scene: Scene) -> None:
         drawn.tile(note)
     if history.position.board[cell] != ".":
         is_new = history.moves[-1:] == (cell,) and not history.forfeited
-        drawn.mark(history.owner(cell), scene.mark_grown if is_new else 1)
+        drawn.mark(history.owner(cell), note, scene.mark_grown if is_new else 1)
     else:
         if cell == scene.preview:
-            drawn.mark(history.position.to_move, pale=True)
+            drawn.preview(history.position.to_move, note)
         if scene.numbered:
             drawn.number(cell)
         drawn.signs(note)
     drawn.figures(note)
     if cell == scene.cursor:
-        drawn.cursor()
+        drawn.ring()

@@ -21,7 +21,7 @@ from ttt_envs.render.text.words import RESULT_WORDS
 _FOUR_COLOURS: list[Colour] = [(214, 230, 251), (215, 240, 211), (234, 220, 246), (253, 228, 202)]
 _STRIPES: dict[int, Colour] = {1: (248, 214, 211), 2: (208, 222, 246)}
 _LAST_OUTLINE: Colour = (168, 124, 16)
-_MARK_SIDE, _TEXT, _RADIUS = 0.56, 0.115, 0.07
+_MARK_SIDE, _SMALL_MARK_SIDE, _TEXT, _RADIUS = 0.56, 0.42, 0.115, 0.07
 
 
 class Cell:
@@ -38,15 +38,27 @@ class Cell:
     def last_move_tile(self, loses: bool) -> None:
         """Draws the last move's tile. A heavy outline is added to the tint, for readers who cannot tell colours."""
         self._tile(LOSING_MOVE if loses else LAST_MOVE, _LAST_OUTLINE, max(2, self._side / 50))
-        if loses:
-            self._canvas.text("losing move", self._part(0.04, 0.79, 0.92, 0.18), self._side * 0.13, bold=True)
 
-    def cursor(self) -> None:
+    def losing_label(self) -> None:
+        """Labels the losing move. The label has its own background, because a line's stroke may pass under it."""
+        self._canvas.surface.fill(LOSING_MOVE, self._part(0.07, 0.8, 0.86, 0.16))
+        self._canvas.text("losing move", self._part(0.04, 0.79, 0.92, 0.18), self._side * 0.13, bold=True)
+
+    def ring(self, colour: Colour = ACCENT) -> None:
         ring = self._box.inflate(2, 2)
-        pygame.draw.rect(self._canvas.surface, ACCENT, ring, max(2, self._side // 30), round(self._side * _RADIUS))
+        pygame.draw.rect(self._canvas.surface, colour, ring, max(2, self._side // 30), round(self._side * _RADIUS))
 
-    def mark(self, player: int | None, grown: float = 1.0, pale: bool = False) -> None:
-        self._mark(self._square(_MARK_SIDE * grown), player, pale)
+    def mark(self, player: int | None, note: CellNotes, grown: float = 1.0) -> None:
+        """Draws a player's mark. It is smaller above a chance, which a taken cell has if a policy would forfeit."""
+        side = _MARK_SIDE if note.leaves_room_for_a_mark else _SMALL_MARK_SIDE
+        self._mark(self._square(side * grown), player)
+
+    def preview(self, player: int, note: CellNotes) -> None:
+        """Shows that a click would play here: by a pale mark or, if that would cover the notes, by a ring."""
+        if note.leaves_room_for_a_mark:
+            self._mark(self._square(_MARK_SIDE), player, pale=True)
+        else:
+            self.ring(PLAYER_COLOURS[player])
 
     def number(self, cell: int) -> None:
         self._canvas.text(

@@ -27,6 +27,11 @@ class CellNotes:
     shaded_for: tuple[int, ...] = ()  # stripes: the players, 1 or 2, for whom the cell wins
     prohibited: bool = False  # middle: a sign that playing the cell completes a line and loses
 
+    @property
+    def leaves_room_for_a_mark(self) -> bool:
+        """Whether a mark of the full size can be drawn in the cell without covering any of these notes."""
+        return not (self.label or self.shaded_for or self.prohibited) and self.chance is None
+
 
 Notes = list[CellNotes]
 
