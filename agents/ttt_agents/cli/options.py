@@ -20,7 +20,10 @@ if TYPE_CHECKING:
     from ttt_agents.loading.sources import PolicySource
     from ttt_envs.game.game import Game
 
-POLICY_HELP = "A name such as paper or perfect, a run folder, an SB3 .zip, module:callable or file.py:callable."
+POLICY_HELP = (
+    "Your file, as agent.py or agent.py:function; a built-in player, such as paper, perfect or random; "
+    "a folder that ttt train saved; a Stable-Baselines3 .zip; or module:function."
+)
 
 Variant = Annotated[str | None, Option(help="normal, misere or notakto.")]
 Seed = Annotated[int | None, Option(min=0, help="Makes the policies' random choices repeatable.")]

@@ -9,9 +9,10 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, Self
 
+from ttt_agents.loading.agent_file import MOVE, AgentFile
 from ttt_agents.loading.foreign_files import refuse_foreign
 from ttt_agents.loading.options import LoadOptions, WrapperChoice
-from ttt_agents.loading.user_code import code_reference, import_callable
+from ttt_agents.loading.user_code import code_reference, import_callable, is_python_file, relocated
 from ttt_agents.policies.last_policy import read_last_policy
 from ttt_agents.policies.snapshot import SavedPolicy, Snapshot
 from ttt_agents.runs.folder import policy_file
@@ -35,15 +36,18 @@ class PolicySource:
 
     thing: Any  # a built-in policy's name, a saved policy, an SB3 model, or a user's own object
     options: Options
+    file: AgentFile | None = None  # the user's file, if `thing` is its `move`
 
     @classmethod
     def open(cls, source: str | PathLike[str], options: LoadOptions) -> Self:
         """Read `source` with the options that apply to every agent. `open_sources` applies the others."""
-        thing = read_source(source, options.trust)
+        thing, name, file = read_source(source, options.trust), fspath(source), None
+        if isinstance(thing, AgentFile):
+            thing, name, file = thing.move, f"{thing.place}:{MOVE}", thing
         common = Options(
-            options.deterministic, options.mask, options.batched, name=fspath(source), shows_notes=options.shows_notes
+            options.deterministic, options.mask, options.batched, name=name, shows_notes=options.shows_notes
         )
-        return cls(sb3_model_in(thing) or thing, common)
+        return cls(sb3_model_in(thing) or thing, common, file)
 
     @property
     def game(self) -> Game | None:
@@ -59,6 +63,8 @@ class PolicySource:
         return replace(self, options=replace(self.options, **changes))
 
     def policy(self, game: Game) -> GamePolicy:
+        if self.file and self.takes_layout:
+            return replace(self.file, move=self.thing).policy(game, self.options)
         return as_policy(self.thing, game, self.options)
 
 
@@ -79,13 +85,14 @@ def load(
 ) -> GamePolicy:
     """A policy from a file or a name.
 
-    :param source: a run folder, an SB3 `.zip`, `file.py:callable`, `module:callable` or a built-in policy's name
+    :param source: a run folder, an SB3 `.zip`, `file.py:callable`, `module:callable` or a built-in policy's name.
+        `file.py` alone stands for the file's `move`
     :param game: the game to play, "normal" by default. A run plays the game of its training, and refuses any other
     :param deterministic: as in `ttt_envs.as_policy`
     :param mask: as in `ttt_envs.as_policy`
     :param batched: as in `ttt_envs.as_policy`
     :param trust: whether a `.zip` with custom code may be unpickled, which can run anything
-    :param layout: as in `ttt_envs.as_policy`, or `file.py:function`
+    :param layout: as in `ttt_envs.as_policy`, or `file.py:function`. A file's `move` has the file's `LAYOUT` by default
     :param normalize: for an SB3 model that was trained behind `VecNormalize`, the `VecNormalize` or its saved file
     :param search: for an AlphaZero run, the simulations for each move; with 0 the network plays unaided
     :param wrapper: as in `ttt_envs.as_policy`, or `file.py:function`
@@ -235,13 +242,16 @@ def _read_layout(layout: LayoutChoice) -> LayoutChoice:
 
 
 def read_source(source: str | PathLike[str], trust: bool = False) -> Any:
-    """What `source` stands for: a built-in policy's name, a saved policy, an SB3 model, or a user's own object."""
+    """What `source` stands for: a built-in name, a saved policy, an SB3 model, an `AgentFile` or other code."""
     name = fspath(source)
     if isinstance(source, str) and name in NAMES:
         return name
     path = Path(name)
     if not path.exists() and (reference := code_reference(name)):
-        return import_callable(*reference)
+        place, attribute = reference
+        return AgentFile.read(place, names_move=True) if attribute == MOVE else import_callable(place, attribute)
+    if is_python_file(name) and relocated(path).is_file():
+        return AgentFile.read(name, names_move=False)
     if not path.exists() and Path(f"{path}.zip").is_file():  # SB3's own `load` also lets users leave out .zip
         path = Path(f"{path}.zip")
     if not name or not path.exists():
@@ -249,7 +259,7 @@ def read_source(source: str | PathLike[str], trust: bool = False) -> Any:
             raise InputError(f"{unknown('policy', name, NAMES)}\nOr give a run folder, a .zip or file.py:callable.")
         raise InputError(f"{name} does not exist. Give a run folder, an SB3 .zip or file.py:callable.")
     if path.suffix.lower() == ".py":
-        raise InputError(f"Say which callable in {name} is the policy, as in {name}:policy.")
+        raise InputError(f"{name} cannot be run as Python code.", "Give a file whose name ends in .py, in lower case.")
     if not path.is_dir():
         refuse_foreign(path)
     if path.is_dir() or path.suffix.lower() == ".safetensors":

@@ -2,6 +2,7 @@
 
 import importlib
 import importlib.util
+import inspect
 import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping
@@ -14,7 +15,7 @@ from typing import Any
 
 from ttt_agents.storage.files import read_bytes, write_atomically
 from ttt_envs.adapters.agent_policy import describe
-from ttt_envs.errors import InputError, unknown
+from ttt_envs.errors import InputError, choices_for
 from ttt_envs.policies.global_state import prints_to_stderr
 
 _FILE_SUFFIXES = (".zip", ".safetensors")
@@ -32,31 +33,62 @@ def code_reference(text: str) -> tuple[str, str] | None:
     return (match[1], match[2]) if match and not text.lower().endswith(_FILE_SUFFIXES) else None
 
 
+def is_python_file(name: str) -> bool:
+    return name.endswith(".py")
+
+
+def code_place(text: str) -> str | None:
+    """The file or the module that `text` names as code, with or without a colon, or None if `text` names no code."""
+    if reference := code_reference(text):
+        return reference[0]
+    return text if is_python_file(text) else None
+
+
 def import_callable(place: str, attribute: str) -> Any:
     """Run the file or import the module `place`, and return its `attribute`, which may be a dotted name."""
-    file = relocated(Path(place)).resolve() if place.endswith(".py") else None
+    return attribute_of(import_code(place, attribute), place, attribute)
+
+
+def import_code(place: str, wanted: str) -> ModuleType:
+    """Run the file or import the module `place`. `wanted` is the name after the colon, for the advice in an error."""
+    file = relocated(Path(place)).resolve() if is_python_file(place) else None
     if file and not file.is_file():
         raise InputError(f"{place} does not exist. Check the path before the colon.")
     try:
         with importing_from(file.parent if file else Path.cwd()):
-            module = _run_file(file) if file else importlib.import_module(place)
+            return _run_file(file) if file else importlib.import_module(place)
     except (Exception, SystemExit) as error:
         if isinstance(error, ModuleNotFoundError) and f"{place}.".startswith(f"{error.name}."):
-            raise InputError(f"There is no module {place!r}. For a file, write file.py:{attribute}.") from error
+            raise InputError(f"There is no module {place!r}. For a file, write file.py:{wanted}.") from error
         message = f"Loading {place} raised {describe(error)}."
         if isinstance(error, EOFError):
             message += " It asks for input as it loads: put its game under `if __name__ == '__main__':`."
         raise InputError(message) from error
+
+
+def attribute_of(module: ModuleType, place: str, attribute: str) -> Any:
     try:
         return reduce(getattr, attribute.split("."), module)
     except AttributeError:
-        names = [name for name, value in vars(module).items() if callable(value) and not name.startswith("_")]
-        raise InputError(f"{place}: {unknown('callable', attribute, names)}") from None
+        names = names_defined_in(module)
+        advice = choices_for(attribute, names) if names else "Check that the file is the right one, and is saved."
+        raise InputError(f"{place} defines nothing named {attribute}.", advice) from None
+
+
+def names_defined_in(module: ModuleType) -> list[str]:
+    """The public names of the module's functions and other callables. Imported ones count only if it has no others."""
+    callables = {name: value for name, value in vars(module).items() if callable(value) and not name.startswith("_")}
+    imported = {name for name, value in callables.items() if _is_imported(value, module)}
+    return [name for name in callables if name not in imported] or list(callables)
+
+
+def _is_imported(value: Any, module: ModuleType) -> bool:
+    return (inspect.isfunction(value) or inspect.isclass(value)) and value.__module__ != module.__name__
 
 
 def code_files(references: Iterable[str]) -> dict[str, bytes]:
     """The code to send to a cluster's workers, by path: each referenced file, and the neighbours that it imported."""
-    named = {Path(place) for reference in references if (place := reference.rpartition(":")[0]).endswith(".py")}
+    named = {Path(place) for reference in references if is_python_file(place := code_place(reference) or "")}
     folders = {path.parent for path in named}
     modules = [
         module for name, module in list(sys.modules.items()) if _neighbours.get(name.partition(".")[0]) in folders

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field, PrivateAttr, create_model, field_val
 
 from ttt_agents.learners.base import Learner
 from ttt_agents.learners.registry import LEARNERS, OTHER_NAMES, find_learner
-from ttt_agents.loading.user_code import code_reference
+from ttt_agents.loading.user_code import code_place, code_reference
 from ttt_agents.settings.fields import Chance, Section, Whole
 from ttt_agents.storage.files import FORMAT
 from ttt_envs.errors import one_of, unknown
@@ -145,12 +145,12 @@ class Config(Subject):
 
     @property
     def code(self) -> list[str]:
-        """Each `file.py:name` or `module:name` in the config, which is the users' code that training would run."""
+        """Each `file.py`, `file.py:name` or `module:name` in the config: the users' code that training would run."""
         names = [
             self.algo,
             *(name for each in self.opponents for name in (each.name, each.layout or "", each.wrapper or "")),
         ]
-        return [name for name in names if code_reference(name)]
+        return [name for name in names if code_place(name)]
 
     def with_outsider(self, learner: type[Learner], settings: dict[str, Any]) -> Self:
         """A copy of the config that trains a user's own `learner` with `settings`."""

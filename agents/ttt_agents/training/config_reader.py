@@ -7,7 +7,7 @@ from typing import Any
 
 from ttt_agents.learners.base import Learner
 from ttt_agents.learners.registry import LEARNERS, as_learner, find_learner, reference_to, section_of
-from ttt_agents.loading.user_code import code_reference, relocated
+from ttt_agents.loading.user_code import code_place, code_reference, is_python_file, relocated
 from ttt_agents.settings.raw import Override, RawConfig
 from ttt_agents.settings.yaml_text import KeyPath
 from ttt_agents.training.config import (
@@ -123,7 +123,7 @@ def _convert_exploration_fraction(raw: RawConfig) -> None:
 def _located(raw: RawConfig, index: int, opponent: OpponentSettings, trust: bool) -> OpponentSettings:
     """The opponent's settings with every path made absolute. Missing files and untrusted code are refused."""
     place, update = ("opponents", str(index)), {}
-    if not opponent.is_named and code_reference(opponent.name):
+    if not opponent.is_named and code_place(opponent.name):
         update["name"] = _trusted_code(raw, (*place, "name"), opponent.name, trust)
     elif not opponent.is_named:
         advice = choices_for(opponent.name, (*NAMES, *MOVING_OPPONENTS))
@@ -143,10 +143,10 @@ def _trusted_code(raw: RawConfig, key: KeyPath, reference: str, trust: bool) -> 
             f"{raw.origin(key)}: {reference} is code, which a config may run only if you trust its author. "
             "If you do, add --trust (trust=True in Python)."
         )
-    place, _, name = reference.rpartition(":")
-    if not place.endswith(".py") or relocated(Path(place)) != Path(place):
+    place = code_place(reference) or ""
+    if not is_python_file(place) or relocated(Path(place)) != Path(place):
         return reference
-    return f"{_existing(raw, key, place, 'Check the path before the colon.')}:{name}"
+    return _existing(raw, key, place, "Check the file's name and its folder.") + reference.removeprefix(place)
 
 
 def _existing(raw: RawConfig, key: KeyPath, name: str, advice: str) -> str:

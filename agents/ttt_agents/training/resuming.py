@@ -5,6 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from ttt_agents.learners.registry import LEARNERS
+from ttt_agents.loading.agent_file import MOVE
+from ttt_agents.loading.user_code import is_python_file
 from ttt_agents.policies.snapshot import Snapshot
 from ttt_agents.runs.folder import RunFolder
 from ttt_agents.settings.raw import RawConfig
@@ -95,10 +97,14 @@ def _as_stored(raw: RawConfig, current: Config) -> dict[str, Any]:
 def _without_places(settings: dict[str, Any]) -> dict[str, Any]:
     """The settings with each `file.py:name` cut to `name`, so that moving a file of code is no change of config."""
     opponents = [
-        each | {key: class_name(each[key]) for key in ("name", "layout", "wrapper") if key in each}
+        each | {key: _without_place(each[key]) for key in ("name", "layout", "wrapper") if key in each}
         for each in settings.get("opponents", ())
     ]
     return settings | {"algo": class_name(settings["algo"]), "opponents": opponents}
+
+
+def _without_place(reference: str) -> str:
+    return MOVE if is_python_file(reference) else class_name(reference)
 
 
 def _differences(old: dict[str, Any], new: dict[str, Any], section: str = "") -> Iterator[tuple[str, Any, Any]]:

@@ -119,7 +119,7 @@ def test_windows_paths_are_not_taken_for_modules(text, parts):
         ("net.pt", "file.py:network"),
         (".", "not a run folder"),
         ("junk.zip", "junk.zip is cut off, damaged or not a saved SB3 model"),
-        ("mine.py", "mine.py:policy"),
+        ("mine.py", "mine.py:play"),
         ("mine.py:plya", "Did you mean 'play'"),
         ("nowhere:play", "no module 'nowhere'"),
         ("asks.py:play", "if __name__ == '__main__'"),
