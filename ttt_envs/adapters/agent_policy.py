@@ -4,6 +4,7 @@ import sysconfig
 import traceback
 from abc import abstractmethod
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NoReturn, Self
 
@@ -18,9 +19,11 @@ from ttt_envs.game.turns import MoveLists, Turns
 from ttt_envs.policies.global_state import prints_to_stderr
 from ttt_envs.policies.protocol import GamePolicy, as_probabilities, joined, uniform
 
+_LONGEST_QUESTION = 110  # characters; an error names the position in place of anything longer
+
 
 class AgentPolicy(GamePolicy):
-    """The base of all adapters. A failure of the user's code is reported with the position that caused it."""
+    """The base of all adapters. A failure of the user's code is reported with the input that caused it."""
 
     def __call__(self, observations: Array, masks: Array) -> Array:
         observations, masks = self._as_batch(observations, masks)
@@ -45,6 +48,10 @@ class AgentPolicy(GamePolicy):
 
     def _advice(self, turns: Turns, error: BaseException) -> str:
         """Advice for the user on how to mend this failure, or "" if the adapter has none."""
+        return ""
+
+    def _question(self, turn: Turns) -> str:
+        """What the agent is handed in one turn, as the end of a sentence, or "" if the adapter cannot show it."""
         return ""
 
     def _turns(self, keys: Array, move_lists: MoveLists) -> Turns:
@@ -74,13 +81,21 @@ class AgentPolicy(GamePolicy):
                     break
             else:
                 break
-        row = error.row if isinstance(error, BadReplyError) else None
-        where = turns.place(row or 0)
-        if row is None and len(turns) > 1:
-            where = f"a batch that starts with {where}"
+        where = self._where(turns, error.row if isinstance(error, BadReplyError) else None)
         if isinstance(error, BadReplyError):
-            raise PolicyError(f"Policy {self.name} {error.fault} in {where}.", advice or error.advice) from None
-        raise PolicyError(f"Policy {self.name} raised {describe(error)}, in {where}.", advice) from error
+            raise PolicyError(f"The agent {self.name!r} {error.fault} {where}.", advice or error.advice) from None
+        raise PolicyError(f"The agent {self.name!r} raised {describe(error)}, {where}.", advice) from error
+
+    def _where(self, turns: Turns, row: int | None) -> str:
+        """Where the agent failed: what it was handed if that is easy to read, or else the position in its own marks."""
+        if row is None and len(turns) > 1:
+            return f"when it was handed {len(turns)} boards at once, starting with {turns.place(0, self.traits.marks)}"
+        turn, question = turns[row or 0 :][:1], ""
+        with suppress(Exception, SystemExit):  # the layout may be the user's own function, and the very code that fails
+            question = self._question(turn)
+        if not question or len(question) > _LONGEST_QUESTION or " object at 0x" in question:
+            return f"in {turn.place(0, self.traits.marks)}"
+        return question + turn.order_of_play(0)
 
 
 def turn_after(history: History) -> Turns:

@@ -41,9 +41,11 @@ def best_reading(readings: Sequence[GamePolicy]) -> GamePolicy:
         try:
             merits[reading] = measure(reading)
         except PolicyError as failure:
-            failures.append(failure.cause)
+            failures.append(failure)
     if not merits:
-        raise InputError(f"It works in no layout. {Counter(failures).most_common(1)[0][0]}", LIST_OF_LAYOUTS)
+        counts = Counter(repr(failure.__cause__) for failure in failures)
+        typical = max(failures, key=lambda failure: counts[repr(failure.__cause__)])
+        raise InputError(f"The agent works in no layout. {typical.cause}", LIST_OF_LAYOUTS)
     best, *others = sorted(merits, key=lambda reading: -round(merits[reading], 9))
     rest = ", ".join(f"{other.layout} {merits[other]:{style}}" for other in others[:7])
     close = [str(other.layout) for other in others if merits[best] - merits[other] < _ABOUT_AS_WELL]

@@ -50,6 +50,9 @@ class LearnedPolicy(AgentPolicy):
             (board,) = self._layout.boards(turn_after(history))
         return f"{self.name} was handed {as_code(board)} and chose {cell}"
 
+    def _question(self, turn: Turns) -> str:
+        return "" if self._layout is None else f"on the board {as_code(self._layout.boards(turn)[0])}"
+
 
 class ModelPolicy(LearnedPolicy):
     """A model that is played from its `scores`.

@@ -38,5 +38,9 @@ class Turns:
     def place(self, row: int, marks: str = MARKS) -> str:
         """The position in one row, in words for an error message. `marks` are the first player's and the second's."""
         board = board_in_marks(position_at(self.game, self.keys[row]), marks)
+        return f"position {board!r}{self.order_of_play(row)}"
+
+    def order_of_play(self, row: int) -> str:
+        """The moves that led to one row's position, as a remark to add to an error message, or "" if none are known."""
         moves = self.move_lists[row] if self.move_lists else ()
-        return f"position {board!r}" + (f" (after {','.join(map(str, moves))})" if moves else "")
+        return f" (after the moves {','.join(map(str, moves))})" if moves else ""

@@ -113,7 +113,7 @@ def test_broken_torch_modules_are_refused():
     broken = nn.Linear(18, 9)
     nn.init.constant_(broken.bias, float("nan"))
     for module, message in [
-        (broken, "NaN.*position"),
+        (broken, "NaN.*board"),
         (nn.Linear(18, 4), "one logit per cell"),
         (nn.Linear(5, 9), "neither"),
     ]:

@@ -297,7 +297,7 @@ def test_the_position_that_gets_none_is_the_one_named():
         (listed, True),
         (lambda each: None if None in listed(each) else listed(each), True),
     ):
-        with pytest.raises(ValueError, match=r"returned None.* in position 'X\.\.\.O\.\.\.O'"):
+        with pytest.raises(ValueError, match=r"returned None.*'X\.\.\.O\.\.\.O'"):
             evaluate(function, layout="position", batched=batched)
 
 

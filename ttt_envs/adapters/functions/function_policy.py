@@ -79,13 +79,19 @@ class FunctionPolicy(AgentPolicy):
 
     def call_at(self, history: History, cell: int) -> str:
         turn = turn_after(history)
-        board, *others = map(as_code, self._values_for_one(turn))
-        named = (f"{argument.name}={value}" for argument, value in zip(self._arguments, others, strict=True))
-        call = f"{python_name(self._function)}({_cut(', '.join([board, *named]), _LONGEST_CALL)})"
+        call = self._call_as_code(turn)
         if not self.probabilities(turn.keys, turn.move_lists)[0, cell]:  # a random agent chose another move this time
             return f"{call} played {cell}"
         reply = _cut(as_code(self._latest_reply), _LONGEST_REPLY)
         return f"{call} returned {reply}" + ("" if reply == str(cell) else f", which we read as cell {cell}")
+
+    def _question(self, turn: Turns) -> str:
+        return f"in the call {self._call_as_code(turn)}"
+
+    def _call_as_code(self, turn: Turns) -> str:
+        board, *others = (as_code(column if self._takes_batches else column[0]) for column in self._columns(turn))
+        named = (f"{argument.name}={value}" for argument, value in zip(self._arguments, others, strict=True))
+        return f"{python_name(self._function)}({_cut(', '.join([board, *named]), _LONGEST_CALL)})"
 
     def _reply(self, turns: Turns) -> Array:
         answers = self._reply_to_batch(turns) if self._takes_batches else self._reply_to_each(turns)
@@ -171,9 +177,6 @@ class FunctionPolicy(AgentPolicy):
             # In a wrong layout, a search for an empty cell finds none and returns None.
             return f"{error.advice} {layout}" if error.fault == "returned None" else ""
         return layout
-
-    def _values_for_one(self, turn: Turns) -> list[Any]:
-        return [column if self._takes_batches else column[0] for column in self._columns(turn)]
 
 
 def _not_a_function(thing: Any) -> InputError:
