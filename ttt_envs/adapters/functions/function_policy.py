@@ -46,13 +46,11 @@ class FunctionPolicy(AgentPolicy):
         self._takes_batches = layout is None if options.batched is None else options.batched
         self._arguments = arguments_after_board(function, game, self._layout, is_named=layout is not None)
         self._keywords = [each.name for each in self._arguments if each.by_keyword]
-        notes_on_arguments = filter(None, (each.note(game, self._layout) for each in self._arguments))
         traits = traits or Traits(agent=function)
         traits = replace(
             traits,
             layout=self._layout.name,
             marks=self._layout.marks,
-            notes=(*notes_on_arguments, *traits.notes),
             masked=bool(options.mask),
             batched=self._takes_batches,
             remembers=traits.remembers or self._layout.remembers,

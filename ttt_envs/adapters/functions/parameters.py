@@ -4,7 +4,7 @@ import inspect
 import re
 import sys
 from dataclasses import dataclass
-from enum import Enum
+from enum import Enum, auto
 from inspect import Parameter
 from typing import Any
 
@@ -14,10 +14,10 @@ from ttt_envs.game.layouts import Layout
 
 
 class Extra(Enum):
-    MASK = "the mask"
-    MARK = "the mover's mark"
-    OTHER_MARK = "its opponent's mark"
-    CELLS = "the list of empty cells"
+    MASK = auto()
+    MARK = auto()  # the mover's
+    OTHER_MARK = auto()  # the opponent's
+    CELLS = auto()  # the list of empty cells
 
 
 _PLAYER = r"(player|mark|marker|letter|symbol|piece|sign|side|turn|colou?r|me)(_id|_?(letter|symbol|mark))?"
@@ -53,13 +53,6 @@ class Argument:
     @property
     def is_a_guess(self) -> bool:
         return self.extra is Extra.MASK and _named(self.name, _LIKELY_NAMES) is not Extra.MASK
-
-    def note(self, game: Game, layout: Layout) -> str:
-        """A sentence that tells the user what this parameter is given, or "" if it is named as a mask."""
-        if self.extra is Extra.MASK and not self.is_a_guess:
-            return ""
-        values = f", {marks_in_words(game, layout)}" if self.extra is Extra.MARK else ""
-        return f"Its parameter {self.name} is given {self.extra.value}{values}."
 
 
 def marks_in_words(game: Game, layout: Layout) -> str:

@@ -54,9 +54,12 @@ class PerGamePolicy(FunctionPolicy):
                 self._is_one_object = bool(first_player == self._new_player(0))
         except (Exception, SystemExit) as error:
             raise PolicyError(f"Making a player with {name} raised {describe(error)}.") from error
-        notes = (
-            [f"Each new player is given its mark, {marks_in_words(game, self._layout)}."] if self._needs_mark else []
-        )
+        notes = []
+        if self._needs_mark and not asks_for_mark:  # a guess that no call shown to the user would reveal
+            notes.append(
+                "The function that makes the agent's players was handed each player's mark, "
+                f"{marks_in_words(game, self._layout)}, as {next(iter(signature.parameters))}."
+            )
         traits = Traits(notes=tuple(notes), remembers=True, per_game=True, agent=make_player)
         super().__init__(game, first_player, self._layout, replace(options, name=name, batched=False), traits)
         self._make_player = make_player
