@@ -1,0 +1,1 @@
+"""Grading the submissions of students. Begin with `finding.py`."""

@@ -1,0 +1,103 @@
+"""Finding the one agent in a submission, without running any of its code."""
+
+import ast
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from symtable import symtable
+
+from ttt_agents.grading.archives import is_archive, unpack
+from ttt_agents.grading.outline import parse
+from ttt_envs.errors import InputError
+
+FOLLOW_THE_TEMPLATE = "Follow the template, which `ttt grade --template` prints: set LAYOUT, and define move."
+HAND_IN_ONE_ZIP = "Hand in agent.py and the files that it loads as one zip."
+
+_TEMPLATES_FILE = "agent.py"
+_USUAL_NAMES = {"policy", "move", "play", "agent", "get_move", "best_move", "choose_move", "make_move", "next_move"}
+_USUAL_NAMES |= {"get_action", "network", "minimax"}
+# A function with such a parameter, as in `make_move(board, cell)`, carries out a move and does not choose one.
+_NAMES_OF_A_MOVE = {"cell", "move", "action", "pos", "position", "row"}
+
+
+@dataclass(frozen=True)
+class Agent:
+    """Where a submission's agent is."""
+
+    path: Path  # a script, or a model's file
+    name: str = ""  # the agent's name in the script; empty for a model's file
+    passed_over: tuple[str, ...] = ()  # the other scripts that hold an agent
+
+    @property
+    def label(self) -> str:
+        return f"{self.path.name}:{self.name}" if self.name else self.path.name
+
+
+def locate(submission: Path, scratch: Path) -> Agent:
+    """The agent in a file, a folder or a zip. A zip is unpacked into `scratch`."""
+    if is_archive(submission):
+        found = candidates(unpack(submission, scratch))
+    else:
+        found = candidates(submission)
+        if len(found) == 1 and not found[0].name and is_archive(found[0].path):  # Moodle puts a zip into a folder
+            found = candidates(unpack(found[0].path, scratch))
+    if len(found) == 1:
+        return found[0]
+    if found:
+        choices = " or ".join(f"{agent.path}:{agent.name}".rstrip(":") for agent in found)
+        raise InputError(f"The agent may be {choices}.", f"Hand in only one. {FOLLOW_THE_TEMPLATE}")
+    if submission.is_file() and submission.suffix.lower() not in (".py", ".zip"):
+        raise InputError("This file is no agent by itself, and may belong to another submission.", HAND_IN_ONE_ZIP)
+    raise InputError("No agent was found.", FOLLOW_THE_TEMPLATE)
+
+
+def candidates(place: Path) -> list[Agent]:
+    """What may be the agent in a file or a folder: something in a script, or else a run, or else a zip."""
+    inside = [path for path in place.rglob("*") if not _is_hidden(path.relative_to(place))]
+    files = sorted(path for path in [place, *inside] if path.is_file())
+    scripts = [path for path in files if path.suffix.lower() == ".py"]
+    scripts = [path for path in scripts if b"LAYOUT" in path.read_bytes()] or scripts
+    return (
+        _in_the_templates_file(scripts)
+        or [Agent(path, name) for path in scripts for name in _agents_in(path)]
+        or [Agent(path) for path in files if path.name == "policy.safetensors"]
+        or [Agent(path) for path in files if path.suffix.lower() == ".zip"]
+    )
+
+
+def _is_hidden(path: Path) -> bool:
+    return any(part.startswith(".") for part in path.parts)
+
+
+def _in_the_templates_file(scripts: list[Path]) -> list[Agent]:
+    """The agents in agent.py, if there is one such file and every other script lies in or under its folder."""
+    named = [path for path in scripts if path.name.lower() == _TEMPLATES_FILE]
+    if len(named) != 1 or not all(path.is_relative_to(named[0].parent) for path in scripts):
+        return []
+    found, others = [Agent(named[0], name) for name in _agents_in(named[0])], []
+    for path in scripts:
+        with suppress(SyntaxError, ValueError):  # a broken draft does no harm to agent.py
+            if path != named[0] and _agents_in(path):
+                others.append(path.relative_to(named[0].parent).as_posix())
+    return [replace(agent, passed_over=tuple(others)) for agent in found]
+
+
+def _agents_in(script: Path) -> list[str]:
+    """The template's `move`, or else each thing with a usual name that is not a helper of some other function."""
+    module = parse(script)
+    try:
+        symbols = symtable(ast.unparse(module), script.name, "exec").get_symbols()
+    except SyntaxError:
+        compile(module, script.name, "exec")  # raises the same error, with the line that it has in the student's file
+        raise
+    if {"LAYOUT", "move"} <= {each.get_name() for each in symbols if each.is_assigned() or each.is_imported()}:
+        return ["move"]
+    names = {each.get_name() for each in symbols if each.is_imported()}
+    names |= {ast.unparse(each.targets[0]) for each in module.body if isinstance(each, ast.Assign)}
+    helpers = set()
+    for function in ast.walk(module):
+        if isinstance(function, ast.FunctionDef) and (parameters := [each.arg for each in function.args.args]):
+            helpers |= {each.id for each in ast.walk(function) if isinstance(each, ast.Name)} - {function.name}
+            if function in module.body and _NAMES_OF_A_MOVE.isdisjoint(parameters[1:]):
+                names.add(function.name)
+    return sorted((names & _USUAL_NAMES) - helpers)
