@@ -1,9 +1,8 @@
 """Your agent. Write `move`, and then see what your teacher will see:
 
-    python grade_students.py agent.py --variant normal
+    ttt grade agent.py --variant normal
 
-Hand in this file or, if it needs modules or data files, the folder that holds them all, zipped or not.
-The pictures in your result draw the first player as O, although for `move` that player is "X".
+Hand in this file. If it needs modules or data files, keep them beside it, and hand in everything as one zip.
 """
 
 LAYOUT = "xo"  # the form in which `move` gets the board

@@ -50,8 +50,7 @@ QUICK_PAGES = [
 @pytest.fixture
 def _a_readers_files():
     shutil.copytree(ROOT / "examples", "examples")
-    for handout in ("agent.py", "grade_students.py"):
-        shutil.copy(Path("examples", handout), handout)
+    shutil.copy("examples/agent.py", "agent.py")
     Path("submissions").mkdir()
     for path in ("mine.py", "submissions/ann.py"):
         Path(path).write_text("def policy(observations, masks):\n    return masks.argmax(axis=1)\n")
@@ -77,7 +76,11 @@ def test_snippets_run(page, ttt, monkeypatch):
         for line in snippet.splitlines() if language == "sh" else ():
             if not re.match("|".join(COVERED_ELSEWHERE), line):
                 program, *arguments = shlex.split(line, comments=True)
-                {"ttt": ttt, "python": lambda *arguments: run(sys.executable, *arguments)}[program](*arguments)
+                command = {"ttt": ttt, "python": lambda *arguments: run(sys.executable, *arguments)}[program]
+                if arguments[-2:-1] == [">"]:
+                    Path(arguments[-1]).write_text(command(*arguments[:-2]).out, encoding="utf-8")
+                else:
+                    command(*arguments)
 
 
 @pytest.mark.slow

@@ -97,6 +97,7 @@ def test_a_wheel_holds_all_the_source_and_works_beside_a_users_agents_py():
         for path in (*package.rglob("*.py"), package / "py.typed")
     }
     expected |= {f"ttt_agents/{path.relative_to(ROOT).as_posix()}" for path in (ROOT / "configs").rglob("*.yaml")}
+    expected.add("ttt_agents/examples/agent.py")
     assert {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info" not in name} == expected
 
     run(sys.executable, "-m", "venv", "--without-pip", "clean")
@@ -106,6 +107,8 @@ def test_a_wheel_holds_all_the_source_and_works_beside_a_users_agents_py():
     # Borrows the dependencies, but not the editable install, which is a .pth file among them.
     Path(paths["purelib"], "borrowed.pth").write_text(sysconfig.get_path("purelib"))
     assert "clean" in run(python, "-c", "import ttt_agents; print(ttt_agents.__file__)").stdout
+    template = run(python, "-m", "ttt_agents", "grade", "--template").stdout
+    assert template == (ROOT / "examples" / "agent.py").read_text(encoding="utf-8")
     code = f"import check_install; check_install.use(check_install.Path({paths['scripts']!r}))"
     text = run(sys.executable, "-c", code, env=os.environ | {"PYTHONPATH": str(ROOT / "scripts")}).stdout
     assert "runs/notakto is unbeatable as first player" in text and "Wrote game.gif" in text

@@ -1,7 +1,7 @@
 """The `ttt` command. Begin with `main` below, which runs a command and turns its errors into messages.
 
-The commands are in `evaluating.py`, `playing.py`, `solving.py` and `experiments.py`. `options.py` declares the flags
-that they share, `output.py` prints for them, and `help.py` lays out `--help`.
+The commands are in `evaluating.py`, `playing.py`, `solving.py`, `experiments.py` and `grading.py`. `options.py`
+declares the flags that they share, `output.py` prints for them, and `help.py` lays out `--help`.
 Each command imports what it needs only when it runs, so that `--help` is instant.
 """
 
@@ -15,7 +15,7 @@ from typing import Annotated, Any, NoReturn
 
 import typer
 
-from ttt_agents.cli import evaluating, experiments, output, playing, solving
+from ttt_agents.cli import evaluating, experiments, grading, output, playing, solving
 from ttt_agents.cli.help import Command, examples
 
 app = typer.Typer(
@@ -34,6 +34,7 @@ _EXAMPLES: dict[Callable[..., None], list[str]] = {
     solving.paper: ["--full"],
     experiments.sweep: ["grid.yaml --out runs/grid"],
     experiments.report: ["runs/grid --plot curves.pdf"],
+    grading.grade: ["--template > agent.py", "agent.py", "submissions grades.csv --variant misere"],
 }
 
 

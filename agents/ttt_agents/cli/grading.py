@@ -1,0 +1,67 @@
+"""`ttt grade`: grade a class, show one student their own result, or print the template."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from ttt_agents.cli import options, output
+
+_A_DAY = 86_400  # seconds
+
+
+def grade(
+    submissions: Annotated[
+        Path | None,
+        Argument(
+            metavar="SUBMISSIONS",
+            help="The folder with a file, folder or zip for each student. With no SHEET, your own submission.",
+        ),
+    ] = None,
+    sheet: Annotated[
+        Path | None, Argument(metavar="SHEET", help="The CSV to write. The students' pages go into a folder beside it.")
+    ] = None,
+    variant: options.Variant = "normal",
+    seconds: Annotated[float, Option(metavar="N", help="The time limit for each submission.")] = 120,
+    games: Annotated[
+        int | None, Option(min=1, help="Games per opponent and seat, for an agent that moves at random.")
+    ] = None,
+    workers: Annotated[
+        int | None, Option(min=1, help="How many submissions run at once; one for each core, up to 8, unless given.")
+    ] = None,
+    template: Annotated[bool, Option("--template", help="Print the agent.py that students fill in.")] = False,
+) -> None:
+    """Grade a class, or check your own submission. Submissions run with your rights."""
+    from ttt_agents.grading.classroom import grade_class, pages_folder
+    from ttt_agents.grading.feedback import own_result, summary_line
+    from ttt_agents.grading.grades import Terms
+    from ttt_agents.grading.processes import grade_in_process
+    from ttt_agents.grading.template import template_text
+    from ttt_agents.training.interrupts import Interrupts
+    from ttt_envs.errors import InputError
+    from ttt_envs.game.variants import variant_name
+    from ttt_envs.scoring.sampling import FEWEST_GAMES
+
+    terms = Terms(variant_name(variant), seconds, games)
+    if template:
+        if submissions:
+            raise InputError("--template takes no file. To save the template, run: ttt grade --template > agent.py")
+        print(template_text(terms.variant), end="")
+        return
+    if submissions is None:
+        raise InputError("Name your own submission, or a class's folder and a sheet: ttt grade submissions grades.csv")
+    if not submissions.exists():
+        raise InputError(f"{submissions} does not exist. Check the path.")
+    if not 0 < seconds <= _A_DAY:
+        raise InputError(f"--seconds is more than 0 and at most {_A_DAY:,}, not {seconds:g}.")
+    if games is not None and games < FEWEST_GAMES:
+        raise InputError(f"--games is at least {FEWEST_GAMES}, because a figure from fewer would be mostly luck.")
+    if sheet is None:
+        with Interrupts().caught("Nothing was graded."):
+            output.say(own_result(grade_in_process(submissions, terms)))
+        return
+    with Interrupts().caught("An earlier sheet is replaced only once the whole class has been graded."):
+        grades = grade_class(submissions, sheet, terms, workers)
+    for student, each in grades.items():
+        output.say(summary_line(student, each))
+    output.say(f"\nWrote {sheet} for the {terms.variant} game, and a page for each student in {pages_folder(sheet)}")

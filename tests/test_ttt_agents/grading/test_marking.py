@@ -1,0 +1,104 @@
+"""A submission's verdict, figures and problem. Each is graded in this process, which is quick."""
+
+import sys
+
+import pytest
+from helpers import lowest_cell
+from submissions import PERFECT, hand_in, win_or_block
+
+import ttt_envs
+from ttt_agents.grading.feedback import own_result, page_text
+from ttt_agents.grading.finding import FOLLOW_THE_TEMPLATE, HAND_IN_ONE_ZIP
+from ttt_agents.grading.grades import Terms
+from ttt_agents.grading.template import template_text
+from ttt_agents.grading.worker import grade_here
+
+pytestmark = pytest.mark.usefixtures("few_repeats")
+
+RANDOM_TIES = "import random\n" + PERFECT.replace(
+    "best_cells(''.join(board))[0]", "random.choice(best_cells(''.join(board)))"
+)
+WEAK_SECOND = PERFECT.replace("[0]\n", "[0] if player == 'X' else board.index(' ')\n")
+
+
+@pytest.fixture
+def grade(monkeypatch, tmp_path):
+    monkeypatch.setattr(sys, "argv", list(sys.argv))
+
+    def graded(files, variant="normal", games=30):
+        hand_in({"agent.py": files} if isinstance(files, str) else files)
+        return grade_here(tmp_path / "class", tmp_path / "scratch", Terms(variant, 120, games))
+
+    return graded
+
+
+@pytest.mark.parametrize(
+    ("code", "variant", "verdict"),
+    [
+        (PERFECT, "normal", "unbeatable"),
+        (PERFECT, "misere", "can be beaten in both seats"),
+        (WEAK_SECOND, "normal", "can be beaten moving second"),
+        (RANDOM_TIES, "normal", "not proved either way"),
+        ("move = 'perfect'", "notakto", "unbeatable moving first"),
+        (template_text("notakto"), "notakto", "can be beaten moving first"),
+    ],
+    ids=["perfect", "other variant", "one seat", "dice", "notakto won", "notakto lost"],
+)
+def test_the_verdict(grade, code, variant, verdict):
+    assert grade(code, variant).verdict == verdict
+
+
+def test_no_figure_comes_from_fewer_than_30_games(grade):
+    result = grade(RANDOM_TIES, games=29)
+    figures = {column: cell for column, cell in result.figures.items() if cell is not None}
+    assert figures == {"layout": "xo", "exact": False, "first_games": 29, "second_games": 29}
+    assert result.lacked_time
+
+
+def test_a_table_beside_the_script_is_found_and_the_figures_are_true(grade):
+    script = """import json, pathlib
+LAYOUT = "signed"
+ORDER = json.loads(pathlib.Path(__file__).with_name("order.json").read_text())
+def move(board):
+    return next(cell for cell in ORDER if board[cell] == 0)
+"""
+    figures = grade({"agent.py": script, "order.json": str(list(range(9)))}).figures
+    exact = [ttt_envs.evaluate(lowest_cell, "normal", "random", seat).expected_return for seat in ("first", "second")]
+    assert figures["return_against_random"] == pytest.approx(sum(exact) / 2, abs=1e-4)
+
+
+def test_a_layout_that_play_bears_out_gives_the_figures_of_a_stated_one(grade, tmp_path, monkeypatch):
+    found = grade(win_or_block(1, -1, 0))
+    monkeypatch.chdir(tmp_path)
+    assert found.figures == grade("LAYOUT = 'signed'\n" + win_or_block(1, -1, 0)).figures
+    assert found.figures["layout"] == "signed"
+
+
+@pytest.mark.parametrize(
+    "code", [win_or_block("O", "X", " "), "def move(board):\n    return board.index(' ')"], ids=["always O", "weak"]
+)
+def test_a_layout_that_play_does_not_bear_out_gives_no_figures(grade, code):
+    result = grade(code)
+    assert (result.verdict, result.figures) == ("ungraded", {})
+    assert result.problem.endswith(FOLLOW_THE_TEMPLATE)
+
+
+def test_a_syntax_error_stands_alone(grade):
+    problem = grade("LAYOUT = 'xo'\ndef move(board)\n    return 4").problem
+    assert problem == "SyntaxError: expected ':' at agent.py, line 2."
+
+
+def test_a_missing_table_asks_for_one_zip(grade):
+    assert grade(PERFECT + "open('q.pkl')").problem.endswith(HAND_IN_ONE_ZIP)
+
+
+def test_a_problem_names_the_students_line_and_none_of_the_teachers_folders(grade, tmp_path):
+    problem = grade("import os\nLAYOUT = 'xo'\ndef move(board):\n    open(os.path.abspath('q.txt'))").problem
+    assert "agent.py, line 4" in problem
+    assert tmp_path.name not in problem
+
+
+def test_the_student_is_told_which_script_was_passed_over(grade):
+    result = grade({"agent.py": template_text("normal"), "mine.py": PERFECT})
+    assert "mine.py" in own_result(result)
+    assert "mine.py" in page_text("ann", result)
