@@ -15,15 +15,15 @@ _TITLES = {
     "paper-repaired": "the paper's repaired player",
 }
 _REASONS: dict[paper.Module, str] = {
-    paper.centre: "opens in the centre",
-    paper.good_choice: "takes a corner near {your} reply",
-    paper.emergency: "blocks {your} line",
-    paper.clever_choice: "builds on its own open lines",
-    paper.mirror: "takes the cell opposite {your} mark",
-    paper.labelled_graph: "keeps clear of {your} open lines",
-    paper.repaired_graph: "keeps clear of {your} open lines",
-    paper.keep_distance: "keeps a knight's move from {your} reply",
-    paper.safe_cell: "completes no line",
+    paper.centre: "to open in the centre",
+    paper.good_choice: "to take a corner near {your} mark",
+    paper.emergency: "to block {your} line",
+    paper.clever_choice: "to work towards a line of its own",
+    paper.mirror: "to play opposite {your} mark",
+    paper.labelled_graph: "to avoid blocking {your} lines",
+    paper.repaired_graph: "to avoid blocking {your} lines",
+    paper.keep_distance: "to be a knight's move from {your} mark",
+    paper.safe_cell: "to avoid completing a line",
 }
 _REASONS_BY_NAME = {paper.module_name(module): reason for module, reason in _REASONS.items()}
 
@@ -42,10 +42,11 @@ def as_sentence(words: str) -> str:
 
 
 def reason_for(policy: GamePolicy | None, history: History, cell: int, your: str) -> str:
-    """Why one of the paper's strategies plays `cell`, followed by the name of the strategy's module that chose it.
+    """Why one of the paper's strategies plays `cell`, in words that can follow "chose cell 4".
 
-    The result is empty for any other policy, and for a cell that the strategy does not offer. `your` is the possessive
-    for the other player, such as "your" or "the other's".
+    The rule that chose the cell is named in brackets, unless the reason already has its name. The result is empty for
+    any other policy, and for a cell that the strategy does not offer. `your` is the possessive for the other player,
+    such as "your" or "its opponent's".
     """
     if not isinstance(policy, RulePolicy) or policy.strategy is None:
         return ""
@@ -54,8 +55,10 @@ def reason_for(policy: GamePolicy | None, history: History, cell: int, your: str
         return ""
     reason = _REASONS_BY_NAME[module].format(your=your)
     if winner := history.after(cell).winner:
-        reason = "completes its own line" if winner == history.position.to_move else "has no safe cell left"
-    return f"{reason} ({module})"
+        if winner != history.position.to_move:
+            return "because every empty cell completes a line"
+        reason = "to complete its own line"
+    return reason if module in reason else f'{reason} (its "{module}" rule)'
 
 
 def name_in_pictures(history: History, player: int) -> str:

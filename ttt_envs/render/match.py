@@ -10,7 +10,7 @@ from ttt_envs.game.history import History
 from ttt_envs.game.position import MARKS
 from ttt_envs.policies.protocol import GamePolicy
 from ttt_envs.render.captions import as_sentence, reason_for, title_of
-from ttt_envs.render.strips import losing_move_in
+from ttt_envs.render.strips import lesson, losing_move_in
 
 
 @dataclass(frozen=True)
@@ -53,10 +53,11 @@ class Match:
     ) -> None:
         self.game, self.players, self._rng = game, players, rng
         self._script = script or Script((), play_on=True)
+        marks = marks_for([player.policy for player in players])
         # Replaying the script here also raises an error for an impossible script, before anything is shown.
-        self._losing_move = losing_move_in(History.replay(game, self._script.moves)[-1])
-        start = History(game.position(), marks=marks_for([player.policy for player in players]))
-        self.frames = [(start, "")]
+        scripted = History.replay(game, self._script.moves, marks)
+        self._losing_move, self._lesson = losing_move_in(scripted[-1]), lesson(scripted[-1])
+        self.frames = [(scripted[0], "")]
 
     @property
     def history(self) -> History:
@@ -90,13 +91,18 @@ class Match:
         return policy.move(history, self._rng)
 
     def play(self, cell: int) -> None:
-        history, mover = self.history, self.mover
-        after = history.after(cell)
-        your = "your" if YOU in self.players else "the other's"
-        reason = "it is taken" if after.forfeited else reason_for(mover.policy, history, cell, your)
-        remark = "the losing move" if len(history.moves) == self._losing_move else ""
-        why = "; ".join(filter(None, [reason, remark]))
-        self.frames.append((after, as_sentence(f"{mover.name} chose cell {cell}{f': {why}' if why else ''}")))
+        after = self.history.after(cell)
+        self.frames.append((after, self._caption_for(cell, after)))
+
+    def _caption_for(self, cell: int, after: History) -> str:
+        if len(self.history.moves) == self._losing_move:
+            return self._lesson
+        choice = as_sentence(f"{self.mover.name} chose cell {cell}")
+        if after.forfeited:
+            return f"{choice}, which is already taken."
+        your = "your" if YOU in self.players else "its opponent's"
+        reason = reason_for(self.mover.policy, self.history, cell, your)
+        return f"{choice} {reason}." if reason else f"{choice}."
 
     def play_out(self) -> None:
         while self.moves_by_itself:

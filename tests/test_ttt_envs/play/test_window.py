@@ -224,9 +224,9 @@ def test_the_opponent_changes_among_those_that_know_the_game(game, named, others
 
 def test_the_caption_names_the_module():
     window = playing("misere")
-    assert "The paper's player chose cell 4: opens in the centre (centre)" in words(window)
+    assert "The paper's player chose cell 4 to open in the centre." in words(window)
     press(window, "0")
-    assert "chose cell 8: takes the cell opposite your mark (mirror)" in words(window)
+    assert 'chose cell 8 to play opposite your mark (its "mirror" rule).' in words(window)
 
 
 @pytest.mark.parametrize(("variant", "keys"), [("normal", "lwmp"), ("misere", "lcwmp"), ("notakto", "cwmp")])

@@ -6,7 +6,8 @@ from ttt_envs import Game, as_policy, make_policy
 from ttt_envs.game.history import History
 from ttt_envs.policies.paper import STRATEGIES
 from ttt_envs.render.captions import reason_for, standing
-from ttt_envs.render.match import YOU, Match, Player
+from ttt_envs.render.match import YOU, Match, Player, Script
+from ttt_envs.render.strips import lesson
 
 
 def caption(policy, cells, other=YOU):
@@ -18,13 +19,20 @@ def caption(policy, cells, other=YOU):
 
 def test_an_emergency_says_whether_it_wins_or_blocks():
     paper = make_policy("paper")
-    assert caption(paper, [0, 3, 1, 4, 2]) == "The paper's player chose cell 2: completes its own line (emergency)"
-    assert caption(paper, [0, 4, 8, 1, 7]) == "The paper's player chose cell 7: blocks your line (emergency)"
-    assert "blocks the other's line" in caption(paper, [0, 4, 8, 1, 7], Player("Blue"))
+    assert caption(paper, [0, 3, 1, 4, 2]).endswith('cell 2 to complete its own line (its "emergency" rule).')
+    assert caption(paper, [0, 4, 8, 1, 7]).endswith('cell 7 to block your line (its "emergency" rule).')
+    assert "to block its opponent's line" in caption(paper, [0, 4, 8, 1, 7], Player("Blue"))
+
+
+def test_the_caption_of_a_losing_move_is_the_lesson_in_the_agents_marks():
+    agent, moves = as_policy(lambda board: board.index(" "), layout="xo"), [3, 0, 4, 1, 5]
+    match = Match(Game(), [Player("A"), Player.of(agent)], np.random.default_rng(0), Script(moves))
+    match.play_out()
+    assert match.frames[4][1] == lesson(History.replay(Game(), moves, "XO")[-1])
 
 
 def test_a_users_agent_keeps_its_name_and_is_given_no_reason():
-    assert caption(as_policy(lowest_cell), [0]) == "lowest_cell chose cell 0"
+    assert caption(as_policy(lowest_cell), [0]) == "lowest_cell chose cell 0."
 
 
 @pytest.mark.parametrize(("name", "variant"), [(name, variant) for name in STRATEGIES for variant in STRATEGIES[name]])
@@ -34,8 +42,10 @@ def test_every_move_of_the_paper_has_a_reason_that_is_true_of_its_line(name, var
         module, (cell, *_) = policy.strategy.decide(position)
         reason = reason_for(policy, History(position), cell, "your")
         completes = bool(History(position.play(cell)).completed_lines)
-        assert reason.endswith(f" ({module})") and "{" not in reason
-        assert completes == reason.startswith("completes its own line" if variant == "normal" else "has no safe cell")
+        cannot_avoid_losing = completes and variant != "normal"
+        assert reason.count(module) == (0 if cannot_avoid_losing else 1)  # the rule is named, and never twice
+        assert "{" not in reason
+        assert completes == reason.startswith("to complete" if variant == "normal" else "because every empty cell")
 
 
 @pytest.mark.parametrize(
