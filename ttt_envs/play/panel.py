@@ -7,7 +7,8 @@ shrinks unless the window is resized.
 from collections.abc import Collection
 
 from ttt_envs.play.sessions import Session
-from ttt_envs.render.colours import ACCENT, BACKDROP, FAINT, INK, MUTED, OUTLINE, PAPER
+from ttt_envs.render.captions import short_name
+from ttt_envs.render.colours import ACCENT, BACKDROP, COLOUR_NAMES, FAINT, INK, MUTED, OUTLINE, PAPER
 from ttt_envs.render.pictures.canvas import Canvas, pygame
 from ttt_envs.render.pictures.overlays import OVERLAYS
 
@@ -55,7 +56,10 @@ class Panel:
             rule += " Red's X is solid, and Blue's is hollow."
         canvas.text(title, self._box(block, 0, 0.9, _INNER, 2.2), 1.6 * em, bold=True, anchor="midleft")
         canvas.text(rule, self._box(block, 0, 3.2, _INNER, 2.6), _BODY * em, MUTED, anchor="topleft")
-        canvas.text(session.seating, self._box(block, 0, 6.2, _INNER, 2.6), _BODY * em, anchor="topleft")
+        seating = session.seating
+        if session.own_side is not None:
+            seating += f" Your marks are {COLOUR_NAMES[session.own_side + 1].lower()}."
+        canvas.text(seating, self._box(block, 0, 6.2, _INNER, 2.6), _BODY * em, anchor="topleft")
         canvas.text(session.tally, self._box(block, 0, 8.9, _INNER, 1.4), _BODY * em, bold=True, anchor="topleft")
 
     def _draw_commands(self, session: Session, hovered: str | None) -> None:
@@ -73,6 +77,10 @@ class Panel:
 
     def _draw_overlays(self, session: Session, lit: Collection[str], hovered: str | None) -> None:
         canvas, em, block = self._canvas, self._em, self._overlay_block
+        history = session.match.history
+        mover, other = (
+            short_name(history, player) for player in (history.position.to_move, 3 - history.position.to_move)
+        )
         for index, overlay in enumerate(OVERLAYS):
             top, legend = 0.2 + index * _OVERLAY_HEIGHT, overlay.legend(session.match.game)
             is_lit = bool(legend) and overlay.key in lit
@@ -88,7 +96,7 @@ class Panel:
             )
             below = self._box(block, 2.2, top + 1.55, _INNER - 2.2, 2.3)
             colour = INK if is_lit else MUTED if legend else FAINT
-            words = legend.format(policy=session.shown_title) if legend else "This game has none."
+            words = legend.format(mover=mover, other=other, policy=session.shown_title) if legend else overlay.where
             canvas.text(words, below, _SMALL * em, colour, anchor="topleft")
 
     def _draw_key(self, key: str, cap: pygame.Rect) -> None:

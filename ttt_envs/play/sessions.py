@@ -15,7 +15,7 @@ from ttt_envs.game.seats import SEATS
 from ttt_envs.game.variants import VARIANTS
 from ttt_envs.policies.named import NAMES, RulePolicy, default_policy, make_policy
 from ttt_envs.policies.protocol import GamePolicy
-from ttt_envs.render.captions import as_sentence, ending, status_in_pictures, title_of
+from ttt_envs.render.captions import as_sentence, ending, short_name, status_in_pictures, title_of
 from ttt_envs.render.colours import COLOUR_NAMES
 from ttt_envs.render.match import YOU, Match, Player
 
@@ -35,7 +35,6 @@ class Session(ABC):
     takes_moves = False  # whether the person plays, or only watches
     own_side: int | None = None  # the person's side, if the person plays exactly one
     notice = ""  # tells the person of a change that they did not ask for, such as another opponent
-    shown_title: str  # what an overlay's legend calls `shown_policy`
 
     @property
     @abstractmethod
@@ -48,12 +47,17 @@ class Session(ABC):
 
     @property
     def tally(self) -> str:
-        return f"Move {len(self.match.history.moves)}"
+        return f"Moves made: {len(self.match.history.moves)}"
 
     @property
     @abstractmethod
     def shown_policy(self) -> GamePolicy | None:
         """The policy whose probabilities the overlay shows."""
+
+    @property
+    def shown_title(self) -> str:
+        """What an overlay's legend calls `shown_policy`."""
+        return "an agent" if self.shown_policy is None else title_of(self.shown_policy)
 
     @property
     def status(self) -> str:
@@ -91,7 +95,6 @@ class PlaySession(Session):
     """A person plays against a policy."""
 
     pace = 0.4
-    shown_title = "your opponent"
     takes_moves = True
     own_side: int
 
@@ -120,8 +123,8 @@ class PlaySession(Session):
 
     @property
     def seating(self) -> str:
-        colour, mark = COLOUR_NAMES[self.own_side + 1].lower(), self.match.history.mark_of(self.own_side + 1)
-        return f"You play {SEATS[self.own_side]}, as the {colour} {mark}, against {title_of(self._opponent)}."
+        mark = self.match.history.mark_of(self.own_side + 1)
+        return f"You play {SEATS[self.own_side]}, as {mark}, against {title_of(self._opponent)}."
 
     @property
     def tally(self) -> str:
@@ -215,21 +218,18 @@ class PeopleSession(Session):
 
     @property
     def seating(self) -> str:
-        return "You play both sides. Red moves first."
+        return f"You play both sides. {short_name(self.match.history, 1)} moves first."
 
     @property
     def shown_policy(self) -> GamePolicy:
         return default_policy(self.match.game)
 
     def _begin(self, game: Game) -> None:
-        self.shown_title = title_of(default_policy(game))
         self.match = Match(game, [*map(Player, COLOUR_NAMES.values())], np.random.default_rng())
 
 
 class WatchSession(Session):
     """A person watches policies or a script play, and may pause, step or go back."""
-
-    shown_title = "the mover"
 
     def __init__(self, new_match: Callable[[], Match]) -> None:
         self._new_match, self.match = new_match, new_match()
@@ -239,20 +239,23 @@ class WatchSession(Session):
     @property
     def commands(self) -> list[Command]:
         return [
-            Command("space", "go on" if self._paused else "pause", lambda: self._set_paused(not self._paused)),
-            Command("n", "new game", self.new_game),
-            Command("left", "back", self.back),
-            Command("right", "step", self.step),
+            Command("space", "resume" if self._paused else "pause", lambda: self._set_paused(not self._paused)),
+            Command("n", "start again", self.new_game),
+            Command("left", "previous move", self.back),
+            Command("right", "next move", self.step),
         ]
 
     @property
     def seating(self) -> str:
-        red, blue = (player.name for player in self.match.players)
-        return "Red moves first." if [red, blue] == [*COLOUR_NAMES.values()] else f"Red is {red}, and Blue is {blue}."
+        first, second = (player.name for player in self.match.players)
+        opener, replier = (short_name(self.match.history, player) for player in (1, 2))
+        if [first, second] == [*COLOUR_NAMES.values()]:
+            return f"{opener} moves first."
+        return f"{opener} is {first}, moving first. {replier} is {second}."
 
     @property
     def tally(self) -> str:
-        return f"{super().tally}{', paused' if self._paused else ''}"
+        return f"{super().tally}{' (paused)' if self._paused else ''}"
 
     @property
     def shown_policy(self) -> GamePolicy | None:

@@ -7,8 +7,9 @@ from ttt_envs.render.text.boards import board_lines, side_by_side
 
 def play_in_terminal(session: Session) -> None:
     """Show the boards and read moves and commands, until the person quits or the input ends."""
-    keys = ", ".join(f"{command.key} {command.label}" for command in session.commands)
-    say(f"Type a cell's number, or a command:\n{keys}, q quit.")
+    labels = {command.key: command.label for command in session.commands} | {"q": "quit"}
+    say("Type a cell's number to play there, or one of these letters. Then press Enter.")
+    print(*(f"  {key}  {label}" for key, label in labels.items()), sep="\n")
     match = None
     while True:
         if session.match is not match:
@@ -19,28 +20,29 @@ def play_in_terminal(session: Session) -> None:
             say(match.caption)
         _show(session)
         if not _obey(session):
-            say(session.tally)
+            say(f"{session.tally}.")
             return
 
 
 def _show(session: Session) -> None:
     history = session.match.history
     numbers = {cell: str(cell) if mark == "." else "" for cell, mark in enumerate(history.position.board)}
-    boards = [board_lines(history.position, dict(enumerate(history.board)))]
+    boards = [[*board_lines(history.position, dict(enumerate(history.board))), " board"]]
     if not history.over:
-        boards.append(board_lines(history.position, numbers))
+        boards.append([*board_lines(history.position, numbers), " empty cells"])
     print("", *side_by_side([[line + "    " for line in board] for board in boards]), "", sep="\n")
     if history.over:
-        say(". ".join([session.status, session.ending, session.tally]))
+        say(f"{session.status}. {session.ending}. {session.tally}.")
 
 
 def _obey(session: Session) -> bool:
     """Prompt until the person types a valid move or command, and carry it out. Return False if the person quits."""
     history, commands = session.match.history, {command.key: command.run for command in session.commands}
     cells = [] if history.over else [str(cell) for cell in history.position.legal_moves]
+    prompt = "Type n for a new game, or q to quit: " if history.over else f"{session.status}: "
     while True:
         try:
-            typed = input("n for a new game, or q: " if history.over else f"{session.status}: ").strip().lower()
+            typed = input(prompt).strip().lower()
         except EOFError:
             print()
             return False
@@ -54,4 +56,5 @@ def _obey(session: Session) -> bool:
             return True
         is_taken = not history.over and typed in map(str, range(history.position.game.cells))
         fault = f"Cell {typed} is taken" if is_taken else f"{typed!r} is not an option"
-        say(f"{fault}. Type one of: {' '.join([*cells, *commands, 'q'])}")
+        a_cell = "an empty cell, or " if cells else ""
+        say(f"{fault}. Type {a_cell}{', '.join(commands)} or q.")

@@ -24,8 +24,9 @@ MARK_SECONDS, LINE_SECONDS = 0.18, 0.3  # how long a new mark, and then the stro
 _BUSY_WAIT, _IDLE_WAIT = 0.015, 0.25  # seconds to wait for an event; Ctrl-C is noticed only between waits
 # Seconds before the window says that it is working on the overlays; a notice for quicker work would flicker.
 _PATIENCE = 0.25
-_WORKING = "Working out the overlays. A large board takes some seconds, once."
+_WORKING = "Working out the hints. On a large board, the first time takes some seconds."
 _NO_CHANCES = "The agent has no answer in this position, so no chances are shown."
+_NO_POLICY = "No agent chooses this move, so no chances are shown."
 _AGAIN = "play again"  # a button with no key of its own
 _ARROWS = {"left": (0, -1), "right": (0, 1), "up": (-1, 0), "down": (1, 0)}
 _REDRAWS = (pygame.VIDEORESIZE, pygame.WINDOWSIZECHANGED, pygame.WINDOWEXPOSED)
@@ -95,7 +96,7 @@ class Window:
         def make_notes(policy: GamePolicy | None) -> tuple[Notes, str]:
             overlays = [overlay for overlay in OVERLAYS if overlay.key in lit]
             try:
-                return annotate(history, overlays, policy), ""
+                return annotate(history, overlays, policy), _NO_POLICY if policy is None and "p" in lit else ""
             except PolicyError:  # an agent need not know the positions of the other seat
                 return annotate(history, overlays, None), _NO_CHANCES
 

@@ -18,7 +18,7 @@ _REASONS: dict[paper.Module, str] = {
     paper.centre: "to open in the centre",
     paper.good_choice: "to take a corner near {your} mark",
     paper.emergency: "to block {your} line",
-    paper.clever_choice: "to work towards a line of its own",
+    paper.clever_choice: "to aim for a line of its own",
     paper.mirror: "to play opposite {your} mark",
     paper.labelled_graph: "to avoid blocking {your} lines",
     paper.repaired_graph: "to avoid blocking {your} lines",
@@ -58,7 +58,7 @@ def reason_for(policy: GamePolicy | None, history: History, cell: int, your: str
         if winner != history.position.to_move:
             return "because every empty cell completes a line"
         reason = "to complete its own line"
-    return reason if module in reason else f'{reason} (its "{module}" rule)'
+    return reason if module in reason else f"{reason} (rule: {module})"
 
 
 def name_in_pictures(history: History, player: int) -> str:

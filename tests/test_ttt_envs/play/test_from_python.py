@@ -60,7 +60,7 @@ def test_playing_as_text(monkeypatch, capsys):
     monkeypatch.setattr("builtins.input", lambda prompt: next(typed))
     assert play_against(lowest_cell, "normal", "first", text=True) is None
     assert "lowest_cell chose cell 0" in (out := capsys.readouterr().out) and "You win" in out
-    assert "You play first, as the red O" in out
+    assert "You play first, as O" in out
 
 
 def test_a_seed_repeats_an_opponents_own_dice_in_python_and_in_the_commands(monkeypatch, ttt):

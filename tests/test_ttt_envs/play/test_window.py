@@ -1,4 +1,5 @@
 import itertools
+import re
 import threading
 from functools import partial
 from types import SimpleNamespace
@@ -12,7 +13,7 @@ from ttt_envs import Game, as_policy, make_policy
 from ttt_envs.play.sessions import PeopleSession, PlaySession, WatchSession
 from ttt_envs.play.window import SIZE, Window
 from ttt_envs.render.colours import INK, PLAYER_COLOURS, RESULT_COLOURS
-from ttt_envs.render.match import Match, Player
+from ttt_envs.render.match import Match, Player, Script
 from ttt_envs.render.pictures import display
 from ttt_envs.render.pictures.canvas import pygame
 
@@ -226,7 +227,7 @@ def test_the_caption_names_the_module():
     window = playing("misere")
     assert "The paper's player chose cell 4 to open in the centre." in words(window)
     press(window, "0")
-    assert 'chose cell 8 to play opposite your mark (its "mirror" rule).' in words(window)
+    assert "chose cell 8 to play opposite your mark (rule: mirror)." in words(window)
 
 
 @pytest.mark.parametrize(("variant", "keys"), [("normal", "lwmp"), ("misere", "lcwmp"), ("notakto", "cwmp")])
@@ -254,6 +255,35 @@ def test_buttons_stay_where_they_are_in_every_variant():
     for _ in VARIANTS:
         press(window, "v")
         assert all(places.setdefault(key, box) == box for key, box in window.buttons.items())
+
+
+@pytest.mark.parametrize(
+    ("game", "where"),
+    [
+        (Game("normal"), ["Only for misère and Notakto"]),
+        (Game("misere"), []),
+        (Game("notakto"), ["Only for normal and misère"]),
+        (Game("misere", 3, 4), ["Only for normal and misère"]),
+    ],
+    ids=str,
+)
+def test_an_overlay_that_a_game_lacks_says_which_games_have_it(game, where):
+    assert re.findall(r"Only for \w+ and \w+", words(Window(PeopleSession(game)))) == where
+
+
+@pytest.mark.parametrize(("variant", "names"), [("normal", ["O", "X"]), ("notakto", ["Red", "Blue"])])
+def test_a_legend_names_the_player_to_move(variant, names):
+    window = Window(PeopleSession(Game(variant)))
+    for cell, name in enumerate(names):
+        assert f"shows {name}'s result" in words(window)
+        press(window, str(cell))
+
+
+def test_a_given_game_says_why_it_shows_no_chances():
+    script = Script([4, 0])
+    window = Window(WatchSession(partial(Match, Game(), [Player("A"), Player("B")], np.random.default_rng(0), script)))
+    press(window, "space", "p")
+    assert "no chances are shown" in words(window)
 
 
 def test_every_number_in_a_cell_says_what_it_is():
@@ -313,7 +343,7 @@ def test_slow_overlays_are_announced(monkeypatch):
     monkeypatch.setattr(Game, "move_values", lambda game, position: release.wait() and {0: 1})
     window = playing()
     pygame.event.post(pygame.event.Event(pygame.KEYDOWN, key=pygame.K_m))
-    wait_for(lambda: window.tick() or "Working out the overlays" in words(window), seconds=10)
+    wait_for(lambda: window.tick() or "Working out the hints" in words(window), seconds=10)
     release.set()
     assert "Working out" not in words(settle(window)) and "cell 0 win" in words(window)
 

@@ -19,8 +19,8 @@ def caption(policy, cells, other=YOU):
 
 def test_an_emergency_says_whether_it_wins_or_blocks():
     paper = make_policy("paper")
-    assert caption(paper, [0, 3, 1, 4, 2]).endswith('cell 2 to complete its own line (its "emergency" rule).')
-    assert caption(paper, [0, 4, 8, 1, 7]).endswith('cell 7 to block your line (its "emergency" rule).')
+    assert caption(paper, [0, 3, 1, 4, 2]).endswith("cell 2 to complete its own line (rule: emergency).")
+    assert caption(paper, [0, 4, 8, 1, 7]).endswith("cell 7 to block your line (rule: emergency).")
     assert "to block its opponent's line" in caption(paper, [0, 4, 8, 1, 7], Player("Blue"))
 
 

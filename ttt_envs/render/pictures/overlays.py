@@ -40,10 +40,11 @@ Notes = list[CellNotes]
 class Overlay:
     key: str  # the keyboard key that switches the overlay on and off
     title: str
-    # The legend for a game, or None if the overlay does not apply to that game. The panel replaces `{policy}` with the
-    # name of the policy whose chances are shown.
+    # The legend for a game, or None if the overlay does not apply to that game. The panel replaces `{mover}` and
+    # `{other}` with the players' marks or colours, and `{policy}` with the name of the policy whose chances are shown.
     legend: Callable[[Game], str | None]
     annotate: Callable[[Notes, History, GamePolicy | None], None]
+    where: str = ""  # says which games have the overlay, in place of the legend in any other game
 
 
 def annotate(history: History, overlays: Iterable[Overlay], policy: GamePolicy | None) -> Notes:
@@ -74,8 +75,8 @@ def _labels_legend(game: Game) -> str | None:
     if not game.is_classic or _has_colours(game):
         return None
     if _lines_win(game):
-        return "A label counts the mover's marks on its open lines there. The paper takes the largest."
-    return "A label counts the other's marks on its open lines there. The paper takes the smallest."
+        return "A label counts {mover}'s marks in the unblocked lines through a cell. The paper prefers the highest."
+    return "A label counts {other}'s marks in the unblocked lines through a cell. The paper prefers the lowest."
 
 
 def _labels(notes: Notes, history: History, policy: GamePolicy | None) -> None:
@@ -90,7 +91,7 @@ def _colours_legend(game: Game) -> str | None:
     if _lines_win(game):
         return None
     colours = " Lines A to D pass through the centre." if _has_colours(game) else ""
-    return f"A barred cell completes a line, and loses.{colours}"
+    return f"A cell with a no-entry sign would complete a line, and lose.{colours}"
 
 
 def _colours(notes: Notes, history: History, policy: GamePolicy | None) -> None:
@@ -106,7 +107,7 @@ def _colours(notes: Notes, history: History, policy: GamePolicy | None) -> None:
 def _winning_legend(game: Game) -> str:
     if _lines_win(game):
         return "In a striped cell, the player whose small mark is shown would complete a line."
-    return "In a striped cell, with a small mark, the mover can force a win."
+    return "By taking a striped cell, {mover} can win, whatever {other} does next."
 
 
 def _winning(notes: Notes, history: History, policy: GamePolicy | None) -> None:
@@ -144,19 +145,21 @@ def _chances(notes: Notes, history: History, policy: GamePolicy | None) -> None:
 
 
 OVERLAYS = (
-    Overlay("l", "labelled graph", _labels_legend, _labels),
-    Overlay("c", "colours and signs", _colours_legend, _colours),
+    Overlay("l", "the paper's labels", _labels_legend, _labels, "Only for normal and misère, on the 3x3 board."),
+    Overlay(
+        "c", "cells to avoid", _colours_legend, _colours, "Only for misère and Notakto, where completing a line loses."
+    ),
     Overlay("w", "winning cells", _winning_legend, _winning),
     Overlay(
         "m",
         "move values",
-        lambda game: "Win, draw or loss is the mover's result after playing there, with best play by both.",
+        lambda game: "Each cell shows {mover}'s result after playing there, if nobody then makes a mistake.",
         _values,
     ),
     Overlay(
         "p",
         "probabilities",
-        lambda game: "The chance is how often {policy} chooses the cell, when asked about this position.",
+        lambda game: "Each cell shows the chance that {policy} would choose it, playing {mover} here.",
         _chances,
     ),
 )
