@@ -53,7 +53,7 @@ def game() -> None:
 
 def refutation() -> None:
     """The strip of `ttt watch lookahead --refutation`, folded to fit a page."""
-    players = [Player("the refuter"), Player.of(make_policy("lookahead"))]
+    players = [Player("the opponent"), Player.of(make_policy("lookahead"))]
     moves = refute("lookahead", "normal", seat="second")
     assert moves is not None
     strip = Image.open(io.BytesIO(_recording(players, tuple(moves), ".png")))

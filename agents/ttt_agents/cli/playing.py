@@ -20,20 +20,23 @@ if TYPE_CHECKING:
 
 @options.with_flag_groups
 def play(
-    opponent: Annotated[str | None, Argument(help=f"{options.POLICY_HELP} Or human, to play both sides.")] = None,
-    named_opponent: Annotated[
-        str | None, Option("--opponent", help="The same; by default the paper's strategy.")
+    opponent: Annotated[
+        str | None,
+        Argument(
+            help=f"Your opponent; by default the paper's player. {options.POLICY_HELP} With human, you play both sides."
+        ),
     ] = None,
+    named_opponent: Annotated[str | None, Option("--opponent", help="Another way to name your opponent.")] = None,
     variant: options.Variant = None,
     seat: Annotated[str, Option(help="Your seat: first, second or random.")] = "second",
-    text: Annotated[bool, Option("--text", help="Play in the terminal.")] = False,
+    text: Annotated[bool, Option("--text", help="Play in the terminal, and open no window.")] = False,
     fullscreen: options.Fullscreen = False,
     seed: options.Seed = None,
     *,
     loading: LoadOptions,
     size: options.BoardSize,
 ) -> None:
-    """Play against the paper's strategy, or any policy."""
+    """Play against the paper's player, or any agent."""
     import numpy as np
 
     from ttt_agents.loading.sources import open_sources
@@ -60,22 +63,32 @@ def play(
 @options.with_flag_groups
 def watch(
     first: Annotated[str | None, Argument(help=f"The first player. {options.POLICY_HELP}")] = None,
-    second: Annotated[str | None, Argument(help="The second player. Each is the paper's strategy by default.")] = None,
+    second: Annotated[
+        str | None, Argument(help="The second player. The paper's player takes any seat that you leave empty.")
+    ] = None,
     named_variant: Annotated[
-        str | None, Argument(metavar="VARIANT", help="As --variant. It may also stand before the players.")
+        str | None,
+        Argument(metavar="VARIANT", help="Another way to give --variant. It may also come before the players."),
     ] = None,
     variant: options.Variant = None,
     moves: options.Moves = None,
-    refutation: Annotated[bool, Option("--refutation", help="Show the game that beats the one policy given.")] = False,
-    seat: Annotated[str | None, Option(help="The seat to refute it in; by default whichever can be.")] = None,
-    out: Annotated[Path | None, Option(help="Write a .gif, or a .png strip, and open no window.")] = None,
+    refutation: Annotated[
+        bool, Option("--refutation", help="Name one agent, and watch the game that beats it.")
+    ] = False,
+    seat: Annotated[
+        str | None, Option(help="With --refutation, the agent's seat: first or second. By default both are tried.")
+    ] = None,
+    out: Annotated[
+        Path | None,
+        Option(help="Save the game as an animated .gif, or as a .png with a board for each move, and open no window."),
+    ] = None,
     fullscreen: options.Fullscreen = False,
     seed: options.Seed = None,
     *,
     loading: LoadOptions,
     size: options.BoardSize,
 ) -> None:
-    """Watch two policies, a given game or a refutation."""
+    """Watch two agents play, replay a game, or see the game that beats an agent."""
     import numpy as np
 
     from ttt_agents.loading.sources import open_sources
@@ -101,7 +114,9 @@ def watch(
     if refutation and (len(policies) != 1 or moves is not None):
         raise InputError("--refutation takes one policy and no --moves, as in: ttt watch runs/normal --refutation")
     if seat is not None and not refutation:
-        raise InputError("--seat goes with --refutation. To seat two policies, name them in order.")
+        raise InputError(
+            "--seat works only with --refutation. To watch two agents, name the first player and then the second."
+        )
     if refutation:
         if (staged := _stage_refutation(policies[0], seat, seed)) is None:
             return
@@ -114,7 +129,7 @@ def watch(
         script = Script(options.parse_moves(moves or ""), play_on=True)
     session = WatchSession(partial(Match, game, players, np.random.default_rng(seed), script))
     if out is None:
-        launch.run(session, seed, "Add --out game.gif to write a recording.", fullscreen=fullscreen)
+        launch.run(session, seed, "Add --out game.gif to save the game as a picture.", fullscreen=fullscreen)
         return
     with seeded_globals(seed):
         session.match.play_out()
@@ -149,7 +164,7 @@ def _stage_refutation(policy: GamePolicy, seat: str | None, seed: int | None) ->
         ).verdict
         budget.jobs_left -= 1
         if moves := verdict.refutation:
-            players = [Player("the refuter")]
+            players = [Player("the opponent")]
             players.insert(side, Player.of(policy))
             return players, Script(moves)
         lines.insert(0, f"{seat_sentence(policy.game, SEATS[side], verdict)} {verdict.evidence}")

@@ -18,7 +18,7 @@ _MOVE_MS, _LAST_MS = 900, 2500
 def record(match: Match, suffix: str) -> bytes:
     """The bytes of a .gif or .png file, with one frame for the empty board and one after each move."""
     if suffix.lower() not in (".gif", ".png"):
-        raise InputError(f"A recording is a .gif, or a .png strip of the moves, not {suffix or 'a bare name'}.")
+        raise InputError("The file's name must end in .gif, for an animation, or in .png, for a board after each move.")
     animated, content = suffix.lower() == ".gif", io.BytesIO()
     side = FRAME_SIDE if animated else _STRIP_SIDE
     losing_move, frames = losing_move_in(match.history), []
