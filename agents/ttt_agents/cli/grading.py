@@ -32,10 +32,9 @@ def grade(
     template: Annotated[bool, Option("--template", help="Print the agent.py that students fill in.")] = False,
 ) -> None:
     """Grade a class, or check your own submission. Submissions run with your rights."""
-    from ttt_agents.grading.classroom import grade_class, pages_folder
+    from ttt_agents.grading.classroom import grade_alone, grade_class, pages_folder
     from ttt_agents.grading.feedback import own_result, summary_line
     from ttt_agents.grading.grades import Terms
-    from ttt_agents.grading.processes import grade_in_process
     from ttt_agents.grading.template import template_text
     from ttt_agents.training.interrupts import Interrupts
     from ttt_envs.errors import InputError
@@ -58,7 +57,7 @@ def grade(
         raise InputError(f"--games is at least {FEWEST_GAMES}, because a figure from fewer would be mostly luck.")
     if sheet is None:
         with Interrupts().caught("Nothing was graded."):
-            output.say(own_result(grade_in_process(submissions, terms)))
+            output.say(own_result(grade_alone(submissions, terms)))
         return
     with Interrupts().caught("An earlier sheet is replaced only once the whole class has been graded."):
         grades = grade_class(submissions, sheet, terms, workers)

@@ -38,6 +38,10 @@ def grade_class(folder: Path, sheet: Path, terms: Terms, workers: int | None = N
     return grades
 
 
+def grade_alone(submission: Path, terms: Terms) -> Grade:
+    return _grade_at_once([submission], terms, 1, "Grading")[submission.name]
+
+
 def pages_folder(sheet: Path) -> Path:
     return sheet.parent / f"{sheet.stem}-feedback"
 

@@ -8,6 +8,7 @@ by following names from one top-level statement to the next, with the names of a
 import ast
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from pathlib import Path
 
 import ttt_envs
@@ -66,13 +67,14 @@ class _Code:
 
     def reached_from(self, roots: list[Statement], skip: Callable[[ast.AST], bool]) -> Iterator[tuple[str, ast.AST]]:
         """Each node, with its file, in `roots` and in the definitions that they lead to, apart from skipped parts."""
-        reached = list(roots)
+        reached, followed = list(roots), set[str]()
         for statement in reached:  # the list grows as names are followed
             local_names = _local_names(statement.node)
             for node in _walk(statement.node, skip):
                 yield statement.file, node
-                for name in set(self._names_used_by(node)) - local_names:
-                    reached += [each for each in self.definitions[name] if each not in reached and not skip(each.node)]
+                for name in set(self._names_used_by(node)) - local_names - followed:
+                    followed.add(name)
+                    reached += [each for each in self.definitions[name] if not skip(each.node)]
 
     def is_the_solver(self, node: ast.AST) -> bool:
         if isinstance(node, ast.Attribute) and node.attr in _SOLVERS_METHODS:
@@ -170,6 +172,7 @@ def _members_set_by(node: ast.AST) -> set[str]:
     return {node.attr} if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store) else set()
 
 
+@cache
 def _steps_an_environment(node: ast.AST) -> bool:
     return any(isinstance(each, ast.Attribute) and each.attr == "step" for each in ast.walk(node))
 
