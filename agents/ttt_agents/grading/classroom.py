@@ -1,6 +1,7 @@
 """Grading a class: several submissions at once, and then the sheet and the pages."""
 
 import os
+import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
@@ -32,9 +33,9 @@ def grade_class(folder: Path, sheet: Path, terms: Terms, workers: int | None = N
             place.mkdir(parents=True, exist_ok=True)
             TemporaryFile(dir=place).close()
     grades = _grade_all(submissions, terms, workers or min(os.cpu_count() or 1, _MOST_WORKERS))
-    write_atomically(sheet, sheet_text(grades, terms.variant))
     for student, grade in grades.items():
         write_atomically(pages / f"{student}.html", page_text(student, grade))
+    _write_sheet(sheet, sheet_text(grades, terms.variant))
     return grades
 
 
@@ -55,6 +56,16 @@ def _submissions(folder: Path, ours: set[Path]) -> list[Path]:
     if not submissions:
         raise InputError(f"{folder} holds no submissions.", "Put one file or folder into it for each student.")
     return submissions
+
+
+def _write_sheet(sheet: Path, text: str) -> None:
+    """A teacher may open the earlier sheet while waiting, which locks it on Windows. The new grades are still saved."""
+    try:
+        write_atomically(sheet, text)
+    except PermissionError:
+        spare = sheet.with_stem(f"{sheet.stem}-{time.strftime('%Y%m%d-%H%M%S')}")
+        write_atomically(spare, text)
+        raise InputError(f"{sheet} is open in another program, so the new grades are in {spare}.") from None
 
 
 def _grade_all(submissions: Sequence[Path], terms: Terms, workers: int) -> dict[str, Grade]:

@@ -65,6 +65,20 @@ def test_a_submission_that_lacked_time_beside_others_gets_a_turn_alone(ttt, grad
     assert {row["student"]: row["verdict"] for row in rows_of()}["ann.py"] == verdict
 
 
+def test_a_sheet_that_was_opened_during_the_grading_loses_no_grades(ttt, graded_by, monkeypatch):
+    def move(source, target):
+        if target.name == "grades.csv":
+            raise PermissionError  # as on Windows
+        source.replace(target)
+
+    graded_by(lambda *_: Grade())
+    monkeypatch.setattr("ttt_agents.storage.files._move", move)
+    message = ttt("grade", "class", "grades.csv", status=2).err
+    (spare,) = Path().glob("*.csv")
+    assert spare.name in message
+    assert len(rows_of(spare)) == 2
+
+
 def test_the_sheet_and_its_pages_are_no_submissions(ttt, graded_by):
     graded_by(lambda *_: Grade())
     for _ in range(2):
