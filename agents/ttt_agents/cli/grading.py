@@ -57,7 +57,10 @@ def grade(
         raise InputError(f"--games is at least {FEWEST_GAMES}, because a figure from fewer would be mostly luck.")
     if sheet is None:
         with Interrupts().caught("Nothing was graded."):
-            output.say(own_result(grade_alone(submissions, terms)))
+            own_grade = grade_alone(submissions, terms)
+        output.say(own_result(own_grade))
+        if submissions.is_dir():
+            output.say("The folder was read as one submission. For a class, add a sheet's name, such as grades.csv.")
         return
     with Interrupts().caught("An earlier sheet is replaced only once the whole class has been graded."):
         grades = grade_class(submissions, sheet, terms, workers)

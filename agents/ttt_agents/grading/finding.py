@@ -13,6 +13,7 @@ from ttt_envs.errors import InputError
 FOLLOW_THE_TEMPLATE = "Follow the template, which `ttt grade --template` prints: set LAYOUT, and define move."
 HAND_IN_ONE_ZIP = "Hand in agent.py and the files that it loads as one zip."
 
+_MOST_NAMED = 3  # of the candidates, in an error
 _TEMPLATES_FILE = "agent.py"
 _USUAL_NAMES = {"policy", "move", "play", "agent", "get_move", "best_move", "choose_move", "make_move", "next_move"}
 _USUAL_NAMES |= {"get_action", "network", "minimax"}
@@ -44,8 +45,9 @@ def locate(submission: Path, scratch: Path) -> Agent:
     if len(found) == 1:
         return found[0]
     if found:
-        choices = " or ".join(f"{agent.path}:{agent.name}".rstrip(":") for agent in found)
-        raise InputError(f"The agent may be {choices}.", f"Hand in only one. {FOLLOW_THE_TEMPLATE}")
+        choices = " or ".join(f"{agent.path}:{agent.name}".rstrip(":") for agent in found[:_MOST_NAMED])
+        more = f", or {len(found) - _MOST_NAMED} more" if len(found) > _MOST_NAMED else ""
+        raise InputError(f"The agent may be {choices}{more}.", f"Hand in only one. {FOLLOW_THE_TEMPLATE}")
     if submission.is_file() and submission.suffix.lower() not in (".py", ".zip"):
         raise InputError("This file is no agent by itself, and may belong to another submission.", HAND_IN_ONE_ZIP)
     raise InputError("No agent was found.", FOLLOW_THE_TEMPLATE)

@@ -13,6 +13,7 @@ from ttt_agents.grading.grades import Grade, Terms
 from ttt_agents.grading.sheet import SEAT_FIGURES
 from ttt_agents.loading.sources import load
 from ttt_envs import Assessment, Estimate, Game, InputError, Score, act, as_policy, assess, make_policy
+from ttt_envs.errors import PolicyError
 from ttt_envs.policies.protocol import GamePolicy
 from ttt_envs.scoring.sampling import FEWEST_GAMES
 
@@ -90,7 +91,8 @@ def _assessment(agent: Agent, terms: Terms) -> Assessment:
     except InputError as error:
         takes_batches = agent.name == "policy" and b"masks" in agent.path.read_bytes()
         if layout or takes_batches:
-            raise InputError(error.cause) from None  # the advice is dropped, as it names options that grading lacks
+            # The error's own advice may name options that grading lacks. A failed call speaks for itself.
+            raise InputError(error.cause, "" if isinstance(error, PolicyError) else FOLLOW_THE_TEMPLATE) from None
         result = _in_best_layout(read, game, terms)
         layout_is_clear = result.certified or _sees_lines(result.policy, game)
     if not layout_is_clear or (result.policy.doubt((0, 1)) and not result.certified):

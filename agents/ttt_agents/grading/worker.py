@@ -24,6 +24,7 @@ _GRACE_SECONDS = 10
 _ADVICE: dict[type[BaseException], str] = {
     EOFError: 'If the script asks for input, move that part under if __name__ == "__main__":',
     FileNotFoundError: HAND_IN_ONE_ZIP,
+    ModuleNotFoundError: f"The module is neither installed nor beside the script. {HAND_IN_ONE_ZIP}",
 }
 
 

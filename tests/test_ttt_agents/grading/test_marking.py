@@ -88,8 +88,13 @@ def test_a_syntax_error_stands_alone(grade):
     assert problem == "SyntaxError: expected ':' at agent.py, line 2."
 
 
-def test_a_missing_table_asks_for_one_zip(grade):
-    assert grade(PERFECT + "open('q.pkl')").problem.endswith(HAND_IN_ONE_ZIP)
+@pytest.mark.parametrize("line", ["open('q.pkl')", "import my_search"])
+def test_a_missing_table_or_module_asks_for_one_zip(grade, line):
+    assert grade(PERFECT + line).problem.endswith(HAND_IN_ONE_ZIP)
+
+
+def test_a_move_that_cannot_be_called_is_sent_to_the_template(grade):
+    assert grade("LAYOUT = 'xo'\nmove = 3").problem.endswith(FOLLOW_THE_TEMPLATE)
 
 
 def test_a_problem_names_the_students_line_and_none_of_the_teachers_folders(grade, tmp_path):
