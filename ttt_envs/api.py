@@ -128,9 +128,9 @@ def refute(
     _warn_of_doubts(policy, judgements)
     if all(each.verdict.certified is None for each in judgements.values()):
         words = f"The {seat} seat of {policy.game} is lost with best play, so nothing can be refuted there."
-        warnings.warn(f"{words} None does not mean unbeatable. Pass seat='both'.", stacklevel=2)
+        warnings.warn(f"{words} The result None does not mean unbeatable. Pass seat='both'.", stacklevel=2)
     elif refutation is None and isinstance(seat, _Unnamed):
-        words = "No seat was named, so None speaks only of the second."
+        words = "No seat was named, so refute checked only the second, where no game beats the agent."
         warnings.warn(f"{words} Pass seat='both', or seat='second' if that is meant.", stacklevel=2)
     return refutation
 
@@ -226,7 +226,10 @@ def best_response(
     target = agents.as_policy(policy, _game_for(policy, game), Options(batched=batched, layout=layout))
     target = as_handed_over(target)
     if target.traits.remembers:
-        raise InputError(f"Policy {target.name} has a memory, and a best response goes by the position alone.")
+        raise InputError(
+            f"The agent {target.name!r} has a memory, and best_response needs an agent whose move depends on the "
+            "position alone."
+        )
     return BestResponsePolicy(target, (0, 1), float(temperature))
 
 
@@ -294,14 +297,14 @@ def act(policy: Any, observation: Mapping[str, Array], rng: np.random.Generator 
     :param rng: a numpy generator or a seed, for a policy that gives probabilities
     """
     if not isinstance(observation, Mapping) or not {"observation", "action_mask"} <= set(observation):
-        raise InputError("act takes an AEC observation: a dict of 'observation' and 'action_mask'.")
+        raise InputError("act takes a PettingZoo observation: a dict with the keys 'observation' and 'action_mask'.")
     if isinstance(policy, str):
         raise InputError(f"act cannot tell the variant from a name. Pass make_policy({policy!r}, variant).")
     board, mask = np.asarray(observation["observation"]), np.asarray(observation["action_mask"])
     if board.ndim != 3:
         raise InputError(f"act takes a board of shape (rows, cols, 2), not {board.shape}.")
     if not mask.any():
-        raise InputError("This observation has no legal move: the game is over, or it is not this turn.")
+        raise InputError("This observation has no legal move: the game is over, or it is the other player's turn.")
     if not isinstance(policy, GamePolicy):
         # A layout depends only on the board's shape and on whether marks are shared, as they are if all are "own".
         rows, cols = board.shape[:2]
@@ -328,6 +331,6 @@ def _warn_of_doubts(policy: GamePolicy, judgements: dict[int, Judgement], oppone
     for judgement in judgements.values():
         doubts += judgement.notes
         if judgement.evidence is not None and judgement.evidence.cut_short:
-            doubts.append(f"Policy {policy.name} is certified. {judgement.evidence}")
+            doubts.append(f"The agent {policy.name!r} is certified. {judgement.evidence}")
     for doubt in filter(None, doubts):
         warnings.warn(doubt, stacklevel=3)

@@ -5,6 +5,8 @@ from difflib import get_close_matches
 from numbers import Integral, Real
 from typing import Any
 
+_ESTIMATE_IT = "So the agent has no exact score. Use ttt_envs.estimate, which plays real games."
+
 
 class InputError(ValueError):
     """The caller's mistake. Its message names the cause and the fix.
@@ -31,9 +33,7 @@ class PolicyError(InputError):
 class NotExactError(InputError):
     """A policy plays valid games, but its score can only be estimated."""
 
-    def __init__(
-        self, cause: str, advice: str = "So it has no exact score. Use ttt_envs.estimate, which plays real games."
-    ) -> None:
+    def __init__(self, cause: str, advice: str = _ESTIMATE_IT) -> None:
         super().__init__(cause, advice)
 
 

@@ -60,8 +60,8 @@ class AgentPolicy(GamePolicy):
     def _ask(self, reply: Callable[[Turns], Array], turns: Turns) -> Array:
         if self.traits.remembers and turns.move_lists is None:
             raise InputError(
-                f"Policy {self.name} has a memory, so it needs the moves so far and not a board alone.",
-                "Seat it as an environment's opponent, or score it with ttt_envs.evaluate.",
+                f"The agent {self.name!r} has a memory, so it needs the moves so far and not a board alone.",
+                "Make the agent an environment's opponent, or score it with ttt_envs.evaluate.",
             )
         with prints_to_stderr():
             try:

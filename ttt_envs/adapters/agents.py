@@ -35,7 +35,7 @@ _DEFAULTS = Options()
 def as_policy(thing: Any, game: Game, options: Options = _DEFAULTS) -> GamePolicy:
     """`thing` is a built-in policy's name, a policy, a function, a model, or a dict with one for each seat."""
     if isinstance(thing, PathLike) or (isinstance(thing, str) and set(thing) & set("/\\.:")):
-        raise InputError(f"{str(thing)!r} is not a policy's name.", "Read a path with ttt_agents.load first.")
+        raise InputError(f"{str(thing)!r} is not a policy's name.", "Read a file with ttt_agents.load first.")
     if options.wrapper and not isinstance(thing, Mapping) and (options.per_game or sb3_model_in(thing) is None):
         raise InputError(
             "wrapper= (--wrapper) is for a Stable-Baselines3 model, without per_game.",
@@ -86,14 +86,17 @@ def warn_of_assumed_game(thing: Any, game: Game) -> None:
     """Warns if the user named no game, and the default `game` is not the game that their SB3 model learns."""
     model = sb3_model_in(thing)
     if model is not None and model.game not in (None, game):
-        advice = f"{model.name} learns {model.game}. Pass that as the game."
-        warnings.warn(f"No game was named, so this assumes {game}, but {advice}", stacklevel=4)
+        cause = f"No game was named, so {game} is assumed, but {model.name} learns {model.game}."
+        warnings.warn(f"{cause} Pass the model's game as game=.", stacklevel=4)
 
 
 def _with_options(policy: GamePolicy, game: Game, options: Options) -> GamePolicy:
     """An existing policy keeps the options that it was made with. `options` can only add sampling and a mask."""
     if policy.game != game:
-        raise InputError(f"Policy {policy.name} plays {policy.game}, not {game}.", "Ask for its own game.")
+        raise InputError(
+            f"The agent {policy.name!r} plays {policy.game}, not {game}.",
+            "Name the game that the agent was made for. Where no game is named, it is the normal one.",
+        )
     if not options.deterministic:
         policy = policy.sampling()
     return policy.masking() if options.mask else policy
@@ -126,11 +129,11 @@ def _from_model(model: Model, game: Game, options: Options) -> GamePolicy:
 
 def _advice_on_layouts(fitting: list[str], model: Model, mismatch: LayoutMismatchError, options: Options) -> str:
     if fitting:
-        advice = f"These fit: {', '.join(fitting)}. Name one with layout= (--layout), or pass layout='auto'."
+        advice = f"These layouts fit: {', '.join(fitting)}. Name one with layout= (--layout), or pass layout='auto'."
         if isinstance(model, SB3Model) and not options.wrapper:
-            advice += " If it was trained behind wrappers, pass those as wrapper= (--wrapper)."
+            advice += " If the model was trained behind wrappers, pass those as wrapper= (--wrapper)."
     elif options.wrapper:
-        return "No other layout fits either. Give all the wrappers that it was trained behind, and no others."
+        return "No other layout fits either. Give all the wrappers that the model was trained behind, and no others."
     else:
         advice = "No named layout fits. Give layout= (--layout) a function from a Position to the model's input."
         if isinstance(mismatch, NotItsBoardsError):

@@ -10,7 +10,7 @@ from ttt_envs.game.rules import Array
 from ttt_envs.policies.protocol import joined, row_sums
 
 _SUM_TOLERANCE = 1e-5
-_ONE_ANSWER = "Return a cell, (row, col), or a probability for each cell."
+_ONE_ANSWER = "Return a cell's number, a pair (row, col), or a probability for each cell."
 
 
 class BadReplyError(Exception):
@@ -30,9 +30,8 @@ def read_batch(reply: Any, count: int, game: Game) -> Array:
     if answers is None and isinstance(reply, Sequence | np.ndarray) and np.iterable(reply) and len(reply) == count:
         return read_each(reply, game)
     if answers is None or answers.ndim == 0 or len(answers) != count or not _is_answer(answers.shape[1:], game):
-        got = _short(reply) if answers is None else f"shape {answers.shape}"
-        advice = f"Return {count} cells, {count} pairs (row, col), or ({count}, {game.cells}) probabilities."
-        raise BadReplyError(f"returned {got} for a batch of {count}", advice)
+        advice = "Return one answer for each board: a cell's number, a pair (row, col), or a probability for each cell."
+        raise BadReplyError(f"returned {_in_words(reply, answers, game)}", advice)
     return _validated(answers.reshape(count, -1) if count else answers.reshape(0, 1), game, _tolerance(reply))
 
 
@@ -47,8 +46,7 @@ def read_each(replies: Sequence[Any] | Array, game: Game) -> Array:
             reply = [reply.get(cell, 0) for cell in range(game.cells)]
         answer = _as_numbers(reply)
         if answer is None or not _is_answer(answer.shape, game):
-            got = _short(reply) if answer is None else f"shape {answer.shape}"
-            raise BadReplyError(f"returned {got}", _ONE_ANSWER, row)
+            raise BadReplyError(f"returned {_in_words(reply, answer, game)}", _ONE_ANSWER, row)
         try:
             answers.append(_validated(answer.reshape(1, -1), game, _tolerance(reply)))
         except BadReplyError as error:
@@ -67,21 +65,26 @@ def _validated(answers: Array, game: Game, tolerance: float) -> Array:
     def refuse(faulty: Array, fault: str, advice: str) -> None:
         if faulty.any():
             row = int(np.argwhere(faulty)[0, 0])
-            raise BadReplyError(f"gave {fault}, {np.round(answers[row], 6).squeeze().tolist()},", advice, row)
+            raise BadReplyError(f"returned {np.round(answers[row], 6).squeeze().tolist()}, {fault},", advice, row)
 
     if answers.dtype.kind == "f":
-        refuse(~np.isfinite(answers), "NaN or infinity", "Return finite numbers.")
+        refuse(~np.isfinite(answers), "which holds NaN or infinity", "Return finite numbers.")
     if answers.shape[1] == game.cells:
         answers = answers.astype(np.float64)
-        refuse(answers < 0, "a negative probability", "If these are logits, apply a softmax.")
+        advice = (
+            f"A reply of {game.cells} numbers is read as a probability for each cell. Return just the chosen cell, "
+            "or numbers from 0 to 1 that sum to one, as a softmax gives."
+        )
+        refuse(answers < 0, "which holds a negative number", advice)
         sums = row_sums(answers)
-        refuse(abs(sums - 1) > tolerance, "probabilities that do not sum to one", "Normalise each row.")
+        refuse(abs(sums - 1) > tolerance, "numbers that do not sum to one", advice)
         return answers / sums[:, None]
     if answers.shape[1] == 1:
-        limits, advice = [game.cells], f"Cells are whole numbers from 0 to {game.cells - 1}."
+        limits = [game.cells]
+        advice = f"Return a whole number from 0 to {game.cells - 1}: cells are counted row by row, starting at 0."
     else:
         limits, advice = [game.rows, game.cols], f"A pair is (row, col), from (0, 0) to {game.rows - 1, game.cols - 1}."
-    refuse((answers < 0) | (answers >= limits) | (answers != np.floor(answers)), "a move that is no cell", advice)
+    refuse((answers < 0) | (answers >= limits) | (answers != np.floor(answers)), "which is no cell", advice)
     places = answers.astype(np.intp)
     return places[:, 0] if len(limits) == 1 else places[:, 0] * game.cols + places[:, 1]
 
@@ -102,5 +105,8 @@ def _as_numbers(reply: Any) -> Array | None:
     return numbers if numbers.dtype.kind in "iuf" else None
 
 
-def _short(reply: Any) -> str:
+def _in_words(reply: Any, numbers: Array | None, game: Game) -> str:
+    """A faulty reply for an error message: the reply itself, or its shape if it holds many numbers."""
+    if numbers is not None and numbers.size > game.cells:
+        return f"an array of shape {numbers.shape}"
     return " ".join(f"{reply!r:.60}".split())

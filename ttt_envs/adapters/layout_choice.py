@@ -19,6 +19,7 @@ from ttt_envs.scoring.exact.tables import PolicyTable
 from ttt_envs.scoring.sampling import Estimate, sample_match
 
 _TRIAL_GAMES = 50
+_OTHERS_SHOWN = 3  # the layouts whose figures a note gives beside the best one's
 _ABOUT_AS_WELL = 0.05  # a smaller lead, in return or in the share of right moves, does not tell two layouts apart
 # The default layout, planes, and the layouts that hold the same numbers in another order. A model that accepts one of
 # these layouts accepts them all, so a mix-up raises no error.
@@ -34,7 +35,7 @@ def best_reading(readings: Sequence[GamePolicy]) -> GamePolicy:
         measure, words, style = _mean_return, "its return against random play is", "+.3f"
         poor = 0.2  # a random player's mean return is 0
     else:
-        measure, words, style = rate_in_endings, "its share of right moves in some endings is", ".0%"
+        measure, words, style = rate_in_endings, "its share of right moves near the end of a game is", ".0%"
         poor = 0.6
     merits, failures = {}, []
     for reading in readings:
@@ -45,19 +46,20 @@ def best_reading(readings: Sequence[GamePolicy]) -> GamePolicy:
     if not merits:
         counts = Counter(repr(failure.__cause__) for failure in failures)
         typical = max(failures, key=lambda failure: counts[repr(failure.__cause__)])
-        raise InputError(f"The agent works in no layout. {typical.cause}", LIST_OF_LAYOUTS)
+        raise InputError(f"Every layout was tried, and none works. {typical.cause}", LIST_OF_LAYOUTS)
     best, *others = sorted(merits, key=lambda reading: -round(merits[reading], 9))
-    rest = ", ".join(f"{other.layout} {merits[other]:{style}}" for other in others[:7])
+    rest = ", ".join(f"{other.layout} {merits[other]:{style}}" for other in others[:_OTHERS_SHOWN])
     close = [str(other.layout) for other in others if merits[best] - merits[other] < _ABOUT_AS_WELL]
     if others and merits[best] < poor:
-        caution = " It plays poorly in all, so this is only a guess."
+        caution = " The agent plays poorly in every layout, so this is only a guess."
     elif close:
-        caution = f" It plays about as well in {' and '.join(close)}, so check which one it was made for."
+        caution = f" The agent plays about as well in {' and '.join(close)}, so check which one it was made for."
     else:
         caution = ""
     news = (
-        f"It was read in the layout {best.layout}, in which it plays best: {words} {merits[best]:{style}} "
-        f"({rest or 'no other fits'}).{caution} --layout (layout= in Python) names one."
+        f"The agent was given boards in the layout {best.layout}, in which it plays best: {words} "
+        f"{merits[best]:{style}} ({rest or 'no other layout fits'}).{caution} "
+        "To choose the layout yourself, pass layout= (--layout)."
     )
     return best.with_traits(notes=(*best.notes, news))
 
@@ -82,9 +84,9 @@ def doubt_about_layout(
         return ""
     *_, layout, theirs, ours = min(findings, key=lambda finding: finding[:2])
     return (
-        f"{policy.name} was read in our layout, planes, but plays far better in {layout}: it loses {theirs.loss:.1%} "
-        f"of its games to random play there, and {ours.loss:.1%} here. If it was trained on that, pass "
-        f"--layout {layout} (layout={layout!r} in Python)."
+        f"The agent {policy.name!r} was given the default layout, planes, but plays far better in {layout}: it loses "
+        f"{theirs.loss:.1%} of its games to random play in {layout}, and {ours.loss:.1%} in planes. If it was "
+        f"trained on {layout}, pass --layout {layout} (layout={layout!r} in Python)."
     )
 
 

@@ -48,7 +48,9 @@ class Inputs:
 def usual_inputs(layout: Layout, game: Game) -> list[Inputs]:
     """The shapes in which networks commonly take a layout, the layout's own first."""
     if layout.remembers:
-        raise InputError("A network cannot take the layout moves, whose length varies. Call it from a function.")
+        raise InputError(
+            "A network cannot take the layout moves, whose length varies. Score a function that calls the network."
+        )
     if not isinstance(layout, NumericLayout):
         shape = as_array(layout.boards(first_turns(game))).shape[1:]
         return [Inputs(layout, each) for each in dict.fromkeys([shape, (math.prod(shape),)])]

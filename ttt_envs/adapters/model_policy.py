@@ -122,4 +122,6 @@ class ModelPolicy(LearnedPolicy):
 
 def _refuse_if_any(broken: Array) -> None:
     if broken.any():
-        raise BadReplyError("gave NaN or infinity", "Its weights may have diverged.", int(broken.argmax()))
+        raise BadReplyError(
+            "gave NaN or infinity", "The network's weights may have diverged in training.", int(broken.argmax())
+        )

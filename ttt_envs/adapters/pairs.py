@@ -20,7 +20,7 @@ def agents_by_side(pair: Mapping[Any, Any]) -> list[Any]:
     raise InputError(
         f"A dict with the keys {list(pair)[:3]!r:.60} is not a policy.",
         "For an agent in each seat, use the keys 'player_1' and 'player_2', or 'first' and 'second'. For a table of "
-        "moves or values, give a function that looks a board up in it.",
+        "moves or values, give a function that looks a board up in the table and returns a cell.",
     )
 
 

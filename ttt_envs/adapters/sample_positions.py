@@ -54,5 +54,5 @@ def rate_in_endings(policy: GamePolicy) -> float:
             with time_limit(PATIENCE):  # a search for an empty cell never ends on a board of the wrong kind
                 chances.append(players[mover(turn.keys[0])].probabilities(turn.keys, turn.move_lists))
         except OutOfTime as error:
-            raise PolicyError(f"Policy {policy.name} gave no answer in {PATIENCE:g} s.") from error
+            raise PolicyError(f"The agent {policy.name!r} gave no answer in {PATIENCE:g} s.") from error
     return float(row_sums(np.concatenate(chances) * keeps_value).sum() / max(1, len(turns)))

@@ -149,7 +149,7 @@ class Batch:
         """The actions as an array of cells, or an InputError. In the games that `ignored` flags, any action will do."""
         cells = np.asarray(actions)
         if cells.shape != (self.size,):
-            raise InputError(f"Give one cell for each of the {self.size} games, not shape {cells.shape}.")
+            raise InputError(f"Give one cell for each of the {self.size} games, not an array of shape {cells.shape}.")
         if cells.dtype != _SIGNED and cells.dtype.kind in "iu":
             cells = cells.astype(_SIGNED)
         # One quick check of the range. Viewed as unsigned, a negative number is larger than any cell, so only the

@@ -31,13 +31,15 @@ class ObservationFormat:
         """The format for a user's `layout` and `dtype` arguments, which are checked here."""
         chosen = as_layout(layout or "planes")
         if not isinstance(chosen, NumericLayout):
-            raise InputError(f"An environment takes a numeric layout, not {chosen.name}: {', '.join(NUMERIC_LAYOUTS)}.")
+            raise InputError(
+                f"An environment takes a numeric layout, not {chosen.name}. Choose from: {', '.join(NUMERIC_LAYOUTS)}."
+            )
         try:
             name = np.dtype(dtype or "int8").name
         except TypeError:
             name = str(dtype)
         if one_of("dtype", name, _TYPES) == "uint8" and chosen.bounds[0] < 0:
-            raise InputError(f"The layout {chosen.name} holds -1, which uint8 cannot. Use int8 or float32.")
+            raise InputError(f"The layout {chosen.name} holds -1, which uint8 cannot. Use dtype='int8'.")
         return cls(game, chosen, name)
 
     def space(self) -> spaces.Box:

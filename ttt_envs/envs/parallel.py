@@ -50,7 +50,7 @@ class TicTacToeParallelEnv(FixedArguments, ParallelEnv[str, Observation, Any]):
         if not self.agents:
             raise InputError(NO_GAME)
         if turns.agent_selection not in actions:
-            raise InputError(f"It is {turns.agent_selection}'s turn, but the actions have none for it.")
+            raise InputError(f"{turns.agent_selection} is to move, but the dict of actions has no such key.")
         turns.step(actions[turns.agent_selection])
         self.agents = [agent for agent in turns.agents if not turns.terminations[agent]]
         flags = dict(turns.terminations), dict(turns.truncations)

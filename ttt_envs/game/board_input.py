@@ -32,7 +32,10 @@ def read_observation(rules: Rules, observation: Any) -> int:
     """The key of an observation, taken as the mover's view or, if that is impossible, as the other player's."""
     planes = np.asarray(observation["observation"] if isinstance(observation, Mapping) else observation)
     if planes.shape != rules.observation_shape:
-        raise InputError(f"An observation has shape {rules.observation_shape}, not {planes.shape}.")
+        raise InputError(
+            f"observation= takes the default layout, planes, whose shape is {rules.observation_shape}, not "
+            f"{planes.shape}. For an observation in another layout, give moves= or board= instead."
+        )
     if not np.isin(planes, (0, 1)).all():
         raise InputError("An observation holds only 0 and 1.")
     own, other = (int(rules.bits(planes[..., plane].ravel() != 0)) for plane in (0, 1))

@@ -119,7 +119,7 @@ class Game:
                 "Make one with game.position(moves=[4, 0]), which also takes board= or observation=.",
             )
         if position.game != self:
-            raise InputError(f"That position belongs to {position.game}, not {self}.")
+            raise InputError(f"The position belongs to the game {position.game}, not {self}.")
         children = self.rules.play(np.array(key_of(position)), np.array(position.legal_moves, dtype=np.int64))
         values = -solve(self.rules).values_of(children)
         return dict(zip(position.legal_moves, values.tolist(), strict=True))

@@ -108,9 +108,9 @@ def _make_policy(name: str, game: Game, noise: float) -> RulePolicy:
     if name in _BASELINES:
         return RulePolicy(game, name, _BASELINES[name], noise)
     if not game.is_classic:
-        raise InputError(f"{name!r} is for 3x3 boards with lines of 3. For {game} use 'perfect'.")
+        raise InputError(f"The policy {name!r} is for 3x3 boards with lines of 3. For {game} use 'perfect'.")
     if game.variant not in STRATEGIES[name]:
-        raise InputError(f"{name!r} is for {', '.join(STRATEGIES[name])} only. For {game} use 'paper'.")
+        raise InputError(f"The policy {name!r} is for {', '.join(STRATEGIES[name])} only. For {game} use 'paper'.")
     return RulePolicy(game, name, STRATEGIES[name][game.variant], noise)
 
 

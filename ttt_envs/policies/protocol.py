@@ -142,9 +142,9 @@ class GamePolicy(ABC):
         observations, masks = np.array(observations, dtype=np.int8), np.array(masks, dtype=np.int8)
         if observations.shape[1:] != rules.observation_shape or masks.shape != (len(observations), rules.cells):
             raise InputError(
-                f"A policy for {self.game} takes a batch: observations (n, {rules.rows}, {rules.cols}, 2) "
-                f"and masks (n, {rules.cells}), not {observations.shape} and {masks.shape}. "
-                "For one observation use ttt_envs.act."
+                f"A policy for {self.game} is called with n boards at once: observations of shape "
+                f"(n, {rules.rows}, {rules.cols}, 2) and masks of shape (n, {rules.cells}), not {observations.shape} "
+                f"and {masks.shape}. For one observation use ttt_envs.act."
             )
         return observations, masks
 

@@ -1,10 +1,13 @@
 """An error about a user's agent shows what the agent was really handed."""
 
+import io
+import re
+
 import pytest
 import torch
 
 import ttt_envs
-from ttt_envs.errors import PolicyError
+from ttt_envs.errors import InputError, PolicyError
 
 
 def cause_of_failure(agent, **options):
@@ -50,3 +53,25 @@ def test_a_networks_failure_shows_the_board_in_its_layout():
     network = torch.nn.Linear(9, 9)
     torch.nn.init.constant_(network.bias, float("nan"))
     assert "[-1,-1,0,1,0,0,0,0,0]" in cause_of_failure(network, layout="signed")
+
+
+@pytest.mark.parametrize(
+    "move",
+    [
+        lambda board: board.index(" "),
+        lambda board, player: board.index(" "),
+        lambda board, legal_moves: legal_moves[0],
+    ],
+)
+def test_the_layout_that_is_offered_to_a_function_without_one_works(move):
+    with pytest.raises(InputError) as refusal:
+        ttt_envs.evaluate(move, "normal")
+    layout = re.search(r"layout='(\w+)'", refusal.value.advice)[1]
+    assert ttt_envs.refute(move, "normal", seat="second", layout=layout)
+
+
+def test_an_agent_that_waits_for_typing_is_told_so(monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.StringIO())
+    with pytest.raises(PolicyError) as failure:
+        ttt_envs.evaluate(lambda board: int(input()), "normal", layout="xo")
+    assert "input()" in failure.value.advice

@@ -78,7 +78,7 @@ def test_the_template_for_a_function_that_wants_the_opponents_mark_runs_as_paste
         assert opponent_mark != mover(board)
         return best(board)
 
-    with pytest.raises(InputError, match="needs as opponent_mark") as refusal:
+    with pytest.raises(InputError, match="opponent_mark") as refusal:
         evaluate(move, layout="xo")
     assert assess(pasted(printed_lines(refusal), move=move)["wrapped"], layout="xo").certified
 
@@ -121,6 +121,7 @@ def unfinished(board):
         (lambda board: "centre", False),
         (lambda board: 1 / 0, False),
         (lambda board: board.reshape(3, 3), True),
+        (lambda board: next(cell for cell in range(9) if board[cell] == 0), True),
         (lambda board: next((cell for cell in range(9) if board[cell] == 0), None), True),
     ],
 )
@@ -166,7 +167,7 @@ def test_a_pair_of_marks_with_defaults_moves_together():
 
 
 def test_a_guessed_mask_is_named_beside_a_refutation():
-    with pytest.warns(UserWarning, match="given the mask as depth"):
+    with pytest.warns(UserWarning, match="mask.* parameter depth"):
         evaluate(lambda board, depth: board.index(" "), layout="xo")
 
 
@@ -178,7 +179,8 @@ def test_a_guessed_mask_is_named_beside_a_refutation():
 def test_an_error_says_which_parameter_was_given_the_mask(function, name, layout):
     with pytest.raises(InputError) as refusal:
         evaluate(function, layout=layout)
-    assert refusal.value.advice.startswith(f"Its parameter {name} was given the mask")
+    assert "mask" in refusal.value.advice
+    assert f"parameter {name}" in refusal.value.advice
 
 
 def test_a_mark_that_is_left_at_its_default_is_pointed_out():

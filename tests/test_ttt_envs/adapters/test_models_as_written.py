@@ -78,7 +78,7 @@ def test_models_in_the_right_layout_or_poor_in_all_are_offered_no_other():
 def test_a_model_that_rules_out_our_layout_gets_its_best(layout, space, ttt):
     model = model_with(imitator(layout)[::2], space)
     model.save("model")
-    with pytest.raises(ValueError, match=f"(?s)These fit: .*{layout}.*layout='auto'.*xo-grid"):
+    with pytest.raises(ValueError, match=f"(?s)These layouts fit: .*{layout}.*layout='auto'.*xo-grid"):
         evaluate(model)
     with pytest.warns(UserWarning, match=f"in the layout {layout}, in which it plays best"):
         policy = ttt_agents.load("model.zip", layout="auto")
@@ -124,7 +124,7 @@ def test_discrete_cells_and_actions_by_row_and_column():
     digits = np.array([encoded("digits", "normal", board) for board in BOARDS])
     expected = model.predict(digits, deterministic=True)[0] @ [3, 1]
     assert np.array_equal(ttt_agents.load("model.zip", layout="digits")(OBSERVATIONS, MASKS), expected)
-    with pytest.raises(ValueError, match="These fit: digits, digits-fixed"):
+    with pytest.raises(ValueError, match="These layouts fit: digits, digits-fixed"):
         as_policy(model, layout="signed")
 
 

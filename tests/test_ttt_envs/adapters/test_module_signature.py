@@ -33,7 +33,7 @@ class TakesMore(NoForward):
 @pytest.mark.parametrize(
     ("kind", "cause"),
     [
-        (NoForward, "NoForward has no forward method, so we cannot call it."),
+        (NoForward, "NoForward has no forward method, so it cannot be called."),
         (TakesAMask, "TakesAMask's forward needs mask besides the board."),
         (TakesMore, "TakesMore's forward needs depth and temperature besides the board."),
     ],

@@ -279,7 +279,7 @@ def test_it_plays_as_in_real_games_or_is_refused_with_advice_that_works(algorith
             # Nothing that a model holds can tell of this wrapper, as the manual says.
             policy = read(layout=layout, wrapper=wrapper) if setup == "shifted actions" else read()
         except InputError as refusal:
-            if f"These fit: {layout}" in refusal.advice and needs_no_help:
+            if f"These layouts fit: {layout}" in refusal.advice and needs_no_help:
                 policy = read(layout=layout)
             else:
                 assert not needs_no_help
@@ -358,7 +358,7 @@ def test_the_lines_for_a_wrapper_work_once_filled_in(ttt):
     output = ttt("evaluate", "model.zip", *flags, "--seat", "second")
     assert "unbeatable" in output.out
     assert "Warning" not in output.out + output.err
-    assert "These fit: signed" in ttt("evaluate", "model.zip", *flags[:2], "--layout", "planes", status=2).err
+    assert "These layouts fit: signed" in ttt("evaluate", "model.zip", *flags[:2], "--layout", "planes", status=2).err
     PPO("MlpPolicy", make("normal", layout="signed")).save("plain")
     ttt("watch", "plain.zip", "model.zip", "--wrapper", "none", *flags, "--out", "game.gif")
     ttt("watch", "plain.zip", "model.zip", *flags, "--out", "game.gif", status=2)

@@ -110,7 +110,7 @@ def test_the_parallel_form_takes_the_movers_action_only():
     env = ttt_envs.parallel_env("notakto")
     assert env.reset()[1]["player_2"] == {"winner": 0, "forfeited": False, "to_move": 1}
     env.step({"player_1": 0, "player_2": None})
-    with pytest.raises(ValueError, match="player_2's turn"):
+    with pytest.raises(ValueError, match="player_2 is to move"):
         env.step({"player_1": 1})
     env.step({"player_2": 1})
     _, rewards, terminations, _, infos = env.step({"player_1": 2, "player_2": 2})

@@ -13,6 +13,7 @@ from ttt_envs.adapters.functions.parameters import (
     Extra,
     arguments_after_board,
     guessed_mask,
+    is_mark_or_cells,
     marks_left_at_default,
     python_name,
 )
@@ -26,8 +27,17 @@ from ttt_envs.game.turns import Turns
 from ttt_envs.policies.protocol import Traits
 
 _LONGEST_CALL, _LONGEST_REPLY = 160, 60  # characters
+_NAME_A_LAYOUT = (
+    "Pass layout='xo' (--layout xo) for a list of 'X', 'O' and ' ', or layout='signed' for an array of 1 (the "
+    "agent's own mark), -1 and 0. In a file for the ttt command, the line LAYOUT = 'xo' does the same."
+)
+_IF_ONE_BOARD = (
+    "With no layout, an agent is handed an array of many boards at once. If yours reads one board, name its layout. "
+    f"{_NAME_A_LAYOUT}"
+)
+_MASK = "a mask (1 for each empty cell, 0 for each taken one)"
 _GIVE_ITS_METHOD = """\
-Give the method that chooses its move. Add a line like this to its file, such as agent.py, and score agent.py:move:
+Give the method that chooses a move. Add a line like this to your file, such as agent.py, and score agent.py:move:
     move = Player().choose_move
 If a player is made with its mark, make one for each seat:
     move = {"player_1": Player("X").choose_move, "player_2": Player("O").choose_move}"""
@@ -61,19 +71,27 @@ class FunctionPolicy(AgentPolicy):
         self._has_named_layout = layout is not None
         if Extra.MASK not in (each.extra for each in self._arguments) and layout is None and options.batched is None:
             raise InputError(
-                f"Policy {self.name} takes one board and no mask.",
-                "Name its layout with layout= (--layout), or for our planes pass batched=False (--unbatched)."
-                f"\n{LIST_OF_LAYOUTS}",
+                f"The agent {self.name!r} needs a layout, which is the form in which it reads a board.",
+                f"{_NAME_A_LAYOUT}\n{LIST_OF_LAYOUTS}",
             )
 
     def doubt(self, sides: Sequence[int]) -> str:
         if not sides:
             return ""
         if guessed := [each.name for each in self._arguments if each.is_a_guess]:
-            return f"{self.name} was given the mask as {guessed[0]}. If that means something else, give it a default."
+            return self._words_on_mask(guessed[0])
         if kept := marks_left_at_default(self._function, self._arguments):
-            return f"{self.name} kept its default {kept[0]} at every move. If that is its own mark, name it player."
+            return (
+                f"The agent {self.name!r} kept its default {kept[0]} at every move, in either seat. If that parameter "
+                "is the agent's own mark, rename it to player, and it will be given the right one."
+            )
         return ""
+
+    def _words_on_mask(self, parameter: str) -> str:
+        return (
+            f"The agent {self.name!r} was given {_MASK} as its parameter {parameter}. If {parameter} is the agent's "
+            "own mark, rename it to player. If it is anything else, give it a default value."
+        )
 
     def call_at(self, history: History, cell: int) -> str:
         turn = turn_after(history)
@@ -149,18 +167,23 @@ class FunctionPolicy(AgentPolicy):
         return reply
 
     def _advice(self, turns: Turns, error: BaseException) -> str:
-        on_options = self._advice_on_options(turns, error)
+        if isinstance(error, EOFError):
+            return "If the agent calls input(), take that out: an agent must choose its move by itself."
+        name = guessed_mask(self._function, self._arguments)
+        lacks_a_layout = self._takes_batches and not self._has_named_layout
+        # A function such as `move(board, player)` was most likely written for one board, whatever way it failed.
+        is_for_one_board = lacks_a_layout and name is not None and is_mark_or_cells(name)
+        on_options = _IF_ONE_BOARD if is_for_one_board else self._advice_on_options(turns, error, lacks_a_layout)
         if on_options:
             on_options = f"{self._where_options_go} {on_options}".strip()
-        name = guessed_mask(self._function, self._arguments)
         if name is None or isinstance(error, BadReplyError):
             return on_options
-        on_mask = f"Its parameter {name} was given the mask of legal moves."
         if self._has_named_layout:
-            return f"{on_mask} If it means something else, give it a default."
-        return f"{on_mask} {on_options}".strip()  # with no layout, even a parameter named player gets the mask
+            return self._words_on_mask(name)
+        # With no layout, even a parameter named player gets the mask.
+        return f"{on_options} Without a layout, the parameter {name} is given {_MASK}.".strip()
 
-    def _advice_on_options(self, turns: Turns, error: BaseException) -> str:
+    def _advice_on_options(self, turns: Turns, error: BaseException, lacks_a_layout: bool) -> str:
         """Advice on `layout=` or `batched=`, if a wrong option may have caused the failure.
 
         Once a function has given a valid answer, its options are taken to be right, and no advice is given.
@@ -169,20 +192,37 @@ class FunctionPolicy(AgentPolicy):
         if self._has_answered or not (is_bad_reply or _may_come_of_its_input(error)):
             return ""
         if self._takes_batches and _works(self._reply_to_each, turns):
-            return "It answers one board at a time, so pass batched=False (--unbatched)."
-        layout = f"It was given the layout {self.layout}; if it reads another, pass layout= (--layout)."
-        if isinstance(error, BadReplyError):
-            # In a wrong layout, a search for an empty cell finds none and returns None.
-            return f"{error.advice} {layout}" if error.fault == "returned None" else ""
-        return layout
+            return (
+                "The agent was handed many boards at once, but it answers one at a time. "
+                "Pass batched=False (--unbatched)."
+            )
+        if lacks_a_layout:
+            on_layout = _IF_ONE_BOARD
+        else:
+            on_layout = (
+                f"The agent was given the layout {self.layout}. If it expects a board in another form, name that "
+                "with layout= (--layout)."
+            )
+        if not isinstance(error, BadReplyError):
+            return on_layout
+        # In a wrong layout, a search for an empty cell finds none and returns None.
+        if error.fault == "returned None" or lacks_a_layout:
+            return f"{error.advice} {on_layout}"
+        return ""
 
 
 def _not_a_function(thing: Any) -> InputError:
     if isinstance(thing, type):
-        return InputError(f"{thing.__name__} is a class.", _GIVE_ITS_METHOD)
+        return InputError(
+            f"{thing.__name__} is a class, and an agent must be a function or a method.", _GIVE_ITS_METHOD
+        )
     if inspect.getmembers(type(thing), inspect.isfunction):  # an object whose class has methods in Python
-        return InputError(f"This {type(thing).__name__} is no function.", _GIVE_ITS_METHOD)
-    advice = "Give a name, a function, an object's method, an SB3 model or a torch module."
+        cause = f"This {type(thing).__name__} is an object, and an agent must be a function or a method."
+        return InputError(cause, _GIVE_ITS_METHOD)
+    advice = (
+        "Give a function that takes a board and returns a cell, a built-in policy's name such as 'random', "
+        "an SB3 model or a torch module."
+    )
     return InputError(f"{thing!r:.60} is not a policy.", advice)
 
 
@@ -194,7 +234,7 @@ def _cut(code: str, length: int) -> str:
 def _may_come_of_its_input(error: BaseException) -> bool:
     if isinstance(error, NotImplementedError | RecursionError):  # both are kinds of RuntimeError
         return False
-    return isinstance(error, TypeError | ValueError | LookupError | AttributeError | RuntimeError)
+    return isinstance(error, TypeError | ValueError | LookupError | AttributeError | RuntimeError | StopIteration)
 
 
 def _works(reply: Callable[[Turns], Array], turns: Turns) -> bool:

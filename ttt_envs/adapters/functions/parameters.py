@@ -38,7 +38,7 @@ _CELLS_IF_NONE = rf"empties|{_LEGAL}(_list|_indices)?"
 _POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
 _VARIADIC = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
 _WRAP_IT = """\
-Add a function like this to its file, such as agent.py, and score agent.py:wrapped:
+Give each a default value, or add a function like this to your file, such as agent.py, and score agent.py:wrapped:
     def wrapped(board, player):  # player is the mover's mark
         opponent = {"X": "O", "O": "X"}[player]
         return move(board, player, opponent)  # call yours as your game does"""
@@ -61,6 +61,10 @@ def marks_in_words(game: Game, layout: Layout) -> str:
 
 def is_mark(name: str) -> bool:
     return _named(name) is Extra.MARK
+
+
+def is_mark_or_cells(name: str) -> bool:
+    return _named(name) in (Extra.MARK, Extra.CELLS)
 
 
 def signature_of(function: Any) -> inspect.Signature | None:
@@ -97,8 +101,9 @@ def arguments_after_board(function: Any, game: Game, layout: Layout, is_named: b
     others = parameters[1:]
     if not parameters or parameters[0].kind not in (*_POSITIONAL, Parameter.VAR_POSITIONAL):
         raise InputError(
-            f"{python_name(function)} takes no board.",
-            "If it makes a player, pass per_game=True (--per-game). Otherwise write a function of the board.",
+            f"The function {python_name(function)} takes no board.",
+            "Give it the board as its first parameter, as in move(board). If its job is to make a new player for "
+            "each game, pass per_game=True (--per-game).",
         )
     second = others[0] if others and others[0].kind in _POSITIONAL else None
     if (
@@ -130,7 +135,10 @@ def arguments_after_board(function: Any, game: Game, layout: Layout, is_named: b
             and each.default in marks
         ]
     if unknown:
-        raise InputError(f"We cannot tell what {python_name(function)} needs as {' and '.join(unknown)}.", _WRAP_IT)
+        raise InputError(
+            f"The function {python_name(function)} has parameters for which no value is known: {', '.join(unknown)}.",
+            _WRAP_IT,
+        )
     return arguments
 
 

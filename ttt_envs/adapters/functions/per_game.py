@@ -37,7 +37,8 @@ class PerGamePolicy(FunctionPolicy):
         signature = signature_of(make_player) if callable(make_player) else None
         if signature is None or not (can_take(signature, 0) or can_take(signature, 1)):
             raise InputError(
-                f"With per_game (--per-game), {name} must make a player from no argument, or from its mark.",
+                f"With per_game (--per-game), {name} must be a function that makes a player, and that takes no "
+                "argument or only the player's mark.",
                 "Give a function such as: lambda: Player().move",
             )
         asks_for_mark = can_take(signature, 1) and is_mark(next(iter(signature.parameters)))

@@ -18,7 +18,7 @@ Encoder = Callable[[Turns], Any]
 _MOST_OBSERVATIONS = 64
 _MARKS = np.array([[0, 0], [1, 0], [0, 1]], dtype=np.int8)  # in planes: empty, the mover's mark, the opponent's mark
 
-HOW_TO_WRAP = """If it was trained behind wrappers, put them in a function, as in this agent.py:
+HOW_TO_WRAP = """If the model was trained behind wrappers, put them in a function, as in this agent.py:
     def wrap(env):
         return ...  # as in training, such as VecFrameStack(DummyVecEnv([lambda: env]), 2)
 Then pass wrapper=wrap (--wrapper agent.py:wrap), and as layout= (--layout) that of the environment inside them."""
@@ -57,9 +57,9 @@ def doubt_from_bounds(model: SB3Model, name: str, bounds: tuple[int, int], layou
     if not isinstance(space, spaces.Box) or (space.low.min(), space.high.max()) == bounds:
         return ""
     return (
-        f"{name} may be misread. It was given the layout {layout}, but it observes {in_one_line(space)}, and it holds "
-        "no observation with a mark that would tell. If it was trained behind wrappers, pass them as wrapper= "
-        "(--wrapper). If not, name its layout with layout= (--layout)."
+        f"The model {name} may be misread: it was given the layout {layout}, but it observes {in_one_line(space)}, "
+        "and it saved no board from training by which to check. If the model was trained behind wrappers, pass them "
+        "as wrapper= (--wrapper). If not, name its layout with layout= (--layout)."
     )
 
 

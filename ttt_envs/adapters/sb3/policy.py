@@ -52,7 +52,7 @@ def sb3_policy(model: SB3Model, game: Game, layout: Layout, options: Options) ->
     scores = _Scores(network, encode, model.normalize, gets_masks)
     traits = traits_of(network, options)
     if gets_masks and not traits.masked:
-        note = "SB3 masks only a row or a column that is full, so it can still choose a taken cell."
+        note = "SB3 masks only a row or a column that is full, so the agent can still choose a taken cell."
         traits = replace(traits, notes=(note,))
     if not has_stock_predict(model) or not scores.agree_with(model.player, game):
         return OwnPredictPolicy(model, game, layout, options, traits, scores.observe, caution)
@@ -92,14 +92,14 @@ def _refuse_other_actions(actions: Any, game: Game, name: str) -> None:
     if np.any(getattr(actions, "start", 0)):
         raise InputError(
             f"{name} has the actions {actions}, but SB3 ignores `start`: its predict counts from 0 all the same.",
-            "Train it on actions that start at 0, or pass its action wrapper as wrapper= (--wrapper).",
+            "Train the model on actions that start at 0, or pass its action wrapper as wrapper= (--wrapper).",
         )
     by_cell = isinstance(actions, spaces.Discrete) and actions.n == game.cells
     by_row_and_column = isinstance(actions, spaces.MultiDiscrete) and actions.nvec.tolist() == [game.rows, game.cols]
     if not by_cell and not by_row_and_column:
         raise InputError(
             f"{name} has the actions {in_one_line(actions)}, but {game} has {game.cells} cells.",
-            "Give the board size that it was trained on, or pass its action wrapper as wrapper= (--wrapper).",
+            "Give the board size that the model was trained on, or pass its action wrapper as wrapper= (--wrapper).",
         )
 
 
@@ -111,7 +111,8 @@ def _weigh_evidence(model: SB3Model, game: Game, layout: Layout, encode: Encoder
     name, is_named = options.name or model.name, layout == options.named_layout
     if not isinstance(layout, NumericLayout):
         if model.needs_statistics:  # the user's own layout function may apply the statistics
-            warnings.warn(f"{missing_statistics(model, name).cause} Only its layout can apply them.", stacklevel=1)
+            cause = missing_statistics(model, name).cause
+            warnings.warn(f"{cause} Make sure that your layout function applies them.", stacklevel=1)
         return ""
     if model.needs_statistics:
         raise missing_statistics(model, name)
@@ -121,7 +122,8 @@ def _weigh_evidence(model: SB3Model, game: Game, layout: Layout, encode: Encoder
         if not is_named:
             raise NotItsBoardsError(cause)
         advice = (
-            "It is scored in that layout, as you asked. If it was trained behind wrappers, pass wrapper= (--wrapper)."
+            "The model is scored in that layout, as you asked. "
+            "If it was trained behind wrappers, pass wrapper= (--wrapper)."
         )
         warnings.warn(f"{cause} {advice}", stacklevel=1)
     if is_named or boards is None or boards.any():

@@ -32,7 +32,7 @@ from ttt_envs.policies.global_state import prints_to_stderr, seeded_globals
 # replays a whole game, and there are hundreds.
 _REPEATS = 4
 
-_HOW_TO_FREEZE = """Give them the statistics from training, and freeze those, as in this agent.py:
+_HOW_TO_FREEZE = """Give the wrappers the statistics from training, and freeze those, as in this agent.py:
     def wrap(env):  # for VecNormalize
         env = VecNormalize.load("vecnormalize.pkl", DummyVecEnv([lambda: env]))
         env.training = False
@@ -71,7 +71,7 @@ class WrappedPolicy(PredictingPolicy):
         super().__init__(model, game, layout, options, traits)
         assert options.wrapper is not None
         if not isinstance(layout, NumericLayout):
-            raise InputError(f"A wrapper goes around our environment, which takes a numeric layout, not {layout.name}.")
+            raise InputError(f"With a wrapper, the layout must be numeric, such as signed, and not {layout.name}.")
         self._wrapper = options.wrapper
         with prints_to_stderr():
             stage = self._new_stage()
@@ -171,7 +171,7 @@ class WrappedPolicy(PredictingPolicy):
             ) from error
         if not data_equivalence(first, second, exact=True):
             raise InputError(
-                f"The wrappers of {self.name} showed one seeded game in two ways, so they still change as it plays.",
+                f"The wrappers of {self.name} showed one seeded game in two ways, so they still change during play.",
                 _HOW_TO_FREEZE,
             )
 

@@ -64,7 +64,9 @@ def module_policy(module: nn.Module, game: Game, layout: Layout, options: Option
 def _notes_on(call: "_Call") -> tuple[str, ...]:
     notes = []
     if any(getattr(part, "training", False) for part in call.module.modules() if _trains_differently(part)):
-        notes.append("The network is in training mode, and was scored in evaluation mode. Call eval() to play so.")
+        notes.append(
+            "The network is in training mode, but was scored in evaluation mode. Call its eval() to get the same moves."
+        )
     if len(call.keys) > 1:
         notes.append(
             f"The network returns {len(call.keys)} outputs with a number for each cell, and was scored on the first, "
@@ -174,9 +176,12 @@ def _find_call(module: nn.Module, game: Game, layout: Layout, plain_network: boo
     refuse_if_a_board_is_not_enough(module)
     for failure in errors:
         if isinstance(failure, WrongOutputError) and failure.row_per_board:
-            raise InputError(f"{name} must output one logit per cell, but {failure}.", "Choose moves in a function.")
+            raise InputError(
+                f"{name} must output one logit per cell, but {failure}.",
+                "Score a function that calls the network and returns a cell.",
+            )
     cause = describe(errors[min(1, len(errors) - 1)])  # the error for flat boards, which is the easiest to read
-    raise LayoutMismatchError(f"{name} takes {layout.name} boards neither shaped nor flat ({cause}).")
+    raise LayoutMismatchError(f"{name} takes boards in the layout {layout.name} neither shaped nor flat ({cause}).")
 
 
 def _treats_boards_apart(call: _Call, turns: Turns, outputs: Array) -> bool:

@@ -20,7 +20,7 @@ _HOW_TO_CALL = """Call the module from a function, and score that (ttt evaluate 
         logits = network.eval()(boards, legal)  # change this to the call that your game makes
         return logits.masked_fill(~legal, -torch.inf).argmax().item()"""
 
-_HOW_TO_REMEMBER = """If it keeps a memory through a game, adapt these lines, and score `policy`:
+_HOW_TO_REMEMBER = """If the network keeps a memory through a game, adapt these lines, and score `policy`:
     import torch, ttt_envs
 
     def new_player():
@@ -42,7 +42,7 @@ def refuse_if_a_board_is_not_enough(module: nn.Module) -> None:
     """Called after every trial call failed. Raises InputError if `forward` is missing or needs more than a board."""
     name = getattr(module, "original_name", type(module).__name__)  # TorchScript keeps the class's name there
     if not _has_forward(module):
-        raise InputError(f"{name} has no forward method, so we cannot call it.", _HOW_TO_CALL)
+        raise InputError(f"{name} has no forward method, so it cannot be called.", _HOW_TO_CALL)
     required = [each for each, default in _further_parameters(module).items() if default is inspect.Parameter.empty]
     if required:
         raise InputError(f"{name}'s forward needs {' and '.join(required)} besides the board.", _HOW_TO_CALL)
@@ -53,8 +53,8 @@ def doubt_about_memory(module: nn.Module, name: str) -> str:
     for parameter, default in _further_parameters(module).items():
         if default is None and not re.fullmatch(_NAME_OF_A_MASK, parameter.lower()):
             return (
-                f"{name} may have a memory: it returns several outputs, and its forward takes {parameter}. "
-                f"It was scored with {parameter}=None at every move. {_HOW_TO_REMEMBER}"
+                f"The network {name} may have a memory: it returns several outputs, and its forward takes {parameter}. "
+                f"The network was scored with {parameter}=None at every move. {_HOW_TO_REMEMBER}"
             )
     return ""
 
