@@ -9,7 +9,7 @@ from typer import Argument, Exit, Option
 from ttt_agents.cli import options, output
 
 Settings = Annotated[
-    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Override any setting, such as ppo.entropy=0.1.")
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change any setting, such as ppo.entropy=0.1.")
 ]
 
 
@@ -17,15 +17,28 @@ Settings = Annotated[
 def train(
     config: Annotated[
         Path | None,
-        Argument(help="A variant, a YAML file, a shipped config's name or a run folder; by default the normal game."),
+        Argument(
+            help="The variant to learn: normal, misere or notakto; by default normal. Or give a YAML file of settings, "
+            "the name of one that comes with the package, or the folder of an earlier run."
+        ),
     ] = None,
     variant: options.Variant = None,
-    algo: Annotated[str | None, Option(help="ppo, dqn, tabular, alphazero, or your own as file.py:Class.")] = None,
-    seed: Annotated[int | None, Option(help="The same seed gives the same run.")] = None,
-    steps: Annotated[str | None, Option(metavar="N", help="The budget, in the learner's moves, such as 1e6.")] = None,
-    out: Annotated[Path | None, Option(help="The run folder; by default a new one under runs/.")] = None,
-    init: Annotated[Path | None, Option(help="An earlier run whose weights to start from.")] = None,
-    resume: Annotated[bool, Option("--resume", help="Go on from the run folder's last checkpoint.")] = False,
+    algo: Annotated[
+        str | None,
+        Option(
+            help="The learner: tabular, which keeps a table as the tutorial does; ppo, dqn or alphazero, which train a "
+            "neural network; or your own, as file.py:Class. The default is ppo."
+        ),
+    ] = None,
+    seed: Annotated[int | None, Option(help="Any whole number. The same seed trains the same agent.")] = None,
+    steps: Annotated[
+        str | None, Option(metavar="N", help="The most moves that the learner may make, such as 100000 or 1e6.")
+    ] = None,
+    out: Annotated[
+        Path | None, Option(help="The folder in which to save this training run; by default a new one under runs/.")
+    ] = None,
+    init: Annotated[Path | None, Option(help="Begin with what the run in this folder learned.")] = None,
+    resume: Annotated[bool, Option("--resume", help="Go on with the run that is saved in the --out folder.")] = False,
     settings: Settings = None,
     trust: options.Trust = False,
     *,
@@ -45,16 +58,21 @@ def train(
 
 
 def sweep(
-    config: Annotated[Path, Argument(help="A YAML file with base, grid and seeds.")],
+    config: Annotated[
+        Path,
+        Argument(help="A YAML file with the shared settings under base, the settings to vary under grid, and seeds."),
+    ],
     out: Annotated[
         Path | None, Option(help="The sweep's folder; by default under runs/, named after the config.")
     ] = None,
     scheduler: Annotated[str | None, Option(help="A Dask scheduler's address, such as tcp://host:8786.")] = None,
-    workers: Annotated[int | None, Option(min=1, help="Local processes; by default one per core.")] = None,
+    workers: Annotated[
+        int | None, Option(min=1, help="How many runs to train at once; by default one for each core.")
+    ] = None,
     settings: Settings = None,
     trust: options.Trust = False,
 ) -> None:
-    """Train a grid of settings by seeds, here or on a cluster."""
+    """Train many agents, one for each combination of settings and seed."""
     from ttt_agents.settings.raw import parse_overrides
     from ttt_agents.sweeps.sweep import run_sweep
 
@@ -63,17 +81,20 @@ def sweep(
 
 
 def report(
-    folders: Annotated[list[Path], Argument(metavar="FOLDER...", help="Run or sweep folders.")],
-    out: Annotated[Path | None, Option(help="The page; by default report.html in the first folder.")] = None,
+    folders: Annotated[list[Path], Argument(metavar="FOLDER...", help="Folders that ttt train or ttt sweep saved.")],
+    out: Annotated[Path | None, Option(help="The page to write; by default report.html in the first folder.")] = None,
     plot: Annotated[
-        Path | None, Option(help="Also write the curves as a .pdf, .svg or .png, and the results beside it.")
+        Path | None,
+        Option(help="Also save the learning curves as a .pdf, .svg or .png, with a figure of the results beside them."),
     ] = None,
     metrics: Annotated[
         list[str] | None,
-        Option("--metric", metavar="NAME", help="A column of progress.csv to plot. Repeat it for more panels."),
+        Option(
+            "--metric", metavar="NAME", help="A column of the runs' progress.csv to plot. Repeat the flag for more."
+        ),
     ] = None,
 ) -> None:
-    """Turn runs into one HTML page, with a CSV beside it."""
+    """Compare training runs on one web page, with a spreadsheet beside it."""
     from ttt_agents.reports.page import write_report
 
     output.say(write_report(folders, out or folders[0] / "report.html", plot, metrics or ()))

@@ -21,67 +21,70 @@ if TYPE_CHECKING:
     from ttt_envs.game.game import Game
 
 POLICY_HELP = (
-    "Your file, as agent.py or agent.py:function; a built-in player, such as paper, perfect or random; "
-    "a folder that ttt train saved; a Stable-Baselines3 .zip; or module:function."
+    "Give your own file, as agent.py or agent.py:function; a built-in player, such as paper, perfect or random; "
+    "a folder that ttt train saved; a .zip from Stable Baselines3 (SB3); or module:function."
 )
 
-Variant = Annotated[str | None, Option(help="normal, misere or notakto.")]
-Seed = Annotated[int | None, Option(min=0, help="Makes the policies' random choices repeatable.")]
+Variant = Annotated[str | None, Option(help="The rules: normal, misere or notakto.")]
+Seed = Annotated[int | None, Option(min=0, help="Any whole number. The same seed gives the same games.")]
 Fullscreen = Annotated[bool, Option("--fullscreen", help="Fill the screen, as for a projector.")]
 Full = Annotated[bool, Option("--full", help="Show every detail.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
-Moves = Annotated[str | None, Option(help="Cells in the order played, such as 4,0,8.")]
-Trust = Annotated[bool, Option("--trust", help="Allow a config or an SB3 .zip to run the code that it names.")]
+Moves = Annotated[str | None, Option(help="The cells in the order played, such as 4,0,8.")]
+Trust = Annotated[bool, Option("--trust", help="Let a file of settings or an SB3 .zip run the code that it names.")]
 
 
 @dataclass(frozen=True)
 class BoardSize:
     """The flags that choose a board. A field is None if its flag was not given."""
 
-    rows: Annotated[int | None, Option(help="Rows of the board; 3 unless given. At most 16 cells in all.")] = None
-    cols: Annotated[int | None, Option(help="Columns of the board; 3 unless given.")] = None
-    line: Annotated[int | None, Option(help="Marks that make a line; 3 unless given.")] = None
+    rows: Annotated[int | None, Option(help="The board's rows; by default 3. A board has at most 16 cells.")] = None
+    cols: Annotated[int | None, Option(help="The board's columns; by default 3.")] = None
+    line: Annotated[int | None, Option(help="How many marks make a line; by default 3.")] = None
 
 
 def _load_options(
     layout: Annotated[
         list[str] | None,
         Option(
-            help="How your agent sees a board: planes, channels, signed, digits, one-hot, xo, xo-grid, position, "
-            "moves, file.py:function or auto. Add -fixed or -grid as the manual says. "
-            "Repeat it to give each agent its own.",
+            help="The form in which your agent reads a board; by default its file's LAYOUT. Give a layout from the "
+            "list below, file.py:function, or auto to try them all. Repeat the flag to give each agent its own.",
         ),
     ] = None,
     last: Annotated[
-        bool, Option("--last", help="Play a run's policy at the end of training, and not its best.")
+        bool, Option("--last", help="Use the policy with which a training run ended, and not its best.")
     ] = False,
-    search: Annotated[int, Option(min=0, help="Play an AlphaZero run with this many simulations a move.")] = 0,
+    search: Annotated[int, Option(min=0, help="Let an AlphaZero agent search, with N simulations a move.")] = 0,
     normalize: Annotated[
         list[Path] | None,
         Option(
             help="The statistics that VecNormalize saved, for SB3 models that need them. "
-            "Repeat it to give each its own."
+            "Repeat the flag to give each model its own."
         ),
     ] = None,
     wrapper: Annotated[
         list[str] | None,
         Option(
             help="The wrappers that an SB3 model was trained behind, as file.py:function of an environment. "
-            "Repeat it to give each model its own, or none.",
+            "Repeat the flag to give each model its own, or none.",
         ),
     ] = None,
-    per_game: Annotated[bool, Option("--per-game", help="A callable makes a new player for each game.")] = False,
+    per_game: Annotated[
+        bool, Option("--per-game", help="Call your function before each game, to make a new player.")
+    ] = False,
     sample: Annotated[
-        bool, Option("--sample", help="Play models as they sample, not by their likeliest move.")
+        bool, Option("--sample", help="Let a model draw each move by its probabilities, and not take the likeliest.")
     ] = False,
     mask: Annotated[
         bool | None,
         Option(
             "--mask/--no-mask",
-            help="Take illegal moves away. By default only MaskablePPO and torch modules are masked.",
+            help="Keep a model from choosing a taken cell. By default only MaskablePPO and torch modules are masked.",
         ),
     ] = None,
-    unbatched: Annotated[bool, Option("--unbatched", help="A callable takes one observation at a time.")] = False,
+    unbatched: Annotated[
+        bool, Option("--unbatched", help="Give your function one observation at a time, and not a batch.")
+    ] = False,
     trust: Trust = False,
 ) -> LoadOptions:
     """The flags that say how to load agents, and the record that they fill in."""

@@ -10,15 +10,17 @@ from ttt_agents.cli import options, output
 
 @options.with_flag_groups
 def solve(
-    variant: Annotated[str | None, Argument(help="normal, misere or notakto; by default normal.")] = None,
-    named_variant: Annotated[str | None, Option("--variant", help="The same.")] = None,
+    variant: Annotated[str | None, Argument(help="The rules: normal, misere or notakto; by default normal.")] = None,
+    named_variant: Annotated[str | None, Option("--variant", help="Another way to give the variant.")] = None,
     moves: options.Moves = None,
-    board: Annotated[str | None, Option(help="The cells row by row, such as X...O....")] = None,
+    board: Annotated[
+        str | None, Option(help="The position, row by row with a dot for an empty cell, as in 'X...O....'.")
+    ] = None,
     json: options.Json = False,
     *,
     size: options.BoardSize,
 ) -> None:
-    """Show the value of every move in a position."""
+    """Show whether each move in a position wins, draws or loses with best play."""
     from ttt_envs.game.history import History
     from ttt_envs.render.text.boards import board_lines
     from ttt_envs.render.text.words import RESULT_WORDS
@@ -36,7 +38,7 @@ def solve(
     labels = {cell: f"{value:+d}" if value else "=" for cell, value in values.items()}
     print(f"{history.rule}.", f"{history.status}.", "", *board_lines(position, labels), sep="\n")
     if values:
-        print("\nThe mover's result with best play:")
+        print("\nWhat each move leads to for the player to move, if both then play their best:")
     for value, word in RESULT_WORDS.items():
         if cells := [cell for cell in values if values[cell] == value]:
             label = f"({labels[cells[0]]})"
@@ -45,7 +47,7 @@ def solve(
 
 
 def paper(full: options.Full = False, json: options.Json = False) -> None:
-    """Check each claim of Pan's paper over all games."""
+    """Check each claim of Junan Pan's paper on tic-tac-toe, over all games."""
     from ttt_envs.render.text.boards import wrapped
     from ttt_envs.render.text.words import counts_text
     from ttt_envs.scoring.claims import check_claims
@@ -55,6 +57,7 @@ def paper(full: options.Full = False, json: options.Json = False) -> None:
     if json:
         output.print_json({"claims": [asdict(claim) for claim in claims]})
         return
+    print("""The claims of Junan Pan's paper "Move first, and become unbeatable":\n""")
     for claim in claims:
         print(f"{'holds' if claim.holds else 'FAILS'}  {claim.variant:7}  {claim.summary}")
         details = [f"Section {claim.section}: {claim.claim}", counts_text(claim.counts)]
@@ -63,6 +66,5 @@ def paper(full: options.Full = False, json: options.Json = False) -> None:
         if full or not claim.holds:
             for text in details:
                 print(*wrapped(text, " " * 7), sep="\n")
-    print(
-        f"\n{sum(claim.holds for claim in claims)} of {len(claims)} claims hold under our reading (see docs/paper.md)."
-    )
+    holding = sum(claim.holds for claim in claims)
+    print(f"\n{holding} of {len(claims)} claims hold. docs/paper.md says how each claim was read.")
