@@ -49,6 +49,11 @@ class AgentFile:
         `agent.py:move` also names a model, or a function of a batch of planes, whose file may have a `LAYOUT` for some
         other purpose. So with that spelling, a `move` that plays without a layout is given none.
         """
+        if options.layout is None and self.layout is None and not self.names_move and _takes_a_mark(self.move):
+            raise InputError(
+                f"{self.place} does not say in which form {MOVE} reads a board.",
+                f'If the board is a list of "X", "O" and " ", add the line LAYOUT = "xo".\n{LIST_OF_LAYOUTS}',
+            )
         if options.layout is not None or self.layout is None:
             return as_policy(self.move, game, options)
         try:

@@ -9,11 +9,12 @@ from ttt_agents.storage.files import read_bytes
 from ttt_envs.errors import InputError
 
 _GIVE_A_FUNCTION = """\
-Wrap the function that your game calls in a file such as agent.py:
+Write a file such as agent.py, whose function move chooses a cell:
     from my_code import choose_move  # your own code, which loads the file
-    def move(board):  # a number a cell: +1 own, -1 opponent's, 0 empty
+    LAYOUT = "signed"  # a number for each cell: +1 own, -1 opponent's, 0 empty
+    def move(board):
         return choose_move(board)  # convert the board if yours differs
-Then run: ttt evaluate agent.py:move --layout signed"""
+Then run: ttt evaluate agent.py"""
 _GIVE_A_MODULE = """\
 A torch module is given as file.py:network, so load it in a file such as agent.py:
     from my_code import load_network  # your own code, which loads the file
@@ -40,15 +41,19 @@ _STATISTICS = _Kind(
 )
 _WRAPPED = _Kind(
     "a zip with a model one level down",
-    "Unpack it. Give the .zip inside, or zip the folder's files again without the folder.",
+    "Unpack the zip. Give the .zip inside, or zip the folder's files again without the folder.",
 )
-_OTHER_ZIP = _Kind("a zip of other files", "Give the .zip that model.save wrote, or file.py:callable.")
+_OTHER_ZIP = _Kind(
+    "a zip of other files",
+    "Unpack the zip and give the agent's .py file, or give the .zip that SB3's model.save wrote.",
+)
 _BY_SUFFIX = {
     ".npy": _Kind("a NumPy array"),
     ".npz": _Kind("an archive of NumPy arrays"),
     ".json": _Kind("JSON"),
     ".csv": _Kind("CSV text"),
     ".txt": _Kind("text"),
+    ".ipynb": _Kind("a notebook", "Copy your agent's code into a file such as agent.py, and give that file."),
     ".onnx": _Kind("an ONNX model"),
     ".joblib": _Kind("a joblib pickle"),
     ".keras": _Kind("a Keras model"),
@@ -65,7 +70,7 @@ def refuse_foreign(path: Path) -> None:
     """
     kind = _identify(read_bytes(path), path.suffix.lower())
     if kind is not None:
-        raise InputError(f"{path} is not an SB3 .zip or a run. It is {kind.what}.\n{kind.advice}")
+        raise InputError(f"{path} is {kind.what}, and cannot be loaded as an agent.\n{kind.advice}")
 
 
 def _identify(content: bytes, suffix: str) -> _Kind | None:

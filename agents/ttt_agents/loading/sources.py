@@ -16,13 +16,15 @@ from ttt_agents.loading.user_code import code_reference, import_callable, is_pyt
 from ttt_agents.policies.last_policy import read_last_policy
 from ttt_agents.policies.snapshot import SavedPolicy, Snapshot
 from ttt_agents.runs.folder import policy_file
+from ttt_agents.storage.files import missing_file
 from ttt_envs.adapters.agents import as_policy, warn_of_assumed_game
 from ttt_envs.adapters.models import as_model, sb3_model_in
 from ttt_envs.adapters.options import Options
 from ttt_envs.envs.wrapped import UsersWrapper
-from ttt_envs.errors import InputError, unknown, whole_number
+from ttt_envs.errors import InputError, choices_for, whole_number
 from ttt_envs.game.game import Game, as_game
 from ttt_envs.game.layouts import LayoutChoice
+from ttt_envs.game.variants import VARIANTS
 from ttt_envs.policies.named import NAMES
 from ttt_envs.policies.protocol import GamePolicy
 
@@ -118,21 +120,21 @@ def load(
 
 
 def open_source(source: str | PathLike[str], options: LoadOptions) -> PolicySource:
-    """Read a single agent. The layout is set on any kind of agent, so that a mistyped layout is always refused."""
-    layout = _read_layout(options.layouts[0]) if options.layouts else None
-    [found] = open_sources([source], replace(options, layouts=()))
-    return found.with_options(layout=layout)
+    """Read a single agent."""
+    [found] = open_sources([source], options)
+    return found
 
 
 def open_sources(names: Sequence[str | PathLike[str]], options: LoadOptions) -> list[PolicySource]:
     """Read the named agents, and apply each option to the agents that can use it, which are called its takers."""
     sources = [PolicySource.open(name, options) for name in names]
     if options.last:
-        for index in _takers(sources, _is_run, "--last (last=True) is for a run folder, and none was given."):
+        refusal = "--last (last=True) needs a folder that ttt train saved. Leave the option out for any other agent."
+        for index in _takers(sources, _is_run, refusal):
             name = sources[index].thing.name
             sources[index] = replace(sources[index], thing=read_last_policy(Path(name)).policy(f"{name} (last)"))
     if whole_number("search", options.search, 0):
-        refusal = "--search (search=) needs a run of algo: alphazero, whose network also values positions."
+        refusal = "--search (search=) needs a run of ttt train --algo alphazero, whose network also values positions."
         for index in _takers(sources, _can_search, refusal):
             run = sources[index].thing
             sources[index] = replace(sources[index], thing=run.snapshot.searching(run.name, options.search))
@@ -151,7 +153,7 @@ def open_sources(names: Sequence[str | PathLike[str]], options: LoadOptions) -> 
     if options.layouts:
         takers = [index for index, source in enumerate(sources) if source.takes_layout]
         layouts = [_read_layout(layout) for layout in options.layouts]
-        for index, layout in _shared_out("--layout", layouts, takers, "agents that are not runs or built in"):
+        for index, layout in _shared_out("--layout", layouts, takers, "agents of your own"):
             sources[index] = sources[index].with_options(layout=layout)
     return sources
 
@@ -167,7 +169,8 @@ def _takers(sources: list[PolicySource], can_take: Callable[[PolicySource], bool
 def _shared_out(flag: str, values: Sequence[Any], takers: list[int], whom: str) -> Iterator[tuple[int, Any]]:
     """Pair each taker's index with its value. A flag is given once for all its takers, or once for each in order."""
     if len(values) > 1 and len(values) != len(takers):
-        raise InputError(f"Give {flag} once, or once for each of the {len(takers)} {whom}, in order.")
+        for_each = f", or once for each of the {len(takers)} {whom}, in order" if len(takers) > 1 else ""
+        raise InputError(f"{flag} is given {len(values)} times.", f"Give the flag once{for_each}.")
     return zip(takers, itertools.cycle(values))
 
 
@@ -207,7 +210,7 @@ def _normalised_models(sources: list[PolicySource], normalizers: Sequence[Any]) 
         return {}
     shares = _shared_out("--normalize", normalizers, takers, "models that were trained behind VecNormalize")
     if len(normalizers) < len(takers):
-        warnings.warn(f"{len(takers)} models share one --normalize. Repeat it to give each its own.", stacklevel=1)
+        warnings.warn(f"{len(takers)} models share one --normalize. Give each model its own.", stacklevel=1)
     normalised = {}
     for index, normalizer in shares:
         model = models[index]
@@ -226,15 +229,15 @@ def _read_wrapper(wrapper: WrapperChoice) -> UsersWrapper | None:
     if wrapper == "none":
         return None
     if (reference := code_reference(wrapper)) is None:
-        raise InputError(f"A wrapper is named as file.py:function, or is none. {wrapper!r} is neither.")
+        raise InputError(f"{wrapper!r} does not name a wrapper.", "Write file.py:function, or none.")
     return UsersWrapper.of(import_callable(*reference))
 
 
 def _read_layout(layout: LayoutChoice) -> LayoutChoice:
-    """Import a layout that is given as `file.py:function`. Any other layout is returned as it is."""
+    """Import a layout that is given as `file.py:function`. Any other layout is checked, and returned as it is."""
     reference = code_reference(layout) if isinstance(layout, str) else None
     if reference is None:
-        return layout
+        return Options(layout=layout).layout  # Options refuses a mistyped layout, even if no agent would have used it
     function: LayoutChoice = import_callable(*reference)
     if not callable(function):
         raise InputError(f"The layout {layout} must be a function of a Position, not {function!r:.40}.")
@@ -255,9 +258,7 @@ def read_source(source: str | PathLike[str], trust: bool = False) -> Any:
     if not path.exists() and Path(f"{path}.zip").is_file():  # SB3's own `load` also lets users leave out .zip
         path = Path(f"{path}.zip")
     if not name or not path.exists():
-        if re.fullmatch(r"[\w-]*", name):
-            raise InputError(f"{unknown('policy', name, NAMES)}\nOr give a run folder, a .zip or file.py:callable.")
-        raise InputError(f"{name} does not exist. Give a run folder, an SB3 .zip or file.py:callable.")
+        raise _not_found(name)
     if path.suffix.lower() == ".py":
         raise InputError(f"{name} cannot be run as Python code.", "Give a file whose name ends in .py, in lower case.")
     if not path.is_dir():
@@ -267,3 +268,15 @@ def read_source(source: str | PathLike[str], trust: bool = False) -> Any:
     from ttt_agents.loading.sb3_zip.reader import read_sb3_zip
 
     return read_sb3_zip(path, trust)
+
+
+def _not_found(name: str) -> InputError:
+    if name in VARIANTS:
+        return InputError(f"{name} is a variant, and not an agent.", f"Write --variant {name} (game= in Python).")
+    if not re.fullmatch(r"[\w-]*", name):
+        return missing_file(name)
+    agents = [*NAMES, f"{name}.py"] if Path(f"{name}.py").is_file() else NAMES
+    return InputError(
+        f"No built-in player or file is named {name!r}.",
+        f"{choices_for(name, agents)}\nOr give your own file, such as agent.py, or a folder that ttt train saved.",
+    )

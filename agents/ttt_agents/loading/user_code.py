@@ -13,7 +13,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from ttt_agents.storage.files import read_bytes, write_atomically
+from ttt_agents.storage.files import missing_file, read_bytes, write_atomically
 from ttt_envs.adapters.agent_policy import describe
 from ttt_envs.errors import InputError, choices_for
 from ttt_envs.policies.global_state import prints_to_stderr
@@ -53,7 +53,7 @@ def import_code(place: str, wanted: str) -> ModuleType:
     """Run the file or import the module `place`. `wanted` is the name after the colon, for the advice in an error."""
     file = relocated(Path(place)).resolve() if is_python_file(place) else None
     if file and not file.is_file():
-        raise InputError(f"{place} does not exist. Check the path before the colon.")
+        raise missing_file(place)
     try:
         with importing_from(file.parent if file else Path.cwd()):
             return _run_file(file) if file else importlib.import_module(place)
@@ -62,7 +62,7 @@ def import_code(place: str, wanted: str) -> ModuleType:
             raise InputError(f"There is no module {place!r}. For a file, write file.py:{wanted}.") from error
         message = f"Loading {place} raised {describe(error)}."
         if isinstance(error, EOFError):
-            message += " It asks for input as it loads: put its game under `if __name__ == '__main__':`."
+            message += " The file asks for input as it loads. Move that code under `if __name__ == '__main__':`."
         raise InputError(message) from error
 
 

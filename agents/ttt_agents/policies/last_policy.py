@@ -20,14 +20,17 @@ _LAYERS = {
 def read_last_policy(path: Path) -> Snapshot:
     """A run that is unfinished, or from an earlier release, has no file for this policy, so its checkpoint is read."""
     if not path.is_dir():
-        raise InputError(f"{path} is no run folder, so it has no last policy.", "Give the folder, or leave out --last.")
+        raise InputError(
+            f"{path} is not a run folder, so it has no last policy.", "Give the run's folder, or leave out --last."
+        )
     folder = RunFolder(path)
     if folder.last_policy.exists():
         return Snapshot.read(folder.last_policy)
     best = Snapshot.read(folder.require_policy())
     if not folder.checkpoint.exists():
         raise InputError(
-            f"{path} has neither {folder.last_policy.name} nor a checkpoint.", "Its best policy still loads."
+            f"{path} has neither {folder.last_policy.name} nor a checkpoint.",
+            "Leave out --last to use the run's best policy.",
         )
     tensors, metadata = folder.read_checkpoint()
     algo, state = metadata["config"]["algo"], under_prefix("learner", tensors)

@@ -158,7 +158,8 @@ class RunFolder:
                 f"{self.path} has no {self.policy.name}.", f"To get it, finish the run: {self.resume_command}"
             )
         raise InputError(
-            f"{self.path} is not a run folder: it has no {self.policy.name}.", "Give one run's own folder."
+            f"{self.path} is not a run folder: it has no {self.policy.name}.",
+            "Give the folder of one training run, such as runs/normal.",
         )
 
     def require_policy_of_checkpoint(self, tensors: Tensors) -> None:

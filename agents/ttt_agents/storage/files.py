@@ -60,12 +60,17 @@ def interpreting(path: Path, kind: str) -> Iterator[None]:
         raise DamagedFileError(f"{path} is cut off, damaged or not a ttt-envs {kind} ({cause:.100}).") from error
 
 
+def missing_file(path: str | Path) -> InputError:
+    place = "" if Path(path).is_absolute() else " in the current folder"
+    return InputError(f"{path} does not exist{place}.", "Check the spelling, or give the whole path.")
+
+
 def read_bytes(path: Path, limit: int = -1) -> bytes:
     try:
         with path.open("rb") as file:
             return file.read(limit)
     except FileNotFoundError:
-        raise InputError(f"{path} does not exist. Check the path.") from None
+        raise missing_file(path) from None
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
 

@@ -1,4 +1,4 @@
-"""What `ttt train` says about a flag's bad value."""
+"""What a command says about a flag's bad value."""
 
 from pathlib import Path
 
@@ -36,3 +36,7 @@ def test_another_name_for_a_learner_leads_to_ours(ttt, typed, meant):
 def test_the_key_is_named_once(ttt, arguments, beginning):
     Path("mine.yaml").write_text("steps: many")
     assert ttt("train", *arguments.split(), status=2).err.startswith(f"Error: {beginning}")
+
+
+def test_a_mistyped_layout_is_refused_even_if_no_agent_needs_one(ttt):
+    assert "Did you mean 'signed'?" in ttt("evaluate", "paper", "--layout", "singed", status=2).err

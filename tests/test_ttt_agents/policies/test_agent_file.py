@@ -83,6 +83,7 @@ def test_a_layout_that_is_passed_over_brings_a_warning():
     [
         ("from os.path import join\ndef wins(b): ...\ndef choose(b): ...", r"defines wins, choose\..*mine\.py:choose"),
         ("LAYOUT = 'xo'", r"move\(board, player\)"),
+        ("def move(board, player): ...", 'LAYOUT = "xo"'),
         ("LAYOUT = 'ox'\ndef move(board, player): ...", "LAYOUT = 'ox', which is not a layout"),
     ],
 )

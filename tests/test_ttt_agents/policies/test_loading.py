@@ -114,6 +114,9 @@ def test_windows_paths_are_not_taken_for_modules(text, parts):
     ("source", "message"),
     [
         ("papre", "Did you mean 'paper'"),
+        ("mine", "Did you mean 'mine.py'"),
+        ("misere", "--variant misere"),
+        ("lesson.ipynb", "is a notebook"),
         ("runs/none", "does not exist"),
         ("~nobody-at-all/model.zip", "does not exist"),
         ("net.pt", "file.py:network"),
@@ -129,6 +132,7 @@ def test_windows_paths_are_not_taken_for_modules(text, parts):
 def test_refusals(source, message):
     Path("junk.zip").write_bytes(b"PK\x03\x04")
     Path("net.pt").touch()
+    Path("lesson.ipynb").write_text("{}")
     Path("mine.py").write_text("def play(boards, masks): ...")
     Path("asks.py").write_text("raise EOFError  # as input() does with nothing to read")
     Path("broken.py").write_text("\n1 / 0")

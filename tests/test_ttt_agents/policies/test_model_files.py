@@ -552,7 +552,7 @@ def test_any_other_file_is_named_and_sent_to_a_function(name, content, what):
     Path(name).write_bytes(content)
     naming, *_, last_line = refusal(name).splitlines()
     assert what in naming
-    assert "agent.py:move" in last_line
+    assert "ttt evaluate agent.py" in last_line
 
 
 def test_the_files_that_lie_beside_a_model_are_foreign():
