@@ -51,10 +51,28 @@ def train(
 
     if config is not None and variant is None and options.is_a_variant(config):
         config, variant = None, str(config)
+    if config is not None:
+        _refuse_other_than_settings(config)
     flags = {"variant": variant, "steps": steps, "algo": algo, "seed": seed, "init": init} | asdict(size)
     overrides = [(key, value, CommandLine(f"--{key}")) for key, value in flags.items() if value is not None]
     plan, folder = make_plan(config, out, resume, [*overrides, *parse_overrides(settings or ())], trust)
     output.say(scorecard([run_training(plan, folder, resume, progress=True)]))
+
+
+def _refuse_other_than_settings(config: Path) -> None:
+    """Explain two likely slips in the argument of `ttt train`: a mistyped variant, and an agent's own file."""
+    from ttt_agents.settings.raw import config_file, shipped_configs
+    from ttt_envs.errors import InputError, choices_for
+    from ttt_envs.game.variants import VARIANTS
+
+    if config.suffix == ".py":
+        raise InputError(
+            f"{config} is Python code, but ttt train takes a variant or a YAML file of settings.",
+            "To score your own agent, use ttt evaluate.",
+        )
+    if not config.suffix and not config_file(config).exists():
+        choices = choices_for(config.as_posix(), VARIANTS, {name: name for name in shipped_configs()})
+        raise InputError(f"No variant or file is named {str(config)!r}.", f"{choices} Or give a YAML file of settings.")
 
 
 def sweep(

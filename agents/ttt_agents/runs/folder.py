@@ -105,7 +105,7 @@ class RunFolder:
 
     @property
     def advice_on_config(self) -> str:
-        advice = f"\nIf its {self.config.name} was edited or damaged, delete that file, and resuming will restore it."
+        advice = f"\nIf the run's {self.config.name} was edited or damaged, delete the file, and resuming restores it."
         return advice if self.checkpoint.exists() else ""
 
     # Reading
@@ -187,7 +187,9 @@ class RunFolder:
         """
         if self.holds_a_run:
             if not resume:
-                raise InputError(f"{self.path} already holds a run.", "Choose another --out, or add --resume.")
+                raise InputError(
+                    f"{self.path} already holds a run.", "Choose another --out, or add --resume to go on with that run."
+                )
         elif self.path.is_file() or {path.name for path in contents(self.path)} - set(copies):
             raise InputError(f"{self.path} is in use for something else.", "Choose a new or empty folder as --out.")
 
@@ -252,7 +254,9 @@ class RunFolder:
             damaged += lost_logs
         elif self.is_finished and not damaged and not has_new_work:
             lost = " and ".join(path.name for path in (self.checkpoint, *lost_logs))
-            warnings.warn(f"{self.path} has lost its {lost}. Its policy is whole, but it cannot go on.", stacklevel=1)
+            warnings.warn(
+                f"{self.path} has lost its {lost}. Its policy is whole, but training cannot go on.", stacklevel=1
+            )
         goes_on = has_new_work or bool(damaged) or not self.is_finished
         if goes_on and not self.checkpoint.exists() and (self.policy.exists() or self.is_finished):
             raise DamagedFileError(f"{self.path} has lost its {self.checkpoint.name}.", self._advice_to_begin_again)

@@ -134,7 +134,9 @@ class RawConfig:
             place: Any = part
             if isinstance(holder, list):
                 if not part.isdecimal() or int(part) >= len(holder):
-                    raise InputError(f"{origin}: that list has entries 0 to {len(holder) - 1}, not {part!r}.")
+                    raise InputError(
+                        f"{origin}: {'.'.join(path[: depth - 1])} has the entries 0 to {len(holder) - 1}, not {part!r}."
+                    )
                 place = int(part)
             elif not isinstance(holder, dict):
                 raise InputError(f"{origin}: {'.'.join(path[: depth - 1])} has no settings inside it.")
@@ -160,10 +162,11 @@ class RawConfig:
             path, cause = tuple(map(str, fault["loc"])), fault.get("ctx", {}).get("error")
             where = self.heading(path, cause.key) if isinstance(cause, UnknownKeyError) else self.heading(path)
             message = str(cause) if cause else f"{fault['msg']}, not {fault['input']!r:.40}"
+            message = message.replace("Input should", "The value should", 1)
             if fault["type"] in ("model_type", "missing"):
-                message = "This is required" if fault["type"] == "missing" else "Give it as key: value pairs"
+                message = "This setting is required" if fault["type"] == "missing" else "Write key: value pairs here"
             if fault["input"] is None:
-                message = "It has no value. Give one, or delete the key to get the default"
+                message = "The value is missing. Give one, or delete the key to get the default"
             raise InputError(f"{where}: {message.rstrip('.')}.") from None
 
 

@@ -55,7 +55,8 @@ def parse_yaml(text: str, source: str) -> tuple[Any, dict[KeyPath, int]]:
         return builder.document(), builder.lines
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line if error.problem_mark else 0
-        problem = next((words for stray, words in _STRAYS.items() if repr(stray) in str(error.problem)), error.problem)
+        not_yaml = f"this is not valid YAML ({error.problem}). Write settings as lines such as 'variant: misere'"
+        problem = next((words for stray, words in _STRAYS.items() if repr(stray) in str(error.problem)), not_yaml)
         raise InputError(f"{source}, line {line + 1}: {problem}.") from error
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, error.position)

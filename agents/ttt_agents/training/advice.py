@@ -13,7 +13,7 @@ def config_warnings(config: Config) -> list[str]:
     game, found = config.game, []
     if not config.exploring_starts:
         found += [
-            f"This config can teach the {SEATS[side]} seat nothing: in {game} it loses every game to these "
+            f"These settings teach the {SEATS[side]} seat nothing: in {game} that seat loses every game to these "
             "opponents, whatever it plays. Add noise, exploring_starts or the opponent 'self'."
             for side in config.sides
             if seat_value(game, side) < 0 and _always_beaten(config, side)
@@ -22,8 +22,8 @@ def config_warnings(config: Config) -> list[str]:
             found.append("Without exploring_starts the learner rarely meets every position, as 'optimal' needs.")
     if config.goal == "certified" and all(seat_value(game, side) < 0 for side in config.sides):
         found.append(
-            f"The {config.seat} seat of {game} is lost with best play, so no certificate exists and "
-            "training will use its whole budget. Try goal: optimal."
+            f"The {config.seat} seat of {game} is lost with best play, so no agent can be proved unbeatable there, "
+            "and training will use all its steps. Set goal to optimal, which asks for a right move in every position."
         )
     return found
 

@@ -58,7 +58,7 @@ def read_config(
         learner = find_learner(raw.data["algo"])
     config = validated(raw, learner, within_opponents)
     opponents = [_located(raw, index, opponent, trust) for index, opponent in enumerate(config.opponents)]
-    init = config.init and _existing(raw, ("init",), config.init, "Give a run folder.")
+    init = config.init and _existing(raw, ("init",), config.init, "Give a folder that ttt train saved.")
     return config.model_copy(update={"opponents": opponents, "init": init})
 
 
@@ -82,7 +82,7 @@ def validated(raw: RawConfig, outsider: type[Learner] | None, within_opponents: 
         raw.set(*override)
         _spell_out_opponents(raw)
     if not both_seats and not raw.data["opponents"]:
-        raise InputError(f"{raw.heading(('opponents',))}: {subject.algo} needs at least one.")
+        raise InputError(f"{raw.heading(('opponents',))}: {subject.algo} needs at least one opponent.")
     _convert_exploration_fraction(raw)
     config = raw.validate(FullConfig)
     if built_in or outsider is None:
@@ -91,9 +91,11 @@ def validated(raw: RawConfig, outsider: type[Learner] | None, within_opponents: 
 
 
 def _subject(raw: RawConfig) -> Subject:
-    return RawConfig({key: raw.data[key] for key in Subject.model_fields if key in raw.data}, raw.origins).validate(
-        Subject
-    )
+    given = {key: raw.data[key] for key in Subject.model_fields if key in raw.data}
+    # A board that cannot exist is a fault of these settings together, so its error names wherever they were given.
+    board_origins = dict.fromkeys(raw.origin((key,)) for key in ("rows", "cols", "line") if key in given)
+    origins = {(key,): raw.origin((key,)) for key in given} | {(): " and ".join(board_origins) or raw.origin(())}
+    return RawConfig(given, raw.origins | origins).validate(Subject)
 
 
 def _spell_out_opponents(raw: RawConfig) -> None:
@@ -127,7 +129,9 @@ def _located(raw: RawConfig, index: int, opponent: OpponentSettings, trust: bool
         update["name"] = _trusted_code(raw, (*place, "name"), opponent.name, trust)
     elif not opponent.is_named:
         advice = choices_for(opponent.name, (*NAMES, *MOVING_OPPONENTS))
-        update["name"] = _existing(raw, (*place, "name"), opponent.name, f"{advice} Or give a run, a .zip or code.")
+        update["name"] = _existing(
+            raw, (*place, "name"), opponent.name, f"{advice} Or give a run folder, a .zip or a .py file."
+        )
     for key, value in (("layout", opponent.layout), ("wrapper", opponent.wrapper)):
         if value and code_reference(value):
             update[key] = _trusted_code(raw, (*place, key), value, trust)

@@ -79,7 +79,9 @@ def _opponent(config: Config, settings: OpponentSettings, trust: bool) -> GamePo
     )
     source = open_source(settings.name, options)
     if source.game not in (None, config.game):
-        raise InputError(f"The opponent {settings.name} plays {source.game}, not {config.game}. Choose another.")
+        raise InputError(
+            f"The opponent {settings.name} plays {source.game}, not {config.game}. Choose another opponent."
+        )
     return warn_of_assumptions(source.policy(config.game))
 
 
@@ -103,17 +105,23 @@ def _start(config: Config, path: Path) -> Snapshot:
     """The policy that `init` names, with its learner's state. It must fit the new run's board and network."""
     policy = _earlier_policy(path)
     if (policy.game.rows, policy.game.cols) != (config.rows, config.cols):
-        raise InputError(f"init: {path} plays {policy.game}, whose board is not that of {config.game}.")
+        raise InputError(
+            f"init: {path} plays {policy.game}, whose board is not that of {config.game}.",
+            "Give a run on the same board.",
+        )
     start = Snapshot(policy.game, policy.architecture, policy.tensors | with_prefix("learner", _state(config, path)))
     needed = {"symmetries": config.symmetries}
     if config.algo in LEARNERS:
         needed |= config.learner_settings.architecture()
     elif not under_prefix("learner", start.tensors):
-        raise InputError(f"init: {path} is no run of {class_name(config.algo)} with a checkpoint, so it has no state.")
+        raise InputError(
+            f"init: {path} holds no checkpoint of {class_name(config.algo)}, so there is no state to start from.",
+            "Give the folder of a run of the same learner.",
+        )
     for key, value in needed.items():
         if (found := policy.architecture.get(key)) != value:
             setting = key if key == "symmetries" else f"{config.algo}.{key}"
-            advice = "Choose the algo that made it" if key == "kind" else f"Set {setting} to {found}"
+            advice = "Choose the algo that trained that policy" if key == "kind" else f"Set {setting} to {found}"
             raise InputError(f"init: the policy in {path} has {key} = {found}, not {value}. {advice}.")
     return start
 

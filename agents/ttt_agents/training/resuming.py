@@ -52,7 +52,7 @@ def _with_sound_budget(folder: RunFolder, stored: dict[str, Any], plan: Plan) ->
     if config.steps < min(taken, stored["steps"]):
         raise InputError(
             f"{folder.path} has already taken {taken:,} steps, so it cannot go on with a budget of {config.steps:,}.",
-            "Give at least as many, or train into another --out.",
+            "Give at least as many --steps, or train into another --out.",
         )
     if config.goal == stored["goal"] and folder.has_reached_its_goal:
         # The goal may have been met at the extra check that is made when a budget runs out. A run with the new budget
@@ -80,8 +80,8 @@ def _has_changed(folder: RunFolder, earlier: RawConfig, plan: Plan) -> bool:
         if key not in _MAY_CHANGE:
             raise InputError(
                 f"{folder.path} was begun with {key} = {was}, not {now}.",
-                f"A run that goes on may change only {', '.join(_MAY_CHANGE)}; for the rest, choose another "
-                f"--out.{folder.advice_on_config}",
+                f"A resumed run may change only these settings: {', '.join(_MAY_CHANGE)}. To change {key}, begin a new "
+                f"run with another --out.{folder.advice_on_config}",
             )
     return bool(changes)
 

@@ -115,20 +115,23 @@ def make_plan(
     stored_in = earlier_run or (out if resume and source is None else None)
     raw = RawConfig.of(source) if stored_in is None else RunFolder(stored_in).settings()
     if raw is None and earlier_run is not None:
-        raise InputError(f"{earlier_run} is a folder that holds no run. Give a config's file, or a run's own folder.")
+        raise InputError(f"The folder {earlier_run} holds no run. Give a YAML file, or the folder of one run.")
     if raw is None and not overrides:
         raise InputError(f"{out} holds no run to resume. Check the name, or leave out --resume.")
-    raw = raw or RawConfig()
+    if raw is None or (source is None and stored_in is None and overrides):
+        raw = RawConfig(origins={(): "The command's settings"})
     if {"base", "grid", "seeds"} & set(raw.data):
-        raise InputError(f"{raw.origin(())} describes a sweep. Run it with ttt sweep.")
+        raise InputError(
+            f"{raw.origin(())} describes a sweep, which is many runs. Use ttt sweep in place of ttt train."
+        )
     config = read_config(raw, overrides, trust, learner)
     for key, _, origin in overrides:
         if key.partition(".")[0] in {*LEARNERS, OUTSIDE_SECTION} - {config.section}:
             warnings.warn(f"{origin} has no effect, because the learner is {config.algo}.", stacklevel=2)
     if earlier_run is not None and not resume and not any(key == "init" for key, _, _ in overrides):
         warnings.warn(
-            f"This starts afresh, with the settings of {earlier_run} but nothing that it learned. To start from its "
-            f"weights, add --init {shell_word(earlier_run)} (init in a config).",
+            f"Training starts afresh, with the settings of {earlier_run} but nothing that the run learned. To build "
+            f"on what it learned, add --init {shell_word(earlier_run)} (init in a config).",
             stacklevel=3,
         )
     return Plan.of(config, trust), out

@@ -66,7 +66,7 @@ BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(
         ("seed: 1\nvarient: misere\n", "line 2: Unknown key 'varient'. Did you mean 'variant'"),
         ("ppo:\n  entrpy: 1\n", "line 2: ppo: Unknown key 'entrpy'. Did you mean 'entropy'"),
         ("```yaml\nseed: 1\n```\n", "line 1: backticks"),
-        ("variant:\n", "line 1: variant: It has no value"),
+        ("variant:\n", "line 1: variant: The value is missing"),
         ("variant: miser\n", "Did you mean 'misere'"),
         ("seat: third\n", "first, second, random"),
         ("opponents: [papr]\n", "Did you mean 'paper'"),

@@ -102,7 +102,7 @@ def test_a_saved_run_as_opponent_is_copied_into_the_run(misere_run):
     ("config", "warning"),
     [
         ({"variant": "notakto", "seat": "second", "opponents": "paper", "goal": "budget"}, "second seat nothing"),
-        ({"variant": "notakto", "seat": "second", "opponents": "self"}, "no certificate exists"),
+        ({"variant": "notakto", "seat": "second", "opponents": "self"}, "no agent can be proved unbeatable"),
         ({"goal": "optimal"}, "rarely meets every position"),
     ],
 )
