@@ -43,7 +43,7 @@ class Snapshot:
                 folder.require_policy_of_checkpoint(tensors)
         except DamagedFileError as error:
             if path in (folder.policy, folder.last_policy) and folder.checkpoint.exists():
-                raise DamagedFileError(error.cause, f"Mend it with: {folder.resume_command}") from error
+                raise DamagedFileError(error.cause, f"Repair the file with: {folder.resume_command}") from error
             raise
         return snapshot
 

@@ -17,9 +17,9 @@ from ttt_agents.runs.folder import RunFolder
 from ttt_agents.storage.files import begins_with, read_bytes, write_atomically
 from ttt_envs.errors import InputError
 
-_KEY = """The best setting comes first. Figures are medians over seeds: the cost of the first certificate, and the last
-policy's losing positions and return. Two returns are the first and the second seat's. The page has the seeds'
-spread."""
+_KEY = """Each row holds the runs that differ only in their seed, and the best row comes first. "certified" counts the
+runs that were proved unbeatable. The other figures are medians: the training that the proof took, and the last
+policy's losing positions and return. Where two returns stand, they are the first seat's and the second's."""
 
 
 def write_report(folders: Sequence[Path], page: Path, plot: Path | None = None, metrics: Sequence[str] = ()) -> str:
@@ -30,12 +30,14 @@ def write_report(folders: Sequence[Path], page: Path, plot: Path | None = None, 
     metrics = list(dict.fromkeys(map(column_name, metrics)))
     sheet = page.with_suffix(".csv")
     if page.suffix.lower() not in (".html", ".htm") or sheet.name.lower() == RunFolder(sheet.parent).progress.name:
-        raise InputError(f"--out names the page, such as report.html, with a CSV to go beside it; not {page}.")
+        raise InputError(
+            f"The report cannot be written as {page}.", "Give --out the name of a web page, such as report.html."
+        )
     records = find_records(folders, metrics)
     if sheet.exists() and not begins_with(sheet, "setting,folder,"):
-        raise InputError(f"The page's CSV would replace {sheet}, which is no report. Choose another --out.")
+        raise InputError(f"The page's CSV would replace {sheet}, which is not a report. Choose another --out.")
     if page.exists() and TITLE.encode() not in read_bytes(page, 500):
-        raise InputError(f"{page} is there already, and is no report of ours. Choose another --out, such as runs.html.")
+        raise InputError(f"{page} exists, and ttt report did not write it. Choose another --out, such as runs.html.")
     groups = group(records)
     sections = sections_of(groups)
     with_track = len({run.track for run in records} - {None}) > 1
@@ -57,5 +59,7 @@ def _figure_files(sections: Sequence[Section], metrics: Sequence[str], plot: Pat
     curves = as_bytes(curves_figure(sections, metrics), plot.suffix)
     results = plot.with_stem(f"{plot.stem}-results")
     if results.exists() and CREATOR.encode() not in read_bytes(results):
-        raise InputError(f"The results figure would replace {results}, which is not ours. Choose another --plot.")
+        raise InputError(
+            f"The results figure would replace {results}, which ttt report did not write. Choose another --plot."
+        )
     return {plot: curves, results: as_bytes(results_figure(sections, metrics), plot.suffix)}

@@ -144,7 +144,7 @@ class _Reader:
             if any(cell.strip() for cell in cells[len(header) :]):
                 self._refuse(
                     line,
-                    f"it has {len(cells)} cells, but the header has {len(header)}. If a number has a comma in it, "
+                    f"the row has {len(cells)} cells, but the header has {len(header)}. If a number has a comma in it, "
                     "put it in quotes, or separate the cells by semicolons",
                 )
             if any(re.search(r"\n\s*\d+[,;\t]", cell) for cell in cells):
@@ -174,7 +174,7 @@ class _Reader:
             and filled[0].lower() not in GAPS | set(FLAGS)
         )
         if is_a_note or _TOTALS.match(filled[0]):
-            self._remark(line, f"{' '.join(filled)!r:.40} is no check, and was left out")
+            self._remark(line, f"{' '.join(filled)!r:.40} is not a row of figures, and was left out")
             return True
         return False
 
@@ -236,7 +236,7 @@ class _Reader:
     def _check_agreement(self, line: int, point: Point) -> None:
         for name in ("exploitability", "losing_positions"):
             if point.get("certified") and point.get(name, 0) > _ROUNDING:
-                self._refuse(line, f"it says certified, but a certificate has {name} 0, not {point[name]:g}")
+                self._refuse(line, f"the row says certified, but a certificate has {name} 0, not {point[name]:g}")
 
     def _in_order(self, points: dict[int, Point]) -> list[Point]:
         """Sort the rows by time. Rows of the same moment are merged into one check, and refused if they disagree."""

@@ -154,7 +154,10 @@ def find_records(folders: Iterable[Path], metrics: Sequence[str] = ()) -> list[R
     for folder in folders:
         runs = [run.path for run in RunFolder.all_under(folder)]
         if not runs:
-            raise InputError(f"{folder} holds no progress.csv. Give a run folder, or one that has runs inside it.")
+            raise InputError(
+                f"{folder} holds no progress.csv, which is the log of a training run.",
+                "Give a folder that ttt train or ttt sweep saved.",
+            )
         found |= {run.resolve(): run for run in runs}
     axes_of_sweep = cache(axis_names)
     records = [
@@ -233,7 +236,7 @@ def _with_its_score(record: RunRecord) -> RunRecord:
     Snapshot.read(run.require_policy())
     seats = [SEATS[side] for side in sides_of(str(record.settings.get("seat", "random")))]
     verdicts = {scores[seat].certified for seat in seats} - {None}
-    advice = f"Mend it with: {run.resume_command}"
+    advice = f"Repair the file with: {run.resume_command}"
     if ending.moves != (record.points[-1].get("moves") if record.points else None):
         raise InputError(f"{run.progress} is cut off: it ends before the run did. {advice}")
     if (record.certificate is not None) != (verdicts == {True}):

@@ -64,7 +64,9 @@ def run_locally(jobs: Sequence[Job], workers: int | None) -> Generator[tuple[Pat
                     if attempts[job.folder] < _ATTEMPTS:
                         waiting.appendleft(job)
                         continue
-                    failure = f"Its process died {_ATTEMPTS} times, last with exit code {worker.process.exitcode}."
+                    failure = (
+                        f"The run's process died {_ATTEMPTS} times, last with exit code {worker.process.exitcode}."
+                    )
                 yield job.folder, failure
     finally:
         for worker in (*busy, *idle):

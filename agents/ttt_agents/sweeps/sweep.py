@@ -30,6 +30,8 @@ from ttt_agents.training.resuming import begin_again, store_plan
 from ttt_envs.errors import InputError
 from ttt_envs.game.console import say
 
+_ENDINGS = {"certified": "proved unbeatable", "optimal": "right in every position", "budget": "reached its step limit"}
+
 
 def run_sweep(
     path: Path,
@@ -58,7 +60,7 @@ def run_sweep(
         unfinished = [Job.of(folder, plan) for folder, plan in runs.items() if _lay_out(RunFolder(folder), plan)]
         # An earlier sweep.yaml is replaced only now, when the new settings are known to fit the existing runs.
         _store(raw, out)
-        say(f"{len(runs)} runs in {out}, of which {len(runs) - len(unfinished)} are already finished.")
+        say(f"The sweep in {out} has {len(runs)} runs, of which {len(runs) - len(unfinished)} are already finished.")
         results = (
             run_on_cluster(unfinished, scheduler) if scheduler and unfinished else run_locally(unfinished, workers)
         )
@@ -96,12 +98,12 @@ def _lay_out(folder: RunFolder, plan: Plan) -> bool:
         try:
             store_plan(folder, plan)
         except DamagedFileError as error:
-            warnings.warn(f"{error.cause} So that run begins again.", stacklevel=1)
+            warnings.warn(f"{error.cause} The run therefore begins again.", stacklevel=1)
             begin_again(folder, plan)
     return not folder.is_finished
 
 
 def _summary(folder: Path) -> str:
     ending = RunFolder(folder).read_score().ending
-    reason = "budget used" if ending.stopped == "budget" else ending.stopped
-    return f"{reason} at {ending.steps:,} steps, {ending.seconds:.1f} s"
+    reason = _ENDINGS.get(ending.stopped, ending.stopped)
+    return f"{reason} after {ending.steps:,} steps and {ending.seconds:.1f} s"

@@ -41,8 +41,8 @@ def test_ordinary_files_are_certified_at_12000_moves(text):
     ("rows", "message"),
     [
         ("0,1,0\n1000,0.75,0.5\n", "line 3: certified must be yes or no"),
-        ("0,1,0\n1000,0.75,1\n", "line 3: it says certified"),
-        ("0,1,0,0\n", "line 2: it has 4 cells"),
+        ("0,1,0\n1000,0.75,1\n", "line 3: the row says certified"),
+        ("0,1,0,0\n", "line 2: the row has 4 cells"),
         ("0,1.0\n1,000,0\n", "line 3: exploitability must be a number, not '000'"),
         ("0,1.0\n1,500,0\n", "line 3: exploitability cannot be '500'"),
         ("0,1.0,0\n1000,0.", "cut off in line 3"),
@@ -61,7 +61,7 @@ def test_doubt_and_contradiction_name_the_line(rows, message):
 
 def test_what_is_left_out_or_may_be_cut_off_gets_a_warning():
     assert "may be cut off" in read("moves,exploitability\n0,1\n1000,0").remarks[0]
-    assert "line 3: 'Total 1' is no check" in read("moves,exploitability\n0,1\nTotal,1\n").remarks[0]
+    assert "line 3: 'Total 1' is not a row of figures" in read("moves,exploitability\n0,1\nTotal,1\n").remarks[0]
 
 
 CHECKS = st.lists(

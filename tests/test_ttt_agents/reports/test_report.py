@@ -75,7 +75,7 @@ def test_a_cut_off_log_is_refused(ttt, misere_run, cut):
 
 def test_only_an_earlier_report_is_replaced(ttt, misere_run):
     Path("results.csv").write_text("mine")
-    assert "no report" in ttt("report", misere_run.folder, "--out", "results.html", status=2).err
+    assert "not a report" in ttt("report", misere_run.folder, "--out", "results.html", status=2).err
     assert Path("results.csv").read_text() == "mine"
     for _ in range(2):
         ttt("report", misere_run.folder, "--out", "other.html")

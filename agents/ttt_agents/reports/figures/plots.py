@@ -70,7 +70,10 @@ def _legend_layout(labels: Sequence[str], width: float) -> tuple[list[str], int]
 def noise_plot(assessments: Sequence[Assessment]) -> Figure:
     assessments = [each for each in assessments if all(seat.noise_curve for seat in each.seats.values())]
     if not assessments:
-        raise InputError("--plot needs exact scores against an opponent with no memory or dice. Leave it out.")
+        raise InputError(
+            "--plot needs exact scores, against an opponent that neither remembers nor makes random moves of its own.",
+            "Leave out --plot.",
+        )
     first = assessments[0]
     labels = ["best possible", "random play", *(each.policy.name for each in assessments)]
     width = 1 + 4.5 * len(first.seats)
