@@ -60,7 +60,7 @@ def run_sweep(
         unfinished = [Job.of(folder, plan) for folder, plan in runs.items() if _lay_out(RunFolder(folder), plan)]
         # An earlier sweep.yaml is replaced only now, when the new settings are known to fit the existing runs.
         _store(raw, out)
-        say(f"The sweep in {out} has {len(runs)} runs, of which {len(runs) - len(unfinished)} are already finished.")
+        say(f"Runs left to train in {out}: {len(unfinished)} of {len(runs)}.")
         results = (
             run_on_cluster(unfinished, scheduler) if scheduler and unfinished else run_locally(unfinished, workers)
         )
