@@ -96,17 +96,19 @@ def test_a_module_of_another_size_than_ours_gets_its_best_layout(layout):
 
 @pytest.mark.slow
 def test_the_note_doubts_a_layout_only_if_another_does_about_as_well():
+    network = imitator("signed")
+
     class BlindToSigns(nn.Module):
         """Converts a board in signed-fixed to signed, so the network plays alike in both layouts."""
 
         def forward(self, boards):
             is_swapped = boards.sum(-1, keepdim=True) > 0
-            return imitator("signed")(torch.where(is_swapped, -boards, boards))
+            return network(torch.where(is_swapped, -boards, boards))
 
     both = assess(BlindToSigns(), seat="first", layout="auto")
     assert both.policy.layout == "signed"
     assert "about as well in signed-fixed," in both.notes[-1]
-    assert "about as well" not in assess(imitator("signed"), seat="first", layout="auto").notes[-1]
+    assert "about as well" not in assess(network, seat="first", layout="auto").notes[-1]
 
 
 def test_a_module_of_our_size_is_read_in_our_layout_with_a_warning_that_names_its_own():
