@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from ttt_envs.game.game import seat_value
 from ttt_envs.game.history import History
+from ttt_envs.game.seats import SEATS
 from ttt_envs.scoring.exact.explain import losing_move
-from ttt_envs.scoring.verdicts import move_list
 
 
 @dataclass(frozen=True)
@@ -36,13 +36,16 @@ def losing_move_in(history: History) -> int | None:
 
 
 def lesson(history: History) -> str:
-    """Sentences that name the losing move and the right moves, or "" if the game has no losing move."""
+    """A sentence that names the losing move and the right moves, or "" if the game has no losing move."""
     index = losing_move_in(history)
     if index is None:
         return ""
-    game, moves = history.position.game, history.attempts
-    values = game.move_values(game.position(moves[:index]))
-    right = [cell for cell, value in values.items() if value == max(values.values())]
-    fault = "is the losing move" if moves[index] in values else "is on a taken cell"
-    better = f"The right move was {right[0]}" if len(right) == 1 else f"Right moves: {move_list(right)}"
-    return f"Move {index + 1}, cell {moves[index]}, {fault}. {better}."
+    game, cell, side = history.position.game, history.attempts[index], index % 2
+    values = game.move_values(game.position(history.attempts[:index]))
+    best = max(values.values())
+    *others, last = (str(each) for each in values if values[each] == best)
+    right_cells = f"{', '.join(others)} or {last}" if others else last
+    player = f"the {SEATS[side]} player" if game.rules.variant.shared_marks else history.mark_of(side + 1)
+    mistake = f"took cell {cell}" if cell in values else f"chose cell {cell}, which was not empty"
+    result = "led to a win" if best > 0 else "held the draw"
+    return f"Move {index + 1} is the losing move: {player} {mistake}, and cell {right_cells} would have {result}."

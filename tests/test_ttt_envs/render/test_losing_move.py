@@ -4,7 +4,7 @@ import pytest
 import reference
 
 from ttt_envs import Game
-from ttt_envs.render.strips import losing_move_in, panels
+from ttt_envs.render.strips import lesson, losing_move_in, panels
 
 FORGIVEN = [1, 3, 8, 0, 5, 2, 7, 4, 6]  # in misère move 1 loses, the opponent errs, and move 7 loses again
 
@@ -44,5 +44,12 @@ def test_a_strip_marks_a_losing_move_that_the_opponent_forgave():
     assert [panel.number for panel in panels(Game("misere").replay(FORGIVEN)) if panel.is_losing] == [1]
 
 
-def test_the_sentence_on_it_names_the_only_right_opening():
-    assert "Move 1, cell 1, is the losing move. The right move was 4." in str(Game("misere").replay(FORGIVEN))
+@pytest.mark.parametrize(
+    ("variant", "moves", "advice"),
+    [
+        ("misere", FORGIVEN, "O took cell 1, and cell 4 would have held the draw."),
+        ("notakto", [0, 8, 1, 7, 2], "the first player took cell 0, and cell 4 would have led to a win."),
+    ],
+)
+def test_the_lesson_names_the_only_right_opening(variant, moves, advice):
+    assert lesson(Game(variant).replay(moves)) == f"Move 1 is the losing move: {advice}"

@@ -45,7 +45,7 @@ def test_a_replay_is_a_strip_with_numbers_and_the_losing_move():
     assert re.findall(r"<br>(.*?)</div>", replay._repr_html_())[:3] == ["move 1", "<b>losing move</b>", "move 3"]
     lines = str(replay).splitlines()
     assert lines[0].split()[:3] == ["0", "1", "2"] and "*X*" in lines[0] and max(map(len, lines)) <= 80
-    assert "Move 2, cell 1, is the losing move. Right moves: 0,2,6,8." in lines
+    assert "X took cell 1, and cell 0, 2, 6 or 8 would have held the draw." in " ".join(lines)
 
 
 @pytest.mark.parametrize("moves", [[], [4, 0], [4, 0, 2, 6, 3, 5, 1, 7, 8]])
@@ -55,7 +55,7 @@ def test_no_move_is_blamed_where_nobody_has_lost(moves):
 
 
 def test_a_refutation_by_forfeit_can_be_replayed_and_an_impossible_game_cannot():
-    assert "is on a taken cell" in str(Game().replay(ttt_envs.refute(always_zero, "normal")))
+    assert "was not empty" in " ".join(str(Game().replay(ttt_envs.refute(always_zero, "normal"))).split())
     for moves in ([9], [4, 4, 0], [0, 3, 1, 4, 2, 5]):
         with pytest.raises(InputError):
             Game().replay(moves)
