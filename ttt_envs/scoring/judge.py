@@ -81,13 +81,13 @@ def judge(
         policy = policy.with_traits(batched=False)
         outcome = _exactly(policy, side, everywhere, repeat)
         if isinstance(outcome, Judgement):
-            notes.append("Its moves depend on the rest of a batch, so it was asked about one position at a time.")
+            notes.append("The agent's moves depend on the rest of a batch, so it was given one position at a time.")
     if fallback and everywhere and not isinstance(outcome, Judgement) and _may_be_out_of_reach(outcome):
         failure, outcome = outcome, _exactly(policy, side, False, repeat)
         if isinstance(outcome, Judgement):
             notes.append(
-                f"As {SEATS[side]} player it fails in positions that its own play never reaches, so its rate of "
-                f"optimal moves covers only those that it can. {failure.cause}"
+                f"As {SEATS[side]} player, the agent fails in positions that its own play never reaches. That spoils "
+                f"no verdict, but its share of optimal moves covers only the other positions. {failure.cause}"
             )
     if fallback and isinstance(outcome, NotExactError):
         return replace(judge_by_play(policy, side, fallback), refusal=outcome)
@@ -108,7 +108,7 @@ def judge_by_play(policy: GamePolicy, side: int, games: RealGames) -> Judgement:
     )
     if verdict.value >= 0 and verdict.refutation is None:
         played = hunts + sum(each.games for each in estimates.values())
-        evidence = f"It played {played:,} games, {hunts:,} of them against an opponent that hunts for its errors."
+        evidence = f"The agent played {played:,} games, {hunts:,} of them against an opponent that hunts for errors."
         verdict = replace(verdict, evidence=evidence)
     estimates = {name: replace(each, refutation=verdict.refutation) for name, each in estimates.items()}
     return Judgement(policy, verdict, estimates=estimates)

@@ -1,5 +1,6 @@
 """What we assumed about an agent is shown."""
 
+import re
 import warnings
 
 import pytest
@@ -27,7 +28,7 @@ def test_the_call_that_is_shown_gives_the_answer_that_is_shown():
         row, col = eval(call)
         assert answer == f"{(row, col)}, which we read as cell {3 * row + col}"
         assert 3 * row + col in seat.lead.refutation
-    assert assessment.seats["second"].losing_call in " ".join(str(assessment).splitlines())
+    assert assessment.seats["second"].losing_call in re.sub(r"\n +", " ", str(assessment))
     assert "column_first([" in assessment._repr_html_()
 
 
@@ -46,7 +47,7 @@ def test_blind_play_is_called_a_possible_misreading_within_one_screen(agent, lay
     assert len(lines) <= 22
     assert max(map(len, lines)) <= 80
     for judge in (evaluate, refute):
-        with pytest.warns(UserWarning, match="misread or not loaded"):
+        with pytest.warns(UserWarning, match="may misread the board"):
             judge(agent, layout=layout)
 
 

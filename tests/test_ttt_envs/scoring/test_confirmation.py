@@ -73,8 +73,9 @@ def test_a_module_with_dice_of_its_own_is_no_stock_network():
 
 
 def test_a_certificate_says_what_it_rests_on():
-    text = str(assess(signed, layout="signed"))
-    assert "Each of 447 positions was asked 64 times." in text and "is unbeatable in both seats" in text
+    assessment = assess(signed, layout="signed", full=True)
+    assert assessment.certified
+    assert "each of 447 positions 64 times." in " ".join(str(assessment).split())
     assert evaluate(homework, layout="xo-grid").certified and refute(homework, layout="xo-grid") is None
 
 
@@ -83,12 +84,12 @@ def test_drawing_from_a_global_generator_calls_for_more_asking():
         return 0 if random.random() < 0 else signed(board)
 
     basis = assess(greedy, seat="second", layout="signed").seats["second"].verdict.evidence
-    assert "asked 256 times" in basis and "never changed a move" in basis
+    assert "256 times" in basis and "never changed a move" in basis
 
 
 def test_a_slow_function_is_asked_fewer_times_and_says_so(monkeypatch):
     monkeypatch.setattr(confirmation, "SECONDS", 0)
-    with pytest.warns(UserWarning, match="asked 2 times, fewer than usual because it is slow"):
+    with pytest.warns(UserWarning, match="2 times, fewer than usual because it is slow"):
         assert evaluate(signed, layout="signed").certified
 
 

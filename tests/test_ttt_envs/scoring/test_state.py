@@ -21,7 +21,7 @@ from helpers import slow_except
 
 from ttt_envs import InputError, as_policy, assess, best_response, estimate, evaluate, refute
 
-pytestmark = [pytest.mark.usefixtures("few_repeats"), pytest.mark.filterwarnings("ignore:.*It keeps state")]
+pytestmark = [pytest.mark.usefixtures("few_repeats"), pytest.mark.filterwarnings("ignore:.*The agent has a memory")]
 
 
 @pytest.fixture(autouse=True)
@@ -441,14 +441,14 @@ class WillNotLoad:
 @pytest.mark.parametrize("make", [WillNotLoad, lambda: [[0] * 1000 for _ in range(400)]], ids=["broken", "huge"])
 def test_an_agent_that_cannot_be_copied_is_judged_and_the_verdict_says_so(make):
     thing = make()
-    with pytest.warns(UserWarning, match="not checked for state"):
+    with pytest.warns(UserWarning, match="not checked for a memory"):
         assert refute(lambda board: thing and best(tuple(board)), seat="first", layout="xo") is None
 
 
 def test_an_agent_whose_copies_fail_is_judged_and_the_verdict_says_so():
     owner = []
     by_address = {id(owner): best}
-    with pytest.warns(UserWarning, match="incomplete"):
+    with pytest.warns(UserWarning, match="only partly checked"):
         assert refute(lambda board: by_address[id(owner)](tuple(board)), seat="first", layout="xo") is None
 
 

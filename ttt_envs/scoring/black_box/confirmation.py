@@ -50,10 +50,13 @@ class Evidence:
     def __str__(self) -> str:
         places = f"{self.positions:,} {'move sequences' if self.remembers else 'positions'}"
         if not self.times:
-            return f"Its layers roll no dice, so each of {places} that it can reach was asked once."
-        words = f"Each of {places} was asked {'once' if self.times == 1 else f'{self.times:,} times'}"
+            return (
+                f"The network has no random layer, so it was asked once about each of the {places} that it can reach."
+            )
+        times = "once" if self.times == 1 else f"{self.times:,} times"
+        words = f"The agent was asked about each of {places} {times}"
         if self.cut_short:
-            words += ", fewer than usual because it is slow; a rare random move could have gone unseen"
+            words += ", fewer than usual because it is slow, so a rare random move could have gone unseen"
         if self.drew_numbers:
             words += ". It draws random numbers, but they never changed a move"
         return f"{words}."
@@ -135,7 +138,7 @@ def _compare(table: PolicyTable, turns: Array, ask: Callable[[Array, MoveLists],
     if differs.any():
         reachable = differs & np.isin(turns, table.reached)
         row = int((reachable if reachable.any() else differs).argmax())
-        error = _inconsistent(table.policy, Turns.at(table.policy.game, keys, move_lists).place(row), one_at_a_time)
+        error = _inconsistent(table.policy, Turns.at(table.policy.game, keys, move_lists), row, one_at_a_time)
         error.is_reachable = bool(reachable.any())
         raise error
 
@@ -145,9 +148,12 @@ def _differences(earlier: Array, later: Array) -> Array:
     return np.asarray(((abs(later - earlier) > _ROUNDING) | ((later > 0) & (earlier == 0))).any(axis=1))
 
 
-def _inconsistent(policy: GamePolicy, place: str, one_at_a_time: bool) -> InconsistentError:
-    other_cause = "" if one_at_a_time else ", or depends on the rest of a batch, as a network in training mode does"
-    error = InconsistentError(f"Policy {policy.name} answered {place} in two ways: it rolls dice{other_cause}.")
+def _inconsistent(policy: GamePolicy, turns: Turns, row: int, one_at_a_time: bool) -> InconsistentError:
+    place = turns.place(row, policy.traits.marks)
+    other_cause = "" if one_at_a_time else ", or depend on the rest of a batch, as in a network in training mode"
+    error = InconsistentError(
+        f"{policy.name} answered {place} in two ways, so its moves are partly random{other_cause}."
+    )
     error.one_at_a_time = one_at_a_time
     return error
 
@@ -167,7 +173,7 @@ def _look_for_dice_early(policy: GamePolicy, side: int) -> None:
         if len(history.moves) // 2 == _TIMED_TURN:
             _warn_if_slow(policy, side, (time.perf_counter() - start) / times)
         if _differences(answers[:1], answers).any():
-            raise _inconsistent(policy, Turns.at(policy.game, keys, move_lists).place(0), one_at_a_time=True)
+            raise _inconsistent(policy, Turns.at(policy.game, keys, move_lists), 0, one_at_a_time=True)
         history = history.after(int(answers[0].argmax()))
 
 

@@ -28,7 +28,10 @@ SECONDS = 2.0  # for the real games that show whether state changes a move
 _GAMES_AT_ONCE = (1, 32, 1024)  # in each round of the first trial. A seat of the 3x3 game has at most 945 games
 _ROUNDING = 1e-4  # a network's probabilities may differ this much between two calls
 
-_USE_PER_GAME = "give a function that makes a new player for each game, with --per-game (per_game=True)"
+_USE_PER_GAME = (
+    "If it remembers earlier games, give a function that makes a new player for each game, with --per-game "
+    "(per_game=True)."
+)
 
 
 class NoteOnState(str):
@@ -106,15 +109,15 @@ def _checked(policy: GamePolicy, sides: Sequence[int], judged_sides: Sequence[in
     try:
         trials = _Trials(Copies(policy, policy.traits.agent), sides)
     except CannotCopyError as obstacle:
-        notes.append(f"It was not checked for state, because {obstacle}. If it keeps any, {_USE_PER_GAME}.")
+        notes.append(f"The agent was not checked for a memory, because {obstacle}. {_USE_PER_GAME}")
     else:
         if trials.find_state_that_changes_a_move():
             checked = CopiedPolicy(policy, trials.copies)
-            notes.append("It keeps state, so each game began with a new copy of it, as it was handed over.")
+            notes.append("The agent has a memory, so each game began with a new copy of it, as it was handed over.")
         elif trials.failed_sides & set(judged_sides):
-            notes.append(f"Its check for state is incomplete, as a copy failed. If it keeps any, {_USE_PER_GAME}.")
+            notes.append(f"The agent was only partly checked for a memory, because a copy failed. {_USE_PER_GAME}")
         if parts := " and ".join(trials.copies.left_out[:2]):
-            notes.append(f"It holds {parts}, which could not be copied. If it keeps state there, {_USE_PER_GAME}.")
+            notes.append(f"The agent holds {parts}, which could not be copied. {_USE_PER_GAME}")
     return checked.with_traits(agent=None, notes=(*checked.notes, *map(NoteOnState, notes)))
 
 
