@@ -24,7 +24,8 @@ from ttt_envs.game.position import Position
 from ttt_envs.game.variants import VARIANTS
 from ttt_envs.policies.named import make_policy
 from ttt_envs.policies.protocol import Policy
-from ttt_envs.render.notebook import html as _notebooks  # noqa: F401 (registers how results are printed)
+from ttt_envs.render.notebook import html as _notebooks  # noqa: F401 (registers how results show in a notebook)
+from ttt_envs.render.text import assessment_text as _text  # noqa: F401 (registers how results are printed)
 from ttt_envs.scoring.assessment import Assessment
 from ttt_envs.scoring.sampling import Estimate
 from ttt_envs.scoring.score import Score

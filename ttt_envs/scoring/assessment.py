@@ -172,14 +172,14 @@ class SeatAssessment:
         exact = exact_opponent(opponent, 1 - self.side, self._request.games.noise)
         if isinstance(exact, Opponent):
             return exact
-        self.notes.append(f"{exact.cause} So the results in the {SEATS[self.side]} seat are estimates from real games.")
+        self.notes.append(f"{exact.cause} The figures as {SEATS[self.side]} player are estimates from real games.")
         return self._request.games.against(opponent, self.policy, self.side)
 
 
 class Assessment(Displayed):
     """All that `ttt evaluate` shows about a policy. Get one from `assess`, and print it.
 
-    :ivar verdict: one sentence
+    :ivar verdict: the verdict in words
     :ivar notes: sentences that a reader should know beside it, such as what was assumed
     :ivar warnings: sentences that give reasons to think that the agent was misread
     :ivar seats: by "first" and "second", an object with that seat's `results`, which are a `Score` or an `Estimate` by
@@ -219,8 +219,8 @@ class Assessment(Displayed):
         if not refusals:
             return []
         seat, refusal = next(iter(refusals.items()))
-        figures = "these figures" if len(refusals) == len(self.seats) else f"its figures as {seat} player"
-        return [f"{refusal.cause} So {figures} are estimates from real games, and prove nothing."]
+        figures = "Its figures" if len(refusals) == len(self.seats) else f"Its figures as {seat} player"
+        return [f"{refusal.cause} {figures} are therefore estimates from real games."]
 
 
 def cross_table(assessments: Sequence[Assessment]) -> list[list[Outcome | Estimate]]:

@@ -37,31 +37,39 @@ def seat_verdict(game: Game, verdict: Verdict) -> str:
     if verdict.certified:
         return f"certified: {'it wins every game' if verdict.value > 0 else 'no opponent can beat it'}"
     if verdict.refutation is None:
-        return "no game that refutes it was found, which is no proof"
+        return "neither refuted nor proved"
     ending = game.replay(verdict.refutation)
     outcome = "forfeit" if ending.forfeited else "lose" if ending.winner else "be held to a draw in"
     return f"refuted: it can {outcome} the game {move_list(verdict.refutation)}"
 
 
 def seat_sentence(game: Game, seat: str, verdict: Verdict) -> str:
-    return f"{seat.capitalize()} seat: {seat_verdict(game, verdict)}."
+    return f"As {seat} player, the agent is {seat_verdict(game, verdict)}."
 
 
 def overall_verdict(name: str, game: Game, verdicts: Mapping[str, Verdict]) -> str:
-    """The verdicts of all the judged seats in one sentence."""
-    refuted = {seat: each.refutation for seat, each in verdicts.items() if each.refutation}
-    proved = [seat for seat, each in verdicts.items() if each.certified]
-    lost = [seat for seat, each in verdicts.items() if each.value < 0]
-    unsettled = [seat for seat in verdicts if seat not in (*refuted, *proved, *lost)]
-    loses = all(game.replay(moves).winner for moves in refuted.values())
-    claims = (
-        ("is unbeatable", proved),
-        ("was neither refuted nor proved", unsettled),
-        ("can be beaten" if loses else "can be refuted", list(refuted)),
-    )
-    both = "in either seat" if unsettled else "in both seats"
-    clauses = [f"{words} {both if len(seats) == 2 else f'as {seats[0]} player'}" for words, seats in claims if seats]
-    if not clauses:
-        return f"Nothing can be proved about {name} as {lost[0]} player: in {game} that seat is lost with best play."
-    aside = f" (the {lost[0]} seat is lost with best play)" if lost else ""
-    return f"In {game}, {name} {' but '.join(clauses)}{aside}."
+    """The verdicts of all the judged seats in a sentence or two. A refutation comes first, and then a proof."""
+    size = "" if game.is_classic else f" on {game.rows}x{game.cols} with lines of {game.line}"
+    the_game = f"the {game.variant} game{size}"
+    seats_by_claim: dict[str, list[str]] = {}
+    for seat, verdict in sorted(verdicts.items(), key=lambda item: (not item[1].refutation, not item[1].certified)):
+        if verdict.value < 0:
+            the_game += f", where the {seat} player loses even with best play"
+        else:
+            seats_by_claim.setdefault(_claim(game, verdict), []).append(seat)
+    if not seats_by_claim:
+        return f"There is nothing to prove about {name} in {the_game}."
+    (claim, seats), *others = seats_by_claim.items()
+    where = f"in both seats of {the_game}" if len(seats) == 2 else f"as {seats[0]} player in {the_game}"
+    sentences = [f"{name} {claim.format(where)}"]
+    sentences += [f"It {claim.format(f'as {seat} player')}" for claim, (seat,) in others]
+    return " ".join(sentences)
+
+
+def _claim(game: Game, verdict: Verdict) -> str:
+    """What can be said of a policy in a seat that is not lost, with `{}` for the seat."""
+    if verdict.certified:
+        return "is unbeatable {}."
+    if verdict.refutation is None:
+        return "went unbeaten {}, but only in a sample of games, which is no proof."
+    return "can be beaten {}." if game.replay(verdict.refutation).winner else "can miss a sure win {}."

@@ -13,17 +13,21 @@ from ttt_agents.loading.options import LoadOptions
 
 @options.with_flag_groups
 def evaluate(
-    policies: Annotated[list[str], Argument(metavar="POLICY...", help=options.POLICY_HELP)],
+    policies: Annotated[list[str], Argument(metavar="AGENT...", help=options.POLICY_HELP)],
     variant: options.Variant = None,
-    opponent: Annotated[str | None, Option(help="One opponent, in place of paper, random and perfect.")] = None,
+    opponent: Annotated[
+        str | None, Option(help="The opponent for the figures. The verdict holds against every opponent.")
+    ] = None,
     noise: Annotated[float, Option(help="The chance that an opponent's move is random.")] = 0.0,
-    seat: Annotated[str, Option(help="The policy's seat: first, second or both.")] = "both",
+    seat: Annotated[str, Option(help="The seat to judge: first, second or both.")] = "both",
     full: options.Full = False,
     json: options.Json = False,
-    mistakes: Annotated[bool, Option("--mistakes", help="List where it throws value away.")] = False,
-    plot: Annotated[Path | None, Option(help="Plot its return against noise: a .png, .svg or .pdf.")] = None,
+    mistakes: Annotated[bool, Option("--mistakes", help="List the positions in which the agent errs.")] = False,
+    plot: Annotated[
+        Path | None, Option(help="Plot the return against an ever more random opponent: a .png, .svg or .pdf.")
+    ] = None,
     games: Annotated[
-        int | None, Option(min=1, help="Games per opponent and seat, for an agent that rolls dice.")
+        int | None, Option(min=1, help="How many games to play in each seat, if the agent's moves are partly random.")
     ] = None,
     seed: options.Seed = 0,
     *,
@@ -72,12 +76,14 @@ def evaluate(
         if plot:
             write_atomically(plot, plots.as_bytes(plots.noise_plot(assessments), plot.suffix))
             output.say(f"Wrote {plot}")
-    if variant is None and not any(each.game for each in sources):
-        output.say("No --variant was given, so this assumes the normal game.", file=sys.stderr if json else sys.stdout)
+    is_game_assumed = variant is None and not any(each.game for each in sources)
     if json:
+        if is_game_assumed:
+            output.say("No --variant was given, so this assumes the normal game.", file=sys.stderr)
         for assessment in assessments:
             for warning in assessment.warnings:
                 warnings.warn(warning, stacklevel=1)
         output.print_json(as_json(assessments, crossed))
     else:
-        output.say(assessments_text(assessments, crossed))
+        hints = {"--variant picks a game.": is_game_assumed, "--full shows more.": not full}
+        output.say(assessments_text(assessments, crossed, " ".join(hint for hint, applies in hints.items() if applies)))

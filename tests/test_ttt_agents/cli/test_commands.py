@@ -49,23 +49,23 @@ def test_train_leads_with_the_result_against_the_paper_and_evaluate_reads_the_ru
     assert "certified: it wins every game" in lines[6] and "lost with best play" in lines[7]
     assert certified_by_seat(ttt("evaluate", "runs/notakto", "--json").out) == {"first": True, "second": None}
     verdict = unwrapped(ttt("evaluate", "runs/notakto").out)
-    assert "is unbeatable as first player (the second seat is lost with best play)" in verdict
+    assert verdict.startswith("runs/notakto is unbeatable as first player in the notakto game, where the second player")
 
 
 def test_a_full_evaluate_tells_the_whole_story(ttt):
     PPO("MlpPolicy", ttt_agents.make_vec_env(n_envs=1), seed=0).save("model")
     text = ttt("evaluate", "model.zip", "--full").out
     for told in (unwrapped(text), unwrapped(ttt("evaluate", "model.zip").out)):
-        assert "assumes the normal game" in told and "not masked, so an illegal move forfeits" in told
+        assert told.startswith("model.zip can be beaten in both seats of the normal game.")
+        assert "likeliest move, legal or not" in told
     rows = re.findall(r"^(first|second) +(paper|random|perfect) ", text, re.MULTILINE)
     assert len(set(rows)) == 6
     assert re.search(r"\*[OX]\*", text) and "random play" in text and "clever choice" in text
-    assert text.splitlines()[-1] == "In normal, model.zip can be beaten in both seats."
     for flag, masked_and_samples in (("--mask", (True, False)), ("--sample", (False, True))):
         (row,) = json.loads(ttt("evaluate", "model.zip", flag, "--json").out)["policies"]
         assert (row["masked"], row["samples"]) == masked_and_samples
-    assert "illegal moves are masked" in unwrapped(ttt("evaluate", "model.zip", "--mask").out)
-    assert "plays as it samples" in unwrapped(ttt("evaluate", "model.zip", "--sample").out)
+    assert "likeliest legal move" in unwrapped(ttt("evaluate", "model.zip", "--mask").out)
+    assert "sampled its move" in unwrapped(ttt("evaluate", "model.zip", "--sample").out)
 
 
 def test_json_parses_alone_whatever_the_policy_prints():

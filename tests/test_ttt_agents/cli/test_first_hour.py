@@ -42,8 +42,8 @@ def test_a_bare_verdict_fits_80_by_24(ttt, policy, variant):
     text = ttt("evaluate", policy, *flags).out
     width, height = size(text)
     assert width <= 80 and height <= 22  # the command and the next prompt take two lines
-    assert re.search(r"^second +paper ", text, re.MULTILINE)
-    assert ("refuted" in text) == (" losing" in text) == ("can be beaten" in " ".join(text.split()))
+    assert text.startswith(policy)
+    assert (" losing" in text) == ("can be beaten" in " ".join(text.split()))
 
 
 def test_a_verdict_on_the_largest_board_fits_too(ttt):

@@ -51,7 +51,7 @@ def test_play_and_watch_take_dice_and_memory(ttt, monkeypatch):
 
 def test_python_shows_what_the_command_does(ttt):
     text = ttt("evaluate", "lookahead", "--variant", "misere").out
-    assert text == f"{ttt_envs.assess('lookahead', 'misere')}\n"
+    assert text == f"{ttt_envs.assess('lookahead', 'misere')}\n\n--full shows more.\n"
 
 
 def test_a_script_finds_its_neighbours(ttt):

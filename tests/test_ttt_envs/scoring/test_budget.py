@@ -34,7 +34,8 @@ def waits(monkeypatch):
 def test_the_whole_command_takes_about_a_minute_and_says_so(ttt, waits, more):
     output = ttt("evaluate", "slow.py:move", *more, "--layout", "xo")
     assert 25 <= sum(waits) <= 75
-    assert output.err.count("will take") == 1 and "refuted:" not in output.out.split("paper in normal")[0]
+    assert output.err.count("will take") == 1
+    assert output.out.startswith("slow.py:move went unbeaten")
 
 
 def test_games_overrules_the_budget(ttt, waits):

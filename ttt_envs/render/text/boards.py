@@ -4,22 +4,22 @@ from collections.abc import Mapping, Sequence
 
 from ttt_envs.game.console import CODE_INDENT, as_line, broken_at_spaces
 from ttt_envs.game.history import History
-from ttt_envs.game.position import Position
+from ttt_envs.game.position import MARKS, Position, board_in_marks
 from ttt_envs.game.printing import as_text
 from ttt_envs.render.strips import lesson, panels
 
 WIDTH = 80
 
 
-def board_lines(position: Position, labels: Mapping[int, str] | None = None) -> list[str]:
+def board_lines(position: Position, labels: Mapping[int, str] | None = None, marks: str = MARKS) -> list[str]:
     """One string per row, three characters per cell. `labels` replaces what some cells show."""
-    shown = [(labels or {}).get(cell, mark).center(3) for cell, mark in enumerate(position.board)]
+    shown = [(labels or {}).get(cell, mark).center(3) for cell, mark in enumerate(board_in_marks(position, marks))]
     cols = position.game.cols
     return ["".join(shown[start : start + cols]) for start in range(0, len(shown), cols)]
 
 
 def history_text(history: History) -> str:
-    return "\n".join([*board_lines(history.position), history.status]) + "\n"
+    return "\n".join([*board_lines(history.position, marks=history.marks), history.status]) + "\n"
 
 
 def side_by_side(blocks: Sequence[Sequence[str]]) -> list[str]:
@@ -48,12 +48,11 @@ def strip_lines(history: History, one_row: bool = False) -> list[str]:
         shown = [panel for panel in shown if panel in kept]
     drawn = [[*board_lines(position, numbers), " cells"]]
     for panel in shown:
-        mark = panel.after.position.board[panel.cell]
+        mark = panel.after.board[panel.cell]
         label = {panel.cell: f"*{mark}*" if panel.is_losing else f"[{mark}]"}
-        drawn.append(
-            [*board_lines(panel.after.position, label), " losing" if panel.is_losing else f" move {panel.number}"]
-        )
-    return [*side_by_side(drawn), *wrapped(lesson(history))]
+        caption = " losing" if panel.is_losing else f" move {panel.number}"
+        drawn.append([*board_lines(panel.after.position, label, history.marks), caption])
+    return side_by_side(drawn)
 
 
 def wrapped_with_code(text: str) -> list[str]:
@@ -77,4 +76,4 @@ def _position(position: Position) -> str:
 
 @as_text.register
 def _history(history: History) -> str:
-    return "\n".join([*strip_lines(history), f"{history.status}."])
+    return "\n".join([*strip_lines(history), *wrapped(lesson(history)), f"{history.status}."])
