@@ -42,11 +42,10 @@ def test_help_loads_nothing_heavy():
     assert not words & {"torch", "pygame", "numpy", "gymnasium", "pydantic"}
 
 
-def test_train_leads_with_the_result_against_the_paper_and_evaluate_reads_the_run(ttt):
+def test_train_leads_with_the_verdict_and_evaluate_reads_the_run(ttt):
     lines = ttt("train", "--variant", "Notakto", "--algo", "tabular").out.splitlines()
-    assert lines[0] == "As second player against the paper's first player, exactly:"
-    assert lines[3].split()[:6] == ["notakto", "0%", "0%", "100%", "-1.000", "-1.000"]
-    assert "certified: it wins every game" in lines[6] and "lost with best play" in lines[7]
+    assert lines[0].startswith("The agent in runs/notakto is unbeatable as first player")
+    assert lines[-3].split()[:6] == ["notakto", "0%", "0%", "100%", "-1.000", "-1.000"]
     assert certified_by_seat(ttt("evaluate", "runs/notakto", "--json").out) == {"first": True, "second": None}
     verdict = unwrapped(ttt("evaluate", "runs/notakto").out)
     assert verdict.startswith("runs/notakto is unbeatable as first player in the notakto game, where the second player")

@@ -107,13 +107,13 @@ def test_a_certificate_that_was_lost_again_is_reported(ttt):
     said = ttt(
         *["train", "--algo", "tabular", "--variant", "notakto", "--set", "goal=budget", "--set", "steps=2e4"]
     ).out
-    assert re.search(r"afterwards +\S+% of checks were certified", said)
+    assert re.search(r"After the first proof, \S+% of the policies", said)
     assert "assisted" not in said
 
 
 def test_a_summary_names_the_self_play_track(ttt):
     settings = ["--set", "opponents=self", "--set", "exploring_starts=0"]
-    assert re.search(r"track +self-play", ttt("train", "--algo", "tabular", "--steps", 1, *settings).out)
+    assert "learned by self-play" in ttt("train", "--algo", "tabular", "--steps", 1, *settings).out
 
 
 def test_a_users_own_page_is_kept(ttt):
