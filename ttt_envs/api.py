@@ -3,6 +3,7 @@
 import math
 import warnings
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
@@ -22,6 +23,7 @@ from ttt_envs.play.sessions import PlaySession
 from ttt_envs.policies.global_state import seeded_globals
 from ttt_envs.policies.named import opponent_or_default
 from ttt_envs.policies.protocol import GamePolicy, sample
+from ttt_envs.render.match import marks_for
 from ttt_envs.scoring.assessment import Assessment, Request
 from ttt_envs.scoring.best_response import TEMPERATURE, BestResponsePolicy
 from ttt_envs.scoring.black_box.state import NoteOnState, as_handed_over
@@ -255,7 +257,8 @@ def play_game(
     first = agents.as_policy(first, _game_for(first, game), options)
     second = agents.as_policy(second, _game_for(second, game), options)
     with seeded_globals(seed):
-        return one_game(first.game, first.move, second.move, np.random.default_rng(seed))
+        history = one_game(first.game, first.move, second.move, np.random.default_rng(seed))
+    return replace(history, marks=marks_for([first, second]))
 
 
 def play_against(

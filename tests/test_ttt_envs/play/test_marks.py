@@ -7,7 +7,7 @@ import pytest
 from helpers import lowest_cell
 from PIL import Image
 
-from ttt_envs import Game, as_policy, make_policy, play_against
+from ttt_envs import Game, as_policy, make_policy, play_against, play_game
 from ttt_envs.render.match import YOU, Match, Player
 from ttt_envs.render.pictures.board import Geometry
 from ttt_envs.render.pictures.canvas import pygame
@@ -50,6 +50,12 @@ def test_the_terminal_shows_the_agents_marks(monkeypatch, capsys, agent, layout,
     play_against(agent, text=True, layout=layout)
     rows = [line.split() for line in capsys.readouterr().out.splitlines()]
     assert rows[rows.index([own] * 3) + 1] == [".", other, other]
+
+
+def test_play_game_has_the_agents_marks_and_the_usual_position():
+    game = play_game(first_empty, first_empty, layout="xo")
+    assert (game.board, game.position.board) == ("XOXOXOX..", "OXOXOXO..")
+    assert play_game("paper", "random", seed=0).marks == "OX"
 
 
 @pytest.mark.parametrize("suffix", ["png", "gif"])
