@@ -1,10 +1,11 @@
 """A submission's verdict, figures and problem. Each is graded in this process, which is quick."""
 
+import re
 import sys
 
 import pytest
 from helpers import lowest_cell
-from submissions import PERFECT, hand_in, win_or_block
+from submissions import MINIMAX, PERFECT, hand_in, win_or_block
 
 import ttt_envs
 from ttt_agents.grading.feedback import own_result, page_text
@@ -18,6 +19,12 @@ pytestmark = pytest.mark.usefixtures("few_repeats")
 RANDOM_TIES = "import random\n" + PERFECT.replace(
     "best_cells(''.join(board))[0]", "random.choice(best_cells(''.join(board)))"
 )
+RANDOM_REPLY = f"""import random
+LAYOUT = 'xo'{MINIMAX}
+def move(board):
+    cells = best_cells(''.join(board))
+    return random.choice(cells) if board.count(' ') == 8 else cells[0]
+"""
 WEAK_SECOND = PERFECT.replace("[0]\n", "[0] if player == 'X' else board.index(' ')\n")
 
 
@@ -48,11 +55,20 @@ def test_the_verdict(grade, code, variant, verdict):
     assert grade(code, variant).verdict == verdict
 
 
+def test_a_proof_in_one_seat_and_an_estimate_in_the_other_is_not_unbeatable(grade):
+    result = grade(RANDOM_REPLY)
+    assert result.verdict == "not proved either way"
+    columns = ["exact", "first_certified", "first_games", "second_certified", "second_games"]
+    assert [result.figures[column] for column in columns] == [False, True, None, None, 30]
+
+
 def test_no_figure_comes_from_fewer_than_30_games(grade):
     result = grade(RANDOM_TIES, games=29)
     figures = {column: cell for column, cell in result.figures.items() if cell is not None}
     assert figures == {"layout": "xo", "exact": False, "first_games": 29, "second_games": 29}
     assert result.lacked_time
+    shown = re.sub(r"<.*?>", " ", page_text("ann", result)) + own_result(result)
+    assert set(re.findall(r"[\d.]+%", shown)) <= {"95%"}  # which heads the column of intervals
 
 
 def test_a_table_beside_the_script_is_found_and_the_figures_are_true(grade):
