@@ -27,7 +27,7 @@ app = typer.Typer(
 )
 _EXAMPLES: dict[Callable[..., None], list[str]] = {
     experiments.train: ["misere", "--variant notakto --algo tabular --steps 1e5 --out runs/mine"],
-    evaluating.evaluate: ["runs/misere", "agent.py:move --layout xo", "model.zip paper --full"],
+    evaluating.evaluate: ["runs/misere", "agent.py", "model.zip paper --full"],
     playing.play: ["--variant misere", "--opponent runs/misere --seat first", "human"],
     playing.watch: ["paper random", "misere paper random", "lookahead --refutation --out strip.png"],
     solving.solve: ["misere", "--variant notakto --moves 4,1"],
