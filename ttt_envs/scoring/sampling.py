@@ -56,6 +56,10 @@ class Estimate(Displayed):
     opponent: str | None = field(default=None, compare=False)
 
 
+def has_too_few_games(result: object) -> bool:
+    return isinstance(result, Estimate) and result.games < FEWEST_GAMES
+
+
 def sample_match(
     policy: GamePolicy, side: int, opponent: GamePolicy, noise: float, games: int, seed: int | None
 ) -> Estimate:

@@ -3,7 +3,6 @@
 import runpy
 import warnings
 from collections.abc import Callable
-from functools import partial
 from statistics import fmean
 from typing import Any
 
@@ -12,10 +11,13 @@ from ttt_agents.grading.flags import flag_for
 from ttt_agents.grading.grades import Grade, Terms
 from ttt_agents.grading.sheet import SEAT_FIGURES
 from ttt_agents.loading.sources import load
-from ttt_envs import Assessment, Estimate, Game, InputError, Score, act, as_policy, assess, make_policy
+from ttt_envs import Assessment, Game, InputError, act, assess, make_policy
+from ttt_envs.adapters.agents import as_policy
+from ttt_envs.adapters.options import Options
 from ttt_envs.errors import PolicyError
+from ttt_envs.game.layouts import LayoutChoice
 from ttt_envs.policies.protocol import GamePolicy
-from ttt_envs.scoring.sampling import FEWEST_GAMES
+from ttt_envs.scoring.sampling import FEWEST_GAMES, has_too_few_games
 
 _LATE = 5  # a late position has at most this many empty cells, so even a slow search answers quickly
 _SAMPLE_STEP = 7  # every seventh late position is tried
@@ -24,7 +26,7 @@ _SAMPLE_STEP = 7  # every seventh late position is tried
 def mark(agent: Agent, terms: Terms) -> Grade:
     """Run the agent's script in this process, and grade the agent. The current folder must be the agent's own."""
     result = _assessment(agent, terms)
-    too_few_games = any(_has_too_few_games(seat.lead) for seat in result.seats.values())
+    too_few_games = any(has_too_few_games(seat.lead) for seat in result.seats.values())
     cautions = []
     if agent.passed_over:
         cautions.append(f"{agent.path.name} was graded, and not {' or '.join(agent.passed_over)}.")
@@ -65,26 +67,25 @@ def figures_of(result: Assessment) -> dict[str, Any]:
         "exact": all(seat.verdict.exact for seat in result.seats.values()),
     }
     against_random = [seat.results["random"] for seat in result.seats.values()]
-    if not any(map(_has_too_few_games, against_random)):
+    if not any(map(has_too_few_games, against_random)):
         figures["return_against_random"] = round(fmean(each.expected_return for each in against_random), 4)
         figures["forfeits_against_random"] = round(fmean(each.forfeit for each in against_random), 4)
     for name, seat in result.seats.items():
-        shown = ("games", "refutation") if _has_too_few_games(seat.lead) else ("games", *SEAT_FIGURES)
+        shown = ("games", "refutation") if has_too_few_games(seat.lead) else ("games", *SEAT_FIGURES)
         # A score has no `games`, and an estimate lacks the figures that need all possible games.
         figures |= {f"{name}_{figure}": getattr(seat.lead, figure, None) for figure in shown}
     return figures
 
 
-def _has_too_few_games(result: Score | Estimate) -> bool:
-    return isinstance(result, Estimate) and result.games < FEWEST_GAMES
-
-
 def _assessment(agent: Agent, terms: Terms) -> Assessment:
     game = Game(terms.variant)
     names = runpy.run_path(str(agent.path), run_name="submission") if agent.name else {}
-    read: Callable[..., GamePolicy] = (
-        partial(as_policy, names.get(agent.name), game) if agent.name else partial(load, agent.path.name, game)
-    )
+
+    def read(layout: LayoutChoice) -> GamePolicy:
+        if not agent.name:
+            return load(agent.path.name, game, layout=layout)
+        return as_policy(names.get(agent.name), game, Options(layout=layout, name=agent.label))
+
     layout, layout_is_clear = names.get("LAYOUT"), True
     try:
         result = assess(read(layout=layout), game, games=terms.games)

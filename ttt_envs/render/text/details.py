@@ -7,11 +7,11 @@ from ttt_envs.game.position import board_in_marks
 from ttt_envs.policies.protocol import GamePolicy
 from ttt_envs.render.text.blocks import Block, Table
 from ttt_envs.render.text.boards import WIDTH
-from ttt_envs.render.text.summary import has_too_few_games, shares
+from ttt_envs.render.text.summary import shares
 from ttt_envs.render.text.words import RESULT_WORDS, percent, signed
 from ttt_envs.scoring.assessment import Assessment, SeatAssessment
 from ttt_envs.scoring.exact.passes import Outcome
-from ttt_envs.scoring.sampling import Estimate
+from ttt_envs.scoring.sampling import Estimate, has_too_few_games
 from ttt_envs.scoring.verdicts import move_list, seat_sentence
 
 CrossTable = list[list[Outcome | Estimate]]

@@ -7,7 +7,7 @@ from ttt_envs.render.text.blocks import Block, LostGame, Table
 from ttt_envs.render.text.words import percent
 from ttt_envs.scoring.assessment import Assessment, SeatAssessment
 from ttt_envs.scoring.exact.passes import Outcome
-from ttt_envs.scoring.sampling import FEWEST_GAMES, Estimate
+from ttt_envs.scoring.sampling import FEWEST_GAMES, Estimate, has_too_few_games
 from ttt_envs.scoring.verdicts import move_list
 
 
@@ -57,10 +57,6 @@ def _against_lead(seat: SeatAssessment) -> Outcome | Estimate:
     """Unlike `seat.lead`, this leaves out the figures that need every position, which are slow on a large board."""
     lead = seat.opponents[seat.lead_opponent]
     return lead if isinstance(lead, Estimate) else seat.outcome(lead)
-
-
-def has_too_few_games(result: object) -> bool:
-    return isinstance(result, Estimate) and result.games < FEWEST_GAMES
 
 
 def shares(result: Outcome | Estimate, *figures: float) -> list[str]:
