@@ -137,6 +137,18 @@ def test_the_pictures_show_what_the_words_say(lesson):
     assert ttt_envs.evaluate(lesson.agent(lesson.expert, "normal"), "normal", "random", "second").regret > 0
 
 
+def test_the_learning_rate_and_the_discount_do_what_the_words_say():
+    names = {}
+    for cell in ("empty-board", "learner", "helpers"):
+        exec(CELLS[cell].source, names)
+    env, twin = (names["new_env"]("normal", opponent="perfect", seat="first") for _ in range(2))
+    twin.reset()
+    after = names["as_board"](twin.step(0)[0])
+    q = {(EMPTY, 0): 8, (after, 8): 4}
+    names["learn"](q, env, games=1, explore=0, learning_rate=0.25, discount=0.5)
+    assert q[EMPTY, 0] == 6.5  # a quarter of the way from 8 to half of 4
+
+
 @pytest.mark.slow
 def test_the_answers_to_the_exercises_are_true(lesson):
     for answer in ANSWERS:
