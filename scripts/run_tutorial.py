@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import matplotlib.font_manager  # noqa: F401 (a kernel that had to build the font cache would say so in an output)
 import nbformat
@@ -15,7 +16,8 @@ def executed(notebook: nbformat.NotebookNode) -> nbformat.NotebookNode:
     client = NotebookClient(
         notebook, timeout=300, record_timing=False, coalesce_streams=True, extra_arguments=["--ip=127.0.0.1"]
     )
-    client.execute(env=os.environ | {"MPLBACKEND": "module://matplotlib_inline.backend_inline"})
+    with TemporaryDirectory(ignore_cleanup_errors=True) as folder:  # for the files that the tutorial writes
+        client.execute(cwd=folder, env=os.environ | {"MPLBACKEND": "module://matplotlib_inline.backend_inline"})
     del notebook.metadata.language_info["version"]
     return notebook
 

@@ -1,14 +1,18 @@
 """The tutorial's stored outputs are current, and its words are true of them."""
 
+import csv
 import re
 import runpy
+import shutil
+import sys
+from contextlib import chdir
 from types import SimpleNamespace
 
 import matplotlib.pyplot as plt
 import nbformat
 import pytest
 import reference
-from helpers import ROOT
+from helpers import ROOT, run
 from jupyter_client.manager import start_new_kernel
 
 import ttt_envs
@@ -49,9 +53,9 @@ def best_moves(variant, board):
 
 
 @pytest.fixture(scope="module")
-def lesson():
+def lesson(tmp_path_factory):
     """The names that a student has after "Run all". In place of a picture, `curves` gets the lines drawn in it."""
-    module = SimpleNamespace(curves=[])
+    module = SimpleNamespace(curves=[], notebook_folder=tmp_path_factory.mktemp("tutorial"))
 
     def show():
         module.curves += [list(line.get_ydata()) for line in plt.gca().lines]
@@ -60,8 +64,9 @@ def lesson():
     plt.switch_backend("agg")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(plt, "show", show)
-        for source in CODE:
-            exec(source, vars(module))
+        with chdir(module.notebook_folder):
+            for source in CODE:
+                exec(source, vars(module))
         yield module
 
 
@@ -80,6 +85,11 @@ def test_it_is_a_clean_page():
     assert TUTORIAL.stat().st_size < 200_000
 
 
+def test_no_output_holds_a_path_or_a_terminals_codes():
+    printed = "".join(output.get("text", "") for cell in CELLS.values() for output in cell.get("outputs", ()))
+    assert not re.findall(r"[/\\\x1b]", printed)
+
+
 def test_the_words_leave_measured_figures_to_the_outputs():
     """The rules' own numbers may appear. Those of cells are checked by the tests below."""
     words = re.sub(r"(?s)```.*?```|`.*?`|\b[Cc]ell \d\b", "", PROSE)
@@ -90,8 +100,8 @@ def test_the_words_leave_measured_figures_to_the_outputs():
     "term",
     [
         *("observation", "reward", "terminated", "position", "return", "best possible", "worst case"),
-        *("exploitability", "optimal moves", "refuted", "certified unbeatable", "losing move", "right move"),
-        "losing positions",
+        *("exploitability", "optimal moves", "refuted", "certified unbeatable", "losing move"),
+        *("losing positions", "layout", "the paper's player"),
     ],
 )
 def test_a_term_is_defined_before_an_output_uses_it(term):
@@ -147,6 +157,41 @@ def test_the_learning_rate_and_the_discount_do_what_the_words_say():
     q = {(EMPTY, 0): 8, (after, 8): 4}
     names["learn"](q, env, games=1, explore=0, learning_rate=0.25, discount=0.5)
     assert q[EMPTY, 0] == 6.5  # a quarter of the way from 8 to half of 4
+
+
+@pytest.mark.slow
+def test_the_students_own_check_says_unbeatable(lesson):
+    assert lesson.check.returncode == 0
+    assert 'will say "unbeatable" for agent.py:move' in lesson.check.stdout
+    assert "flag" not in lesson.check.stdout
+
+
+@pytest.mark.slow
+def test_the_teacher_grades_the_folder_and_its_zip_as_unbeatable(lesson, tmp_path):
+    submissions, sheet = tmp_path / "submissions", tmp_path / "grades.csv"
+    shutil.copytree(lesson.notebook_folder / lesson.folder, submissions / "ann")
+    shutil.make_archive(submissions / "bob", "zip", lesson.notebook_folder, lesson.folder)
+    shutil.copy(ROOT / "examples" / "agent.py", submissions / "cy.py")
+    run(sys.executable, "-m", "ttt_agents", "grade", submissions, sheet)
+    rows = list(csv.DictReader(sheet.read_text(encoding="utf-8-sig").splitlines()))
+    assert [(row["student"], row["verdict"], row["flag"]) for row in rows] == [
+        ("ann", "unbeatable", ""),
+        ("bob.zip", "unbeatable", ""),
+        ("cy.py", "can be beaten in both seats", ""),
+    ]
+
+
+@pytest.mark.slow
+def test_running_it_again_leaves_the_same_two_files_and_no_others(lesson):
+    def files():
+        return {path.name: path.read_bytes() for path in lesson.notebook_folder.rglob("*") if path.is_file()}
+
+    before = files()
+    with chdir(lesson.notebook_folder):
+        for cell in ("save", "agent-file"):
+            exec(CELLS[cell].source, vars(lesson))
+    assert sorted(before) == ["agent.py", "table.json"]
+    assert files() == before
 
 
 @pytest.mark.slow
