@@ -35,7 +35,7 @@ def _plays_blindly(policy: GamePolicy, judgements: dict[int, Judgement]) -> str:
         if seats := [seat for seat, table in refuted.items() if _always_takes(place, table)]:
             where = f" as {seats[0]} player" if len(seats) == 1 else ""
             habit = f"always takes the {end} empty cell{where}"
-            advice = "If you expected better, it may misread the board, or its table or weights may not be loaded."
+            advice = "If that is not intended, it may misread the board, or its table or weights may not be loaded."
             return f"{policy.name} {habit}. {advice}"
     return ""
 
