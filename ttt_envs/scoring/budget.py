@@ -42,7 +42,7 @@ class Budget:
         if seconds > _WORTH_A_WORD and not self._has_spoken:
             self._has_spoken = True
             say(
-                f"Real games with {policy.name} will take up to about {seconds:.0f} s. --games sets how many.",
+                f"A sample of games with {policy.name} will take up to about {seconds:.0f} s. --games sets how many.",
                 sys.stderr,
             )
         return games, hunts
