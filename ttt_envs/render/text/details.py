@@ -129,7 +129,8 @@ def _mistakes(name: str, seat: SeatAssessment) -> Block:
     shown = f"The {len(listed)} likeliest" if len(listed) < seat.mistake_count else "Likeliest first"
     positions = "position" if seat.mistake_count == 1 else "positions"
     title = (
-        f"Moving {name}, the agent makes a mistake in {seat.mistake_count:,} {positions}. "
+        f"Moving {name}, the agent makes a mistake in {seat.mistake_count:,} {positions}, "
+        "counting any that its own games never reach. "
         f"{shown}, against {seat.mistakes_against.policy.name}:"
     )
     return Table(["board", "gives up a", "by playing", "right moves", "chance per game"], rows, 4, title)
