@@ -6,6 +6,7 @@ by following names from one top-level statement to the next, with the names of a
 """
 
 import ast
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
@@ -166,7 +167,11 @@ def _stored_names(statement: ast.stmt) -> Iterable[str]:
 
 
 def _members_set_by(node: ast.AST) -> set[str]:
-    """The methods and attributes that a student's own class or assignment defines."""
+    """The methods and attributes that a student's own class, record or assignment defines."""
+    if isinstance(node, ast.keyword) and node.arg:  # as in SimpleNamespace(solution=4)
+        return {node.arg}
+    if isinstance(node, ast.Call) and ast.unparse(node.func).endswith("namedtuple"):
+        return set(re.findall(r"\w+", ast.unparse(node)))  # the fields may be a list, or words in one string
     if isinstance(node, ast.ClassDef):
         return {name for member in node.body for name in _names_set_by(member)}
     return {node.attr} if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store) else set()

@@ -82,6 +82,8 @@ def test_an_imported_file_is_read_too(code):
         f"from ttt_envs.policies.named import make_policy\nfrom ttt_envs.game.game import Game{MOVE}",
         f"def make_policy(q):\n    return q\nbest_response = make_policy\ntable = best_response(make_policy(1)){MOVE}",
         f"class Game:\n    def move_values(self):\n        pass\ntable = Game().move_values(){MOVE}",
+        f"Result = namedtuple('Result', 'solution score')\ntable = Result(4, 0).solution{MOVE}",
+        f"import ttt_envs\ntable = SimpleNamespace(move_values=[]).move_values{MOVE}",
         f"# game.move_values(position)\nnote = 'make_policy(\"perfect\")'{MOVE}",
     ],
 )
