@@ -27,7 +27,7 @@ class Agent:
 
     path: Path  # a script, or a model's file
     name: str = ""  # the agent's name in the script; empty for a model's file
-    passed_over: tuple[str, ...] = ()  # the other scripts that hold an agent
+    passed_over: tuple[str, ...] = ()  # the other scripts that the student may have meant
 
     @property
     def label(self) -> str:
@@ -58,10 +58,8 @@ def candidates(place: Path) -> list[Agent]:
     inside = [path for path in place.rglob("*") if not _is_hidden(path.relative_to(place))]
     files = sorted(path for path in [place, *inside] if path.is_file())
     scripts = [path for path in files if path.suffix.lower() == ".py"]
-    scripts = [path for path in scripts if b"LAYOUT" in path.read_bytes()] or scripts
     return (
-        _in_the_templates_file(scripts)
-        or [Agent(path, name) for path in scripts for name in _agents_in(path)]
+        _in_scripts(scripts)
         or [Agent(path) for path in files if path.name == "policy.safetensors"]
         or [Agent(path) for path in files if path.suffix.lower() == ".zip"]
     )
@@ -69,6 +67,17 @@ def candidates(place: Path) -> list[Agent]:
 
 def _is_hidden(path: Path) -> bool:
     return any(part.startswith(".") for part in path.parts)
+
+
+def _in_scripts(scripts: list[Path]) -> list[Agent]:
+    """The agents in the scripts that mention LAYOUT, or in all the scripts if none does."""
+    preferred = [path for path in scripts if b"LAYOUT" in path.read_bytes()] or scripts
+    found = _in_the_templates_file(preferred) or [Agent(path, name) for path in preferred for name in _agents_in(path)]
+    if any(agent.path.name.lower() == _TEMPLATES_FILE for agent in found):
+        return found
+    # An agent.py that lacks LAYOUT may be the real work, beside an untouched template, so the teacher is told of it.
+    passed_over = tuple(path.name for path in scripts if path.name.lower() == _TEMPLATES_FILE)
+    return [replace(agent, passed_over=passed_over[:1]) for agent in found]
 
 
 def _in_the_templates_file(scripts: list[Path]) -> list[Agent]:

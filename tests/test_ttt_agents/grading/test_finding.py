@@ -73,6 +73,11 @@ def test_only_scripts_with_an_agent_count_as_passed_over():
     assert agent_in("class").passed_over == ("agent_old.py",)
 
 
+def test_an_agent_py_without_a_layout_is_not_passed_over_in_silence():
+    hand_in({"agent.py": defines("move(board)"), "template.py": PERFECT})
+    assert agent_in("class").passed_over == ("agent.py",)
+
+
 @pytest.mark.parametrize("submission", ["Ann_17_assignsubmission_file", "Ann_17_assignsubmission_file/work.ZIP"])
 def test_a_zip_is_unpacked_elsewhere_even_from_inside_a_folder(submission):
     files = {"work/agent.py": PERFECT, "__MACOSX/work/._agent.py": PERFECT}
