@@ -15,6 +15,7 @@ HAND_IN_ONE_ZIP = "Hand in agent.py and the files that it loads as one zip."
 
 _MOST_NAMED = 3  # of the candidates, in an error
 _TEMPLATES_FILE = "agent.py"
+_DOCUMENTS = (".ipynb", ".pdf", ".docx")
 _USUAL_NAMES = {"policy", "move", "play", "agent", "get_move", "best_move", "choose_move", "make_move", "next_move"}
 _USUAL_NAMES |= {"get_action", "network", "minimax"}
 # A function with such a parameter, as in `make_move(board, cell)`, carries out a move and does not choose one.
@@ -48,6 +49,8 @@ def locate(submission: Path, scratch: Path) -> Agent:
         choices = " or ".join(f"{agent.path}:{agent.name}".rstrip(":") for agent in found[:_MOST_NAMED])
         more = f", or {len(found) - _MOST_NAMED} more" if len(found) > _MOST_NAMED else ""
         raise InputError(f"The agent may be {choices}{more}.", f"Hand in only one. {FOLLOW_THE_TEMPLATE}")
+    if submission.suffix.lower() in _DOCUMENTS:
+        raise InputError("A notebook or a report cannot be graded.", f"Hand in a .py file. {FOLLOW_THE_TEMPLATE}")
     if submission.is_file() and submission.suffix.lower() not in (".py", ".zip"):
         raise InputError("This file is no agent by itself, and may belong to another submission.", HAND_IN_ONE_ZIP)
     raise InputError("No agent was found.", FOLLOW_THE_TEMPLATE)

@@ -113,6 +113,12 @@ def test_a_table_that_canvas_parted_from_its_script_asks_for_one_zip():
     assert refusal.value.advice == HAND_IN_ONE_ZIP
 
 
+def test_a_notebook_alone_asks_for_a_script():
+    hand_in({"ann.ipynb": "{}"})
+    with pytest.raises(InputError, match=r"Hand in a \.py file"):
+        agent_in("class/ann.ipynb")
+
+
 @pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
 def test_a_script_that_python_cannot_decode_is_told_so(encoding):
     hand_in({"agent.py": f"name = 'José'\n{PERFECT}".encode(encoding)})
