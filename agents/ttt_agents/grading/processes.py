@@ -18,6 +18,10 @@ from ttt_agents.grading.grades import Grade, Terms
 
 _KEPT_BYTES = 10_000  # of what a submission prints
 _POLL_SECONDS = 0.05
+_SAVING_TIME = (
+    "Look for an endless loop, train beforehand, cache any search, and open no window. "
+    "An agent that moves at random must play many games, so it may only need more --seconds."
+)
 _ENVIRONMENT = {
     # One thread each, so that a submission has the same share of the machine alone as beside others.
     **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"),
@@ -37,8 +41,8 @@ def grade_in_process(submission: Path, terms: Terms, stop: Event | None = None) 
         command = [sys.executable, "-P", "-m", "ttt_agents.grading.worker", *arguments]
         ended_in_time, printed = _run(command, terms.seconds, stop or Event())
         if not ended_in_time:
-            advice = "Train beforehand, cache any search, and open no window."
-            grade = Grade(problem=f"The submission took more than {terms.seconds:g} s. {advice}", lacked_time=True)
+            problem = f"The submission took more than {terms.seconds:g} s. {_SAVING_TIME}"
+            grade = Grade(problem=problem, lacked_time=True)
         elif grade_file.exists():
             grade = Grade(**json.loads(grade_file.read_text(encoding="utf-8")))
         else:
