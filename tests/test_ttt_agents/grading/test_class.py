@@ -53,6 +53,7 @@ def test_a_class_gets_the_figures_of_the_released_script():
     rows, released = rows_of("grades.csv"), rows_of("released.csv")
     assert [row["problem"] for row in released.values()] == [""] * 6
     for student, row in released.items():
+        assert rows[student]["warning"].endswith(row.pop("warning"))  # the file's name may stand in front
         assert {column: rows[student][column] for column in row} == row
     assert "<svg" in Path("grades-feedback/batch.py.html").read_text(encoding="utf-8")
 
