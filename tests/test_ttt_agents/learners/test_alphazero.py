@@ -104,7 +104,7 @@ def test_search_is_scored_exactly_and_plays_alike_in_any_batch(ttt, misere_run):
     assert record["scores"][0]["refutation"] == ttt_envs.refute(searching)
     assert not record["estimates"]
     ttt("watch", run.folder, "--search", 8, "--out", "game.gif")
-    assert "algo: alphazero" in ttt("evaluate", misere_run.folder, "--search", 8, status=2).err
+    assert "--algo alphazero" in ttt("evaluate", misere_run.folder, "--search", 8, status=2).err
 
 
 def test_a_move_that_the_network_has_written_off_can_be_overruled_only_within_the_logit_range():

@@ -126,7 +126,7 @@ def test_resuming_restores_what_follows_from_the_checkpoint(budget_run, ttt, nam
 def test_a_lost_config_comes_back_from_the_checkpoint(budget_run, ttt, damage):
     path = Path(shutil.copytree(budget_run, "run"), "config.yaml")
     if spoil(path, damage) is not None:
-        assert "delete that file" in ttt("train", "--resume", "--out", "run", status=2).err
+        assert "delete the file" in ttt("train", "--resume", "--out", "run", status=2).err
         path.unlink()
     ttt("train", "--resume", "--out", "run")
     assert path.read_bytes() == (budget_run / "config.yaml").read_bytes()

@@ -84,7 +84,7 @@ def test_a_model_that_rules_out_our_layout_gets_its_best(layout, space, ttt):
         policy = ttt_agents.load("model.zip", layout="auto")
     inputs = np.array([encoded(layout, "normal", board) for board in BOARDS]).reshape(-1, *space.shape)
     assert np.array_equal(policy(OBSERVATIONS, MASKS), model.predict(inputs, None, None, True, MASKS)[0])
-    assert f"read the layout {layout} " in ttt("evaluate", "model.zip").out
+    assert f"in the layout {layout}," in " ".join(ttt("evaluate", "model.zip").out.split())
     assert f"in the layout {layout}," in ttt("watch", "model.zip", "--out", "game.gif").err
 
 

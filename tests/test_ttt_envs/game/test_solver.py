@@ -60,7 +60,7 @@ def test_moves_that_hold_the_value(variant, moves, best):
 
 
 def test_a_position_from_another_game_is_refused():
-    with pytest.raises(ValueError, match="belongs to misere"):
+    with pytest.raises(ValueError, match="belongs to the game misere"):
         Game("normal").move_values(Game("misere").position())
 
 
