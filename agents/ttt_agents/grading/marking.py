@@ -92,8 +92,9 @@ def _assessment(agent: Agent, terms: Terms) -> Assessment:
     except InputError as error:
         takes_batches = agent.name == "policy" and b"masks" in agent.path.read_bytes()
         if layout or takes_batches:
-            # The error's own advice may name options that grading lacks. A failed call speaks for itself.
-            raise InputError(error.cause, "" if isinstance(error, PolicyError) else FOLLOW_THE_TEMPLATE) from None
+            # Advice on a failed call in a named layout suits a student. Other advice names options that grading lacks.
+            suits_a_student = layout and isinstance(error, PolicyError)
+            raise InputError(error.cause, error.advice if suits_a_student else FOLLOW_THE_TEMPLATE) from None
         result = _in_best_layout(read, game, terms)
         layout_is_clear = result.certified or _sees_lines(result.policy, game)
     if not layout_is_clear or (result.policy.doubt((0, 1)) and not result.certified):

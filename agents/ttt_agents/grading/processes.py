@@ -29,6 +29,7 @@ _ENVIRONMENT = {
     "PYTHONDONTWRITEBYTECODE": "1",  # so that no __pycache__ appears in a student's folder
     "PYTHONIOENCODING": "utf-8",
     "PYTHONUNBUFFERED": "1",  # so that what was printed survives the end of the process
+    "TTY_COMPATIBLE": "0",  # so that no progress bar joins what was printed, even where a notebook forces colour
 }
 
 

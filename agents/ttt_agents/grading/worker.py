@@ -22,7 +22,7 @@ from ttt_envs.errors import InputError
 
 _GRACE_SECONDS = 10
 _ADVICE: dict[type[BaseException], str] = {
-    EOFError: 'If the script asks for input, move that part under if __name__ == "__main__":',
+    EOFError: 'If the script asks for input, move that part under `if __name__ == "__main__":`, which grading skips.',
     FileNotFoundError: HAND_IN_ONE_ZIP,
     ModuleNotFoundError: f"The module is neither installed nor beside the script. {HAND_IN_ONE_ZIP}",
 }

@@ -1,5 +1,6 @@
 """A submission's verdict, figures and problem. Each is graded in this process, which is quick."""
 
+import io
 import re
 import sys
 
@@ -123,3 +124,11 @@ def test_the_student_is_told_which_script_was_passed_over(grade):
     result = grade({"agent.py": template_text("normal"), "mine.py": PERFECT})
     assert "mine.py" in own_result(result)
     assert "mine.py" in page_text("ann", result)
+
+
+@pytest.mark.parametrize(
+    ("answer", "advice"), [("9", "from 0 to 8"), ("None", "Return a cell"), ("input()", "input()")]
+)
+def test_a_failed_call_keeps_its_advice(grade, monkeypatch, answer, advice):
+    monkeypatch.setattr(sys, "stdin", io.StringIO())
+    assert advice in grade(f"LAYOUT = 'xo'\ndef move(board, player):\n    return {answer}\n").problem

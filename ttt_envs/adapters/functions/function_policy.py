@@ -201,7 +201,7 @@ class FunctionPolicy(AgentPolicy):
         else:
             on_layout = (
                 f"The agent was given the layout {self.layout}. If it expects a board in another form, name that "
-                "with layout= (--layout)."
+                "form as its file's LAYOUT, or with layout= (--layout)."
             )
         if not isinstance(error, BadReplyError):
             return on_layout
