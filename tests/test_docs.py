@@ -13,6 +13,7 @@ import pytest
 import yaml
 from helpers import ROOT, make, run, slow_except
 from stable_baselines3 import PPO
+from submissions import PERFECT, win_or_block
 
 import ttt_agents
 import ttt_envs
@@ -33,6 +34,17 @@ COVERED_ELSEWHERE = {
     r"python examples/study.py|ttt report runs/study": "test_examples.py runs a short study, and reports on it",
     r"make benchmark|python scripts/(benchmark|rebuild_docs|draw_pictures)": "test_project.py runs their quick parts",
 }
+# A snippet's language, its code, and any output that is shown right after it.
+SNIPPET = re.compile(r"^```(\S*)\n(.*?)^```\n(?:\n```text\n(.*?)^```)?", re.MULTILINE | re.DOTALL)
+# The figures that such a snippet prints depend on the machine's speed and on its rounding.
+TRAINING = re.compile(r"train|learn|sweep|report|runs/")
+A_CLASS = {
+    "ann.py": PERFECT,
+    "bob.py": f"LAYOUT = 'xo'\n{win_or_block('X', 'O', ' ')}",
+    "cy.py": "LAYOUT = 'xo'\n\ndef move(board, player)\n",
+    "di.py": "LAYOUT = 'position'\ndef move(position):\n    values = position.game.move_values(position)\n"
+    "    return max(values, key=values.get)\n",
+}
 
 
 def text_of(page):
@@ -51,36 +63,59 @@ QUICK_PAGES = [
 def _a_readers_files():
     shutil.copytree(ROOT / "examples", "examples")
     shutil.copy("examples/agent.py", "agent.py")
+    Path("mine.py").write_text("def policy(observations, masks):\n    return masks.argmax(axis=1)\n")
     Path("submissions").mkdir()
-    for path in ("mine.py", "submissions/ann.py"):
-        Path(path).write_text("def policy(observations, masks):\n    return masks.argmax(axis=1)\n")
+    for name, code in A_CLASS.items():
+        Path("submissions", name).write_text(code)
     PPO("MlpPolicy", make("normal")).save("model.zip")
 
 
 @pytest.mark.usefixtures("_a_readers_files")
 @pytest.mark.parametrize("page", slow_except(WITH_SNIPPETS, quick=QUICK_PAGES), ids=lambda page: page.stem)
-def test_snippets_run(page, ttt, monkeypatch):
+def test_snippets_run(page, ttt, monkeypatch, capfd):
+    """A block of text that directly follows a snippet must be what the snippet prints."""
     monkeypatch.setattr(Window, "run", Window.tick)
     monkeypatch.setattr("builtins.input", lambda prompt: "q")
     names = {}
-    for language, snippet in re.findall(r"^```(\S*)\n(.*?)^```", text_of(page), re.MULTILINE | re.DOTALL):
+    for language, snippet, shown in SNIPPET.findall(text_of(page)):
         assert language in ("python", "yaml", "sh", "text", "{eval-rst}")
         if "import supersuit" in snippet and not find_spec("supersuit"):
             continue  # pyproject.toml leaves SuperSuit out where installing it needs a compiler
+        printed = ""
         if language == "python":
+            capfd.readouterr()
             exec(compile(snippet, page.name, "exec"), names)
+            printed = capfd.readouterr().out
         elif language == "yaml" and "grid:" in snippet:
             Path("grid.yaml").write_text(snippet)
         elif language == "yaml":
             assert read_config(RawConfig.of(yaml.safe_load(snippet))) == read_config(RawConfig.of(None))
-        for line in snippet.splitlines() if language == "sh" else ():
-            if not re.match("|".join(COVERED_ELSEWHERE), line):
-                program, *arguments = shlex.split(line, comments=True)
-                command = {"ttt": ttt, "python": lambda *arguments: run(sys.executable, *arguments)}[program]
-                if arguments[-2:-1] == [">"]:
-                    Path(arguments[-1]).write_text(command(*arguments[:-2]).out, encoding="utf-8")
-                else:
-                    command(*arguments)
+        elif language == "sh":
+            lines = [line for line in snippet.splitlines() if not re.match("|".join(COVERED_ELSEWHERE), line)]
+            printed = "\n".join(output_of(line, ttt) for line in lines)
+        if shown:
+            assert shows(shown, printed, any_figures=bool(TRAINING.search(snippet))), printed
+
+
+def output_of(line, ttt):
+    program, *arguments = shlex.split(line, comments=True)
+    if program == "python":
+        return run(sys.executable, *arguments).stdout
+    assert program == "ttt"
+    if arguments[-2:-1] == [">"]:
+        Path(arguments[-1]).write_text(ttt(*arguments[:-2]).out, encoding="utf-8")
+        return ""
+    return ttt(*arguments).out
+
+
+def shows(shown, printed, any_figures):
+    """Whether `shown` is `printed`, apart from spacing. A line of three dots stands for lines that are left out."""
+
+    def plain(text):
+        return "".join((re.sub(r"[-+<>]?\d[\d,.]*", "0", text) if any_figures else text).split())
+
+    parts = re.split(r"^\.\.\.$", shown, flags=re.MULTILINE)
+    return re.fullmatch(".*".join(re.escape(plain(part)) for part in parts), plain(printed)) is not None
 
 
 @pytest.mark.slow
