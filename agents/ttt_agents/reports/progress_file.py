@@ -1,6 +1,8 @@
 """Reading a `progress.csv` as people and spreadsheets save it.
 
-Where the file does not show how a figure should be read, the reader raises an error that names the line.
+A number such as 12.000 is read by the decimal mark that the rest of the file uses. Where the file does not show how a
+figure should be read, or where figures contradict each other, the reader raises an error that names the line. A note
+or a row of totals is left out with a warning.
 """
 
 import csv
