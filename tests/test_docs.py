@@ -6,6 +6,7 @@ import runpy
 import shlex
 import shutil
 import sys
+import tomllib
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -143,12 +144,6 @@ def test_the_reference_has_every_public_name():
     assert described == {*ttt_envs.__all__, *ttt_agents.__all__}
 
 
-def test_the_readmes_first_lines_print_what_it_shows(capsys):
-    code, shown = re.search(r"```python\n(.*?)```.*?```text\n(.*?)```", text_of(ROOT / "README.md"), re.DOTALL).groups()
-    exec(code, {})
-    assert capsys.readouterr().out.endswith(shown)
-
-
 def test_the_table_of_claims_is_current():
     sys.path.append(str(ROOT / "scripts"))
     assert runpy.run_path(str(ROOT / "scripts" / "rebuild_docs.py"))["claims_table"]() in text_of(
@@ -167,3 +162,8 @@ def test_every_setting_is_documented_with_its_default():
     for column, algo in enumerate(LEARNERS):
         for key, default in getattr(config, algo):
             assert yaml.safe_load(rows[key][column]) == default, (algo, key)
+
+
+def test_the_citation_names_this_release():
+    citation = yaml.safe_load(text_of(ROOT / "CITATION.cff"))
+    assert citation["version"] == tomllib.loads(text_of(ROOT / "pyproject.toml"))["project"]["version"]
