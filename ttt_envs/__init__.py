@@ -7,6 +7,24 @@ To read the code, begin with `api.py`, which holds the public functions that tak
 from the folders before it in this list: `game` (the rules and the solver), `policies` (the built-in players), `scoring`
 (scores and verdicts), `adapters` (a user's agent as a policy), `render` (text and pictures), `play` (games against a
 person) and `envs` (the environments).
+
+The code uses the terms of docs/glossary.md, and these too:
+
+    side          a seat as an index: 0 or 1
+    player        a seat as PettingZoo and `Position.to_move` number it: 1 or 2
+    ply           the number of moves made so far, by both players
+    key           a position packed into one integer, as the rules take it
+    node          an index into a graph's sorted positions. In a tree of games, each sequence of moves has its own
+    turn          a node at which a given side is to move
+    place         a position's index in the solver's dense arrays
+    state         in a batch of games: a key, the learner's side, and whether the mover has forfeited
+    history       a position with the moves that led to it
+    policy table  a policy's answers at all its turns, gathered once
+    dice          whatever makes an agent's moves random
+    module        one rule of the paper's strategies, such as "mirror", unless it is torch's or Python's
+
+One backward pass and one forward pass over the graph (`game/graph.py`) give every exact figure. An `InputError` has a
+`cause` and an `advice`, and code that needs either reads that field, never the message.
 """
 
 import gymnasium

@@ -2,6 +2,24 @@
 
 The names in `__all__` are the whole public interface. Each is imported on first use, so that `ttt` starts fast.
 To read the code, begin with `train` in `training/run.py`, `load` in `loading/sources.py`, or the commands in `cli/`.
+The package is not called `agents`, because so many projects own that name.
+
+A *step* is one move by the learner, and *moves* count both players'. A *snapshot* is a learner's policy, frozen as
+plain arrays. A config is resolved once on its way in, and flows one way from there:
+
+    YAML, a dict, flags and --set
+            |  settings/raw.py         plain data; each value remembers its line or flag
+        RawConfig
+            |  training/config_reader.py     defaults, SB3's names, validation, paths, trust
+          Config
+            |  training/plan.py        reads the opponents and `init`; no folder exists yet
+           Plan ---- training/resuming.py, RunFolder ----> config.yaml, copies of files
+            |
+         Trainer ---- learn() ----> Learner ---- step() ----> Games <---- OpponentMix
+            |  ^                       |                                      ^
+            |  +---- Checker <---- Snapshot ----------------------------------+
+            |
+            +--------------------------------------------> checkpoint, policy, logs, score.json
 """
 
 from importlib import import_module
