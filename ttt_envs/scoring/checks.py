@@ -30,21 +30,33 @@ def steps_between_studies(positions: int) -> int:
 
 @dataclass(frozen=True)
 class Check:
-    """The exact figures at one moment of training. Those that name no seat are means over the judged seats.
+    """The exact figures of a policy at one moment of training.
+
+    The *judged* seats are those in which the policy is trained. A figure that names no seat is their mean.
+
+    >>> import ttt_agents
+    >>> checks = []
+    >>> run = ttt_agents.train({"variant": "notakto", "algo": "tabular"}, on_check=checks.append)
+    >>> checks[0].steps, checks[-1].certified, checks[-1].losing_positions
+    (0, True, 0)
 
     :param steps: the learner's moves so far
-    :param certified: whether no judged seat can be refuted, leaving out one that is lost with best play
-    :param exploitability: as in `Score`
-    :param optimal_move_rate: as in `Score`; None on a large board, where it would mean asking about everything
-    :param expected_return: against the checker's opponent, by default the paper's player
-    :param return_first: the same in the first seat, if that is judged
-    :param return_second: the same in the second
-    :param exploitability_first: in the first seat, if that is judged
-    :param exploitability_second: the same in the second
-    :param losing_positions: in all judged seats together, the positions that the policy can reach and in which its
-        move gives up the seat's value. It is 0 exactly at a certificate, and None if no judged seat can have one
-    :param return_against_perfect: against `perfect`, so that a mistake weighs as much as it is met in good play. The
-        most that a seat can get is its value. In Notakto the seats' values are +1 and -1, so their mean is at best 0
+    :param certified: whether no judged seat can be refuted. A seat that is lost with best play is left out
+    :param exploitability: as in `ttt_envs.Score`
+    :param optimal_move_rate: as in `ttt_envs.Score`; None past 500,000 positions, unless the goal is "optimal"
+    :param expected_return: the return against the checks' opponent, which on 3x3 is by default the paper's player
+    :param return_first: that return in the first seat, or None if the seat is not judged
+    :param return_second: that return in the second seat, or None
+    :param exploitability_first: the exploitability in the first seat, or None
+    :param exploitability_second: the exploitability in the second seat, or None
+    :param losing_positions: how many positions the policy can reach in which it plays a losing move, summed over the
+        judged seats. The count is 0 exactly at a certificate, and None if no judged seat can be certified
+    :param return_against_perfect: the return against the opponent "perfect", which weighs a mistake by how often good
+        play meets it. In Notakto the seats are worth +1 and -1, so their mean is at best 0
+
+    The *best* check of a run is a certified one if there is any, and then the one with the least exploitability. Under
+    the goal "optimal", the rate of optimal moves ranks before exploitability. A tie goes to fewer losing positions
+    or, if there is no such count, to the larger return. Any remaining tie goes to the later check.
     """
 
     # The policy is kept apart from the fields, so that `asdict` and `vars` give only figures, ready to be logged.
@@ -65,7 +77,7 @@ class Check:
 
     @property
     def policy(self) -> GamePolicy | None:
-        """The judged policy, which further training does not change. It is None unless `on_check` got this check."""
+        """The judged policy, which further training does not change. Only a check given to `on_check` has one."""
         return getattr(self, "_policy", None)
 
     def _with_policy(self, policy: GamePolicy) -> "Check":
@@ -101,7 +113,7 @@ class Checker:
         """Scores the policy now. The new check becomes `best`, unless an earlier check ranks higher."""
         everywhere = self.goal == "optimal" or not is_large(self.game.rules)
         policy = as_handed_over(policy, self.sides)
-        # Repeating questions to show that a network rolls no dice takes seconds, so only its first certificate does.
+        # Confirming that a network's moves are not random takes seconds, so it is done only for the first certificate.
         repeat = not (self.best and self.best.certified)
         judgements = {SEATS[side]: judge(policy, side, everywhere=everywhere, repeat=repeat) for side in self.sides}
         seats = {seat: each.exact for seat, each in judgements.items()}
@@ -131,7 +143,7 @@ class Checker:
 
 def _expected_return(table: PolicyTable, opponent: GamePolicy) -> float:
     side = 1 - table.side
-    # An opponent that is known to roll no dice is asked only about the games that arise.
+    # An opponent with no hidden randomness or memory is asked only about the games that arise.
     is_known = (opponent.traits.immutable or opponent.traits.plain_network) and not opponent.traits.remembers
     rival = Opponent(opponent, side) if is_known else confirmed_opponent(opponent, side)
     return match(table, rival).expected_return

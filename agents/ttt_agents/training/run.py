@@ -42,15 +42,20 @@ _SMALLER = "Lower batch_size, hidden, buffer_size or games, and train into anoth
 
 @dataclass(frozen=True)
 class Run:
-    """A run that has ended. A `Run` can be passed wherever the path of its folder is expected.
+    """A training run that has ended, as `train` returns it. A run can be passed wherever its folder is expected.
 
-    :param folder: the folder in which the run is saved
-    :param policy: the best policy that training found
-    :param goal: "certified", "optimal" or "budget"
+    >>> import ttt_agents
+    >>> run = ttt_agents.train({"variant": "notakto", "algo": "tabular"}, "runs/mine")
+    >>> run.folder.name, run.track, run.scores["first"].certified
+    ('mine', 'assisted', True)
+
+    :param folder: the folder in which the run is saved, as docs/formats.md describes
+    :param policy: the policy of the best `Check`. `load` can give the last policy instead
+    :param goal: what the run aimed for: "certified", "optimal" or "budget"
     :param stopped: why training ended: the name of the goal that was reached, "on_check" or "budget"
     :param steps: the number of moves that the learner made
     :param seconds: the time spent training and checking
-    :param scores: the policy's score in each seat, against the default opponent
+    :param scores: the policy's `Score` against the default opponent, under "first" and "second"
     :param track: "self-play" if a built-in learner had only the rules and its own play, and otherwise "assisted"
     :param certified_at_end: whether the last check was certified; None unless training went on after a certificate
     :param later_checks_certified: the share of checks after the first certificate that were certified, or None
@@ -83,16 +88,31 @@ def train(
     trust: bool = False,
     on_check: OnCheck | None = None,
 ) -> Run:
-    """Train a policy into a run folder. Ctrl-C and SIGTERM save a checkpoint, and then raise KeyboardInterrupt.
+    """Train a policy, and save it in a run folder. docs/training.md is the guide.
 
-    :param config: a YAML file, a run folder, a dict of the same settings, or None for the defaults
-    :param out: the run folder; by default a new one under `runs/`
-    :param resume: whether the run in `out` goes on from its last checkpoint
-    :param progress: whether to show a progress bar
+    >>> import ttt_agents
+    >>> run = ttt_agents.train({"variant": "notakto", "algo": "tabular"})
+    >>> run.stopped
+    'certified'
+
+    :param config: a YAML file, a dict of the settings in docs/settings.md, or None for the defaults. An earlier run's
+        folder gives that run's settings, but not what the run learned
+    :param out: the run folder; by default a new one, such as `runs/normal` or `runs/normal-2`. An earlier run is never
+        overwritten, and a lock keeps a second process out
+    :param resume: whether the run in `out` goes on from its last checkpoint, which also restores any missing or damaged
+        file. Only `steps`, `goal` and `checkpoint_seconds` may change, and the result is the run that the new settings
+        would have given from the start. A run that has reached its goal stays as it is, unless the goal changes
+    :param progress: whether to show a progress bar. It fills as the policy's losing positions fall to zero
     :param learner: your own subclass of `Learner`, in place of the config's `algo`
     :param trust: whether the config may run the code that it names, such as `algo: file.py:Class`
-    :param on_check: a function that is called with each `Check`, whose `policy` is the one just judged. It may return
-        a dict of figures to log with the check, or False to stop the run, which can be resumed
+    :param on_check: a function that is called with each `Check`. It may return a dict of numbers to log, or False to
+        stop the run, which can be resumed. Pass the function again when you resume. Its time counts in the run's
+        seconds, but drawing from the global random generators does not change the run
+    :return: the `Run`, with its best policy and that policy's scores
+
+    Ctrl-C and SIGTERM save a checkpoint after the current update, and then raise KeyboardInterrupt. Settings that
+    cannot fit in memory are refused beforehand. If training runs out of memory or reaches NaN, it raises
+    `ttt_envs.InputError` and keeps its last checkpoint.
     """
     plan, folder = make_plan(config, None if out is None else Path(out), resume, (), trust, learner)
     return run_training(plan, folder, resume, progress, on_check=on_check)
