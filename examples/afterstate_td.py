@@ -2,8 +2,8 @@
 
     ttt train --variant misere --algo examples/afterstate_td.py:AfterstateTD --set learner.epsilon=0.2
 
-An afterstate is the board just after one's own move. Many positions and moves lead to the same one, so a value
-for each afterstate learns faster than a value for each pair.
+An afterstate is the board just after one's own move. Many pairs of a position and a move lead to the same afterstate,
+so a value for each afterstate is learned faster than a value for each pair. docs/own-learner.md explains the methods.
 """
 
 from collections import defaultdict

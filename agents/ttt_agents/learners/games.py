@@ -12,11 +12,24 @@ _NO_MOVE = -1
 
 
 class Games:
-    """Made by the trainer: `size` games side by side, each waiting for the learner's move.
+    """The games that a `Learner` plays side by side, as its `self.games`. Each game waits for the learner's move.
 
-    Within `step` the opponents reply and finished games are reset, as in a VecEnv. With `symmetries`, boards that are
-    rotations or reflections of each other are all shown in one standard orientation, and the learner's moves are mapped
-    back to the real board.
+    >>> import ttt_agents
+    >>> class Peek(ttt_agents.Learner):
+    ...     def learn(self):
+    ...         rewards, ended = self.games.step(self.games.masks().argmax(axis=1))
+    ...         print(self.games.observations().shape, rewards.shape, ended.shape)
+    ...     def policy(self): return "random"
+    ...     def state(self): return {}
+    ...     def restore(self, state): pass
+    >>> run = ttt_agents.train({"variant": "notakto", "games": 8, "steps": 8}, learner=Peek)
+    (8, 3, 3, 2) (8,) (8,)
+
+    The attribute `size` is the number of games, and `steps` counts the learner's moves so far. The games begin after
+    the learner is made, so its `__init__` cannot look at them.
+
+    With the setting `symmetries`, each board is turned or mirrored to one standard form before the learner sees it. The
+    learner's moves are mapped back to the real board.
     """
 
     def __init__(self, batch: Batch, seed: int, symmetries: bool) -> None:
@@ -26,23 +39,33 @@ class Games:
         batch.moves_played = 0
 
     def observations(self) -> Array:
-        """The boards, as int8 `(size, rows, cols, 2)`: one plane for the player to move, then one for the opponent."""
+        """Give the boards as an array.
+
+        :return: int8 `(size, rows, cols, 2)`, with one plane for the player to move, and then one for the opponent
+        """
         self._require_games()
         return self._boards.copy()
 
     def masks(self) -> Array:
-        """int8 `(size, cells)`: 1 for each legal move."""
+        """Say which moves are legal.
+
+        :return: int8 `(size, cells)`, with 1 for each empty cell
+        """
         self._require_games()
         return np.asarray(1 - self._boards[..., 0] - self._boards[..., 1]).reshape(self.size, -1)
 
     def positions(self) -> list[Position]:
-        """The observed boards as `Position` objects, for a learner that looks ahead with the rules."""
+        """Give the boards as positions, for a learner that keeps a table or looks ahead with the rules.
+
+        :return: a list with a `ttt_envs.Position` for each game
+        """
         return [position_at(self.game, key) for key in self.game.rules.keys_of(self.observations()).tolist()]
 
     def step(self, cells: Array | list[int]) -> tuple[Array, Array]:
-        """Make a move in every game. Returns each move's reward, and whether its game ended.
+        """Make a move in every game. The opponents reply, and each finished game is replaced by a new one.
 
         :param cells: a cell for each game; choosing a taken cell loses the game
+        :return: two arrays with an entry for each game: the reward (+1, 0 or -1), and whether the game ended
         """
         self._require_games()
         batch, cells = self._batch, self._batch.as_cells(cells)
