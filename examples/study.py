@@ -2,8 +2,11 @@
 
     python examples/study.py
 
-The learner is shown neither strategy. At each check, `on_check` measures how often the policy plays the paper's move.
+The learner is shown neither strategy. The paper's player is among its opponents, but only as second player, where that
+player uses neither strategy. At each check, `on_check` measures how often the policy plays the paper's move.
+
 The runs and the figure go to runs/study, and a second call goes on from the runs there. docs/study.md has the results.
+Another machine rounds differently, so its runs may differ a little.
 """
 
 import argparse
