@@ -158,7 +158,7 @@ def search() -> None:
             counts = len(bare), simulations, mended.sum(), hidden.sum(), new.sum(), len(left)
             rows.append([rung, *(f"{count:,}" for count in counts)])
     header = [
-        "rung, on the self-play track",
+        "game",
         "losing positions, bare",
         "simulations",
         "mended",

@@ -1,6 +1,22 @@
 """AlphaZero: a network that learns to predict what its own search finds, in games against itself.
 
-The learner uses only the rules and the rewards. docs/self-play.md lists its departures from the published algorithm.
+The learner uses only the rules and the rewards. It departs from the published algorithm (Silver and others, 2018):
+
+- The network is two small dense layers, and not a deep residual one. It sees the board and the number of moves made,
+  and no earlier boards. One image stands for all turned and mirrored boards, unless `symmetries` is false.
+- A move gets 16 simulations, and not 800.
+- A node's value is that of its best tried move, and not the mean of its simulations. It is discounted by 0.9, so that
+  quick wins are preferred. A move that ends the game gets its reward from the rules as soon as its node is added.
+- The policy target is not the share of visits, because 16 visits say little. It is a softmax of `inertia` times the
+  network's logits plus `sharpness` times the search's move values.
+- There is no Dirichlet noise, and moves are not drawn by visits. In each game one side plays its best, and the other
+  *strays*: it draws its moves from the policy target, and makes a share of them at random, as a refuter might. That
+  share is drawn evenly from 0 to 1.
+- The value target is not the game's result, because one side strays. It is the mean of the search's move values under
+  the policy target.
+- In play, the move is not the most visited one. It is the tried move with the largest logit plus move value, where the
+  value weighs 0.2 for each simulation.
+- The optimiser is AdamW, and not SGD with momentum.
 """
 
 from copy import deepcopy
