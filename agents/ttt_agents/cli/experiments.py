@@ -9,7 +9,8 @@ from typer import Argument, Exit, Option
 from ttt_agents.cli import options, output
 
 Settings = Annotated[
-    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change any setting, such as ppo.entropy=0.1.")
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Change any setting, such as ppo.entropy=0.1 or opponents.0.noise=0.2."),
 ]
 
 
@@ -83,14 +84,27 @@ def sweep(
     out: Annotated[
         Path | None, Option(help="The sweep's folder; by default under runs/, named after the config.")
     ] = None,
-    scheduler: Annotated[str | None, Option(help="A Dask scheduler's address, such as tcp://host:8786.")] = None,
+    scheduler: Annotated[
+        str | None,
+        Option(
+            help="A Dask scheduler's address, such as tcp://host:8786. Code that the config names is sent to the "
+            "workers, with the modules that it imports from its own folder. Its data files are not sent."
+        ),
+    ] = None,
     workers: Annotated[
         int | None, Option(min=1, help="How many runs to train at once; by default one for each core.")
     ] = None,
     settings: Settings = None,
     trust: options.Trust = False,
 ) -> None:
-    """Train many agents, one for each combination of settings and seed."""
+    """Train many agents, one for each combination of settings and seed.
+
+    Repeat the command to go on. Finished runs are skipped, interrupted runs resume, and damaged runs are repaired or
+    trained again.
+
+    A run whose process dies is tried up to three times. If a run fails, its failure.txt gives the reason, the other
+    runs go on, and the exit status is 1.
+    """
     from ttt_agents.settings.raw import parse_overrides
     from ttt_agents.sweeps.sweep import run_sweep
 
@@ -103,12 +117,18 @@ def report(
     out: Annotated[Path | None, Option(help="The page to write; by default report.html in the first folder.")] = None,
     plot: Annotated[
         Path | None,
-        Option(help="Also save the learning curves as a .pdf, .svg or .png, with a figure of the results beside them."),
+        Option(
+            help="Also save the learning curves as a .pdf, .svg or .png, and the results as NAME-results beside them. "
+            "A figure is 7 inches wide, or 3.4 with a single panel, and has 8-point letters."
+        ),
     ] = None,
     metrics: Annotated[
         list[str] | None,
         Option(
-            "--metric", metavar="NAME", help="A column of the runs' progress.csv to plot. Repeat the flag for more."
+            "--metric",
+            metavar="NAME",
+            help="A column of the runs' progress.csv to plot. Repeat the flag for more. For a column of SB3's log, "
+            "leave out the prefix exact/.",
         ),
     ] = None,
 ) -> None:

@@ -1,4 +1,9 @@
-"""A sweep's runs on a Dask cluster."""
+"""A sweep's runs on a Dask cluster.
+
+A run's files come back only when the run ends or is asked to stop, so a lost worker's run starts again on another.
+On equal machines the policies equal those of a local sweep, unless a user's code draws from Python's `random`, which
+Dask uses too.
+"""
 
 import logging
 import secrets
