@@ -1,7 +1,7 @@
 """`report.csv`: a row for each run.
 
 A plain column such as `exploitability` is from the run's best check. The report's tables show the last check instead,
-which is `last_exploitability` here.
+which is `last_exploitability` here. An axis of the grid with the name of another column gets `grid.` in front.
 """
 
 from collections.abc import Mapping, Sequence

@@ -1,4 +1,14 @@
-"""A run folder: its files, their creation and their repair. docs/formats.md describes each file."""
+"""A run folder: its files, their creation and their repair.
+
+`checkpoint.safetensors` holds all that resuming needs. `Trainer._save` gathers its two parts:
+
+- The arrays are the learner's state under `learner/` (see `storage/nested.py`), the best policy under `best/`, the
+  frozen copy behind opponent N under `opponent/N/`, the games in progress, and the global random generators.
+- The metadata has the `_CHECKPOINT_KEYS`, the `best` check, the learner's `diagnostics`, and `log`, which says how much
+  of the log belongs to this checkpoint. It also has `stopped` if `on_check` stopped the run there.
+
+A run of an earlier format opens as it is, and moves to the current format when it is resumed.
+"""
 
 import itertools
 import warnings

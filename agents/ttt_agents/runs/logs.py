@@ -2,6 +2,9 @@
 
 The journal, `checks.jsonl`, is the original. The sheet, `progress.csv`, and the TensorBoard event file show the same
 rows, and are rebuilt from the journal when they are lost or damaged.
+
+The journal's first line gives its format, and each further line is a JSON object for one check. A save only appends
+to it. TensorBoard shows a check's figures under `exact/`, and those that `on_check` returned under `on_check/`.
 """
 
 import csv

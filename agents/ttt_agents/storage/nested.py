@@ -1,4 +1,8 @@
-"""A learner's nested state as named arrays, and back, with no pickle. docs/formats.md describes the stored form."""
+"""A learner's nested state as named arrays, and back, with no pickle.
+
+A flat dict of numpy arrays is stored as it is. For any other state, the array `__structure__` holds the nesting and
+the plain values, as the bytes of a JSON text. Each array or tensor is then named by its path, such as `state['q'][0]`.
+"""
 
 import json
 import sys
