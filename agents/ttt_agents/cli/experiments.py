@@ -82,7 +82,11 @@ def sweep(
         Argument(help="A YAML file with the shared settings under base, the settings to vary under grid, and seeds."),
     ],
     out: Annotated[
-        Path | None, Option(help="The sweep's folder; by default under runs/, named after the config.")
+        Path | None,
+        Option(
+            help="The sweep's folder; by default under runs/, named after the config. Finished runs in the folder are "
+            "skipped, interrupted runs resume, and damaged runs are repaired or trained again."
+        ),
     ] = None,
     scheduler: Annotated[
         str | None,
@@ -92,19 +96,17 @@ def sweep(
         ),
     ] = None,
     workers: Annotated[
-        int | None, Option(min=1, help="How many runs to train at once; by default one for each core.")
+        int | None,
+        Option(
+            min=1,
+            help="How many runs to train at once; by default one for each core. A run whose process dies is tried up "
+            "to three times. If a run fails, the others go on, and the exit status is 1.",
+        ),
     ] = None,
     settings: Settings = None,
     trust: options.Trust = False,
 ) -> None:
-    """Train many agents, one for each combination of settings and seed.
-
-    Repeat the command to go on. Finished runs are skipped, interrupted runs resume, and damaged runs are repaired or
-    trained again.
-
-    A run whose process dies is tried up to three times. If a run fails, its failure.txt gives the reason, the other
-    runs go on, and the exit status is 1.
-    """
+    """Train many agents, one for each combination of settings and seed."""
     from ttt_agents.settings.raw import parse_overrides
     from ttt_agents.sweeps.sweep import run_sweep
 
