@@ -51,20 +51,31 @@ def as_policy(
     per_game: bool = False,
     wrapper: Callable[[Any], Any] | None = None,
 ) -> GamePolicy:
-    """A policy for one game, from whatever you have.
+    """Make a policy for one game from a name, a function or a model. See docs/policies.md.
 
-    :param thing: a built-in policy's name, a function, an SB3 model or a torch module; or a dict with
-        one of those for each seat, under "player_1" and "player_2" or under "first" and "second"
+    >>> import ttt_envs
+    >>> policy = ttt_envs.as_policy(lambda board: board.index(" "), "normal", layout="xo")
+    >>> ttt_envs.play_game(policy, policy, "normal").moves
+    (0, 1, 2, 3, 4, 5, 6)
+
+    :param thing: a built-in policy's name, a function, an SB3 model or a torch module. For a different agent in each
+        seat, give a dict with the keys "first" and "second", or "player_1" and "player_2"
     :param game: a `Game`, or a variant's name
-    :param deterministic: whether a model plays its likeliest move, or else samples
-    :param mask: whether illegal moves are taken away; by default only from MaskablePPO and torch modules
+    :param deterministic: whether a model plays its likeliest move, or else samples. A DQN samples by its exploration
+        rate. A run that saved only moves or values plays its best either way
+    :param mask: whether the agent is kept from choosing a taken cell, which would forfeit. By default MaskablePPO and
+        torch modules are masked. Runs and built-in policies always are
     :param batched: whether a function takes many boards at once; by default only if it is given no layout
-    :param layout: how it sees a board: a name such as "signed" or "xo", a function of a `Position`, or "auto"
-        for the one in which it plays best, which a warning then names
+    :param layout: the form in which the agent reads a board: a name from docs/policies.md#layouts, or a function of a
+        `Position`. A model gets the board flat or shaped, as its input needs. "auto" tries every layout, and a
+        warning names the one in which the agent played best. A function is then handed boards that it was not written
+        for, and is stopped after 3 seconds without an answer. A loop with a bare ``except:`` cannot be stopped
     :param per_game: whether `thing` is a function that makes a new player for each game. It gets the player's mark
-        if it requires an argument, and returns a function of one board
-    :param wrapper: for an SB3 model, the wrappers that it was trained behind: a function from our Gymnasium
-        environment, in `layout`, to a Gymnasium environment or a VecEnv. Every game is played through them
+        if it requires an argument, and returns a function of one board. It may reset one object and return its method
+    :param wrapper: for an SB3 model, the wrappers that it was trained behind. This function gets a Gymnasium
+        environment in `layout`, and returns a Gymnasium environment or a VecEnv of that one game. See
+        docs/sb3.md#wrappers
+    :return: a policy, which you can score, play against, or give to an environment as its opponent
     """
     options = Options(deterministic, mask, batched, layout, per_game, UsersWrapper.of(wrapper))
     return agents.as_policy(thing, _game_for(thing, game), options)
@@ -80,15 +91,23 @@ def evaluate(
     layout: LayoutChoice = None,
     batched: bool | None = None,
 ) -> Score:
-    """The exact score over all possible games. A policy that rolls dice has none, and needs `estimate`.
+    """Compute a policy's exact score in one seat against one opponent, over all possible games.
+
+    >>> import ttt_envs
+    >>> score = ttt_envs.evaluate("lookahead", "normal", opponent="paper", seat="second")
+    >>> score.certified, round(score.exploitability, 2)
+    (False, 0.93)
 
     :param policy: anything that `as_policy` takes
     :param game: a `Game`, or a variant's name
     :param opponent: anything that `as_policy` takes; by default "paper" on 3x3 and "perfect" elsewhere
     :param seat: the policy's seat, "first" or "second"
     :param noise: the chance that an opponent's move is random
-    :param layout: as in `as_policy`, for the policy and the opponent alike
-    :param batched: as in `as_policy`, likewise
+    :param layout: as in `as_policy`. It applies to the opponent too; for different layouts, give each to `as_policy`
+    :param batched: as in `as_policy`, for the policy and the opponent alike
+    :return: a `Score`
+    :raises InputError: if an agent fails, or answers one position in two ways. Use `estimate` for an agent whose moves
+        are partly random
     """
     game, side, noise = _game_for(policy, game), side_of(seat), chance("noise", noise)
     policy, opponent = _players(policy, opponent, game, Options(batched=batched, layout=layout))
@@ -107,16 +126,24 @@ def refute(
     layout: LayoutChoice = None,
     batched: bool | None = None,
 ) -> list[int] | None:
-    """A shortest game that the policy might play and that ends below its seat's value, or None.
+    """Find a shortest game that a policy might play and that ends worse for it than best play would.
 
-    It gives `evaluate`'s refutation, but asks only about the positions that the policy can reach.
+    This is quicker than `evaluate`, because it asks only about the positions that the policy can reach.
+
+    >>> import ttt_envs
+    >>> ttt_envs.refute(lambda board: board.index(" "), "normal", seat="second", layout="xo")
+    [3, 0, 4, 1, 5]
+    >>> print(ttt_envs.refute("perfect", "normal", seat="both"))
+    None
 
     :param policy: anything that `as_policy` takes
     :param game: a `Game`, or a variant's name
-    :param seat: the policy's seat, "first" or "second"; or "both", for the second seat's refutation or else the
-        first's. If it is left at "second", or is lost with best play, None comes with a warning
+    :param seat: the policy's seat, "first" or "second"; or "both", which tries the second seat and then the first
     :param layout: as in `as_policy`
     :param batched: as in `as_policy`
+    :return: the game's cells in the order played, which `Game.replay` shows, or None if there is no such game. None
+        comes with a warning if you named no seat, or only a seat that is lost with best play
+    :raises InputError: as `evaluate` does
     """
     policy = agents.as_policy(policy, _game_for(policy, game), Options(batched=batched, layout=layout))
     sides = sides_of(one_of("seat", seat, (*SEATS, "both")))
@@ -149,17 +176,27 @@ def estimate(
     layout: LayoutChoice = None,
     batched: bool | None = None,
 ) -> Estimate:
-    """The figures of real games, for a policy that rolls dice, and a hunt for a game that beats it.
+    """Play a sample of games with a policy whose moves are partly random, and look for a game that beats it.
+
+    If the sample holds no refutation, a hunter plays further games. The hunter steers to the positions that the policy
+    has met least, and plays perfectly once the policy has made a mistake. Finding no refutation is no proof.
+
+    >>> import ttt_envs
+    >>> result = ttt_envs.estimate("perfect", "normal", opponent="paper", games=50, seed=0)
+    >>> result.draw, result.refutation
+    (1.0, None)
 
     :param policy: anything that `as_policy` takes
     :param game: a `Game`, or a variant's name
     :param opponent: anything that `as_policy` takes; by default "paper" on 3x3 and "perfect" elsewhere
     :param seat: the policy's seat, "first" or "second"
     :param noise: the chance that an opponent's move is random
-    :param games: how many to play against the opponent; the hunt plays up to four times as many more
-    :param seed: repeats the games. It also seeds the global generators of Python, numpy and torch meanwhile
-    :param layout: as in `as_policy`, for the policy and the opponent alike
-    :param batched: as in `as_policy`, likewise
+    :param games: how many to play against the opponent. The hunter plays up to four times as many more
+    :param seed: repeats the games. The global generators of Python, numpy and torch are seeded while the games last.
+        An agent with a generator of its own must seed that itself
+    :param layout: as in `as_policy`. It applies to the opponent too; for different layouts, give each to `as_policy`
+    :param batched: as in `as_policy`, for the policy and the opponent alike
+    :return: an `Estimate`
     """
     game, side, noise = _game_for(policy, game), side_of(seat), chance("noise", noise)
     games, seed = whole_number("games", games, 1), seed_or_none(seed)
@@ -184,19 +221,31 @@ def assess(
     seed: int | None = 0,
     full: bool = False,
 ) -> Assessment:
-    """All that `ttt evaluate` shows. Like the command, it finds a model's layout and falls back to estimates.
+    """Prove a policy unbeatable, or find the game that beats it, as ``ttt evaluate`` does. See docs/scoring.md.
+
+    >>> import ttt_envs
+    >>> assessment = ttt_envs.assess("perfect", "misere")
+    >>> print(assessment.verdict)
+    perfect is unbeatable in both seats of the misere game.
 
     :param policy: anything that `as_policy` takes
     :param game: a `Game`, or a variant's name
-    :param opponent: one opponent, in place of "paper", "random" and "perfect"
+    :param opponent: one opponent for the figures, in place of "paper", "random" and "perfect"
     :param seat: "first", "second" or "both"
     :param noise: the chance that an opponent's move is random
-    :param layout: as in `as_policy`, for the policy and the opponent alike
-    :param batched: as in `as_policy`, likewise
-    :param mistakes: whether to list the positions where it throws value away
-    :param games: games per opponent and seat if it needs an estimate; by default 1,000, or fewer if it is slow
+    :param layout: as in `as_policy`. It applies to the opponent too; for different layouts, give each to `as_policy`
+    :param batched: as in `as_policy`, for the policy and the opponent alike
+    :param mistakes: whether to list the positions in which the policy errs. Those that are likeliest against
+        `opponent`, or else against random play, come first. Each seat keeps up to 10,000, and prints 20
+    :param games: the games for each opponent and seat, if an estimate is needed. The default is 1,000, or as many as
+        fit into about a minute in all
     :param seed: as in `estimate`
-    :param full: whether it prints every table, as `--full` does, and not one screen. It holds them all either way
+    :param full: whether the assessment prints every table, and not just one screen. It holds them all either way
+    :return: an `Assessment`
+
+    Where `evaluate` would raise an error, `assess` goes on if it can, and says how. It finds the layout of a model that
+    cannot take planes, and estimates the figures of an agent whose moves are partly random. It also accepts an agent
+    that fails only in positions that its own play never reaches.
     """
     game = _game_for(policy, game)
     policy, rival = _players(policy, opponent, game, Options(batched=batched, layout=layout, shows_notes=True))
@@ -213,15 +262,22 @@ def best_response(
     layout: LayoutChoice = None,
     batched: bool | None = None,
 ) -> BestResponsePolicy:
-    """The adversary of `ttt train`: an opponent, for either seat, that exploits a policy as it is now.
+    """Make an opponent that exploits a policy's weaknesses, as the adversary of ``ttt train`` does.
 
-    It does not follow the policy as that learns, so make a new one from time to time.
+    The opponent does not follow the policy as that learns, so make a new one from time to time.
 
-    :param policy: anything that `as_policy` takes, if it has no memory and rolls no dice
+    >>> import ttt_envs
+    >>> adversary = ttt_envs.best_response("lookahead", "normal", temperature=0)
+    >>> ttt_envs.evaluate("lookahead", "normal", opponent=adversary).loss > 0.5
+    True
+
+    :param policy: anything that `as_policy` takes, if it has no memory and always gives a position the same answer
     :param game: a `Game`, or a variant's name
-    :param temperature: it plays a softmax over its moves' exact returns, divided by this. At 0 it plays only the best
+    :param temperature: how freely the opponent chooses. At 0 it plays only its best moves. Otherwise it plays a softmax
+        of its moves' exact returns, each divided by the temperature
     :param layout: as in `as_policy`
     :param batched: as in `as_policy`
+    :return: a policy that can play either seat
     """
     if not isinstance(temperature, Real) or not 0 <= temperature < math.inf:
         raise InputError(f"temperature is a number from 0 up, not {temperature!r}.")
@@ -244,14 +300,20 @@ def play_game(
     layout: LayoutChoice = None,
     batched: bool | None = None,
 ) -> History:
-    """One game between two policies, as `Game.replay` gives it. A move on a taken cell ends it, by forfeit.
+    """Play one game between two policies. A move on a taken cell ends the game, by forfeit.
+
+    >>> import ttt_envs
+    >>> game = ttt_envs.play_game("perfect", "perfect", "normal", seed=0)
+    >>> len(game.moves), game.winner
+    (9, 0)
 
     :param first: the first player: anything that `as_policy` takes
     :param second: the second player, likewise
     :param game: a `Game`, or a variant's name
-    :param seed: repeats the game. It also seeds the global generators of Python, numpy and torch meanwhile
+    :param seed: repeats the game. The global generators of Python, numpy and torch are seeded while the game lasts
     :param layout: as in `as_policy`, for both players alike
-    :param batched: as in `as_policy`, likewise
+    :param batched: as in `as_policy`, for both players alike
+    :return: the finished game, as `Game.replay` gives it. It prints as a row of boards
     """
     seed, options = seed_or_none(seed), Options(batched=batched, layout=layout)
     first = agents.as_policy(first, _game_for(first, game), options)
@@ -271,7 +333,11 @@ def play_against(
     layout: LayoutChoice = None,
     batched: bool | None = None,
 ) -> None:
-    """Play against a policy yourself, as in `ttt play`, until you quit.
+    """Play against a policy yourself, as in ``ttt play``, until you quit.
+
+    >>> import ttt_envs
+    >>> ttt_envs.play_against("paper", "normal", seat="second", text=True)
+    Type a cell's number to play there...
 
     :param policy: anything that `as_policy` takes
     :param game: a `Game`, or a variant's name
@@ -293,11 +359,18 @@ def play_against(
 
 
 def act(policy: Any, observation: Mapping[str, Array], rng: np.random.Generator | int | None = None) -> int:
-    """The cell that a policy plays in your own PettingZoo loop.
+    """Ask a policy for one move, in your own PettingZoo loop.
+
+    >>> import ttt_envs
+    >>> env = ttt_envs.env("normal")
+    >>> env.reset()
+    >>> ttt_envs.act(ttt_envs.make_policy("paper", "normal"), env.observe("player_1"))
+    4
 
     :param policy: what `make_policy`, `as_policy` or `ttt_agents.load` gave, a model, or a function of a batch
-    :param observation: an AEC observation in the default layout: a dict of `observation` and `action_mask`
+    :param observation: an AEC observation in the default layout: a dict of "observation" and "action_mask"
     :param rng: a numpy generator or a seed, for a policy that gives probabilities
+    :return: the cell that the policy plays
     """
     if not isinstance(observation, Mapping) or not {"observation", "action_mask"} <= set(observation):
         raise InputError("act takes a PettingZoo observation: a dict with the keys 'observation' and 'action_mask'.")

@@ -177,14 +177,26 @@ class SeatAssessment:
 
 
 class Assessment(Displayed):
-    """All that `ttt evaluate` shows about a policy. Get one from `assess`, and print it.
+    """All that ``ttt evaluate`` shows about a policy. Get one from `assess`, and print it.
+
+    >>> import ttt_envs
+    >>> assessment = ttt_envs.assess("perfect", "normal")
+    >>> assessment.certified, assessment.seats["second"].results["paper"].draw
+    (True, 1.0)
 
     :ivar verdict: the verdict in words
-    :ivar notes: sentences that a reader should know beside it, such as what was assumed
+    :ivar notes: sentences that a reader should know beside the verdict, such as what was assumed
     :ivar warnings: sentences that give reasons to think that the agent was misread
-    :ivar seats: by "first" and "second", an object with that seat's `results`, which are a `Score` or an `Estimate` by
-        each opponent's name; its `noise_curve`; its `agreement` with the paper; and its `mistakes`, if those were
-        asked for. The rows of the last three have the fields that they have in `ttt evaluate --json`
+    :ivar seats: for "first" and "second", an object with the attributes below
+
+    - ``results`` holds a `Score` or an `Estimate` under each opponent's name.
+    - ``noise_curve`` gives the return as the opponent's share of random moves goes from 0 to 1. It can rank agents that
+      all draw, or all lose, against the pure strategy.
+    - ``agreement`` says how often the policy plays as each of the paper's rules would. Only a figure well above that of
+      "perfect", on many positions, shows that the agent has rediscovered a rule.
+    - ``mistakes`` lists the positions in which the policy errs, if you asked for them.
+
+    The rows of the last three have the same fields as in ``ttt evaluate --json``; see docs/formats.md.
     """
 
     def __init__(self, policy: GamePolicy, request: Request) -> None:

@@ -27,17 +27,23 @@ _Z = 1.959964  # 95% of a normal distribution lies within this many deviations o
 
 @dataclass(frozen=True)
 class Estimate(Displayed):
-    """A policy's figures from its own seat, over real games. It never certifies.
+    """A policy's figures from its own seat, over a sample of games, as `estimate` gives them. It never certifies.
+
+    >>> import ttt_envs
+    >>> result = ttt_envs.estimate("perfect", "normal", opponent="paper", games=100, seed=0)
+    >>> result.expected_return, [round(end, 3) for end in result.interval]
+    (0.0, [-0.037, 0.037])
 
     :param games: how many games were played against the opponent
-    :param win: the share of them that it won
+    :param win: the share of them that the policy won
     :param draw: the share that it drew
     :param loss: the share that it lost
-    :param forfeit: the part of `loss` that comes from illegal moves
+    :param forfeit: the part of `loss` that comes from playing a taken cell
     :param expected_return: `win` minus `loss`
-    :param interval: the 95% confidence interval of `expected_return`
-    :param refutation: a game that it really played and that ended below its seat's value, if one was found
-    :param mean_length: moves by both players; a forfeiting move counts
+    :param interval: the 95% confidence interval of `expected_return`. It is Tango's score interval, which keeps a width
+        even when every game is drawn
+    :param refutation: a game that the policy played and that ended worse than best play would, or None if none was seen
+    :param mean_length: the mean number of moves in a game, by both players. A forfeiting move counts
     :param seat: the policy's seat, "first" or "second"
     :param opponent: the opponent's name
     """

@@ -21,24 +21,37 @@ from ttt_envs.scoring.sampling import Estimate
 
 @dataclass(frozen=True)
 class Score(Displayed):
-    """A policy's exact figures from its own seat. A seat's value is its result when both play their best.
+    """A policy's exact figures in one seat, as `evaluate` gives them. Printing rounds them, but the fields are exact.
+
+    A return is +1 for a win, 0 for a draw and -1 for a loss. A seat's *value* is its return when both sides play best.
+
+    >>> import ttt_envs
+    >>> score = ttt_envs.evaluate("perfect", "normal", opponent="paper", seat="second")
+    >>> score.draw, score.certified, score.refutation
+    (1.0, True, None)
 
     :param win: the chance of a win against this opponent
     :param draw: the chance of a draw
     :param loss: the chance of a loss
     :param expected_return: `win` minus `loss`
-    :param mean_length: moves by both players; a forfeiting move counts
-    :param forfeit: the part of `loss` that comes from illegal moves
+    :param mean_length: the mean number of moves in a game, by both players. A forfeiting move counts
+    :param forfeit: the part of `loss` that comes from playing a taken cell
     :param regret: the best return that any policy gets against this opponent, minus `expected_return`
     :param worst_case: the return against the most harmful opponent
-    :param exploitability: the seat's value minus `worst_case`
-    :param refutation: a shortest game that the policy might play and that ends below the seat's value, or None
-    :param certified: whether there is no refutation; None in a seat that is lost with best play
-    :param optimal_move_rate: the chance of a value-keeping move, over the positions where some move loses value
+    :param exploitability: the seat's value minus `worst_case`. OpenSpiel's figure is the mean of this over both seats
+    :param refutation: the cells of a shortest game that the policy might play and that ends below the seat's value, or
+        None. For a policy that returns probabilities, any such game counts, however unlikely
+    :param certified: whether there is no refutation. It is None in a seat that is lost with best play
+    :param optimal_move_rate: the chance of a move that loses no value, averaged over the seat's positions in which some
+        legal move does lose value
     :param seat: the policy's seat, "first" or "second"
     :param opponent: the opponent's name
-    :param losing_positions: the positions that the policy can reach and in which its move gives up the seat's value.
-        It is 0 exactly at a certificate, and None in a seat that is lost with best play
+    :param losing_positions: how many positions the policy can reach in which its move gives up the seat's value. It
+        falls in small steps to 0 at a certificate, so it suits a learning curve. It is None in a seat that is lost
+        with best play, and in a score that was stored without it
+
+    For an agent with a memory, `optimal_move_rate` and `losing_positions` count the sequences of moves that the agent
+    can meet, and not positions. They cannot be compared with the figures of an agent without a memory.
     """
 
     win: float

@@ -27,7 +27,12 @@ def evaluate(
         Path | None, Option(help="Plot the return against an ever more random opponent: a .png, .svg or .pdf.")
     ] = None,
     games: Annotated[
-        int | None, Option(min=1, help="How many games to play in each seat, if the agent's moves are partly random.")
+        int | None,
+        Option(
+            min=1,
+            help="How many games to play in each seat, if the agent's moves are partly random. By default 1,000, or as "
+            "many as fit into about a minute.",
+        ),
     ] = None,
     seed: options.Seed = 0,
     *,
