@@ -9,10 +9,21 @@ _ESTIMATE_IT = "So the agent has no exact score. Use ttt_envs.estimate, which pl
 
 
 class InputError(ValueError):
-    """The caller's mistake. Its message names the cause and the fix.
+    """A mistake in what the caller gave. The message names the cause and the fix.
+
+    >>> import ttt_envs
+    >>> try:
+    ...     ttt_envs.make_policy("perfekt")
+    ... except ttt_envs.InputError as error:
+    ...     print(error)
+    Unknown policy 'perfekt'. Did you mean 'perfect'? Choose from: ...
 
     :param cause: what is wrong, in whole sentences
     :param advice: what to do about it, where the cause does not already say
+
+    An agent that raises an exception or gives an invalid answer also causes this error, which then shows the call that
+    failed. Probabilities are invalid if any is negative or NaN, or if their sum misses 1 by more than 1e-5
+    (0.02 in float16).
     """
 
     _BEFORE_ADVICE = " "

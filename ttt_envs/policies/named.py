@@ -78,11 +78,17 @@ class RulePolicy(KeyedPolicy):
 
 
 def make_policy(name: str, game: Game | str = "normal", noise: float = 0.0) -> RulePolicy:
-    """A built-in policy.
+    """Make one of the built-in policies, which docs/policies.md#built-in-policies describes.
+
+    >>> import ttt_envs
+    >>> careless = ttt_envs.make_policy("perfect", "normal", noise=0.1)
+    >>> ttt_envs.evaluate(careless, "normal").certified
+    False
 
     :param name: "paper", "paper-basic", "paper-repaired", "random", "lookahead" or "perfect"
     :param game: a `Game`, or a variant's name
     :param noise: the chance that the policy plays a random move instead of its own
+    :return: a policy, which can play either seat
     """
     game, noise = as_game(game), chance("noise", noise)
     return _make_policy(one_of("policy", name, NAMES), game, noise)

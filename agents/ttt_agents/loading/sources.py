@@ -85,21 +85,32 @@ def load(
     per_game: bool = False,
     last: bool = False,
 ) -> GamePolicy:
-    """A policy from a file or a name.
+    """Make a policy from a file, a folder or a name. See docs/policies.md#files-and-trust.
 
-    :param source: a run folder, an SB3 `.zip`, `file.py:callable`, `module:callable` or a built-in policy's name.
-        `file.py` alone stands for the file's `move`
+    >>> import ttt_envs, ttt_agents, pathlib
+    >>> _ = pathlib.Path("agent.py").write_text("LAYOUT = 'xo'; move = lambda board: board.index(' ')")
+    >>> ttt_envs.refute(ttt_agents.load("agent.py", "normal"), "normal", seat="second")
+    [3, 0, 4, 1, 5]
+
+    :param source: a run folder, an SB3 ``.zip`` from version 1.0 on, ``file.py:callable``, ``module:callable`` or a
+        built-in policy's name. ``file.py`` alone stands for the file's ``move``
     :param game: the game to play, "normal" by default. A run plays the game of its training, and refuses any other
     :param deterministic: as in `ttt_envs.as_policy`
     :param mask: as in `ttt_envs.as_policy`
     :param batched: as in `ttt_envs.as_policy`
-    :param trust: whether a `.zip` with custom code may be unpickled, which can run anything
-    :param layout: as in `ttt_envs.as_policy`, or `file.py:function`. A file's `move` has the file's `LAYOUT` by default
-    :param normalize: for an SB3 model that was trained behind `VecNormalize`, the `VecNormalize` or its saved file
+    :param trust: whether a ``.zip`` with custom code may be unpickled, which can run anything
+    :param layout: as in `ttt_envs.as_policy`, or ``file.py:function``. A file's ``move`` gets the file's ``LAYOUT`` by
+        default. If you write ``file.py:move``, a model or a function of a batch that needs no layout is given none
+    :param normalize: for an SB3 model that was trained behind ``VecNormalize``, that object or its saved file
     :param search: for an AlphaZero run, the simulations for each move; with 0 the network plays unaided
-    :param wrapper: as in `ttt_envs.as_policy`, or `file.py:function`
+    :param wrapper: as in `ttt_envs.as_policy`, or ``file.py:function``
     :param per_game: as in `ttt_envs.as_policy`
     :param last: for a run, whether to take the policy at the end of training in place of the best
+    :return: a policy, as `ttt_envs.as_policy` gives
+
+    Loaded code can import modules from its own folder and the current one. If several agents have modules of the same
+    name, import those at the top of each file. A ``.zip`` is refused if its network has over 65,536 inputs, or if it
+    unpacks to over 1 GiB or, beyond 8 MiB, to over 20 times its size.
     """
     options = LoadOptions(
         deterministic=deterministic,
