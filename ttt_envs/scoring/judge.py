@@ -71,7 +71,7 @@ def judge(
     """The verdict on a policy in one seat.
 
     :param everywhere: whether to ask about every position of the seat. A verdict needs only the reachable ones
-    :param repeat: whether to repeat the questions many times. A policy that has already shown no dice needs one round
+    :param repeat: whether to repeat the questions many times. A policy already shown consistent needs one round
     :param fallback: the real games to play if there is no exact score. Before those, the policy is tried on one
         position at a time, and on reachable positions alone. With no fallback, the obstacle is raised as an error
     """
@@ -115,7 +115,7 @@ def judge_by_play(policy: GamePolicy, side: int, games: RealGames) -> Judgement:
 
 
 def confirmed_opponent(policy: GamePolicy, side: int, noise: float = 0.0) -> Opponent:
-    """The policy as an opponent, frozen as it plays now. A policy that rolls dice raises NotExactError."""
+    """The policy as an opponent, frozen as it plays now. A policy whose answers vary raises NotExactError."""
     policy = as_handed_over(policy.in_seat(side), [side])
     if isinstance(policy, RulePolicy):
         return Opponent(policy, side, noise)
@@ -144,7 +144,7 @@ def _exactly(policy: GamePolicy, side: int, everywhere: bool, repeat: bool) -> J
 
 
 def _batch_is_to_blame(outcome: object, policy: GamePolicy, side: int) -> bool:
-    """Whether two answers differed because their batches did. Dice would also change the answers to equal batches."""
+    """Whether two answers differed because their batches did. Random moves would differ in equal batches too."""
     if not isinstance(outcome, InconsistentError) or outcome.one_at_a_time:
         return False
     one, other = (PolicyTable.reachable(policy, side) for _ in range(2))

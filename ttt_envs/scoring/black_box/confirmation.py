@@ -1,6 +1,6 @@
 """Making sure that a table of answers is how a policy really plays, before a verdict rests on that table.
 
-A user's code is a black box. It may roll dice, perhaps rarely, or answer a batch otherwise than one board.
+A user's code is a black box. It may move at random, perhaps rarely, or answer a batch otherwise than one board.
 A certificate therefore needs every reachable position asked alone and many times. A refutation needs
 only a spot check: its own game, and a sample of the other positions. So the table's refutation is found
 first, and decides how many questions follow.
@@ -77,11 +77,11 @@ def confirmed(
     certifying: bool = True,
     repeat: bool = True,
 ) -> tuple[PolicyTable, Evidence | None]:
-    """The table of how `policy` plays, with the evidence for a user's certificate. Dice raise NotExactError.
+    """The table of how `policy` plays, with the evidence for a user's certificate. NotExactError if answers vary.
 
     :param tabulate: gathers the answers, in every position or in the reachable ones
     :param certifying: whether a certificate may be given. An opponent needs none, so it is asked fewer questions
-    :param repeat: whether to repeat the questions. A policy that has already shown no dice needs only one round
+    :param repeat: whether to repeat the questions. A policy already shown consistent needs only one round
     """
     if policy.traits.immutable or policy.traits.plain_network:
         table = tabulate(policy, side)
@@ -159,7 +159,7 @@ def _inconsistent(policy: GamePolicy, turns: Turns, row: int, one_at_a_time: boo
 
 
 def _look_for_dice_early(policy: GamePolicy, side: int) -> None:
-    """Plays one game, repeating each question. Dice that show here spare a slow search all the other positions."""
+    """Plays one game, repeating each question. Randomness seen here spares a slow search all the other positions."""
     history, rng = History(policy.game.position()), np.random.default_rng(0)
     while not history.over:
         if history.position.to_move - 1 != side:

@@ -19,7 +19,7 @@ class Opponent:
     policy: GamePolicy
     side: int
     noise: float = 0.0
-    # With no table, the policy is asked about the games as they arise, so it must be known to roll no dice.
+    # With no table, the policy is asked about the games as they arise, so it must be known to be consistent.
     table: PolicyTable | None = None
 
     @property
