@@ -25,14 +25,21 @@ from ttt_envs.scoring.checks import GOALS, Check, Checker
 
 
 class ExactScoreCallback(BaseCallback):
-    """Logs exact scores under `exact/`, keeps the best model, and can stop once the model is proved unbeatable.
+    """Logs exact scores under ``exact/``, keeps the best model, and can stop once the model is proved unbeatable.
+
+    >>> import ttt_envs, ttt_agents, stable_baselines3
+    >>> callback = ttt_agents.ExactScoreCallback("normal", stop_at="certified", best_model_path="best.zip")
+    >>> model = stable_baselines3.A2C("MlpPolicy", ttt_envs.TicTacToeEnv("normal"), seed=0).learn(10, callback)
+    >>> callback.best.certified
+    False
 
     :param game: the game that the model is learning; by default the game of the model's environment, or "normal"
-        if the environment names none
+        if the environment names none. With SuperSuit's vector environment, you must name the game
     :param every: steps between checks; by default so many that checks take a small share of the training time
-    :param stop_at: "certified", "optimal", or None to train on
-    :param best_model_path: where to save the best model so far, as an SB3 `.zip`. Given a folder, the file is
-        `best_model.zip` there. Any `VecNormalize` is saved beside `NAME.zip`, as `NAME_vecnormalize.pkl`
+    :param stop_at: "certified" to stop once the model is unbeatable, "optimal" to stop once it makes no mistake in any
+        position, or None to train on
+    :param best_model_path: where to save the best model so far, as an SB3 ``.zip``. Given a folder, the file is
+        ``best_model.zip`` there. Any ``VecNormalize`` is saved beside ``NAME.zip``, as ``NAME_vecnormalize.pkl``
     :param seat: "first", "second", or "both" (also "random"): the seats that are judged
     :param opponent: the opponent against which `expected_return` is computed, as in `ttt_envs.evaluate`
     :param mask: whether the model is limited to legal moves, as in `ttt_envs.as_policy`
@@ -41,7 +48,8 @@ class ExactScoreCallback(BaseCallback):
     :param wrapper: a function that wraps an environment as the training environment is wrapped,
         as in `ttt_envs.as_policy`
 
-    Afterwards `checks` lists every check, and `best` is the best of them.
+    The list ``checks`` holds every `Check` so far. Their ``policy`` is None, because the model goes on changing. For
+    other figures, score ``self.model`` in a callback of your own.
     """
 
     def __init__(
@@ -73,7 +81,7 @@ class ExactScoreCallback(BaseCallback):
 
     @property
     def best(self) -> Check | None:
-        """The best check so far. The list `checks` holds them all."""
+        """The best `Check` so far, or None before the first."""
         return None if self._checker is None else self._checker.best
 
     def _checker_for(self, game: Game) -> Checker:
