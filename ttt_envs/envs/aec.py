@@ -51,11 +51,19 @@ def _node(form: ObservationFormat, position: Position) -> _Node:
 
 
 class TicTacToeAECEnv(FixedArguments, AECEnv[str, Any, Any]):
-    """The turn-based environment. Made by `ttt_envs.env`.
+    """PettingZoo's turn-based environment. Made by `env`.
 
-    The class checks actions and the order of calls itself, because PettingZoo's wrappers for those checks would take
-    longer than the game does.
+    >>> import ttt_envs
+    >>> env = ttt_envs.env("normal")
+    >>> env.reset(options={"moves": [4, 0]})
+    >>> env.observe("player_1")["action_mask"].tolist()
+    [0, 1, 1, 1, 0, 1, 1, 1, 1]
+
+    An agent's mask is all zeros out of turn and after the end. `state()` gives player 1's observation array.
     """
+
+    # This class checks actions and the order of calls itself, because PettingZoo's wrappers for those checks would take
+    # longer than the game does.
 
     def __init__(
         self, form: ObservationFormat, render_mode: str | None, illegal: str, agents: tuple[str, ...] = AGENTS

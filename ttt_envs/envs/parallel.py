@@ -17,11 +17,20 @@ Infos = dict[str, dict[str, Any]]
 
 
 class TicTacToeParallelEnv(FixedArguments, ParallelEnv[str, Observation, Any]):
-    """Made by `ttt_envs.parallel_env`. Only the action of the player to move counts.
+    """PettingZoo's parallel environment. Made by `parallel_env`.
 
-    PettingZoo's own converter from AEC is not used, because its info about the mover is missing after a reset and out
-    of date at the end of a game. Here `info["to_move"]` is always present, and is 1 or 2.
+    Only the action of the player to move counts. `info["to_move"]` names that player, as 1 or 2.
+
+    >>> import ttt_envs
+    >>> env = ttt_envs.parallel_env("normal")
+    >>> observations, infos = env.reset()
+    >>> observations, rewards, terminations, truncations, infos = env.step({"player_1": 4})
+    >>> infos["player_1"]["to_move"]
+    2
     """
+
+    # PettingZoo's own converter from AEC is not used, because its info about the mover is missing after a reset and out
+    # of date at the end of a game.
 
     def __init__(self, turns: TicTacToeAECEnv) -> None:
         self._turns = turns

@@ -24,7 +24,14 @@ def env(
     layout: str = "planes",
     dtype: Any = "int8",
 ) -> TicTacToeAECEnv:
-    """A PettingZoo AEC environment whose agents are `player_1` and `player_2`.
+    """Make PettingZoo's turn-based (AEC) environment, whose agents are `player_1` and `player_2`.
+
+    >>> import ttt_envs
+    >>> env = ttt_envs.env("misere")
+    >>> env.reset(seed=0)
+    >>> env.step(4)
+    >>> env.agent_selection
+    'player_2'
 
     :param game: a `Game`, or a variant's name
     :param render_mode: "human", "rgb_array", "ansi" or None
@@ -33,11 +40,15 @@ def env(
     :param cols: columns of the board, in place of the game's
     :param line: how many marks make a line, in place of the game's
     :param opponent: a name or a policy that plays one seat, so that the learner is the only agent
-    :param seat: with an opponent, the learner's seat: "first", "second" (the default), or "random" for either
+    :param seat: with an opponent, the learner's seat: "first", "second" (the default), or "random" for either. With
+        "random" the agent's name follows its seat, so Tianshou, TorchRL and SuperSuit need a fixed seat
     :param noise: the chance that an opponent's move is random
     :param layout: how a board is shown: "planes", "channels", "signed", "digits" or "one-hot", perhaps with "-fixed"
         or "-grid"
     :param dtype: the boards' type, such as "float32"
+    :return: a `TicTacToeAECEnv`
+
+    `TicTacToeEnv` says more about the arguments that it shares.
     """
     form = ObservationFormat.of(as_game(game, rows, cols, line), layout, dtype)
     if opponent is not None:
@@ -61,7 +72,13 @@ def parallel_env(
     layout: str = "planes",
     dtype: Any = "int8",
 ) -> TicTacToeParallelEnv:
-    """The parallel form of `env`.
+    """Make the parallel form of `env`, in which a step takes a dict of actions.
+
+    >>> import ttt_envs
+    >>> env = ttt_envs.parallel_env("misere", opponent="paper", seat="second")
+    >>> observations, infos = env.reset(seed=0)
+    >>> env.agents
+    ['player_2']
 
     :param game: a `Game`, or a variant's name
     :param render_mode: "human", "rgb_array", "ansi" or None
@@ -70,11 +87,20 @@ def parallel_env(
     :param cols: columns of the board, in place of the game's
     :param line: how many marks make a line, in place of the game's
     :param opponent: a name or a policy that plays one seat, so that the learner is the only agent
-    :param seat: with an opponent, the learner's seat: "first", "second" (the default), or "random" for either
+    :param seat: with an opponent, the learner's seat: "first", "second" (the default), or "random" for either. With
+        "random" the agent's name follows its seat, so Tianshou, TorchRL and SuperSuit need a fixed seat
     :param noise: the chance that an opponent's move is random
     :param layout: how a board is shown: "planes", "channels", "signed", "digits" or "one-hot", perhaps with "-fixed"
         or "-grid"
     :param dtype: the boards' type, such as "float32"
+    :return: a `TicTacToeParallelEnv`
+
+    Give TorchRL this form when there is an opponent, and `env` when there is none. Otherwise its `check_env_specs`
+    fails, because it draws an action from a mask of zeros.
+
+    Do not reset the environment before SuperSuit copies it, or all the copies play the same games. SuperSuit's wrappers
+    lack the method `action_masks`, so to SB3 the mask is only a further input of `MultiInputPolicy`, and the agent must
+    learn not to forfeit.
     """
     scripted_seat: dict[str, Any] = {"opponent": opponent, "seat": seat, "noise": noise}
     game = as_game(game, rows, cols, line)

@@ -49,21 +49,40 @@ def _step_results(form: ObservationFormat) -> Callable[[int], StepResult]:
 
 
 class TicTacToeEnv(FixedArguments, gym.Env[Array, Any]):
-    """One game against an opponent. A step is the learner's move and the reply.
+    """The Gymnasium environment: one game against an opponent. A step is the learner's move and the reply.
+
+    >>> import ttt_envs
+    >>> env = ttt_envs.TicTacToeEnv("normal", opponent="paper")
+    >>> observation, info = env.reset(seed=0)
+    >>> observation, reward, terminated, truncated, info = env.step(4)  # the opponent has taken cell 4
+    >>> reward, terminated, info["forfeited"]
+    (-1.0, True, True)
 
     :param game: a `Game`, or a variant's name
-    :param render_mode: "human", "rgb_array", "ansi" or None
-    :param opponent: a name or a policy; by default "paper" on 3x3 and "perfect" elsewhere
-    :param seat: the learner's seat: "first", "second", "random" for either, or "both" to make every move
+    :param render_mode: "human" for a window (see docs/playing.md#an-environments-own-window), "rgb_array" for pixels,
+        which need no display, "ansi" for text, or None
+    :param opponent: a name or a policy; by default "paper" on 3x3 and "perfect" elsewhere. Your own function or model
+        is asked afresh at every move, so changes to its weights count at once
+    :param seat: the learner's seat: "first", "second", "random" for either, or "both". With "both" there is no
+        opponent: a step is one move, its reward goes to the player who made it, and the observation is the next mover's
     :param noise: the chance that an opponent's move is random
-    :param exploring_starts: the chance that a game begins in a random position
-    :param illegal: "forfeit" makes a taken cell lose the game, and "raise" makes it an error
+    :param exploring_starts: the chance that a game begins in a position drawn evenly from all those with the learner to
+        move. A position that is given to `reset` overrides this
+    :param illegal: "forfeit" makes a taken cell lose the game, for either player, and "raise" makes it an error
     :param rows: rows of the board, in place of the game's
     :param cols: columns of the board, in place of the game's
     :param line: how many marks make a line, in place of the game's
-    :param layout: how a board is shown: "planes", "channels", "signed", "digits" or "one-hot", perhaps with "-fixed"
-        or "-grid"
-    :param dtype: the boards' type, such as "float32"
+    :param layout: how the learner sees a board: "planes", "channels", "signed", "digits" or "one-hot", perhaps with
+        "-fixed" or "-grid" (see docs/policies.md#layouts). An SB3 model that learns here is scored in this layout
+        without being told. To give the opponent a layout, wrap the opponent with `as_policy`
+    :param dtype: the boards' type. Use "float32" behind `VecNormalize`, which stores normalised boards in this type
+
+    A position that is given to `reset` must have the learner to move, and with `seat="random"` it picks the seat.
+    Every array that you get is yours to keep or change.
+
+    All randomness comes from the environment's own generator, which is made when it is seeded or first used. Copies of
+    a new environment, by pickle or deepcopy, therefore play different games. A later copy keeps the generator and the
+    game in progress, so it plays as the original does until you seed it.
     """
 
     metadata = METADATA
@@ -147,13 +166,24 @@ class TicTacToeEnv(FixedArguments, gym.Env[Array, Any]):
         return board.copy(), reward, self._is_over, False, info
 
     def action_masks(self) -> Array:
-        """The legal moves, under the name that MaskablePPO looks for."""
+        """The legal moves, under the name that MaskablePPO looks for.
+
+        :return: an int8 array with 1 for each legal move. Once the game is over it is all ones, so that a masked
+            softmax stays finite
+        """
         if self._state is None:
             raise InputError(NO_GAME)
         return self._result_of(self._state)[1].copy()
 
     def set_opponent(self, policy: Any) -> None:
         """Replace the opponent from the next reset.
+
+        Behind wrappers, call `env.unwrapped.set_opponent(policy)`. Gymnasium's sync vector environment needs
+        `call("set_opponent", policy)`, and SB3 needs `env_method("set_opponent", policy)`.
+
+        No other argument can be changed later. An assignment such as `env.unwrapped.noise = 0.5` changes no game, and
+        gives a warning. There is no warning for `game` or `render_mode`, nor for an assignment to a wrapper, which is
+        what `set_attr` of SB3's `DummyVecEnv` makes.
 
         :param policy: a name or a policy
         """
@@ -166,6 +196,7 @@ class TicTacToeEnv(FixedArguments, gym.Env[Array, Any]):
         :param name: the attribute's name
         :param value: its new value
         :param force: whether to set an attribute that the environment does not have yet
+        :return: whether the attribute was set
         """
         return super().set_wrapper_attr(name, value, force=force or hasattr(FixedArguments, name))
 

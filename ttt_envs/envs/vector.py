@@ -20,13 +20,22 @@ Infos = dict[str, Any]
 
 
 class TicTacToeVectorEnv(FixedArguments, VectorEnv[Array, Any, Array]):
-    """Many games against one opponent, stepped as arrays.
+    """Many games against one opponent, stepped as arrays. `gym.make_vec` makes this environment.
+
+    >>> import ttt_envs
+    >>> games = ttt_envs.TicTacToeVectorEnv("misere", num_envs=64, opponent="random")
+    >>> observations, infos = games.reset(seed=0)
+    >>> observations, rewards, terminated, truncated, infos = games.step(infos["action_mask"].argmax(axis=1))
+    >>> observations.shape
+    (64, 3, 3, 2)
 
     :param game: a `Game`, or a variant's name
     :param num_envs: how many games
-    :param autoreset_mode: any of Gymnasium's three modes: NEXT_STEP, SAME_STEP or DISABLED
+    :param autoreset_mode: any of Gymnasium's three modes: NEXT_STEP, SAME_STEP or DISABLED. The default is the fastest,
+        because SAME_STEP must build an array of objects
     :param render_mode: "human", "rgb_array", "ansi" or None
-    :param opponent: a name or a policy; by default "paper" on 3x3 and "perfect" elsewhere
+    :param opponent: a name or a policy; by default "paper" on 3x3 and "perfect" elsewhere. A policy is asked once in
+        each step, about all the games together
     :param seat: the learner's seat: "first", "second", "random" for either, or "both" to make every move
     :param noise: the chance that an opponent's move is random
     :param exploring_starts: the chance that a game begins in a random position
@@ -38,7 +47,10 @@ class TicTacToeVectorEnv(FixedArguments, VectorEnv[Array, Any, Array]):
         or "-grid"
     :param dtype: the boards' type, such as "float32"
     :param max_episode_steps: accepted because `gym.make_vec` passes it on. This environment never truncates a game, so
-        the limit must allow the longest game
+        the limit must allow the longest game. For a lower limit, use `vectorization_mode="sync"`
+
+    `TicTacToeEnv` says more about the arguments that it shares. One generator serves all the games here, so a seed
+    gives other games than it does with `vectorization_mode="sync"`.
     """
 
     def __init__(
@@ -132,7 +144,10 @@ class TicTacToeVectorEnv(FixedArguments, VectorEnv[Array, Any, Array]):
         return self._boards(states), rewards, self._finished.copy(), self._nowhere.copy(), infos
 
     def action_masks(self) -> Array:
-        """One row for each game, with 1 for each legal move."""
+        """The legal moves of every game.
+
+        :return: an int8 array with a row for each game, as `TicTacToeEnv.action_masks` gives it
+        """
         return self._batch.read.masks(self._batch.states)
 
     def set_opponent(self, policy: Any) -> None:

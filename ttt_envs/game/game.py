@@ -23,7 +23,12 @@ from ttt_envs.game.variants import VARIANTS, variant_name
 
 @dataclass(frozen=True)
 class Game:
-    """A variant on a board of some size.
+    """A variant on a board of some size. A game makes positions, and knows the best move in each.
+
+    >>> import ttt_envs
+    >>> game = ttt_envs.Game("notakto")
+    >>> game.move_values(game.position(moves=[4, 1]))
+    {0: -1, 2: -1, 3: -1, 5: -1, 6: 1, 7: -1, 8: 1}
 
     :param variant: "normal", "misere" or "notakto"
     :param rows: rows of the board, which has at most 16 cells
@@ -71,11 +76,13 @@ class Game:
     def position(
         self, moves: Iterable[int] | None = None, board: str | None = None, observation: Any = None
     ) -> Position:
-        """A position, from at most one of the arguments. With none it is the empty board.
+        """Make a position from one of the arguments. A position that cannot arise is refused, with the reason.
 
         :param moves: the cells played, in order
-        :param board: the cells row by row, such as "X...O....", where O moves first
+        :param board: the cells row by row, such as "X...O....". O moves first here, unlike in the layout "xo". A
+            Notakto board has only X
         :param observation: an environment's observation in the default layout
+        :return: the `Position`, which is the empty board if no argument is given
         """
         if sum(given is not None for given in (moves, board, observation)) > 1:
             raise InputError("Give only one of moves, board and observation.")
@@ -91,17 +98,29 @@ class Game:
         return position
 
     def positions(self) -> Iterator[Position]:
-        """Every unfinished position, once, from the empty board to the fullest. Each is made only when it is needed."""
+        """Go through every unfinished position once, from the empty board to the fullest.
+
+        >>> import ttt_envs
+        >>> len(list(ttt_envs.Game("normal").positions()))
+        4520
+
+        :return: an iterator, which makes each `Position` only when it is needed
+        """
         for layer in all_layers(self.rules):
             yield from (position_at(self, key) for key in layer[~self.rules.finished(layer)])
 
     def replay(self, moves: Iterable[int]) -> History:
-        """A game that prints, and displays in a notebook, as a strip of boards with its losing move marked.
+        """Replay a list of moves. The replay prints as a row of boards with the losing move marked.
 
-        The result has the legal `moves`; the `attempts`, which also include a move that forfeited; the last
-        `position`; whether the game is `over` or was `forfeited`; and its `winner`, which is 1 or 2, or else 0.
+        >>> import ttt_envs
+        >>> replay = ttt_envs.Game("notakto").replay([4, 1, 7])
+        >>> replay.over, replay.winner
+        (True, 2)
 
         :param moves: the cells played, such as a refutation. The last may be a taken cell, which forfeits
+        :return: the replay, which a notebook draws as a picture. Its `winner` is 1 or 2, or else 0. Its `moves` are the
+            legal moves, and its `attempts` also include a move that forfeited. It has the last `position` too, and says
+            whether the game is `over` and whether it was `forfeited`
         """
         if isinstance(moves, str) or not isinstance(moves, Iterable):
             hint = " A refutation is None if there is none." if moves is None else ""
@@ -109,9 +128,10 @@ class Game:
         return History.replay(self, [as_cell(cell, self.cells) for cell in moves])[-1]
 
     def move_values(self, position: Position) -> dict[int, int]:
-        """Each legal move's value for the mover under best play: +1, 0 or -1.
+        """Ask the solver what each legal move leads to, if both players then play their best.
 
         :param position: a position of this game
+        :return: a dict from each legal cell to the mover's result: +1, 0 or -1
         """
         if not isinstance(position, Position):
             raise InputError(
@@ -125,14 +145,18 @@ class Game:
         return dict(zip(position.legal_moves, values.tolist(), strict=True))
 
     def solution(self, sample: int | None = None, seed: int | None = None) -> Solution:
-        """The right answers, as four int8 arrays with a row for each position.
+        """The right answers as arrays: for a supervised baseline, for held-out positions, or to test a value head.
 
-        The result's `observations` and `masks` are as an environment gives them to the mover. Its `values` are the
-        mover's results with best play: +1, 0 or -1. Its `move_values` are the same after each move, with -2 for a taken
-        cell. The rows are all the unfinished positions, in the order of `positions`, unless you ask for a sample.
+        >>> import ttt_envs
+        >>> ttt_envs.Game("normal").solution(sample=100, seed=0).move_values.shape
+        (100, 9)
 
-        :param sample: how many different positions to draw, each as likely as any other
+        :param sample: how many different positions to draw, each as likely as any other. Without a sample, the rows are
+            all the unfinished positions, in the order of `Game.positions`. On 4x4 that is 9 million rows
         :param seed: repeats the sample
+        :return: an object with four int8 arrays, which have a row for each position. `observations` and `masks` are as
+            an environment gives them to the mover. `values` are the mover's results with best play: +1, 0 or -1.
+            `move_values` are the mover's results after each move, with -2 for a taken cell
         """
         rng = np.random.default_rng(seed_or_none(seed))
         if sample is None:

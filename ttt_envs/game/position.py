@@ -34,14 +34,20 @@ def as_cell(value: Any, cells: int) -> int:
 
 @dataclass(frozen=True, repr=False)
 class Position(Displayed):
-    """An immutable, hashable position. Get one from `Game.position`."""
+    """An immutable, hashable position. Get one from `Game.position`. It prints as a board, and a notebook draws it.
+
+    >>> import ttt_envs
+    >>> position = ttt_envs.Game("normal").position(moves=[4]).play(0)
+    >>> position.board, position.to_move, position.legal_moves
+    ('X...O....', 1, (1, 2, 3, 5, 6, 7, 8))
+    """
 
     game: Game
     _key: int
 
     @cached_property
     def to_move(self) -> int:
-        """1 or 2. In a finished game, the player who did not move last."""
+        """The player to move: 1 or 2. In a finished game, the player who did not move last."""
         return int(mover(self._key)) + 1
 
     @cached_property
@@ -59,16 +65,17 @@ class Position(Displayed):
 
     @cached_property
     def board(self) -> str:
-        """The cells row by row, as `Game.position(board=...)` reads them."""
+        """The cells row by row, such as "X...O....". `Game.position` takes this string as its board."""
         first, second = (self.game.rules.marks(self._key, side) for side in (0, 1))
         return "".join(
             "X" if holds(second, cell) else "O" if holds(first, cell) else "." for cell in range(self.game.cells)
         )
 
     def observation(self, player: int | None = None) -> Array:
-        """A fresh int8 `(rows, cols, 2)` array, of a player's marks and then the opponent's.
+        """The board as an environment shows it to a player.
 
         :param player: 1 or 2; by default the player to move
+        :return: a new int8 array of shape `(rows, cols, 2)`, with the player's marks and then the opponent's
         """
         try:
             return self._observations[self.to_move if player is None else player].copy()
@@ -76,13 +83,17 @@ class Position(Displayed):
             raise InputError(f"Players are 1 and 2, not {player!r}.") from None
 
     def mask(self) -> Array:
-        """A fresh int8 array with 1 for each legal move."""
+        """The legal moves as an array.
+
+        :return: a new int8 array with 1 for each legal move, which is all zeros once the game is over
+        """
         return self._mask.copy()
 
     def play(self, cell: int) -> Position:
-        """The position after a move.
+        """Make a move. This position stays as it is.
 
-        :param cell: one of `legal_moves`
+        :param cell: one of `Position.legal_moves`
+        :return: the `Position` after the move
         """
         if type(cell) is not int or cell not in self._child_keys:
             cell = as_cell(cell, self.game.cells)

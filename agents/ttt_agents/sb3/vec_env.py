@@ -21,7 +21,17 @@ _ATTRIBUTES = ("action_masks", "action_space", "game", "metadata", "observation_
 
 
 class TicTacToeVecEnv(FixedArguments, VecEnv):
-    """Made by `make_vec_env`. Its infos report each finished episode's return and length, so it needs no VecMonitor."""
+    """Many games as one Stable-Baselines3 VecEnv. Made by `make_vec_env`.
+
+    It gives MaskablePPO its masks. Its infos report each finished game's return and length, so it needs no VecMonitor.
+
+    >>> import ttt_agents
+    >>> games = ttt_agents.make_vec_env("normal", n_envs=2, opponent="paper")
+    >>> observations = games.reset()
+    >>> observations, rewards, dones, infos = games.step([4, 0])  # the opponent has taken cell 4
+    >>> dones.tolist(), infos[0]["episode"]["r"]
+    ([True, False], -1.0)
+    """
 
     def __init__(self, batch: Batch, form: ObservationFormat, seed: int | None = None) -> None:
         self.batch, self.game, self.render_mode = batch, batch.game, batch.viewer.mode
@@ -163,9 +173,14 @@ def make_vec_env(
     dtype: Any = "int8",
     **mistyped: Never,
 ) -> TicTacToeVecEnv:
-    """Many games against one opponent, as one Stable-Baselines3 VecEnv.
+    """Make many games against one opponent, as one Stable-Baselines3 VecEnv.
 
-    :param game: a `Game`, or a variant's name
+    >>> import ttt_agents
+    >>> games = ttt_agents.make_vec_env("misere", n_envs=8, seed=0)
+    >>> games.reset().shape
+    (8, 3, 3, 2)
+
+    :param game: a `ttt_envs.Game`, or a variant's name
     :param n_envs: how many games
     :param seed: makes the games repeatable
     :param render_mode: "human", "rgb_array", "ansi" or None
@@ -180,6 +195,9 @@ def make_vec_env(
     :param layout: how a board is shown: "planes", "channels", "signed", "digits" or "one-hot", perhaps with "-fixed"
         or "-grid"
     :param dtype: the boards' type, such as "float32"
+    :return: a `TicTacToeVecEnv`
+
+    `ttt_envs.TicTacToeEnv` says more about the arguments that it shares.
     """
     refuse_mistyped(make_vec_env, mistyped)
     game = as_game(game, rows, cols, line)
