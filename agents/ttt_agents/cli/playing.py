@@ -71,7 +71,10 @@ def watch(
         Argument(metavar="VARIANT", help="Another way to give --variant. It may also come before the players."),
     ] = None,
     variant: options.Variant = None,
-    moves: options.Moves = None,
+    moves: Annotated[
+        str | None,
+        Option(help="The cells in the order played, such as 4,0,8. If you name players too, they finish the game."),
+    ] = None,
     refutation: Annotated[
         bool, Option("--refutation", help="Name one agent, and watch the game that beats it.")
     ] = False,
