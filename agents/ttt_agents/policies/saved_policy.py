@@ -41,7 +41,16 @@ class SavedPolicy(ModelPolicy):
         return sampler
 
     def to_torch(self) -> "torch.nn.Module":
-        """A module from a float batch of planes to a score for each cell. The argmax is this policy's best move."""
+        """This policy's network as a torch module. A table, or a policy that was loaded with `search`, is refused.
+
+        Keep the module in float32: half precision is too coarse to choose among a board's rotations and reflections.
+        Libraries round float32 sums differently, so the module can make another move than this policy where the two
+        best scores differ only in their last digit. `ttt_envs.evaluate(module, variant)` scores the module itself.
+
+        :return: a module that takes planes of shape `(n, rows, cols, 2)`, as the player to move sees them, and returns
+            scores of shape `(n, rows * cols)`. The scores are logits from ppo and alphazero, and values from dqn. A
+            taken cell gets `-inf`. The move is the `argmax`, so a tie goes to the lowest cell
+        """
         snapshot = self.snapshot
         if snapshot.architecture["kind"] == "table":
             raise InputError(
@@ -60,13 +69,15 @@ class SavedPolicy(ModelPolicy):
         deterministic: bool | None = None,
         action_masks: Any = None,
     ) -> tuple[Array, Any]:
-        """The cells to play and `state`, as a Stable-Baselines3 model gives them.
+        """Choose moves as a Stable-Baselines3 model does, for the `evaluate_policy` of SB3 or of sb3-contrib.
 
         :param observation: planes, a batch of them, or PettingZoo's dict
         :param state: handed back, because a saved policy has no memory
         :param episode_start: not used, for the same reason
-        :param deterministic: whether the policy plays its best move or samples; by default, as chosen at loading
+        :param deterministic: whether the policy plays its best move or samples; by default, as chosen at loading. Only
+            a policy with logits can sample, and it draws from numpy's global generator
         :param action_masks: not needed, because a saved policy never plays a taken cell
+        :return: the cell for each board, and `state`. A finished game gets cell 0
         """
         samples = self.samples if deterministic is None else not deterministic
         player = self.sampling().with_traits(samples=self._has_logits and samples)
