@@ -15,21 +15,52 @@ def grade(
         Path | None,
         Argument(
             metavar="SUBMISSIONS",
-            help="The folder with a file, folder or zip for each student. With no SHEET, your own submission.",
+            help="The folder with a file, folder or zip for each student. With no SHEET, your own submission. "
+            "A submission is the filled-in template, a run of ttt train, an SB3 .zip, or a script with just one "
+            "function or model named policy, move, play, agent, get_move, best_move, choose_move, make_move, "
+            "next_move, get_action, network or minimax. A helper of another function does not count. A function "
+            "policy(observations, masks) gets a batch. A script's LAYOUT is used as stated. A submission runs in its "
+            "own folder and may write there; single files share the class's folder.",
         ),
     ] = None,
     sheet: Annotated[
-        Path | None, Argument(metavar="SHEET", help="The CSV to write. The students' pages go into a folder beside it.")
+        Path | None,
+        Argument(
+            metavar="SHEET",
+            help="The CSV to write. The students' pages go into a folder beside it, and show none of your paths.",
+        ),
     ] = None,
     variant: options.Variant = "normal",
-    seconds: Annotated[float, Option(metavar="N", help="The time limit for each submission.")] = 120,
+    seconds: Annotated[
+        float,
+        Option(
+            metavar="N", help="The time limit for each submission. An agent with random moves may need over a minute."
+        ),
+    ] = 120,
     games: Annotated[
-        int | None, Option(min=1, help="Games per opponent and seat, for an agent that moves at random.")
+        int | None,
+        Option(
+            min=1,
+            help="Games per opponent and seat, for an agent that moves at random. The default is 1,000, or fewer if "
+            "the agent is slow.",
+        ),
     ] = None,
     workers: Annotated[
-        int | None, Option(min=1, help="How many submissions run at once; one for each core, up to 8, unless given.")
+        int | None,
+        Option(
+            min=1,
+            help="How many submissions run at once; one for each core, up to 8, unless given. A submission that runs "
+            "short of time is graded again alone.",
+        ),
     ] = None,
-    template: Annotated[bool, Option("--template", help="Print the agent.py that students fill in.")] = False,
+    template: Annotated[
+        bool,
+        Option(
+            "--template",
+            help="Print the agent.py that students fill in. Windows PowerShell 5 saves the output as UTF-16, so "
+            "save it again as UTF-8 there.",
+        ),
+    ] = False,
 ) -> None:
     """Grade a class, or check your own submission. Submissions run with your rights."""
     from ttt_agents.grading.classroom import grade_alone, grade_class, pages_folder
