@@ -4,7 +4,7 @@ import ast
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from symtable import symtable
+from symtable import Symbol, symtable
 
 from ttt_agents.grading.archives import is_archive, unpack
 from ttt_agents.grading.outline import parse
@@ -97,21 +97,39 @@ def _in_the_templates_file(scripts: list[Path]) -> list[Agent]:
 
 
 def _agents_in(script: Path) -> list[str]:
-    """The template's `move`, or else each thing with a usual name that is not a helper of some other function."""
+    """The names in a script that may be its agent.
+
+    A script that follows the template has one agent, `move`. In any other script, each function, model or import with
+    a usual name may be the agent, unless it is a helper, as `minimax` is when `best_move` calls it.
+    """
     module = parse(script)
-    try:
-        symbols = symtable(ast.unparse(module), script.name, "exec").get_symbols()
-    except SyntaxError:
-        compile(module, script.name, "exec")  # raises the same error, with the line that it has in the student's file
-        raise
-    if {"LAYOUT", "move"} <= {each.get_name() for each in symbols if each.is_assigned() or each.is_imported()}:
+    symbols = _global_symbols(module, script.name)
+    imported = {symbol.get_name() for symbol in symbols if symbol.is_imported()}
+    defined = {symbol.get_name() for symbol in symbols if symbol.is_assigned()}
+    if {"LAYOUT", "move"} <= imported | defined:
         return ["move"]
-    names = {each.get_name() for each in symbols if each.is_imported()}
-    names |= {ast.unparse(each.targets[0]) for each in module.body if isinstance(each, ast.Assign)}
-    helpers = set()
-    for function in ast.walk(module):
-        if isinstance(function, ast.FunctionDef) and (parameters := [each.arg for each in function.args.args]):
-            helpers |= {each.id for each in ast.walk(function) if isinstance(each, ast.Name)} - {function.name}
-            if function in module.body and _NAMES_OF_A_MOVE.isdisjoint(parameters[1:]):
-                names.add(function.name)
-    return sorted((names & _USUAL_NAMES) - helpers)
+    variables = {ast.unparse(each.targets[0]) for each in module.body if isinstance(each, ast.Assign)}
+    # A function with no parameters cannot be given a board. It is no agent, and may well be a `main` that calls one.
+    functions = [node for node in ast.walk(module) if isinstance(node, ast.FunctionDef) and node.args.args]
+    choosers = {function.name for function in functions if function in module.body and not _takes_a_move(function)}
+    helpers = {name for function in functions for name in _other_names_in(function)}
+    return sorted(((imported | variables | choosers) & _USUAL_NAMES) - helpers)
+
+
+def _global_symbols(module: ast.Module, filename: str) -> list[Symbol]:
+    """The script's global names as Python's compiler sees them, which includes those set inside `if` or `try`."""
+    try:
+        return symtable(ast.unparse(module), filename, "exec").get_symbols()
+    except SyntaxError:
+        compile(module, filename, "exec")  # raises the same error, with the line that it has in the student's file
+        raise
+
+
+def _takes_a_move(function: ast.FunctionDef) -> bool:
+    """Whether a parameter after the board is a move."""
+    return any(parameter.arg in _NAMES_OF_A_MOVE for parameter in function.args.args[1:])
+
+
+def _other_names_in(function: ast.FunctionDef) -> set[str]:
+    """The names that a function uses, apart from its own: recursion does not make a function a helper."""
+    return {node.id for node in ast.walk(function) if isinstance(node, ast.Name)} - {function.name}
