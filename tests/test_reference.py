@@ -1,6 +1,7 @@
-"""The examples in the docstrings that the API reference shows."""
+"""The docstrings that the API reference shows."""
 
 import doctest
+import inspect
 
 import pytest
 
@@ -23,3 +24,15 @@ def test_each_example_prints_what_it_shows(name, monkeypatch):
     for test in examples_of(name):
         runner.run(test)
     assert runner.failures == 0
+
+
+@pytest.mark.parametrize("name", DOCUMENTED)
+def test_each_public_name_has_an_example(name):
+    assert examples_of(name)
+
+
+@pytest.mark.parametrize("name", [name for name in DOCUMENTED if inspect.isfunction(PUBLIC[name])])
+def test_each_function_says_what_it_returns(name):
+    function = PUBLIC[name]
+    returns_something = inspect.signature(function).return_annotation not in (None, "None")
+    assert (":return:" in function.__doc__) == returns_something
