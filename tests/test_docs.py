@@ -127,14 +127,23 @@ def test_the_onnx_snippet_runs_with_output_in_the_encoding_of_windows(monkeypatc
     assert Path("notakto.onnx").exists()
 
 
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", text_of(page), re.MULTILINE)
+    return [re.sub(r"[^\w-]", "", heading.lower().replace(" ", "-")) for heading in headings]
+
+
+def test_the_pages_that_the_source_names_exist():
+    source = "".join(text_of(path) for top in ("ttt_envs", "agents") for path in (ROOT / top).rglob("*.py"))
+    for page, anchor in set(re.findall(r"(docs/[\w-]+\.md)#?([\w-]*)", source)):
+        assert anchor in ["", *anchors_of(ROOT / page)], page
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_links_lead_somewhere_and_tables_are_filled_in(page):
     for target, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", text_of(page)):
         path = page.parent / target if target else page
         assert path.exists()
-        if anchor:
-            headings = re.findall(r"^#+ (.*)", text_of(path), re.MULTILINE)
-            assert anchor in [re.sub(r"[^\w-]", "", heading.lower().replace(" ", "-")) for heading in headings]
+        assert not anchor or anchor in anchors_of(path)
     assert all((page.parent / source).exists() for source in re.findall(r'<img src="(.*?)"', text_of(page)))
     assert "-->\n<!--" not in text_of(page)
 
