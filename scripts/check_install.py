@@ -1,6 +1,7 @@
 """Install the project into a clean environment, use the command as a user would, and optionally run the quick tests.
 
 The environment gets the newest libraries that pip can install, or their lower bounds with --lowest.
+The test tools are never pinned. The tests of SuperSuit, TorchScript and TorchRL are skipped where those are missing.
 """
 
 import argparse
