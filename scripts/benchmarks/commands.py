@@ -1,4 +1,7 @@
-"""How long `ttt evaluate` takes from start to finish for a student's function, beside a built-in player."""
+"""How long `ttt evaluate` takes from start to finish for a student's function, beside a built-in player.
+
+The time includes the check for hidden state and, for a minimax, the repeated questions that a certificate needs.
+"""
 
 import subprocess
 import sys

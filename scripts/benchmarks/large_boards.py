@@ -58,6 +58,7 @@ def _in_a_fresh_process(name: str, folder: str) -> list[float]:
 
 
 def _list_in_open_spiel() -> None:
+    """Only lists the positions, which is the first step of OpenSpiel's tabular solvers."""
     import pyspiel
     from open_spiel.python.algorithms.get_all_states import get_all_states
 

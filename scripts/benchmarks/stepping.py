@@ -98,6 +98,7 @@ def _per_move(loop: Callable[[list[list[int]]], None], games: list[list[int]]) -
 
 
 def _aec_loop(env: Any, games: list[list[int]]) -> None:
+    """Resets and the two steps that close a game are on the clock, but do not count as moves."""
     for game in games:
         env.reset()
         moves = iter(game)
@@ -107,6 +108,7 @@ def _aec_loop(env: Any, games: list[list[int]]) -> None:
 
 
 def _open_spiel_loop(rules: Any, as_arrays: bool, games: list[list[int]]) -> None:
+    """Replays the games on OpenSpiel's C++ state, without its Python wrapper for reinforcement learning."""
     for game in games:
         state = rules.new_initial_state()
         for cell in game:

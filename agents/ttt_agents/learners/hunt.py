@@ -31,7 +31,7 @@ class _Ply:
 def hunt(
     rules: Rules, network: Network, width: int, use_symmetries: bool, rng: np.random.Generator
 ) -> tuple[Array, int]:
-    """Hunt in one seat, following at most `width` positions in each ply.
+    """Hunt in one seat, following at most `width` positions in each ply, which are chosen at random.
 
     Returns the keys of the blamed positions, and the count of positions visited.
     """

@@ -1,5 +1,8 @@
 """Reading a `progress.csv` as people and spreadsheets save it.
 
+The file may be in any encoding that a config may, with commas, semicolons or tabs between its cells. It may have
+decimal commas, separators of thousands, percentages, yes and no in many languages, gaps, and further columns.
+
 A number such as 12.000 is read by the decimal mark that the rest of the file uses. Where the file does not show how a
 figure should be read, or where figures contradict each other, the reader raises an error that names the line. A note
 or a row of totals is left out with a warning.
