@@ -19,7 +19,8 @@ from ttt_envs.errors import InputError
 
 _KEY = """Each row holds the runs that differ only in their seed, and the best row comes first. "certified" counts the
 runs that were proved unbeatable. The other figures are medians: the training that the proof took, and the last
-policy's losing positions and return. Where two returns stand, they are the first seat's and the second's."""
+policy's losing positions, or its exploitability, and its return. Where two returns stand, they are the first seat's
+and the second's."""
 
 
 def write_report(folders: Sequence[Path], page: Path, plot: Path | None = None, metrics: Sequence[str] = ()) -> str:
