@@ -64,7 +64,8 @@ def as_policy(
     :param deterministic: whether a model plays its likeliest move, or else samples. A DQN samples by its exploration
         rate. A run that saved only moves or values plays its best either way
     :param mask: whether the agent is kept from choosing a taken cell, which would forfeit. By default MaskablePPO and
-        torch modules are masked. Runs and built-in policies always are
+        torch modules are masked. Runs and built-in policies always are. With MultiDiscrete actions, SB3's own masks
+        rule out only a full row or column, so even MaskablePPO can forfeit unless you pass True
     :param batched: whether a function takes many boards at once; by default only if it is given no layout
     :param layout: the form in which the agent reads a board: a name from docs/policies.md#layouts, or a function of a
         `Position`. A model gets the board flat or shaped, as its input needs. "auto" tries every layout, and a
@@ -76,6 +77,11 @@ def as_policy(
         environment in `layout`, and returns a Gymnasium environment or a VecEnv of that one game. See
         docs/sb3.md#wrappers
     :return: a policy, which you can score, play against, or give to an environment as its opponent
+
+    A function's parameters after the board are filled by name (see docs/policies.md#functions). A required second
+    parameter with an unknown name gets the mask. A parameter with a default keeps it, unless its name plainly asks for
+    the mark, the empty cells or the mask. A pair such as ``ai_player="O", human_player="X"`` gets the mover's mark and
+    the opponent's.
     """
     options = Options(deterministic, mask, batched, layout, per_game, UsersWrapper.of(wrapper))
     return agents.as_policy(thing, _game_for(thing, game), options)
@@ -346,6 +352,8 @@ def play_against(
     :param seed: repeats the policy's choices, as in `play_game`
     :param layout: as in `as_policy`
     :param batched: as in `as_policy`
+
+    The window's font has no Chinese, Japanese or Korean, so an agent's name in those scripts shows as boxes.
     """
     game, seed = _game_for(policy, game), seed_or_none(seed)
     rng = np.random.default_rng(seed)

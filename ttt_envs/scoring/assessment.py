@@ -191,7 +191,8 @@ class Assessment(Displayed):
 
     - ``results`` holds a `Score` or an `Estimate` under each opponent's name.
     - ``noise_curve`` gives the return as the opponent's share of random moves goes from 0 to 1. It can rank agents that
-      all draw, or all lose, against the pure strategy.
+      all draw, or all lose, against the pure strategy. It is empty for an estimate, for an agent with a memory, and in
+      a game of over 500,000 positions, where only ``ttt evaluate --plot`` computes it.
     - ``agreement`` says how often the policy plays as each of the paper's rules would. Only a figure well above that of
       "perfect", on many positions, shows that the agent has rediscovered a rule.
     - ``mistakes`` lists the positions in which the policy errs, if you asked for them.
