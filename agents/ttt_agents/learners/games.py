@@ -12,7 +12,9 @@ _NO_MOVE = -1
 
 
 class Games:
-    """The games that a `Learner` plays side by side, as its `self.games`. Each game waits for the learner's move.
+    """The games that a `Learner` plays side by side, as its `self.games`. Made by `train`.
+
+    Each game waits for the learner's move.
 
     >>> import ttt_agents
     >>> class Peek(ttt_agents.Learner):
