@@ -95,7 +95,7 @@ def _with_options(policy: GamePolicy, game: Game, options: Options) -> GamePolic
     if policy.game != game:
         raise InputError(
             f"The agent {policy.name!r} plays {policy.game}, not {game}.",
-            "Name the game that the agent was made for. Where no game is named, it is the normal one.",
+            "Name the same game wherever the agent is made, loaded or used. Where none is named, it is the normal one.",
         )
     if not options.deterministic:
         policy = policy.sampling()

@@ -23,7 +23,8 @@ def play(
     opponent: Annotated[
         str | None,
         Argument(
-            help=f"Your opponent; by default the paper's player. {options.POLICY_HELP} With human, you play both sides."
+            help=f"Your opponent; by default the paper's player. {options.POLICY_HELP} With human, you play both "
+            "sides. A variant's name here chooses that game."
         ),
     ] = None,
     named_opponent: Annotated[str | None, Option("--opponent", help="Another way to name your opponent.")] = None,

@@ -29,7 +29,7 @@ from ttt_envs.policies.protocol import Traits
 _LONGEST_CALL, _LONGEST_REPLY = 160, 60  # characters
 _NAME_A_LAYOUT = (
     "Pass layout='xo' (--layout xo) for a list of 'X', 'O' and ' ', or layout='signed' for an array of 1 (the "
-    "agent's own mark), -1 and 0. In a file for the ttt command, the line LAYOUT = 'xo' does the same."
+    "agent's own mark), -1 and 0. For a file's move, the line LAYOUT = 'xo' in that file does the same."
 )
 _IF_ONE_BOARD = (
     "With no layout, an agent is handed an array of many boards at once. If yours reads one board, name its layout. "
