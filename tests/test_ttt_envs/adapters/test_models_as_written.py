@@ -91,7 +91,9 @@ def test_a_model_that_rules_out_our_layout_gets_its_best(layout, space, ttt):
 @pytest.mark.parametrize("layout", ["signed", "signed-fixed", "digits"])
 def test_a_module_of_another_size_than_ours_gets_its_best_layout(layout):
     assessment = assess(imitator(layout), seat="first")
-    assert (assessment.policy.layout, assessment.certified, assessment.warnings) == (layout, True, [])
+    assert assessment.policy.layout == layout
+    assert assessment.seats["first"].lead == evaluate(imitator(layout), seat="first", layout=layout)
+    assert assessment.warnings == []
 
 
 @pytest.mark.slow
@@ -117,7 +119,7 @@ def test_a_module_of_our_size_is_read_in_our_layout_with_a_warning_that_names_it
     assert (assessment.policy.layout, assessment.certified) == ("planes", False)
     (warning,) = assessment.warnings
     assert "layout='channels'" in warning
-    assert assess(imitator("channels"), seat="first", layout="channels").certified
+    assert not assess(imitator("channels"), seat="first", layout="channels").warnings
 
 
 def test_discrete_cells_and_actions_by_row_and_column():
