@@ -1,4 +1,4 @@
-"""The package as a whole: its surface, its layers, its wheel and its scripts."""
+"""The package as a whole: its public names, its layers, its wheel and its scripts."""
 
 import ast
 import inspect

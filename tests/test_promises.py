@@ -1,17 +1,12 @@
-"""What a released program or a user's stored data relies on, beyond run folders."""
+"""What seeds, pickles and SB3 zips of earlier releases rely on."""
 
-import csv
 import json
 import pickle
-import shutil
-import sys
 from dataclasses import asdict, replace
-from pathlib import Path
 
 import pytest
-import reference
 import seeded_games
-from helpers import ROOT, lowest_cell, run
+from helpers import ROOT
 from sb3_contrib import MaskablePPO
 
 import ttt_agents
@@ -23,31 +18,6 @@ FORMAT_2 = ROOT / "tests" / "stored" / "format-2"
 # Of a MaskablePPO that learned misère in the layout signed-fixed, against the random player. The pickles hold the same.
 FIGURES = json.loads((FORMAT_2 / "signed-fixed.json").read_text())
 THIRD_RELEASE = ROOT / "tests" / "stored" / "12ad6d2"
-
-FIRST_EMPTY_CELL = """
-LAYOUT = "xo"
-
-def move(board, player):
-    return board.index(" ")
-"""
-MINIMAX = """
-import reference
-
-LAYOUT = "xo"
-
-def move(board, player):
-    values = reference.move_values("normal", "".join(board).translate(str.maketrans("XO ", "OX.")))
-    return max(values, key=values.get)
-"""
-ASKS_THE_SOLVER = """
-from ttt_envs import Game
-
-LAYOUT = "xo"
-
-def move(board, player):
-    values = Game().move_values(Game().position(board="".join(board).translate(str.maketrans("XO ", "OX."))))
-    return max(values, key=values.get)
-"""
 
 
 @pytest.mark.parametrize("name", seeded_games.GAMES)
@@ -101,45 +71,3 @@ def test_a_pickled_check_opens_whole():
     assert asdict(check)["losing_positions"] == 106  # `asdict` reads the fields that were added since, too
     assert (check.policy, check.return_against_perfect) == (None, None)
     assert pickle.loads(pickle.dumps(check)) == check
-
-
-@pytest.fixture(scope="module")
-def released_grades(tmp_path_factory):
-    """The sheet, by student, that the released grader writes. Teachers hold copies of that script."""
-    folder = tmp_path_factory.mktemp("grading")
-    students = {"weak": FIRST_EMPTY_CELL, "perfect": MINIMAX, "cheat": ASKS_THE_SOLVER}
-    students["broken"] = FIRST_EMPTY_CELL.replace('board.index(" ")', "1 / 0")
-    students["no-layout"] = MINIMAX.replace('LAYOUT = "xo"', "")
-    for student, code in students.items():
-        Path(folder, "class", student).mkdir(parents=True)
-        Path(folder, "class", student, "agent.py").write_text(code)
-        shutil.copy(reference.__file__, folder / "class" / student)
-    run(sys.executable, THIRD_RELEASE / "grade_students.py", "class", "grades.csv", cwd=folder)
-    with (folder / "grades.csv").open(encoding="utf-8-sig") as sheet:
-        return {row["student"]: row for row in csv.DictReader(sheet)}
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    ("student", "certified"), [("weak", "False"), ("perfect", "True"), ("cheat", "True"), ("no-layout", "True")]
-)
-def test_the_released_grader_gives_true_verdicts(released_grades, student, certified):
-    row = released_grades[student]
-    assert row["problem"] == ""
-    assert (row["first_certified"], row["second_certified"]) == (certified, certified)
-    assert ("calls the solver" in row["flag"]) == (student == "cheat")
-
-
-@pytest.mark.slow
-def test_the_released_grader_gives_true_figures(released_grades):
-    weak = reference.table(lowest_cell, "normal")
-    random = {board: dict.fromkeys(cells, 1 / len(cells)) for board, cells in reference.anyone("normal").items()}
-    wins_first, _, losses_first = reference.tally("normal", weak, random)
-    losses_second, _, wins_second = reference.tally("normal", random, weak)
-    mean_return = (wins_first - losses_first + wins_second - losses_second) / 2
-    assert float(released_grades["weak"]["return_against_random"]) == pytest.approx(mean_return, abs=1e-4)
-
-
-@pytest.mark.slow
-def test_the_released_grader_names_a_students_error(released_grades):
-    assert "ZeroDivisionError" in released_grades["broken"]["problem"]

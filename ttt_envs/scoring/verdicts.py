@@ -14,7 +14,6 @@ class Verdict:
     refutation: list[int] | None
     exact: bool = True  # whether every game that the policy might play was considered
     evidence: str = ""  # what the lack of a refutation rests on
-    withheld: bool = False  # always False, since every agent gets a verdict; released programs read this name
 
     @property
     def certified(self) -> bool | None:

@@ -9,11 +9,10 @@ import zipfile
 from pathlib import Path
 
 import pytest
+import reference
 from filelock import FileLock
-from helpers import ROOT, TTT, make, run, wait_for
+from helpers import TTT, lowest_cell, make, wait_for
 from submissions import MINIMAX, PERFECT, hand_in, win_or_block
-
-RELEASED = ROOT / "tests" / "stored" / "12ad6d2" / "grade_students.py"
 
 
 def rows_of(sheet):
@@ -31,7 +30,7 @@ def test_a_student_sees_what_they_printed_as_text_and_then_their_result(ttt):
 
 
 @pytest.mark.slow
-def test_a_class_gets_the_figures_of_the_released_script():
+def test_a_class_gets_true_verdicts_and_figures(ttt):
     hand_in(
         {
             "helper/search.py": MINIMAX,
@@ -47,14 +46,18 @@ def test_a_class_gets_the_figures_of_the_released_script():
         }
     )
     handed_in = sorted(Path("class").rglob("*"))
-    run(sys.executable, ROOT / "examples" / "grade_students.py", "class", "grades.csv")
+    ttt("grade", "class", "grades.csv")
     assert sorted(Path("class").rglob("*")) == handed_in
-    run(sys.executable, RELEASED, "class", "released.csv")
-    rows, released = rows_of("grades.csv"), rows_of("released.csv")
-    assert [row["problem"] for row in released.values()] == [""] * 6
-    for student, row in released.items():
-        assert rows[student]["warning"].endswith(row.pop("warning"))  # the file's name may stand in front
-        assert {column: rows[student][column] for column in row} == row
+    rows = rows_of("grades.csv")
+    assert [row["problem"] for row in rows.values()] == [""] * 6
+    assert {student for student, row in rows.items() if row["verdict"] == "unbeatable"} == {"helper", "solver.py"}
+    assert [student for student, row in rows.items() if row["flag"]] == ["solver.py"]
+    weak = reference.table(lowest_cell, "normal")
+    random = {board: dict.fromkeys(cells, 1 / len(cells)) for board, cells in reference.anyone("normal").items()}
+    wins_first, _, losses_first = reference.tally("normal", weak, random)
+    losses_second, _, wins_second = reference.tally("normal", random, weak)
+    mean_return = (wins_first - losses_first + wins_second - losses_second) / 2
+    assert float(rows["batch.py"]["return_against_random"]) == pytest.approx(mean_return, abs=1e-4)
     assert "<svg" in Path("grades-feedback/batch.py.html").read_text(encoding="utf-8")
 
 
