@@ -13,7 +13,7 @@ _TUTORIAL = "examples/tutorial"
 project = "ttt-envs"
 release = installed_version(project)
 root_doc = "README"
-include_patterns = ["README.md", "docs/*.md", f"{_TUTORIAL}.ipynb"]
+include_patterns = ["README.md", "CHANGELOG.md", "docs/*.md", f"{_TUTORIAL}.ipynb"]
 exclude_patterns = [".*", "build", "runs"]
 
 extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.viewcode", "sphinx_copybutton"]
