@@ -24,7 +24,8 @@ from ttt_agents.training.config import OpponentSettings
 from ttt_agents.training.config_reader import read_config
 from ttt_envs.play.window import Window
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+RELEASED_PAGES = sorted((ROOT / "tests" / "stored").glob("*/manual/*.md"))
 # These install packages, need other machines or measure for minutes. Each is covered where it says.
 COVERED_ELSEWHERE = {
     r"make (test|docs)": "the gate that this run is part of",
@@ -71,31 +72,59 @@ def _a_readers_files():
     PPO("MlpPolicy", make("normal")).save("model.zip")
 
 
-@pytest.mark.usefixtures("_a_readers_files")
-@pytest.mark.parametrize("page", slow_except(WITH_SNIPPETS, quick=QUICK_PAGES), ids=lambda page: page.stem)
-def test_snippets_run(page, ttt, monkeypatch, capfd):
-    """A block of text that directly follows a snippet must be what the snippet prints."""
+@pytest.fixture
+def follow(_a_readers_files, ttt, monkeypatch, capfd):
+    """Runs a snippet after those before it, and returns what it printed."""
     monkeypatch.setattr(Window, "run", Window.tick)
     monkeypatch.setattr("builtins.input", lambda prompt: "q")
     names = {}
-    for language, snippet, shown in SNIPPET.findall(text_of(page)):
+
+    def run_snippet(language, snippet):
         assert language in ("python", "yaml", "sh", "text", "{eval-rst}")
-        if "import supersuit" in snippet and not find_spec("supersuit"):
-            continue  # pyproject.toml leaves SuperSuit out where installing it needs a compiler
-        printed = ""
+        capfd.readouterr()
         if language == "python":
-            capfd.readouterr()
-            exec(compile(snippet, page.name, "exec"), names)
-            printed = capfd.readouterr().out
+            exec(compile(snippet, "the manual", "exec"), names)
         elif language == "yaml" and "grid:" in snippet:
             Path("grid.yaml").write_text(snippet)
         elif language == "yaml":
             assert read_config(RawConfig.of(yaml.safe_load(snippet))) == read_config(RawConfig.of(None))
         elif language == "sh":
             lines = [line for line in snippet.splitlines() if not re.match("|".join(COVERED_ELSEWHERE), line)]
-            printed = "\n".join(output_of(line, ttt) for line in lines)
+            return "\n".join(output_of(line, ttt) for line in lines)
+        return capfd.readouterr().out
+
+    return run_snippet
+
+
+def snippets_of(page):
+    """pyproject.toml leaves SuperSuit out where installing it needs a compiler, so its snippet may be left out too."""
+    return [
+        each for each in SNIPPET.findall(text_of(page)) if "import supersuit" not in each[1] or find_spec("supersuit")
+    ]
+
+
+@pytest.mark.parametrize("page", slow_except(WITH_SNIPPETS, quick=QUICK_PAGES), ids=lambda page: page.stem)
+def test_snippets_run(page, follow):
+    """A block of text that directly follows a snippet must be what the snippet prints."""
+    for language, snippet, shown in snippets_of(page):
+        printed = follow(language, snippet)
         if shown:
             assert shows(shown, printed, any_figures=bool(TRAINING.search(snippet))), printed
+
+
+def code_of(page):
+    return [(language, snippet) for language, snippet, _ in snippets_of(page) if language != "text"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", RELEASED_PAGES, ids=lambda page: page.stem)
+def test_the_snippets_of_the_released_manual_still_run(page, request):
+    released = code_of(page)
+    if any(code_of(current)[: len(released)] == released for current in PAGES):
+        pytest.skip("a page of today's manual begins with the same snippets, so test_snippets_run runs them")
+    follow = request.getfixturevalue("follow")
+    for language, snippet in released:
+        follow(language, snippet)
 
 
 def output_of(line, ttt):
