@@ -38,7 +38,7 @@ LAYERS = """
     ttt_envs.render.base ttt_envs.render.text ttt_envs.render.pictures ttt_envs.render.notebook ttt_envs.render
     ttt_envs.play ttt_envs.envs ttt_envs.api ttt_envs
     ttt_agents.storage ttt_agents.settings ttt_agents.runs ttt_agents.policies
-    ttt_agents.loading.base ttt_agents.loading.sb3_zip ttt_agents.loading
+    ttt_agents.loading
     ttt_agents.sb3 ttt_agents.learners ttt_agents.training ttt_agents.sweeps
     ttt_agents.reports.base ttt_agents.reports.figures ttt_agents.reports
     ttt_agents.grading ttt_agents.cli ttt_agents
@@ -47,7 +47,6 @@ BASES = {
     "ttt_envs.scoring": "verdicts",
     "ttt_envs.adapters": "agent_policy answers model_inputs model_policy options sample_positions time_limit",
     "ttt_envs.render": "captions colours match strips",
-    "ttt_agents.loading": "user_code",
     "ttt_agents.reports": "numbers progress_file records sections statistics",
 }
 

@@ -205,7 +205,7 @@ def _sb3_models(sources: list[PolicySource], flag: str) -> list[int]:
 
 def _normalised_models(sources: list[PolicySource], normalizers: Sequence[Any]) -> dict[int, Any]:
     """The SB3 models that were trained behind `VecNormalize`, by index, each now holding its statistics."""
-    from ttt_agents.loading.sb3_zip.vec_normalize import read_normalizer
+    from ttt_agents.loading.vec_normalize import read_normalizer
 
     models = {index: sources[index].thing for index in _sb3_models(sources, "--normalize (normalize=)")}
     takers = [index for index, model in models.items() if model.needs_statistics]
@@ -276,7 +276,7 @@ def read_source(source: str | PathLike[str], trust: bool = False) -> Any:
         refuse_foreign(path)
     if path.is_dir() or path.suffix.lower() == ".safetensors":
         return Snapshot.read(policy_file(path)).policy(name)
-    from ttt_agents.loading.sb3_zip.reader import read_sb3_zip
+    from ttt_agents.loading.sb3_zip import read_sb3_zip
 
     return read_sb3_zip(path, trust)
 

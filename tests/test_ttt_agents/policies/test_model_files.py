@@ -24,13 +24,12 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 from torch import nn
 
+import ttt_agents
 import ttt_envs
-from ttt_agents.loading.foreign_files import refuse_foreign
+from ttt_agents.loading.foreign_files import HOW_TO_LOAD, refuse_foreign
 from ttt_agents.loading.options import LoadOptions
-from ttt_agents.loading.sb3_zip.archive import MalformedError
-from ttt_agents.loading.sb3_zip.inert_pickle import as_array, as_mapping, read_pickle
-from ttt_agents.loading.sb3_zip.reader import read_sb3_zip
-from ttt_agents.loading.sb3_zip.weights import read_weights
+from ttt_agents.loading.plain_pickle import as_array, as_dict, read_pickle
+from ttt_agents.loading.sb3_zip import read_sb3_zip
 from ttt_agents.loading.sources import open_source
 from ttt_agents.storage.tensors import pack_tensors
 from ttt_envs.errors import InputError
@@ -112,17 +111,30 @@ class LeavesAMark:
         return Path.touch, (Path("ran"),)
 
 
-@pytest.mark.parametrize("protocol", [2, 3, 4, 5])
+@pytest.mark.parametrize("protocol", [3, 4, 5])
 def test_arrays_are_read_in_every_protocol_and_order(protocol):
     cube = np.arange(24.0).reshape(2, 3, 4)
-    for array in (cube, cube.T, cube.transpose(1, 2, 0), cube[:, ::2], cube.astype(">i2"), cube > 3, np.float32(2)):
-        assert np.array_equal(as_array(read_pickle(pickle.dumps(array, protocol)), "array"), array)
+    for array in (cube, cube.T, cube.transpose(1, 2, 0), cube[:, ::2], cube.astype(">i2"), cube > 3):
+        assert np.array_equal(as_array(read_pickle(pickle.dumps(array, protocol))), array)
+    assert read_pickle(pickle.dumps([np.float32(2.5), np.int64(7)], protocol)) == [2.5, 7]
+
+
+@pytest.mark.parametrize("dtype", [object, "O,i8", "U2"])
+def test_an_array_of_anything_but_numbers_is_refused(dtype):
+    with pytest.raises(ValueError, match="numbers"):
+        as_array(read_pickle(pickle.dumps(np.zeros(2, dtype))))
+
+
+def test_a_pickle_cannot_change_a_class_that_it_names():
+    changes = pickle.dumps((None, {"forward": 1}), 2)[2:-1]
+    read_pickle(pickle.GLOBAL + b"torch.nn.modules.activation\nReLU\n" + changes + pickle.BUILD + pickle.STOP)
+    assert callable(nn.ReLU.forward)
 
 
 @pytest.mark.parametrize("protocol", range(6))
 def test_a_pickles_calls_are_recorded_and_not_made(protocol):
-    values = collections.OrderedDict(call=LeavesAMark(), queue=collections.deque([1]), plain={(1, (2,)): [3.0, "four"]})
-    read = as_mapping(read_pickle(pickle.dumps(values, protocol)), "values")
+    values = collections.OrderedDict(call=LeavesAMark(), queue=collections.deque([1]), plain={1: [(2,), 3.0, "four"]})
+    read = as_dict(read_pickle(pickle.dumps(values, protocol)))
     assert read["plain"] == values["plain"]
     assert read["queue"].name == "collections.deque"
     assert read["call"].arguments[0].arguments == ("ran",)
@@ -134,17 +146,27 @@ def test_a_pickles_calls_are_recorded_and_not_made(protocol):
     [
         pickle.BINBYTES8 + (10**15).to_bytes(8, "little"),
         pickle.BYTEARRAY8 + (10**15).to_bytes(8, "little"),
-        pickle.EMPTY_TUPLE + pickle.TUPLE1 * 20_000,
-        pickle.EMPTY_TUPLE + (pickle.BINPUT + b"\0" + pickle.BINGET + b"\0" + pickle.TUPLE2) * 20,
-        pickle.EMPTY_TUPLE + (pickle.TUPLE1 + pickle.NONE + pickle.BUILD + pickle.MARK + pickle.APPENDS) * 5000,
-        pickle.EMPTY_TUPLE + (pickle.DUP + pickle.TUPLE2) * 20,
         pytest.param((pickle.NONE + pickle.POP) * 10**6 + pickle.NONE, marks=pytest.mark.slow),
     ],
-    ids=["bytes", "bytearray", "deep", "doubled", "deep in steps", "duplicated", "long"],
+    ids=["bytes", "bytearray", "long"],
 )
 def test_a_pickle_that_claims_too_much_is_refused(claim):
-    with pytest.raises(MalformedError):
+    with pytest.raises(ValueError, match=r"remain|too long"):
         read_pickle(claim + pickle.STOP)
+
+
+@pytest.mark.parametrize(
+    "nest",
+    [
+        pickle.TUPLE1 * 100_000,
+        (pickle.BINPUT + b"\0" + pickle.BINGET + b"\0" + pickle.TUPLE2) * 100,
+        (pickle.DUP + pickle.TUPLE2) * 100,
+    ],
+    ids=["deep", "doubled", "duplicated"],
+)
+def test_a_key_of_nested_tuples_is_not_followed(nest):
+    key = pickle.EMPTY_TUPLE + nest
+    assert list(read_pickle(pickle.EMPTY_DICT + key + pickle.NONE + pickle.SETITEM + pickle.STOP).values()) == [None]
 
 
 def test_a_pickles_memo_and_frames_take_no_memory_by_their_claims():
@@ -177,6 +199,62 @@ def test_the_true_space_is_rebuilt(algorithm, space):
     assert repr(read.network.observation_space) == repr(space)
     assert read.last_observations is None
     assert read.normalize is None
+
+
+@pytest.mark.parametrize("trust", [False, True])
+@pytest.mark.parametrize("in_dict", [False, True])
+def test_recorded_facts_survive_and_the_callers_generators_stay(in_dict, trust):
+    class Custom(nn.Tanh):
+        def __init__(self):
+            super().__init__()
+            random.random(), np.random.random()
+
+    board = Box(-1, 1, (9,))
+    space = Dict(board=board) if in_dict else board
+    for each in (board, space):
+        each.ttt_envs_layout, each.ttt_envs_game = "signed", ("misere", 3, 3, 3)
+    saved(space=space, activation_fn=Custom if trust else nn.Tanh)
+    before = random.getstate(), np.random.get_state(), torch.get_rng_state().numpy()
+    read = read_sb3_zip(MODEL, trust).network.observation_space
+    np.testing.assert_equal((random.getstate(), np.random.get_state(), torch.get_rng_state().numpy()), before)
+    for each in (read, read["board"] if in_dict else read):
+        assert each.ttt_envs_layout == "signed"
+        assert {each.ttt_envs_game} == {("misere", 3, 3, 3)}
+
+
+def test_a_linear_ars_policy_and_an_optimiser_of_ones_own_need_no_trust():
+    model = ARS("LinearPolicy", Boards(SIGNED), zero_policy=False, seed=0)
+    model.save(MODEL)
+    assert_same_play(read_sb3_zip(MODEL, False), model)
+    model = saved(optimizer_class=lambda *args, **options: torch.optim.SGD(*args, **options), net_arch=[np.int64(5)])
+    assert_same_play(read_sb3_zip(MODEL, False), model)
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        {"policy_class": entry(LeavesAMark())},
+        {"policy_class": entry(nn.Linear)},
+        {"policy_kwargs": entry({"activation_fn": LeavesAMark()})},
+        {"policy_kwargs": entry({"features_extractor_class": Path.touch})},
+        {"policy_kwargs": entry({"lstm_kwargs": {"device": "meta"}})},
+    ],
+)
+def test_what_is_not_on_the_allow_list_needs_trust(data):
+    saved()
+    rewrite(data)
+    with pytest.raises(InputError, match="--trust"):
+        read_sb3_zip(MODEL, False)
+    assert not Path("ran").exists()
+
+
+@pytest.mark.parametrize("name", ["observation_space", "action_space", "policy_kwargs", "exploration_rate"])
+def test_a_call_in_place_of_a_needed_value_is_refused(name):
+    saved()
+    rewrite({name: entry(LeavesAMark())})
+    with pytest.raises(InputError):
+        read_sb3_zip(MODEL, False)
+    assert not Path("ran").exists()
 
 
 def test_a_space_whose_class_is_stored_in_the_zip_needs_no_trust():
@@ -232,19 +310,12 @@ def test_weights_may_be_compiled_transposed_or_side_by_side_as_cudnn_keeps_them(
 @pytest.mark.parametrize("trust", [False, True])
 def test_trust_is_not_advised_where_it_cannot_help(trust):
     saved(SAC, actions=Box(0, 8, (1,)), net_arch=[4])
-    with pytest.raises(InputError, match="not on a board's cells") as continuous:
+    with pytest.raises(InputError, match="actions must be Discrete") as continuous:
         read_sb3_zip(MODEL, trust)
     rewrite(weights=packed(saved().policy.state_dict() | {"extra": torch.ones(1)}))
-    with pytest.raises(InputError, match="'extra'") as extra:
+    with pytest.raises(InputError, match="extra") as extra:
         read_sb3_zip(MODEL, trust)
     assert "trust" not in f"{continuous.value}{extra.value}"
-
-
-def test_a_bug_of_ours_is_not_called_damage(monkeypatch):
-    saved()
-    monkeypatch.setattr("ttt_agents.loading.sb3_zip.networks.branch_widths", lambda _: {})
-    with pytest.raises(KeyError):
-        read_sb3_zip(MODEL, False)
 
 
 class Projected(BaseFeaturesExtractor):
@@ -278,7 +349,7 @@ def test_a_zip_from_sb3_1_gives_the_logits_that_its_weights_define(custom, zippe
     expected = boards = torch.tensor(batch(SIGNED))
     for name, layer in layers.items():
         expected = layer(expected).tanh() if name.startswith("mlp") else layer(expected)
-    logits = read_sb3_zip(MODEL, custom).network.get_distribution(boards).distribution.logits
+    logits = read_sb3_zip(MODEL, custom or not zipped).network.get_distribution(boards).distribution.logits
     assert torch.allclose(logits, expected.log_softmax(1), atol=1e-6)
 
 
@@ -330,7 +401,7 @@ def test_wrong_statistics_are_refused_and_none_are_run():
     assert np.array_equal(read_sb3_zip(MODEL, False).last_observations, model._last_obs)
     Path("rigged.pkl").write_bytes(pickle.dumps(LeavesAMark()))
     for source, message in [
-        (normalised(Box(0, 1, (1,))), r"shape \(1,\), but the model observes \(9,\)"),
+        (normalised(Box(0, 1, (1,))), r"shape \(1,\), but the model observes .*\(9,\)"),
         (normalised(Dict(board=SIGNED)), "but the model observes"),
         ("rigged.pkl", "not from VecNormalize.save"),
         ("absent.pkl", "does not exist"),
@@ -368,22 +439,22 @@ def enlarged(weights, make):
     ids=["stride 0", "old format", "overlap", "thin", "empty", "inner bomb", "outer bomb"],
 )
 @pytest.mark.parametrize("algorithm", [PPO, QRDQN, RecurrentPPO])
-def test_claimed_sizes_are_refused_before_any_layer_is_built(algorithm, forge, monkeypatch):
+def test_claimed_sizes_are_refused_before_any_large_layer_is_filled(algorithm, forge, monkeypatch):
     model = saved(algorithm, **{"lstm_hidden_size": 64} if algorithm is RecurrentPPO else {})
     rewrite(weights=forge(model.policy.state_dict()), compression=zipfile.ZIP_DEFLATED)
-    monkeypatch.setattr(nn.Module, "__init__", None)
-    with pytest.raises(InputError, match="cannot be read as an SB3 model"):
-        read_sb3_zip(MODEL, True)
+    filled = []
+    monkeypatch.setattr(nn.init, "kaiming_uniform_", lambda tensor, **_: filled.append(tensor.nbytes))
+    with pytest.raises(InputError):
+        read_sb3_zip(MODEL, False)
+    assert sum(filled) <= len(members()[1])
 
 
-@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.float32, torch.float64, torch.int64])
-def test_weights_from_before_torch_1_6_are_read_as_they_were_saved(dtype):
-    numbers = torch.arange(24).to(dtype)
-    weights = {"whole": numbers.clone(), "transposed": numbers[:6].view(2, 3).t(), "further on": numbers[7:12]}
-    content = packed(weights | {"rest": torch.ones(3)}, _use_new_zipfile_serialization=False)
-    torch.testing.assert_close(read_weights(content), weights | {"rest": torch.ones(3)}, rtol=0, atol=0)
-    with pytest.raises(MalformedError):
-        read_weights(content[:-1])
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.float64, torch.int64])
+def test_weights_of_any_precision_are_read_as_they_were_saved(dtype):
+    weights = {name: (5 * tensor).to(dtype) for name, tensor in saved().policy.state_dict().items()}
+    rewrite(weights=packed(weights))
+    read = read_sb3_zip(MODEL, False).network.state_dict()
+    torch.testing.assert_close(dict(read), weights, rtol=0, atol=0, check_dtype=False)
 
 
 def test_the_statistics_of_8192_environments_are_read():
@@ -404,7 +475,7 @@ def test_sound_statistics_that_cannot_be_used_are_not_called_damaged(monkeypatch
     statistics.save("stats.pkl")
     with pytest.raises(InputError, match="cannot be used: its statistics are not means and variances"):
         read_with("stats.pkl")
-    monkeypatch.setattr("ttt_agents.loading.sb3_zip.vec_normalize._MAX_BYTES", 100)
+    monkeypatch.setattr("ttt_agents.loading.vec_normalize._MAX_BYTES", 100)
     with pytest.raises(InputError, match="too large"):
         read_with("stats.pkl")
 
@@ -413,7 +484,7 @@ def test_a_zip_is_called_damaged_only_if_it_fails_to_unpack():
     model = saved()
     model.policy.value_net = nn.Linear(64, 2)
     model.save(MODEL)
-    with pytest.raises(InputError, match=r"cannot be read as an SB3 model \(it lacks a value_net.weight"):
+    with pytest.raises(InputError, match=r"cannot be read as an SB3 model .*value_net.weight"):
         read_sb3_zip(MODEL, False)
     MODEL.write_bytes(MODEL.read_bytes().replace(b"policy_class", b"policy_glass"))
     with pytest.raises(InputError, match="damaged"):
@@ -445,8 +516,12 @@ def test_weights_that_hold_a_call_never_reach_torch(extra, zipped, monkeypatch):
 
 def test_sizes_claimed_in_data_are_ignored_or_refused():
     model = saved(RecurrentPPO, lstm_hidden_size=4)
-    rewrite({"policy_kwargs": {"lstm_hidden_size": 10**9, "n_lstm_layers": 10**9, "net_arch": [10**9]}})
+    rewrite({"policy_kwargs": {"lstm_hidden_size": 4, "net_arch": [10**9]}})
     assert_same_play(read_sb3_zip(MODEL, False), model)
+    for claim in ({"lstm_hidden_size": 10**4}, {"lstm_hidden_size": 1, "n_lstm_layers": 10**9}):
+        rewrite({"policy_kwargs": claim})
+        with pytest.raises(InputError, match="larger network than its weights"):
+            read_sb3_zip(MODEL, False)
     for space in (entry(Discrete(10**12)), entry(MultiDiscrete([2**62] * 4)), entry(MultiBinary([10**6] * 2))):
         rewrite({"observation_space": space})
         with pytest.raises(InputError, match="no board"):
@@ -476,32 +551,13 @@ def test_damage_anywhere_is_a_message():
             read_with("stats.pkl")
 
 
-TABLE = np.zeros((20, 9))
-HIGHEST_CELL = """
-import torch
-
-def choose_move(board):
-    return max(cell for cell in range(9) if board[cell] == 0)
-
-def load_network():
-    network = torch.nn.Linear(18, 9)
-    network.load_state_dict({"weight": torch.zeros(9, 18), "bias": torch.arange(9.0)})
-    return network
-"""
-
-
-def refusal(name):
-    with pytest.raises(InputError) as error:
-        refuse_foreign(Path(name))
-    return str(error.value)
-
-
-@pytest.mark.parametrize("name", ["q.npy", "net.pt"])
-def test_the_template_for_a_foreign_file_runs_as_pasted(name, ttt):
-    Path(name).touch()
-    _, _, *code, last_line = refusal(name).splitlines()
-    Path("my_code.py").write_text(HIGHEST_CELL)
-    Path("agent.py").write_text(textwrap.dedent("\n".join(code)))
+def test_the_template_for_a_foreign_file_runs_as_pasted(ttt):
+    Path("q.npy").touch()
+    with pytest.raises(InputError) as refusal:
+        ttt_agents.load("q.npy")
+    *lines, last_line = str(refusal.value).splitlines()
+    Path("my_code.py").write_text("def choose_move(board): return max(c for c in range(9) if board[c] == 0)")
+    Path("agent.py").write_text(textwrap.dedent("\n".join(line for line in lines if line.startswith(" "))))
     command = last_line.removeprefix("Then run: ttt ").split()
     score = json.loads(ttt(*command, "--seat", "second", "--json").out)["scores"][0]
     assert score["refutation"] == ttt_envs.refute(
@@ -510,65 +566,28 @@ def test_the_template_for_a_foreign_file_runs_as_pasted(name, ttt):
 
 
 @pytest.mark.parametrize(
-    ("name", "write", "what"),
+    ("name", "write"),
     [
-        ("net.pt", lambda path: torch.save(nn.Linear(9, 9).state_dict(), path), "only torch weights"),
-        ("net.pth", lambda path: torch.save(nn.Linear(9, 9), path), "a pickled torch module"),
-        ("old.bin", lambda path: path.write_bytes(pickle.dumps(nn.Linear(9, 9), 2)), "a pickled torch module"),
-        ("net.zip", lambda path: path.write_bytes(zip_of("net/data.pkl", "net/constants.pkl")), "TorchScript"),
-        ("net.safetensors", lambda path: safetensors.torch.save_file({"bias": torch.ones(9)}, path), "only weights"),
+        ("policy.pth", lambda path: saved().policy.save(path)),
+        ("net.zip", lambda path: torch.save(nn.Linear(9, 9), path)),
+        ("net.safetensors", lambda path: safetensors.torch.save_file({"bias": torch.ones(9)}, path)),
+        ("policy_p1", lambda path: path.write_bytes(pickle.dumps(LeavesAMark()))),
     ],
 )
-def test_a_torch_file_is_named_and_sent_to_a_module(name, write, what):
+def test_any_other_file_gets_the_template(name, write):
     write(Path(name))
-    naming, *_, last_line = refusal(name).splitlines()
-    assert what in naming
-    assert last_line.endswith("agent.py:network")
-
-
-def zip_of(*names):
-    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
-        for name in names:
-            archive.writestr(name, "{}")
-    return file.getvalue()
-
-
-@pytest.mark.parametrize(
-    ("name", "content", "what"),
-    [
-        ("ppo2.zip", zip_of("data", "parameters"), "stable-baselines 2"),
-        ("net.keras", zip_of("config.json", "model.weights.h5"), "Keras"),
-        ("net.h5", b"\x89HDF\r\n", "Keras"),
-        ("net.onnx", b"\x08\x08", "ONNX"),
-        ("q.joblib", pickle.dumps({}), "joblib"),
-        ("q.npz", zip_of("q.npy"), "NumPy arrays"),
-        ("q.json", b"{}", "JSON"),
-        ("q.pkl", pickle.dumps({}, 0), "Python pickle"),
-        ("policy_p1", pickle.dumps({}), "Python pickle"),
-    ],
-    ids=["sb2", "keras", "hdf5", "onnx", "joblib", "npz", "json", "text pickle", "pickle with no suffix"],
-)
-def test_any_other_file_is_named_and_sent_to_a_function(name, content, what):
-    Path(name).write_bytes(content)
-    naming, *_, last_line = refusal(name).splitlines()
-    assert what in naming
-    assert "ttt evaluate agent.py" in last_line
-
-
-def test_the_files_that_lie_beside_a_model_are_foreign():
-    saved().policy.save("policy.pth")
-    normalised().save("stats.pkl")
-    with zipfile.ZipFile("download.zip", "w") as archive:
-        archive.write(MODEL)
-    for name, message in {"policy.pth": "model.save", "stats.pkl": "--normalize", "download.zip": "Unpack"}.items():
-        with pytest.raises(InputError, match=message):
-            refuse_foreign(Path(name))
+    with pytest.raises(InputError) as refusal:
+        ttt_agents.load(name, trust=True)
+    assert refusal.value.advice == HOW_TO_LOAD
+    assert not Path("ran").exists()
 
 
 def test_our_files_and_damaged_ones_are_not_foreign():
-    saved()
-    ours = pack_tensors("policy", {"table": TABLE}, {})
-    for name, content in {"m.zip": MODEL.read_bytes(), "m.pkl": MODEL.read_bytes(), "p.safetensors": ours}.items():
+    model = saved()
+    ours = pack_tensors("policy", {"table": np.zeros((20, 9))}, {})
+    for name, content in {"m.zip": MODEL.read_bytes(), "p.safetensors": ours}.items():
         for length in (len(content), len(content) // 2, 40):
             Path(name).write_bytes(content[:length])
             assert refuse_foreign(Path(name)) is None
+    model.save("m.pkl")
+    assert_same_play(open_source("m.pkl", LoadOptions()).thing, model)

@@ -82,7 +82,7 @@ def test_an_init_that_does_not_fit_is_refused_before_a_folder_is_made(misere_run
     [
         ("model.zip", lambda name: PPO("MlpPolicy", make("normal")).save(name), "cannot start from an SB3 model"),
         ("table.npy", lambda name: np.save(name, np.zeros(9)), "another library's weights"),
-        ("net.safetensors", lambda name: safetensors.numpy.save_file({"w": np.zeros(9)}, name), "did not write"),
+        ("net.safetensors", lambda name: safetensors.numpy.save_file({"w": np.zeros(9)}, name), "not a policy"),
     ],
 )
 def test_a_sound_file_that_is_no_run_is_refused_as_init_and_not_called_damaged(name, save, cause):
