@@ -1,7 +1,7 @@
 """The `ttt` command. Begin with `main` below, which runs a command and turns its errors into messages.
 
 The commands are in `evaluating.py`, `playing.py`, `solving.py`, `experiments.py` and `grading.py`. `options.py`
-declares the flags that they share, `output.py` prints for them, and `help.py` lays out `--help`.
+declares the flags that they share, and `output.py` prints for them.
 Each command imports what it needs only when it runs, so that `--help` is instant.
 """
 
@@ -16,7 +16,6 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 from ttt_agents.cli import evaluating, experiments, grading, output, playing, solving
-from ttt_agents.cli.help import Command, examples
 
 app = typer.Typer(
     help="Train tic-tac-toe agents, score them exactly, and watch or play games.",
@@ -38,6 +37,11 @@ _EXAMPLES: dict[Callable[..., None], list[str]] = {
 }
 
 
+def _examples(lines: list[str]) -> str:
+    """The closing section of a help page. The leading `\\b` tells Typer not to rewrap the lines."""
+    return "\b\nExamples:\n" + "\n".join(f"  ttt {line}" for line in lines)
+
+
 def _print_version(asked: bool) -> None:
     if asked:
         from importlib.metadata import version  # imported late, because the import would slow every command's start
@@ -46,7 +50,7 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback(epilog=examples(["train misere", "evaluate runs/misere", "play runs/misere"]))
+@app.callback(epilog=_examples(["train misere", "evaluate runs/misere", "play runs/misere"]))
 def _common_options(
     _: Annotated[
         bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
@@ -56,9 +60,9 @@ def _common_options(
 
 
 for _command, _lines in _EXAMPLES.items():
-    _epilog = examples([f"{_command.__name__} {line}" for line in _lines])
+    _epilog = _examples([f"{_command.__name__} {line}" for line in _lines])
     # Typer cuts off a long docstring in the list of commands, but wraps the same text if it is given as `short_help`.
-    app.command(cls=Command, short_help=_command.__doc__, epilog=_epilog)(_command)
+    app.command(short_help=_command.__doc__, epilog=_epilog)(_command)
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:

@@ -13,22 +13,25 @@ from ttt_agents.loading.options import LoadOptions
 
 @options.with_flag_groups
 def evaluate(
-    policies: Annotated[list[str], Argument(metavar="AGENT...", help=options.POLICY_HELP)],
+    policies: Annotated[list[str], Argument(metavar="AGENT", help=options.POLICY_HELP)],
     variant: options.Variant = None,
     opponent: Annotated[
-        str | None, Option(help="The opponent for the figures. The verdict holds against every opponent.")
+        str | None,
+        Option(metavar="AGENT", help="The opponent for the figures. The verdict holds against every opponent."),
     ] = None,
-    noise: Annotated[float, Option(help="The chance that an opponent's move is random.")] = 0.0,
-    seat: Annotated[str, Option(help="The seat to judge: first, second or both.")] = "both",
+    noise: Annotated[float, Option(metavar="CHANCE", help="The chance that an opponent's move is random.")] = 0.0,
+    seat: Annotated[str, Option(metavar="SEAT", help="The seat to judge: first, second or both.")] = "both",
     full: options.Full = False,
     json: options.Json = False,
     mistakes: Annotated[bool, Option("--mistakes", help="List the positions in which the agent errs.")] = False,
     plot: Annotated[
-        Path | None, Option(help="Plot the return against an ever more random opponent: a .png, .svg or .pdf.")
+        Path | None,
+        Option(metavar="FILE", help="Plot the return against an ever more random opponent: a .png, .svg or .pdf."),
     ] = None,
     games: Annotated[
         int | None,
         Option(
+            metavar="N",
             min=1,
             help="How many games to play in each seat, if the agent's moves are partly random. By default 1,000, or as "
             "many as fit into about a minute.",

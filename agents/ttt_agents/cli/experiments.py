@@ -27,18 +27,22 @@ def train(
     algo: Annotated[
         str | None,
         Option(
+            metavar="NAME",
             help="The learner: tabular, which keeps a table as the tutorial does; ppo, dqn or alphazero, which train a "
-            "neural network; or your own, as file.py:Class. The default is ppo."
+            "neural network; or your own, as file.py:Class. The default is ppo.",
         ),
     ] = None,
-    seed: Annotated[int | None, Option(help="Any whole number. The same seed trains the same agent.")] = None,
+    seed: Annotated[
+        int | None, Option(metavar="N", help="Any whole number. The same seed trains the same agent.")
+    ] = None,
     steps: Annotated[
         str | None, Option(metavar="N", help="The most moves that the learner may make, such as 100000 or 1e6.")
     ] = None,
     out: Annotated[
-        Path | None, Option(help="The folder in which to save this training run; by default a new one under runs/.")
+        Path | None,
+        Option(metavar="PATH", help="The folder in which to save this training run; by default a new one under runs/."),
     ] = None,
-    init: Annotated[Path | None, Option(help="Begin with what the run in this folder learned.")] = None,
+    init: Annotated[Path | None, Option(metavar="RUN", help="Begin with what the run in this folder learned.")] = None,
     resume: Annotated[bool, Option("--resume", help="Go on with the run that is saved in the --out folder.")] = False,
     settings: Settings = None,
     trust: options.Trust = False,
@@ -84,20 +88,23 @@ def sweep(
     out: Annotated[
         Path | None,
         Option(
+            metavar="PATH",
             help="The sweep's folder; by default under runs/, named after the config. Finished runs in the folder are "
-            "skipped, interrupted runs resume, and damaged runs are repaired or trained again."
+            "skipped, interrupted runs resume, and damaged runs are repaired or trained again.",
         ),
     ] = None,
     scheduler: Annotated[
         str | None,
         Option(
+            metavar="ADDRESS",
             help="A Dask scheduler's address, such as tcp://host:8786. Code that the config names is sent to the "
-            "workers, with the modules that it imports from its own folder. Its data files are not sent."
+            "workers, with the modules that it imports from its own folder. Its data files are not sent.",
         ),
     ] = None,
     workers: Annotated[
         int | None,
         Option(
+            metavar="N",
             min=1,
             help="How many runs to train at once; by default one for each core. A run whose process dies is tried up "
             "to three times. If a run fails, the others go on, and the exit status is 1.",
@@ -115,13 +122,16 @@ def sweep(
 
 
 def report(
-    folders: Annotated[list[Path], Argument(metavar="FOLDER...", help="Folders that ttt train or ttt sweep saved.")],
-    out: Annotated[Path | None, Option(help="The page to write; by default report.html in the first folder.")] = None,
+    folders: Annotated[list[Path], Argument(metavar="FOLDER", help="Folders that ttt train or ttt sweep saved.")],
+    out: Annotated[
+        Path | None, Option(metavar="PATH", help="The page to write; by default report.html in the first folder.")
+    ] = None,
     plot: Annotated[
         Path | None,
         Option(
+            metavar="FILE",
             help="Also save the learning curves as a .pdf, .svg or .png, and the results as NAME-results beside them. "
-            "A figure is 7 inches wide, or 3.4 with a single panel, and has 8-point letters."
+            "A figure is 7 inches wide, or 3.4 with a single panel, and has 8-point letters.",
         ),
     ] = None,
     metrics: Annotated[

@@ -40,6 +40,7 @@ def grade(
     games: Annotated[
         int | None,
         Option(
+            metavar="N",
             min=1,
             help="Games per opponent and seat, for an agent that moves at random. The default is 1,000, or fewer if "
             "the agent is slow.",
@@ -48,6 +49,7 @@ def grade(
     workers: Annotated[
         int | None,
         Option(
+            metavar="N",
             min=1,
             help="How many submissions run at once; one for each core, up to 8, unless given. A submission that runs "
             "short of time is graded again alone.",

@@ -25,12 +25,12 @@ POLICY_HELP = (
     "a folder that ttt train saved; a .zip from Stable Baselines3 (SB3); or module:function."
 )
 
-Variant = Annotated[str | None, Option(help="The rules: normal, misere or notakto.")]
-Seed = Annotated[int | None, Option(min=0, help="Any whole number. The same seed gives the same games.")]
+Variant = Annotated[str | None, Option(metavar="NAME", help="The rules: normal, misere or notakto.")]
+Seed = Annotated[int | None, Option(metavar="N", min=0, help="Any whole number. The same seed gives the same games.")]
 Fullscreen = Annotated[bool, Option("--fullscreen", help="Fill the screen, as for a projector.")]
 Full = Annotated[bool, Option("--full", help="Show every detail.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
-Moves = Annotated[str | None, Option(help="The cells in the order played, such as 4,0,8.")]
+Moves = Annotated[str | None, Option(metavar="CELLS", help="The cells in the order played, such as 4,0,8.")]
 Trust = Annotated[bool, Option("--trust", help="Let a file of settings or an SB3 .zip run the code that it names.")]
 
 
@@ -38,33 +38,42 @@ Trust = Annotated[bool, Option("--trust", help="Let a file of settings or an SB3
 class BoardSize:
     """The flags that choose a board. A field is None if its flag was not given."""
 
-    rows: Annotated[int | None, Option(help="The board's rows; by default 3. A board has at most 16 cells.")] = None
-    cols: Annotated[int | None, Option(help="The board's columns; by default 3.")] = None
-    line: Annotated[int | None, Option(help="How many marks make a line; by default 3.")] = None
+    rows: Annotated[
+        int | None, Option(metavar="N", help="The board's rows; by default 3. A board has at most 16 cells.")
+    ] = None
+    cols: Annotated[int | None, Option(metavar="N", help="The board's columns; by default 3.")] = None
+    line: Annotated[int | None, Option(metavar="N", help="How many marks make a line; by default 3.")] = None
 
 
 def _load_options(
     layout: Annotated[
         list[str] | None,
         Option(
-            help="The form in which your agent reads a board; by default its file's LAYOUT. Give a layout from the "
-            "list below, file.py:function, or auto to try them all. Repeat the flag to give each agent its own.",
+            metavar="LAYOUT",
+            help="The form in which your agent reads a board; by default its file's LAYOUT. Give file.py:function, "
+            "auto to try every layout, or a name: xo, xo-grid, xo-string, position, moves, pettingzoo, planes, "
+            "channels, one-hot, signed or digits. The last five may end in -fixed, and the last two also in -grid or "
+            "-fixed-grid. Repeat the flag to give each agent its own.",
         ),
     ] = None,
     last: Annotated[
         bool, Option("--last", help="Use the policy with which a training run ended, and not its best.")
     ] = False,
-    search: Annotated[int, Option(min=0, help="Let an AlphaZero agent search, with N simulations a move.")] = 0,
+    search: Annotated[
+        int, Option(metavar="N", min=0, help="Let an AlphaZero agent search, with N simulations a move.")
+    ] = 0,
     normalize: Annotated[
         list[Path] | None,
         Option(
+            metavar="FILE",
             help="The statistics that VecNormalize saved, for SB3 models that need them. "
-            "Repeat the flag to give each model its own."
+            "Repeat the flag to give each model its own.",
         ),
     ] = None,
     wrapper: Annotated[
         list[str] | None,
         Option(
+            metavar="CODE",
             help="The wrappers that an SB3 model was trained behind, as file.py:function of an environment. "
             "Repeat the flag to give each model its own, or none.",
         ),

@@ -27,9 +27,11 @@ def play(
             "sides. A variant's name here chooses that game."
         ),
     ] = None,
-    named_opponent: Annotated[str | None, Option("--opponent", help="Another way to name your opponent.")] = None,
+    named_opponent: Annotated[
+        str | None, Option("--opponent", metavar="AGENT", help="Another way to name your opponent.")
+    ] = None,
     variant: options.Variant = None,
-    seat: Annotated[str, Option(help="Your seat: first, second or random.")] = "second",
+    seat: Annotated[str, Option(metavar="SEAT", help="Your seat: first, second or random.")] = "second",
     text: Annotated[bool, Option("--text", help="Play in the terminal, and open no window.")] = False,
     fullscreen: options.Fullscreen = False,
     seed: options.Seed = None,
@@ -74,17 +76,24 @@ def watch(
     variant: options.Variant = None,
     moves: Annotated[
         str | None,
-        Option(help="The cells in the order played, such as 4,0,8. If you name players too, they finish the game."),
+        Option(
+            metavar="CELLS",
+            help="The cells in the order played, such as 4,0,8. If you name players too, they finish the game.",
+        ),
     ] = None,
     refutation: Annotated[
         bool, Option("--refutation", help="Name one agent, and watch the game that beats it.")
     ] = False,
     seat: Annotated[
-        str | None, Option(help="With --refutation, the agent's seat: first or second. By default both are tried.")
+        str | None,
+        Option(metavar="SEAT", help="With --refutation, the agent's seat: first or second. By default both are tried."),
     ] = None,
     out: Annotated[
         Path | None,
-        Option(help="Save the game as an animated .gif, or as a .png with a board for each move, and open no window."),
+        Option(
+            metavar="PATH",
+            help="Save the game as an animated .gif, or as a .png with a board for each move, and open no window.",
+        ),
     ] = None,
     fullscreen: options.Fullscreen = False,
     seed: options.Seed = None,

@@ -11,10 +11,13 @@ from ttt_agents.cli import options, output
 @options.with_flag_groups
 def solve(
     variant: Annotated[str | None, Argument(help="The rules: normal, misere or notakto; by default normal.")] = None,
-    named_variant: Annotated[str | None, Option("--variant", help="Another way to give the variant.")] = None,
+    named_variant: Annotated[
+        str | None, Option("--variant", metavar="NAME", help="Another way to give the variant.")
+    ] = None,
     moves: options.Moves = None,
     board: Annotated[
-        str | None, Option(help="The position, row by row with a dot for an empty cell, as in 'X...O....'.")
+        str | None,
+        Option(metavar="BOARD", help="The position, row by row with a dot for an empty cell, as in 'X...O....'."),
     ] = None,
     json: options.Json = False,
     *,

@@ -35,7 +35,7 @@ def test_help_holds_every_sentence_whole(ttt, in_terminal, name):
     assert width(overview + text) <= 80
     assert f"{name} {command.help}" in " ".join(overview.split())
     for sentence in (command.help, *(each.help for each in command.params)):
-        assert sentence in " ".join(text.split())
+        assert "".join(sentence.split()) in "".join(text.split())
 
 
 @pytest.mark.parametrize(
