@@ -60,8 +60,10 @@ def train(
         _refuse_other_than_settings(config)
     flags = {"variant": variant, "steps": steps, "algo": algo, "seed": seed, "init": init} | asdict(size)
     overrides = [(key, value, CommandLine(f"--{key}")) for key, value in flags.items() if value is not None]
-    plan, folder = make_plan(config, out, resume, [*overrides, *parse_overrides(settings or ())], trust)
-    output.say(scorecard([run_training(plan, folder, resume, progress=True)]))
+    with output.stdout_to_stderr():
+        plan, folder = make_plan(config, out, resume, [*overrides, *parse_overrides(settings or ())], trust)
+        run = run_training(plan, folder, resume, progress=True)
+    output.say(scorecard([run]))
 
 
 def _refuse_other_than_settings(config: Path) -> None:

@@ -1,12 +1,14 @@
-"""Printing for the commands: text that is safe for a terminal, and JSON that users' code cannot disturb."""
+"""Printing for the commands: text that is safe for a terminal, and results that users' code cannot disturb."""
 
 import atexit
 import json
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout, suppress
+from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout, suppress
 from typing import Any, TextIO
+
+_STDOUT, _STDERR = 1, 2  # the file descriptors
 
 
 def say(text: str, file: TextIO | None = None) -> None:
@@ -27,18 +29,27 @@ def stdout_to_stderr() -> Iterator[None]:
     """Send whatever users' code prints to standard error, so that standard output holds only the command's result.
 
     The file descriptor is redirected as well as `sys.stdout`, because C code and subprocesses write to it directly.
+    Users' code gets streams of its own, so that it can replace, wrap or close them without harm to the command's.
     """
     sys.stdout.flush()
-    saved = os.dup(1)
-    os.dup2(2, 1)
-    try:
-        with redirect_stdout(sys.stderr):
+    with ExitStack() as afterwards:
+        afterwards.callback(atexit.register, _give_up_stdout)
+        for descriptor in (_STDOUT, _STDERR):
+            saved = os.dup(descriptor)
+            afterwards.callback(os.close, saved)
+            afterwards.callback(os.dup2, saved, descriptor)
+        afterwards.callback(sys.stdout.flush)  # users' code can still reach this stream, as `sys.__stdout__`
+        os.dup2(_STDERR, _STDOUT)
+        with redirect_stdout(_users_stream(_STDOUT)), redirect_stderr(_users_stream(_STDERR)):
             yield
-    finally:
-        sys.stdout.flush()
-        os.dup2(saved, 1)
-        os.close(saved)
-        atexit.register(_give_up_stdout)
+
+
+def _users_stream(descriptor: int) -> TextIO:
+    stream = open(descriptor, "w", 1, sys.stderr.encoding, "backslashreplace", closefd=False)  # noqa: SIM115
+    # Many scripts begin with `sys.stdout = io.TextIOWrapper(sys.stdout.buffer)`. When a second script does so, the
+    # first wrapper is discarded, and would close the buffer that both share.
+    stream.buffer.close = stream.buffer.flush  # type: ignore[method-assign]
+    return stream
 
 
 def _give_up_stdout() -> None:
@@ -49,4 +60,4 @@ def _give_up_stdout() -> None:
     """
     with suppress(OSError, ValueError):
         sys.stdout.flush()
-        os.dup2(2, 1)
+        os.dup2(_STDERR, _STDOUT)

@@ -54,12 +54,13 @@ def play(
         raise InputError("Name the opponent once: with --opponent, or without it.")
     opponent = named_opponent if opponent is None else opponent
     is_human = opponent == "human" and not Path(opponent).exists()
-    sources = open_sources([] if opponent is None or is_human else [opponent], loading)
-    game = options.choose_game(variant, size, sources)
-    opponent_for = partial(_policy_for_game, sources[0]) if sources else default_policy
-    rng = np.random.default_rng(seed)
-    side = launch.persons_side(seat, rng)
-    session = PeopleSession(game) if is_human else PlaySession(game, opponent_for, side, rng)
+    with output.stdout_to_stderr():
+        sources = open_sources([] if opponent is None or is_human else [opponent], loading)
+        game = options.choose_game(variant, size, sources)
+        opponent_for = partial(_policy_for_game, sources[0]) if sources else default_policy
+        rng = np.random.default_rng(seed)
+        side = launch.persons_side(seat, rng)
+        session = PeopleSession(game) if is_human else PlaySession(game, opponent_for, side, rng)
     launch.run(session, seed, "Add --text to play in the terminal.", text=text, fullscreen=fullscreen)
 
 
@@ -110,9 +111,8 @@ def watch(
     from ttt_envs.play import launch
     from ttt_envs.play.sessions import WatchSession
     from ttt_envs.policies.global_state import seeded_globals
-    from ttt_envs.policies.named import default_policy
     from ttt_envs.render.captions import standing
-    from ttt_envs.render.match import Match, Player, Script
+    from ttt_envs.render.match import Match
     from ttt_envs.render.pictures.recording import record
 
     words = [word for word in (first, second, named_variant) if word is not None]
@@ -121,33 +121,42 @@ def watch(
     variant = options.one_variant(variant, *variants)
     if len(names) > 2:
         raise InputError(f"A game has two players, not {len(names)}: {', '.join(names)}.")
-    sources = open_sources(names, loading)
-    game = options.choose_game(variant, size, sources)
-    policies = [_policy_for_game(each, game) for each in sources]
-    if refutation and (len(policies) != 1 or moves is not None):
+    if refutation and (len(names) != 1 or moves is not None):
         raise InputError("--refutation takes one policy and no --moves, as in: ttt watch runs/normal --refutation")
     if seat is not None and not refutation:
         raise InputError(
             "--seat works only with --refutation. To watch two agents, name the first player and then the second."
         )
-    if refutation:
-        if (staged := _stage_refutation(policies[0], seat, seed)) is None:
-            return
-        players, script = staged
-    elif moves is not None and not policies:
-        players, script = ([Player("Red"), Player("Blue")], Script(options.parse_moves(moves)))
-    else:
-        policies += [default_policy(game) for _ in range(2 - len(policies))]
-        players = [Player.of(policy) for policy in policies]
-        script = Script(options.parse_moves(moves or ""), play_on=True)
-    session = WatchSession(partial(Match, game, players, np.random.default_rng(seed), script))
-    if out is None:
-        launch.run(session, seed, "Add --out game.gif to save the game as a picture.", fullscreen=fullscreen)
-        return
-    with seeded_globals(seed):
-        session.match.play_out()
-    write_atomically(out, record(session.match, out.suffix))
-    output.say(f"{standing(session.match.history)}. Wrote {out}")
+    with output.stdout_to_stderr():
+        sources = open_sources(names, loading)
+        game = options.choose_game(variant, size, sources)
+        policies = [_policy_for_game(each, game) for each in sources]
+        staged = _stage_refutation(policies[0], seat, seed) if refutation else _stage_game(game, policies, moves)
+        if isinstance(staged, str):
+            result = staged
+        else:
+            players, script = staged
+            session = WatchSession(partial(Match, game, players, np.random.default_rng(seed), script))
+            if out is None:
+                launch.run(session, seed, "Add --out game.gif to save the game as a picture.", fullscreen=fullscreen)
+                return
+            with seeded_globals(seed):
+                session.match.play_out()
+            write_atomically(out, record(session.match, out.suffix))
+            result = f"{standing(session.match.history)}. Wrote {out}"
+    output.say(result)
+
+
+def _stage_game(game: Game, policies: list[GamePolicy], moves: str | None) -> tuple[list[Player], Script]:
+    """The players and the given moves. Moves with no players are only replayed."""
+    from ttt_envs.policies.named import default_policy
+    from ttt_envs.render.match import Player, Script
+
+    if moves is not None and not policies:
+        return [Player("Red"), Player("Blue")], Script(options.parse_moves(moves))
+    defaults = [default_policy(game) for _ in range(2 - len(policies))]
+    players = [Player.of(policy) for policy in [*policies, *defaults]]
+    return players, Script(options.parse_moves(moves or ""), play_on=True)
 
 
 def _policy_for_game(source: PolicySource, game: Game) -> GamePolicy:
@@ -157,10 +166,10 @@ def _policy_for_game(source: PolicySource, game: Game) -> GamePolicy:
     return warn_of_assumptions(source.policy(game))
 
 
-def _stage_refutation(policy: GamePolicy, seat: str | None, seed: int | None) -> tuple[list[Player], Script] | None:
+def _stage_refutation(policy: GamePolicy, seat: str | None, seed: int | None) -> tuple[list[Player], Script] | str:
     """The players and the moves of a game that beats `policy`, trying the second seat first.
 
-    If no such game is found, this prints the verdict for each seat and returns None.
+    If no such game is found, this returns the verdict for each seat, as text.
     """
     from ttt_envs.game.seats import SEATS, sides_of
     from ttt_envs.policies.named import make_policy
@@ -181,5 +190,4 @@ def _stage_refutation(policy: GamePolicy, seat: str | None, seed: int | None) ->
             players.insert(side, Player.of(policy))
             return players, Script(moves)
         lines.insert(0, f"{seat_sentence(policy.game, SEATS[side], verdict)} {verdict.evidence}")
-    output.say("\n".join([f"{policy.name} has no refutation to show in {policy.game}.", *map(str.strip, lines)]))
-    return None
+    return "\n".join([f"{policy.name} has no refutation to show in {policy.game}.", *map(str.strip, lines)])

@@ -16,7 +16,6 @@ from typing import Any
 from ttt_agents.storage.files import missing_file, read_bytes, write_atomically
 from ttt_envs.adapters.agent_policy import describe
 from ttt_envs.errors import InputError, choices_for
-from ttt_envs.policies.global_state import prints_to_stderr
 
 _FILE_SUFFIXES = (".zip", ".safetensors")
 # Each module that a user's file imported from its own folder or the current one (a neighbour), with that folder.
@@ -147,8 +146,7 @@ def importing_from(folder: Path) -> Iterator[None]:
     importlib.invalidate_caches()
     earlier = set(sys.modules)
     try:
-        with prints_to_stderr():
-            yield
+        yield
     finally:
         sys.path.remove(str(folder))
         for name in set(sys.modules) - earlier:

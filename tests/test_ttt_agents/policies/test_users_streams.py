@@ -1,18 +1,18 @@
-"""Agents that replace `sys.stdout` or `sys.stderr`."""
+"""Agents that print, or that replace `sys.stdout` or `sys.stderr`."""
 
+import json
 import sys
-from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
-from tempfile import TemporaryFile
 
 import pytest
-from helpers import TTT, certified_by_seat, run
+from helpers import TTT, run
 
 import ttt_agents
-import ttt_envs
 
 PRELUDE = '''
 import codecs, functools, io, os, sys
+
+LAYOUT = "xo"
 
 class Stripper:
     """Like colorama's stream: it wraps another, and passes on what it does not know."""
@@ -45,31 +45,56 @@ CHANGES = {
     "merges": "sys.stderr = sys.stdout",
     "as colorama": "init()",
     "wraps twice": "sys.stdout = io.TextIOWrapper(sys.stdout.buffer); init()",
+    "takes the original": "sys.stdout = sys.__stdout__",
 }
+TRAIN = ["train", "--algo", "tabular", "--steps", 1, "--set", "games=16", "--set", "opponents=agent.py"]
 
 
-@pytest.mark.parametrize("place", PLACES)
+def write_agent(change, place="on loading"):
+    Path("agent.py").write_text(PRELUDE.format(change=change) + PLACES[place])
+
+
+def certificates_in(printed):
+    return [row["certified"] for row in json.loads(printed)["scores"]]
+
+
+def test_the_library_leaves_the_streams_alone(capsys):
+    write_agent("pass")
+    ttt_agents.load("agent.py")
+    assert capsys.readouterr() == ("from the agent\n", "")
+
+
 @pytest.mark.parametrize("change", CHANGES)
-def test_it_is_scored_and_printing_works_afterwards(change, place, few_repeats):
-    Path("agent.py").write_text(PRELUDE.format(change=CHANGES[change]) + PLACES[place])
-    with TemporaryFile("w+") as out, TemporaryFile("w+") as err, redirect_stdout(out), redirect_stderr(err):
-        for _ in range(2):  # the second loading meets whatever the first left behind
-            score = ttt_envs.evaluate(ttt_agents.load("agent.py:move", layout="xo"))
-        print("out")
-        print("err", file=sys.stderr)
-        assert score.certified is False
-        assert lines_of(out) == {"out"}
-        assert lines_of(err) - {"from the agent"} == {"err"}
+def test_the_command_prints_clean_json_and_gets_its_streams_back(change, ttt):
+    write_agent(CHANGES[change])
+    streams = sys.stdout, sys.stderr
+    # The second loading meets whatever the first left behind.
+    printed = ttt("evaluate", "agent.py", "--opponent", "agent.py", "--json")
+    assert (sys.stdout, sys.stderr) == streams
+    assert set(certificates_in(printed.out)) == {False}
+    assert "assumes the normal game" in printed.err
 
 
-def lines_of(file):
-    file.seek(0)
-    return set(file.read().splitlines())
+@pytest.mark.parametrize("command", [["evaluate", "agent.py"], ["watch", "agent.py", "--out", "game.png"], TRAIN])
+@pytest.mark.parametrize("place", PLACES)
+def test_what_an_agent_prints_stays_out_of_a_report(command, place, ttt):
+    write_agent("os.write(1, b'from the agent')", place)
+    printed = ttt(*command)
+    assert printed.out and "from the agent" not in printed.out and "from the agent" in printed.err
 
 
 @pytest.mark.slow
-def test_the_command_prints_clean_json_after_an_agent_reopens_its_descriptor():
-    change = "sys.stdout = os.fdopen(sys.stdout.fileno(), 'w'); init()"
-    Path("agent.py").write_text(PRELUDE.format(change=change) + PLACES["on loading"])
-    done = run(*TTT, "evaluate", "agent.py:move", "--layout", "xo", "--json", timeout=120)
-    assert certified_by_seat(done.stdout) == {"first": False, "second": False}
+@pytest.mark.parametrize("place", PLACES)
+@pytest.mark.parametrize(
+    "change",
+    [
+        "sys.stdout, sys.stderr = (os.fdopen(each.fileno(), 'w') for each in (sys.stdout, sys.stderr))",
+        "sys.stdout = os.fdopen(sys.stdout.fileno(), 'w'); init()",
+        CHANGES["takes the original"],
+    ],
+)
+def test_a_real_process_prints_clean_json(change, place):
+    write_agent(change, place)
+    done = run(*TTT, "evaluate", "agent.py", "--json", timeout=120)
+    assert set(certificates_in(done.stdout)) == {False}
+    assert "assumes the normal game" in done.stderr
