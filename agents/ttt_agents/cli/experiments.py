@@ -72,7 +72,7 @@ def _refuse_other_than_settings(config: Path) -> None:
     from ttt_envs.errors import InputError, choices_for
     from ttt_envs.game.variants import VARIANTS
 
-    if config.suffix == ".py":
+    if config.suffix.lower() == ".py":
         raise InputError(
             f"{config} is Python code, but ttt train takes a variant or a YAML file of settings.",
             "To score your own agent, use ttt evaluate.",

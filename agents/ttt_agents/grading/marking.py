@@ -1,6 +1,5 @@
 """Running a submission's agent, and turning its assessment into a grade."""
 
-import runpy
 import warnings
 from collections.abc import Callable
 from statistics import fmean
@@ -10,6 +9,7 @@ from ttt_agents.grading.finding import FOLLOW_THE_TEMPLATE, Agent
 from ttt_agents.grading.flags import flag_for
 from ttt_agents.grading.grades import Grade, Terms
 from ttt_agents.grading.sheet import SEAT_FIGURES
+from ttt_agents.loading.importing import run_file
 from ttt_agents.loading.sources import load
 from ttt_envs import Assessment, Game, InputError, act, assess, make_policy
 from ttt_envs.adapters.agents import as_policy
@@ -79,7 +79,7 @@ def figures_of(result: Assessment) -> dict[str, Any]:
 
 def _assessment(agent: Agent, terms: Terms) -> Assessment:
     game = Game(terms.variant)
-    names = runpy.run_path(str(agent.path), run_name="submission") if agent.name else {}
+    names = vars(run_file(agent.path)) if agent.name else {}
 
     def read(layout: LayoutChoice) -> GamePolicy:
         if not agent.name:

@@ -6,21 +6,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from ttt_envs.errors import InputError
+from ttt_agents.loading.importing import compile_source
 
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 
 def parse(script: Path) -> ast.Module:
-    source = script.read_bytes()
-    try:
-        return ast.parse(source, script.name)
-    except (SyntaxError, ValueError):
-        try:
-            source.decode()
-        except UnicodeDecodeError:  # Python's own message would speak of codecs or null bytes
-            raise InputError(f"{script.name} is not saved as UTF-8.", "Save it again in that encoding.") from None
-        raise
+    module: ast.Module = compile_source(script.read_bytes(), script.name, ast.PyCF_ONLY_AST)
+    return module
 
 
 @dataclass(frozen=True)

@@ -270,8 +270,6 @@ def read_source(source: str | PathLike[str], trust: bool = False) -> Any:
         path = Path(f"{path}.zip")
     if not name or not path.exists():
         raise _not_found(name)
-    if path.suffix.lower() == ".py":
-        raise InputError(f"{name} cannot be run as Python code.", "Give a file whose name ends in .py, in lower case.")
     if not path.is_dir():
         refuse_foreign(path)
     if path.is_dir() or path.suffix.lower() == ".safetensors":

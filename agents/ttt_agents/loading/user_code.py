@@ -1,39 +1,35 @@
-"""Importing a user's policy, learner, layout or wrapper, which is named as `module:callable` or `file.py:callable`."""
+"""Importing a user's policy, learner, layout or wrapper, which is named as `module:callable` or `file.py:callable`.
+
+This file reads such names and explains what goes wrong. `importing.py` runs the code.
+"""
 
 import importlib
-import importlib.util
 import inspect
 import re
-import sys
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
 from functools import reduce
-from importlib.machinery import PathFinder
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from ttt_agents.storage.files import missing_file, read_bytes, write_atomically
+from ttt_agents.loading.importing import EncodingError, run_file
+from ttt_agents.loading.importing import importing_from as importing_from
+from ttt_agents.storage.files import missing_file
 from ttt_envs.adapters.agent_policy import describe
 from ttt_envs.errors import InputError, choices_for
 
 _FILE_SUFFIXES = (".zip", ".safetensors")
-# Each module that a user's file imported from its own folder or the current one (a neighbour), with that folder.
-_neighbours: dict[str, Path] = {}
-# The users' folders that `importing_from` has added to the end of `sys.path`.
-_appended: set[str] = set()
 # Used on a cluster's worker: maps a file's path on the machine that began the sweep to the worker's copy of the file.
-_copies: dict[Path, Path] = {}
+relocations: dict[Path, Path] = {}
 
 
 def code_reference(text: str) -> tuple[str, str] | None:
     r"""Split `module:callable` or `file.py:callable` at the colon. Other text, such as `C:\model.zip`, gives None."""
-    match = re.fullmatch(r"(.+\.py|[^\W\d][\w.]*):([^\W\d][\w.]*)", text)
+    match = re.fullmatch(r"(.+\.(?i:py)|[^\W\d][\w.]*):([^\W\d][\w.]*)", text)
     return (match[1], match[2]) if match and not text.lower().endswith(_FILE_SUFFIXES) else None
 
 
 def is_python_file(name: str) -> bool:
-    return name.endswith(".py")
+    return name.lower().endswith(".py")
 
 
 def code_place(text: str) -> str | None:
@@ -54,8 +50,12 @@ def import_code(place: str, wanted: str) -> ModuleType:
     if file and not file.is_file():
         raise missing_file(place)
     try:
-        with importing_from(file.parent if file else Path.cwd()):
-            return _run_file(file) if file else importlib.import_module(place)
+        if file:
+            return run_file(file)
+        with importing_from(Path.cwd()):
+            return importlib.import_module(place)
+    except EncodingError:
+        raise
     except (Exception, SystemExit) as error:
         if isinstance(error, ModuleNotFoundError) and f"{place}.".startswith(f"{error.name}."):
             raise InputError(f"There is no module {place!r}. For a file, write file.py:{wanted}.") from error
@@ -85,93 +85,6 @@ def _is_imported(value: Any, module: ModuleType) -> bool:
     return (inspect.isfunction(value) or inspect.isclass(value)) and value.__module__ != module.__name__
 
 
-def code_files(references: Iterable[str]) -> dict[str, bytes]:
-    """The code to send to a cluster's workers, by path: each referenced file, and the neighbours that it imported."""
-    named = {Path(place) for reference in references if is_python_file(place := code_place(reference) or "")}
-    folders = {path.parent for path in named}
-    modules = [
-        module for name, module in list(sys.modules.items()) if _neighbours.get(name.partition(".")[0]) in folders
-    ]
-    imported = {Path(file) for module in modules if (file := getattr(module, "__file__", None))}
-    inside = {path for path in imported if any(path.is_relative_to(folder) for folder in folders)}
-    return {str(path): read_bytes(path) for path in named | inside}
-
-
-@contextmanager
-def using_copies(files: Mapping[str, bytes], scratch: Path) -> Iterator[None]:
-    """On a cluster's worker, make references to `files` work by writing copies of them under `scratch`.
-
-    If this machine has identical files at the same paths, no copies are made, because the originals can also find
-    any data files that lie beside them.
-    """
-    if not all(Path(path).is_file() and read_bytes(Path(path)) == content for path, content in files.items()):
-        for path, content in files.items():
-            _copies[Path(path)] = scratch.joinpath(*re.findall(r"[^\\/:]+", path))
-            write_atomically(_copies[Path(path)], content)
-    try:
-        yield
-    finally:
-        _copies.clear()
-
-
 def relocated(path: Path) -> Path:
-    """The path of the copy that `using_copies` made of a file, or the file's own path if there is no copy."""
-    return _copies.get(path, path)
-
-
-def _run_file(file: Path) -> ModuleType:
-    # The module is named after the file's whole path, so that two students' policy.py never collide.
-    name = "ttt_policy_" + re.sub(r"\W", "_", str(file))
-    spec = importlib.util.spec_from_file_location(name, file)
-    assert spec is not None and spec.loader is not None
-    sys.modules[name] = module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
-
-
-@contextmanager
-def importing_from(folder: Path) -> Iterator[None]:
-    """Let a user's code import modules from `folder` and, where no library has the same name, from the current folder.
-
-    Both folders stay on `sys.path` afterwards, since the code may import more when it is called. They go at the end,
-    so that a user's random.py, say, cannot shadow a library.
-    """
-    folders = list(dict.fromkeys([folder, Path.cwd()]))
-    _forget_other_neighbours(folders)
-    libraries = [entry for entry in sys.path if entry not in _appended]
-    earlier_folders = [entry for entry in sys.path if entry in _appended]
-    added = [str(each) for each in folders if str(each) not in libraries]
-    _appended.update(added)
-    sys.path[:] = [str(folder), *libraries, *dict.fromkeys([*added, *earlier_folders])]
-    importlib.invalidate_caches()
-    earlier = set(sys.modules)
-    try:
-        yield
-    finally:
-        sys.path.remove(str(folder))
-        for name in set(sys.modules) - earlier:
-            if (home := _home(name, folders)) and _came_from(name, home):
-                _neighbours[name] = home
-
-
-def _forget_other_neighbours(folders: list[Path]) -> None:
-    """Unload each neighbour of an earlier file for which `folders` hold another module of the same name.
-
-    Two students may each have a helper.py, and Python's cache of modules would give the second student the first's.
-    """
-    clashing = {name for name, home in _neighbours.items() if _home(name, folders) not in (None, home)}
-    for name in [name for name in sys.modules if name.partition(".")[0] in clashing]:
-        del sys.modules[name]
-
-
-def _home(module: str, folders: list[Path]) -> Path | None:
-    """The first of the folders that holds a top-level module of this name."""
-    if "." in module:
-        return None
-    return next((folder for folder in folders if PathFinder.find_spec(module, [str(folder)])), None)
-
-
-def _came_from(module: str, folder: Path) -> bool:
-    """Whether the loaded module is the file in `folder`, and not a library that has the same name."""
-    spec = PathFinder.find_spec(module, [str(folder)])
-    return spec is not None and spec.origin == getattr(sys.modules[module], "__file__", None)
+    """The path of a worker's copy of a file, or the file's own path if there is no copy."""
+    return relocations.get(path, path)

@@ -14,11 +14,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from ttt_agents.loading.user_code import code_files
 from ttt_agents.runs.folder import RunFolder
 from ttt_agents.storage.files import sole_writer
 from ttt_agents.sweeps.jobs import Job
 from ttt_agents.sweeps.remote import release, stop_runs
+from ttt_agents.sweeps.sent_code import code_files
 from ttt_envs.errors import InputError
 from ttt_envs.game.console import error_console
 

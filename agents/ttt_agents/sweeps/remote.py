@@ -8,9 +8,9 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
-from ttt_agents.loading.user_code import using_copies
 from ttt_agents.runs.folder import Files, RunFolder
 from ttt_agents.sweeps.jobs import Job, train_in_place
+from ttt_agents.sweeps.sent_code import using_copies
 from ttt_agents.training.run import ONE_AT_A_TIME
 from ttt_envs import errors
 

@@ -9,7 +9,7 @@ import reference
 from helpers import ROOT, config_of, outcome_of
 
 import ttt_agents
-from ttt_agents.loading.user_code import code_files, using_copies
+from ttt_agents.sweeps.sent_code import code_files, using_copies
 
 BOARDS = reference.unfinished("normal")[::200]
 FIRST_EMPTY = [list(reference.mask(board)).index(1) for board in BOARDS]

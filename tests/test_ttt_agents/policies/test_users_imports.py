@@ -1,12 +1,15 @@
 """What a user's file or trusted zip can import."""
 
+import multiprocessing
+import os
+import py_compile
 import runpy
 import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import make
+from helpers import TTT, make, run
 from stable_baselines3 import PPO
 
 import ttt_agents
@@ -26,7 +29,7 @@ class Scaled(FlattenExtractor):
 def _as_the_command_starts(tmp_path):
     sys.path[:] = [entry for entry in sys.path if entry not in ("", ".")]
     yield
-    for name in ("my_extractor", "my_cell", "pkg", "pkg.rules", "colorsys"):
+    for name in ("my_extractor", "my_cell", "pkg", "pkg.rules", "colorsys", "bot", "between"):
         sys.modules.pop(name, None)
 
 
@@ -58,6 +61,117 @@ def test_the_current_folder_shadows_no_library_for_a_file_elsewhere():
     write("colorsys.py", "raise RuntimeError")
     write("pkg/bot.py", "import colorsys\ndef move(board): return 3")
     assert opening("pkg/bot.py:move") == 3
+
+
+def rewrite_unseen(path, old, new):
+    """Rewrite a file so that its cached bytecode still looks current, as a rewrite within one second does."""
+    py_compile.compile(path, invalidation_mode=py_compile.PycInvalidationMode.TIMESTAMP)
+    before = Path(path).stat()
+    write(path, Path(path).read_text().replace(old, new))
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
+@pytest.mark.parametrize("source", ["bot.py:move", "bot:move"])
+@pytest.mark.parametrize(
+    ("code", "rewritten"),
+    [
+        ("def move(board): return 1", "bot.py"),
+        ("from my_cell import CELL\ndef move(board): return CELL", "my_cell.py"),
+        ("from between import CELL\ndef move(board): return CELL", "my_cell.py"),
+        ("from pkg.rules import CELL\ndef move(board): return CELL", "pkg/rules.py"),
+        ("def move(board):\n    from my_cell import CELL\n    return CELL", "my_cell.py"),
+    ],
+    ids=["the file", "a neighbour", "a neighbour's neighbour", "a package", "imported as it plays"],
+)
+def test_rewritten_code_runs_as_it_is_now(code, rewritten, source):
+    write("bot.py", code)
+    write("between.py", "from my_cell import CELL")
+    for path in ("my_cell.py", "pkg/rules.py"):
+        write(path, "CELL = 1")
+    assert opening(source) == 1
+    rewrite_unseen(rewritten, "1", "2")
+    assert opening(source) == 2
+
+
+def test_a_file_with_the_name_of_a_library_does_not_replace_it():
+    write("own/colorsys.py", "def move(board): return 3")
+    assert opening("own/colorsys.py:move") == 3
+    assert hasattr(__import__("colorsys"), "rgb_to_hsv")
+
+
+PICKLES_ITS_TABLE = """
+import pathlib, pickle
+
+FILE = pathlib.Path(__file__).with_suffix(".pkl")
+
+class {name}:
+    def cell(self):
+        return {cell}
+
+if __name__ == "__main__":
+    FILE.write_bytes(pickle.dumps({name}()))
+"""
+
+
+def test_each_file_reopens_what_it_pickled_as_the_main_script():
+    main = sys.modules["__main__"]
+    reopens = "TABLE = pickle.loads(FILE.read_bytes())\ndef move(board): return TABLE.cell()"
+    for cell, path in enumerate(["ann/bot.py", "bob/bot.py"]):
+        write(path, PICKLES_ITS_TABLE.format(name="Table", cell=cell) + reopens)
+        run(sys.executable, path)
+        assert opening(f"{path}:move") == cell
+    assert sys.modules["__main__"] is main
+
+
+def test_a_pickle_that_is_opened_during_play_never_gets_another_files_class():
+    reopens = "def move(board): return pickle.loads(FILE.read_bytes()).cell()"
+    for cell, path in enumerate(["ann/bot.py", "bob/bot.py"]):
+        write(path, PICKLES_ITS_TABLE.format(name="LateTable", cell=cell) + reopens)
+        run(sys.executable, path)
+    assert opening("ann/bot.py:move") == 0
+    with pytest.raises(InputError, match="LateTable"):
+        opening("bob/bot.py:move")
+
+
+USES_A_POOL = """
+import functools, multiprocessing
+
+LAYOUT = "xo"
+
+def rank(cell):
+    return -abs(cell - 4)
+
+@functools.cache
+def ranks():
+    with multiprocessing.get_context("{method}").Pool(1) as pool:
+        return pool.map(rank, range(9))
+
+def move(board):
+    return max((cell for cell in range(9) if board[cell] == " "), key=ranks().__getitem__)
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("command", ["evaluate", "grade"])
+@pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
+def test_a_file_may_use_a_pool_of_processes(method, command):
+    write("own/agent.py", USES_A_POOL.format(method=method))
+    assert "can be beaten in both seats" in run(*TTT, command, "own/agent.py", timeout=60).stdout
+
+
+@pytest.mark.parametrize("source", ["Bot.PY", "Bot.PY:move"])
+def test_a_suffix_may_be_in_capitals(source):
+    write("Bot.PY", "def move(board): return 6")
+    assert opening(source) == 6
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "cp1252"])
+@pytest.mark.parametrize("file", ["bot.py", "my_cell.py"])
+def test_a_file_that_python_cannot_decode_is_named(file, encoding):
+    write("bot.py", "import my_cell")
+    Path(file).write_text("name = 'José'", encoding=encoding)
+    with pytest.raises(InputError, match=f"^{file} is not saved as UTF-8"):
+        ttt_agents.load("bot.py")
 
 
 def save_with_extractor(path, source, factor):
