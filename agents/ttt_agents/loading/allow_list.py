@@ -43,7 +43,8 @@ _PLAIN_OPTIONS = {
     "shared_lstm": bool,
     "with_bias": bool,
 }
-# These concern only training, continuous actions or the widths of layers, which the weights show.
+# These concern only training, continuous actions, the widths of layers, which the weights show, or convolutions,
+# which `tensors` refuses.
 _IGNORED_OPTIONS = {
     "features_extractor_kwargs",
     "full_std",
@@ -102,6 +103,8 @@ def tensors(saved: Any, storages: dict[str, bytearray]) -> dict[str, torch.Tenso
             case Saved(
                 "torch._utils._rebuild_tensor_v2", ((_, Saved(kind), str(key), *_), offset, shape, strides, _, _)
             ) if kind in _DTYPE_OF_STORAGE:
+                if len(shape) > 2:
+                    raise NeedsTrustError("convolutional layers")
                 numbers = torch.frombuffer(storages[key], dtype=_DTYPE_OF_STORAGE[kind])
                 weights[name] = numbers.as_strided(shape, strides, offset)  # refuses to reach past the numbers
             case _:
@@ -138,7 +141,8 @@ def _simple_space(saved: Any) -> spaces.Space[Any]:
     space: spaces.Space[Any]
     match state.get("_shape", state.get("shape")):
         case [*shape] if len(shape) <= 32 and all(type(size) is int and size > 0 for size in shape):
-            if math.prod(shape) > _MAX_INPUTS:
+            # Each size is checked first, because huge numbers are slow to multiply.
+            if any(size > _MAX_INPUTS for size in shape) or math.prod(shape) > _MAX_INPUTS:
                 raise ValueError("it has a space so large that it is no board")
         case _:
             raise ValueError("its spaces must be Box, Discrete, MultiDiscrete, MultiBinary or a Dict of those")
@@ -171,7 +175,7 @@ def _with_facts(space: spaces.Space[Any], state: dict[str, Any]) -> spaces.Space
         elif name.startswith(_FACT_PREFIX) and isinstance(fact, tuple) and len(fact) <= 32:
             if not all(isinstance(value, str | int | None) for value in fact):
                 raise ValueError(f"its {name!r:.40} is not plain")
-            setattr(space, name, tuple(fact))
+            setattr(space, name, fact)
     return space
 
 

@@ -8,7 +8,6 @@ import io
 import pickle
 import pickletools
 import re
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any, ClassVar
@@ -19,9 +18,21 @@ from ttt_envs.game.rules import Array
 
 _MAX_OPCODES = 400_000  # a saved VecNormalize takes five for each environment, so this is room for 65,536
 _MAX_PARTS = 64
+_MAX_NAME_LENGTH = 1000
 _MAX_ARRAY_BYTES = 1 << 25
 
-_Step = Callable[[Any], None]  # what the unpickler does for one opcode
+
+class _Dict(dict[Any, Any]):
+    """A dict in which any key other than a name gives way to a placeholder.
+
+    Readers look up only names, and a few bytes can make other keys, such as nested tuples, take hours to hash.
+    """
+
+    __slots__ = ()  # so that a pickle cannot set attributes on it
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        is_name = isinstance(key, str) and len(key) <= _MAX_NAME_LENGTH
+        super().__setitem__(key if is_name else object(), value)
 
 
 @dataclass(eq=False, repr=False)
@@ -31,7 +42,7 @@ class Saved:
     name: str  # with its module, as in "torch.nn.modules.activation.ReLU"
     arguments: Any = None  # of the call
     state: Any = None  # the object's attributes
-    items: dict[Any, Any] = field(default_factory=dict)  # if the object is a mapping
+    items: dict[Any, Any] = field(default_factory=_Dict)  # if the object is a mapping
 
     def __setstate__(self, state: Any) -> None:
         self.state = state
@@ -45,12 +56,6 @@ class Saved:
     append = extend
 
 
-class _Tuple(tuple[Any, ...]):
-    """A tuple that is hashed by identity, since a few bytes can nest tuples so that hashing them never ends."""
-
-    __hash__ = object.__hash__
-
-
 def _record_call(unpickler: Any) -> None:
     """Takes the place of every call. A numpy scalar becomes a Python number, and any other result a `Saved`."""
     arguments, function = unpickler.stack.pop(), unpickler.stack.pop()
@@ -61,21 +66,18 @@ def _record_call(unpickler: Any) -> None:
     unpickler.stack.append(result)
 
 
-def _making_safe_tuple(make_tuple: _Step) -> _Step:
-    def step(unpickler: Any) -> None:
-        make_tuple(unpickler)
-        unpickler.stack[-1] = _Tuple(unpickler.stack[-1])
-
-    return step
-
-
-def _safe_steps() -> dict[int, _Step]:
-    """The unpickler's step for each opcode, without those that call something or allocate what a pickle claims."""
-    steps: dict[int, _Step] = dict(pickle._Unpickler.dispatch)
+def _safe_steps() -> dict[int, Any]:
+    """The unpickler's step for each opcode, without those that call, hash or allocate what a pickle chooses."""
+    steps: dict[int, Any] = dict(pickle._Unpickler.dispatch)
     for opcode in (pickle.EXT1, pickle.EXT2, pickle.EXT4, pickle.INST, pickle.OBJ, pickle.NEWOBJ_EX):
         del steps[ord(opcode)]
-    for opcode in (pickle.TUPLE, pickle.TUPLE1, pickle.TUPLE2, pickle.TUPLE3):
-        steps[ord(opcode)] = _making_safe_tuple(steps[ord(opcode)])
+    for opcode in (pickle.DICT, pickle.PUT):  # of protocol 0, which neither SB3 nor torch writes
+        del steps[ord(opcode)]
+    steps[ord(pickle.EMPTY_DICT)] = lambda unpickler: unpickler.stack.append(_Dict())
+    # Sets are read as lists, so that their members are never hashed.
+    steps[ord(pickle.EMPTY_SET)] = steps[ord(pickle.EMPTY_LIST)]
+    steps[ord(pickle.ADDITEMS)] = steps[ord(pickle.APPENDS)]
+    steps[ord(pickle.FROZENSET)] = steps[ord(pickle.LIST)]
     steps[ord(pickle.REDUCE)] = steps[ord(pickle.NEWOBJ)] = _record_call
     steps[ord(pickle.BYTEARRAY8)] = steps[ord(pickle.BINBYTES8)]
     return steps

@@ -81,7 +81,8 @@ def _unpack(content: bytes, limit: int, names: list[str] | None = None) -> dict[
     unpacked = {}
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         members = [archive.getinfo(name) for name in names or archive.namelist()]
-        if sum(member.file_size for member in members) > limit:
+        # The packed size counts too, since many members can point at the same packed bytes.
+        if sum(max(member.file_size, member.compress_size) for member in members) > limit:
             raise ValueError("it unpacks to far more than a model of its size")
         for member in members:
             # With any other compression, zipfile cannot limit how much it unpacks at once.

@@ -131,9 +131,9 @@ def test_a_pickle_cannot_change_a_class_that_it_names():
     assert callable(nn.ReLU.forward)
 
 
-@pytest.mark.parametrize("protocol", range(6))
+@pytest.mark.parametrize("protocol", range(1, 6))
 def test_a_pickles_calls_are_recorded_and_not_made(protocol):
-    values = collections.OrderedDict(call=LeavesAMark(), queue=collections.deque([1]), plain={1: [(2,), 3.0, "four"]})
+    values = collections.OrderedDict(call=LeavesAMark(), queue=collections.deque([1]), plain={"a": [(2,), 3.0, "four"]})
     read = as_dict(read_pickle(pickle.dumps(values, protocol)))
     assert read["plain"] == values["plain"]
     assert read["queue"].name == "collections.deque"
@@ -170,8 +170,27 @@ def test_a_key_of_nested_tuples_is_not_followed(nest):
 
 
 def test_a_pickles_memo_and_frames_take_no_memory_by_their_claims():
-    index, frame = b"%d\n" % 10**15, pickle.FRAME + (10**15).to_bytes(8, "little")
-    assert read_pickle(frame + pickle.EMPTY_LIST + pickle.PUT + index + pickle.GET + index + pickle.STOP) == []
+    index, frame = b"\xff" * 4, pickle.FRAME + (10**15).to_bytes(8, "little")
+    memo = pickle.LONG_BINPUT + index + pickle.LONG_BINGET + index
+    assert read_pickle(frame + pickle.EMPTY_LIST + memo + pickle.STOP) == []
+
+
+@pytest.mark.parametrize(
+    "key", [2**61 - 1, "long" * 1000, b"bytes", (1,), frozenset([1])], ids=lambda key: type(key).__name__
+)
+def test_only_names_are_hashed(key):
+    plain, ordered, *sets = read_pickle(
+        pickle.dumps([{key: 1, "name": 2}, collections.OrderedDict({key: 1, "name": 2}), {key}, frozenset([key])])
+    )
+    for read in (plain, ordered.items):
+        assert [type(each) for each in read] == [object, str]
+    assert [(type(each), len(each)) for each in sets] == [(list, 1)] * 2
+
+
+@pytest.mark.parametrize("container", [pickle.EMPTY_DICT, pickle.NONE + pickle.TUPLE1])
+def test_a_pickle_cannot_give_a_container_the_attributes_of_a_saved_object(container):
+    with pytest.raises(AttributeError):
+        read_pickle(container + pickle.dumps({"name": []}, 2)[2:-1] + pickle.BUILD + pickle.STOP)
 
 
 @pytest.mark.parametrize(
@@ -292,6 +311,24 @@ def test_stock_policies_need_no_trust(algorithm, options, monkeypatch):
         patch.setattr(BaseFeaturesExtractor, "features_dim", property(lambda self: int(self._features_dim)))
         model = saved(algorithm, **options)
     assert_same_play(pickle.loads(pickle.dumps(read_sb3_zip(MODEL, False))), model)
+
+
+@pytest.mark.parametrize("algorithm", [PPO, DQN])
+@pytest.mark.parametrize("in_dict", [False, True])
+def test_a_stock_convolutional_policy_needs_trust_and_then_plays_as_saved(algorithm, in_dict):
+    image = Box(0, 255, (1, 36, 36), np.uint8)
+    model = algorithm(
+        "MultiInputPolicy" if in_dict else "CnnPolicy",
+        Boards(Dict(board=image) if in_dict else image),
+        policy_kwargs={"features_extractor_kwargs": {"cnn_output_dim" if in_dict else "features_dim": 16}},
+        **{"buffer_size": 50} if algorithm is DQN else {},
+    )
+    model.save(MODEL)
+    with pytest.raises(InputError, match="--trust"):
+        read_sb3_zip(MODEL, False)
+    read = read_sb3_zip(MODEL, True)
+    assert_same_play(read, model)
+    torch.testing.assert_close(read.network.state_dict(), model.policy.state_dict(), rtol=0, atol=0)
 
 
 def test_weights_may_be_compiled_transposed_or_side_by_side_as_cudnn_keeps_them():
@@ -419,6 +456,19 @@ def deflated(content):
         for name in old.namelist():
             new.writestr(name, old.read(name))
     return file.getvalue()
+
+
+@pytest.mark.filterwarnings("ignore:Duplicate name")
+def test_packed_bytes_that_many_members_share_are_not_unpacked_for_each():
+    file = io.BytesIO(packed(saved(net_arch=[]).policy.state_dict()))
+    with zipfile.ZipFile(file, "a") as archive:
+        for _ in range(20):  # each repeat of a name stands for the last member of that name
+            archive.writestr("archive/padding", b"")
+        archive.writestr("archive/padding", bytes(50_000))
+        archive.getinfo("archive/padding").file_size = 1
+    rewrite(weights=file.getvalue())
+    with pytest.raises(InputError, match="unpacks to far more"):
+        read_sb3_zip(MODEL, False)
 
 
 def enlarged(weights, make):
