@@ -1,13 +1,14 @@
-"""A warning for whoever assigns to an argument of an environment, as in `env.unwrapped.opponent = "random"`."""
+"""Refusing an assignment to an argument of an environment, as in `env.unwrapped.opponent = "random"`."""
 
-import warnings
-from typing import Any
+from typing import Any, NoReturn
+
+from ttt_envs.errors import InputError
 
 
 class FixedArgument:
-    """An attribute with the name of a constructor's argument, which warns that assigning to it changes no game.
+    """An attribute with the name of a constructor's argument. Assigning to it would change no game, so it is refused.
 
-    The value is stored all the same, because a user's subclass may keep an attribute of its own under this name.
+    A user's subclass gets an ordinary attribute of this name by declaring one in its body, as in `noise = None`.
     """
 
     def __set_name__(self, owner: type, name: str) -> None:
@@ -16,18 +17,15 @@ class FixedArgument:
     def __get__(self, env: object, owner: type) -> Any:
         if env is None:
             return self
-        if self._name not in vars(env):
-            raise AttributeError(f"{owner.__name__!r} object has no attribute {self._name!r}")
-        return vars(env)[self._name]
+        raise AttributeError(f"{owner.__name__!r} object has no attribute {self._name!r}")
 
-    def __set__(self, env: object, value: Any) -> None:
-        warnings.warn(
-            f"Assigning to {self._name} does not change the games, because an environment reads its arguments once. "
-            f"Make a new environment with {self._name}=. "
-            "Only an opponent can be replaced later, by env.unwrapped.set_opponent(policy).",
-            stacklevel=2,
+    def __set__(self, env: object, value: Any) -> NoReturn:
+        raise InputError(
+            f"Assigning to {self._name} cannot change the games, because an environment reads its arguments once.",
+            f"Make a new environment with {self._name}=. Only an opponent can be replaced later, by "
+            f"env.unwrapped.set_opponent(policy). For an attribute of your own subclass, add {self._name} = None to "
+            "the class.",
         )
-        vars(env)[self._name] = value
 
 
 class FixedArguments:

@@ -48,6 +48,8 @@ class Batch:
         self.viewer = Viewer(render_mode)
         self.moves_played: int | None = None  # the moves of both players; None counts nothing, so set it to 0 to count
         self._noise = chance("noise", noise)
+        if seat == "both" and noise:
+            raise InputError("With seat='both' there is no opponent whose moves could be noisy. Leave noise out.")
         self._raise_on_illegal = raises_on_illegal(illegal)
         self.starts = Starts(self.read, seat, exploring_starts)
         self._states: Array | None = None

@@ -181,9 +181,8 @@ class TicTacToeEnv(FixedArguments, gym.Env[Array, Any]):
         Behind wrappers, call `env.unwrapped.set_opponent(policy)`. Gymnasium's sync vector environment needs
         `call("set_opponent", policy)`, and SB3 needs `env_method("set_opponent", policy)`.
 
-        No other argument can be changed later. An assignment such as `env.unwrapped.noise = 0.5` changes no game, and
-        gives a warning. There is no warning for `game` or `render_mode`, nor for an assignment to a wrapper, which is
-        what `set_attr` of SB3's `DummyVecEnv` makes.
+        No other argument can be changed later. An assignment such as `env.unwrapped.noise = 0.5` is an error. An
+        assignment to a wrapper, as `set_attr` of SB3's `DummyVecEnv` makes, never reaches this environment.
 
         :param policy: a name or a policy
         """
@@ -191,7 +190,7 @@ class TicTacToeEnv(FixedArguments, gym.Env[Array, Any]):
         self._opponent_changed = True
 
     def set_wrapper_attr(self, name: str, value: Any, *, force: bool = True) -> bool:
-        """Set an attribute, as Gymnasium's wrappers and `set_attr` do, with a warning if it is one of the arguments.
+        """Set an attribute, as Gymnasium's wrappers and `set_attr` do, unless it is one of the arguments.
 
         :param name: the attribute's name
         :param value: its new value

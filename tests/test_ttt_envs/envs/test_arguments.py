@@ -5,6 +5,7 @@ import inspect
 import gymnasium as gym
 import pytest
 
+import ttt_agents
 import ttt_envs
 
 ARGUMENTS = sorted(set(inspect.signature(ttt_envs.TicTacToeEnv).parameters) - {"game", "render_mode", "mistyped"})
@@ -18,17 +19,17 @@ MAKERS = {
 
 
 @pytest.mark.parametrize("kind", MAKERS)
-def test_assigning_to_any_argument_warns(kind):
+def test_assigning_to_any_argument_is_refused(kind):
     env = MAKERS[kind]().unwrapped
     for name in ARGUMENTS:
-        with pytest.warns(UserWarning, match="set_opponent"):
+        with pytest.raises(ttt_envs.InputError, match="set_opponent"):
             setattr(env, name, "random")
 
 
 @pytest.mark.parametrize("name", ["opponent", "noise"])
-def test_set_attr_warns_through_gymnasiums_wrappers(name):
+def test_set_attr_is_refused_through_gymnasiums_wrappers(name):
     games = gym.make_vec("ttt_envs/Normal-v0", 2, vectorization_mode="sync")
-    with pytest.warns(UserWarning, match="set_opponent"):
+    with pytest.raises(ttt_envs.InputError, match="set_opponent"):
         games.set_attr(name, 1.0)
 
 
@@ -39,16 +40,25 @@ def test_a_sync_vector_environment_passes_set_opponent_on():
     assert infos["action_mask"].argmin(axis=1).tolist() == [0, 0]
 
 
-def test_a_subclass_keeps_its_own_attribute():
+def test_a_subclass_keeps_an_attribute_that_it_declares():
     class Noisy(ttt_envs.TicTacToeEnv):
+        noise = None
+
         def __init__(self, noise):
             super().__init__(noise=noise)
             self.noise = noise
 
-    with pytest.warns(UserWarning, match="set_opponent"):
-        env = Noisy(0.25)
-    assert env.noise == 0.25
+    assert Noisy(0.25).noise == 0.25
 
 
-def test_an_argument_is_no_attribute_until_it_is_assigned():
+def test_an_argument_is_no_attribute():
     assert not hasattr(ttt_envs.TicTacToeEnv(), "opponent")
+
+
+@pytest.mark.parametrize(
+    "make",
+    [ttt_envs.TicTacToeEnv, ttt_envs.TicTacToeVectorEnv, ttt_envs.env, ttt_envs.parallel_env, ttt_agents.make_vec_env],
+)
+def test_noise_without_an_opponent_is_refused(make):
+    with pytest.raises(ttt_envs.InputError, match="noise"):
+        make(seat="both", noise=0.3)
