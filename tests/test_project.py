@@ -34,7 +34,7 @@ def test_every_public_argument_is_typed_and_documented():
 LAYERS = """
     ttt_envs.errors ttt_envs.game ttt_envs.policies
     ttt_envs.scoring.base ttt_envs.scoring.exact ttt_envs.scoring.black_box ttt_envs.scoring
-    ttt_envs.adapters.base ttt_envs.adapters.functions ttt_envs.adapters.torch ttt_envs.adapters.sb3 ttt_envs.adapters
+    ttt_envs.adapters.base ttt_envs.adapters.sb3 ttt_envs.adapters
     ttt_envs.render.base ttt_envs.render.text ttt_envs.render.pictures ttt_envs.render.notebook ttt_envs.render
     ttt_envs.play ttt_envs.envs ttt_envs.api ttt_envs
     ttt_agents.storage ttt_agents.settings ttt_agents.runs ttt_agents.policies
@@ -45,7 +45,7 @@ LAYERS = """
 """.split()  # noqa: SIM905
 BASES = {
     "ttt_envs.scoring": "verdicts",
-    "ttt_envs.adapters": "agent_policy answers model_inputs model_policy options sample_positions time_limit",
+    "ttt_envs.adapters": "agent answers calls evaluation_mode inputs module_forms modules options parameters scores",
     "ttt_envs.render": "captions colours match strips",
     "ttt_agents.reports": "numbers progress_file records sections statistics",
 }

@@ -9,11 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from ttt_envs.adapters import agents
+from ttt_envs.adapters import as_policy as agents
 from ttt_envs.adapters.options import Options
-from ttt_envs.envs.wrapped import UsersWrapper
 from ttt_envs.errors import InputError, chance, one_of, seed_or_none, whole_number
-from ttt_envs.game.game import Game, as_game
+from ttt_envs.game.game import Game
 from ttt_envs.game.history import History
 from ttt_envs.game.layouts import LayoutChoice
 from ttt_envs.game.rules import Array
@@ -27,22 +26,15 @@ from ttt_envs.render.match import marks_for
 from ttt_envs.scoring.assessment import Assessment, Request
 from ttt_envs.scoring.best_response import TEMPERATURE, BestResponsePolicy
 from ttt_envs.scoring.black_box.state import NoteOnState, as_handed_over
-from ttt_envs.scoring.doubts import doubts_about
+from ttt_envs.scoring.doubts import habits_of, refuse_if_misread
 from ttt_envs.scoring.judge import Judgement, RealGames, confirmed_opponent, judge, judge_by_play
 from ttt_envs.scoring.sampling import GAMES, Estimate, one_game
 from ttt_envs.scoring.score import Score
 
 
-class _Unnamed(str):
-    """A default argument that differs by type from the same word typed by a user, so that we can warn of defaults."""
-
-
-_UNNAMED_GAME, _UNNAMED_SEAT = _Unnamed("normal"), _Unnamed("second")
-
-
 def as_policy(
     thing: Any,
-    game: Game | str = _UNNAMED_GAME,
+    game: Game | str | None = None,
     deterministic: bool = True,
     mask: bool | None = None,
     batched: bool | None = None,
@@ -60,7 +52,8 @@ def as_policy(
 
     :param thing: a built-in policy's name, a function, an SB3 model or a torch module. For a different agent in each
         seat, give a dict with the keys "first" and "second", or "player_1" and "player_2"
-    :param game: a `Game`, or a variant's name
+    :param game: a `Game`, or a variant's name. By default it is the agent's own, if it is a policy or an SB3 model that
+        learned in one of this package's environments, and otherwise "normal"
     :param deterministic: whether a model plays its likeliest move, or else samples. A DQN samples by its exploration
         rate. A run that saved only moves or values plays its best either way
     :param mask: whether the agent is kept from choosing a taken cell, which would forfeit. By default MaskablePPO and
@@ -68,9 +61,10 @@ def as_policy(
         rule out only a full row or column, so even MaskablePPO can forfeit unless you pass True
     :param batched: whether a function takes many boards at once; by default only if it is given no layout
     :param layout: the form in which the agent reads a board: a name from docs/policies.md#layouts, or a function of a
-        `Position`. A model gets the board flat or shaped, as its input needs. "auto" tries every layout, and a
-        warning names the one in which the agent played best. A function is then handed boards that it was not written
-        for, and is stopped after 3 seconds without an answer. A loop with a bare ``except:`` cannot be stopped
+        `Position`. A model gets the board flat or shaped, as its input needs. An SB3 model knows the layout of this
+        package's environment in which it learned. For other agents, "auto" tries every layout, and a warning names the
+        one in which the agent played best. A function is then handed boards that it was not written for, and is
+        stopped after 3 seconds without an answer. A loop with a bare ``except:`` cannot be stopped
     :param per_game: whether `thing` is a function that makes a new player for each game. It gets the player's mark
         if it requires an argument, and returns a function of one board. It may reset one object and return its method
     :param wrapper: for an SB3 model, the wrappers that it was trained behind. This function gets a Gymnasium
@@ -78,18 +72,16 @@ def as_policy(
         docs/sb3.md#wrappers
     :return: a policy, which you can score, play against, or give to an environment as its opponent
 
-    A function's parameters after the board are filled by name (see docs/policies.md#functions). A required second
-    parameter with an unknown name gets the mask. A parameter with a default keeps it, unless its name plainly asks for
-    the mark, the empty cells or the mask. A pair such as ``ai_player="O", human_player="X"`` gets the mover's mark and
-    the opponent's.
+    A function's parameters after the board are filled by name (see docs/policies.md#functions). A policy keeps the
+    options that it was made with, so for a policy only ``deterministic=False`` and ``mask=True`` can be added.
     """
-    options = Options(deterministic, mask, batched, layout, per_game, UsersWrapper.of(wrapper))
-    return agents.as_policy(thing, _game_for(thing, game), options)
+    options = Options(deterministic, mask, batched, layout, per_game, wrapper)
+    return agents.as_policy(thing, agents.game_for([thing], game), options)
 
 
 def evaluate(
     policy: Any,
-    game: Game | str = _UNNAMED_GAME,
+    game: Game | str | None = None,
     opponent: Any = None,
     seat: str = "second",
     noise: float = 0.0,
@@ -105,17 +97,17 @@ def evaluate(
     (False, 0.93)
 
     :param policy: anything that `as_policy` takes
-    :param game: a `Game`, or a variant's name
+    :param game: as in `as_policy`
     :param opponent: anything that `as_policy` takes; by default "paper" on 3x3 and "perfect" elsewhere
     :param seat: the policy's seat, "first" or "second"
     :param noise: the chance that an opponent's move is random
-    :param layout: as in `as_policy`. It applies to the opponent too; for different layouts, give each to `as_policy`
+    :param layout: as in `as_policy`. It applies to the opponent too, but an agent that recorded its own keeps that
     :param batched: as in `as_policy`, for the policy and the opponent alike
     :return: a `Score`
     :raises InputError: if an agent fails, or answers one position in two ways. Use `estimate` for an agent whose moves
         are partly random
     """
-    game, side, noise = _game_for(policy, game), side_of(seat), chance("noise", noise)
+    side, noise = side_of(seat), chance("noise", noise)
     policy, opponent = _players(policy, opponent, game, Options(batched=batched, layout=layout))
     policy, opponent = as_handed_over(policy, [side]), as_handed_over(opponent, [1 - side])
     judgement = judge(policy, side, everywhere=True)
@@ -126,8 +118,8 @@ def evaluate(
 
 def refute(
     policy: Any,
-    game: Game | str = _UNNAMED_GAME,
-    seat: str = _UNNAMED_SEAT,
+    game: Game | str | None = None,
+    seat: str = "both",
     *,
     layout: LayoutChoice = None,
     batched: bool | None = None,
@@ -143,15 +135,15 @@ def refute(
     None
 
     :param policy: anything that `as_policy` takes
-    :param game: a `Game`, or a variant's name
-    :param seat: the policy's seat, "first" or "second"; or "both", which tries the second seat and then the first
+    :param game: as in `as_policy`
+    :param seat: "both", which tries the second seat and then the first; or only "first" or "second"
     :param layout: as in `as_policy`
     :param batched: as in `as_policy`
     :return: the game's cells in the order played, which `Game.replay` shows, or None if there is no such game. None
-        comes with a warning if you named no seat, or only a seat that is lost with best play
+        comes with a warning if you named only a seat that is lost with best play
     :raises InputError: as `evaluate` does
     """
-    policy = agents.as_policy(policy, _game_for(policy, game), Options(batched=batched, layout=layout))
+    [policy] = _policies([policy], game, Options(batched=batched, layout=layout))
     sides = sides_of(one_of("seat", seat, (*SEATS, "both")))
     policy = as_handed_over(policy, sides)
     judgements: dict[int, Judgement] = {}
@@ -164,15 +156,12 @@ def refute(
     if all(each.verdict.certified is None for each in judgements.values()):
         words = f"The {seat} seat of {policy.game} is lost with best play, so nothing can be refuted there."
         warnings.warn(f"{words} The result None does not mean unbeatable. Pass seat='both'.", stacklevel=2)
-    elif refutation is None and isinstance(seat, _Unnamed):
-        words = "No seat was named, so refute checked only the second, where no game beats the agent."
-        warnings.warn(f"{words} Pass seat='both', or seat='second' if that is meant.", stacklevel=2)
     return refutation
 
 
 def estimate(
     policy: Any,
-    game: Game | str = _UNNAMED_GAME,
+    game: Game | str | None = None,
     opponent: Any = None,
     seat: str = "second",
     noise: float = 0.0,
@@ -193,18 +182,18 @@ def estimate(
     (1.0, None)
 
     :param policy: anything that `as_policy` takes
-    :param game: a `Game`, or a variant's name
+    :param game: as in `as_policy`
     :param opponent: anything that `as_policy` takes; by default "paper" on 3x3 and "perfect" elsewhere
     :param seat: the policy's seat, "first" or "second"
     :param noise: the chance that an opponent's move is random
     :param games: how many to play against the opponent. The hunter plays up to four times as many more
     :param seed: repeats the games. The global generators of Python, numpy and torch are seeded while the games last.
         An agent with a generator of its own must seed that itself
-    :param layout: as in `as_policy`. It applies to the opponent too; for different layouts, give each to `as_policy`
+    :param layout: as in `as_policy`. It applies to the opponent too, but an agent that recorded its own keeps that
     :param batched: as in `as_policy`, for the policy and the opponent alike
     :return: an `Estimate`
     """
-    game, side, noise = _game_for(policy, game), side_of(seat), chance("noise", noise)
+    side, noise = side_of(seat), chance("noise", noise)
     games, seed = whole_number("games", games, 1), seed_or_none(seed)
     policy, opponent = _players(policy, opponent, game, Options(batched=batched, layout=layout))
     policy, opponent = as_handed_over(policy, [side]), as_handed_over(opponent, [1 - side])
@@ -215,7 +204,7 @@ def estimate(
 
 def assess(
     policy: Any,
-    game: Game | str = _UNNAMED_GAME,
+    game: Game | str | None = None,
     opponent: Any = None,
     seat: str = "both",
     noise: float = 0.0,
@@ -235,11 +224,11 @@ def assess(
     perfect is unbeatable in both seats of the misere game.
 
     :param policy: anything that `as_policy` takes
-    :param game: a `Game`, or a variant's name
+    :param game: as in `as_policy`
     :param opponent: one opponent for the figures, in place of "paper", "random" and "perfect"
     :param seat: "first", "second" or "both"
     :param noise: the chance that an opponent's move is random
-    :param layout: as in `as_policy`. It applies to the opponent too; for different layouts, give each to `as_policy`
+    :param layout: as in `as_policy`. It applies to the opponent too, but an agent that recorded its own keeps that
     :param batched: as in `as_policy`, for the policy and the opponent alike
     :param mistakes: whether to list the positions in which the policy errs. Those that are likeliest against
         `opponent`, or else against random play, come first. Each seat keeps up to 10,000, and prints 20
@@ -253,16 +242,17 @@ def assess(
     cannot take planes, and estimates the figures of an agent whose moves are partly random. It also accepts an agent
     that fails only in positions that its own play never reaches.
     """
-    game = _game_for(policy, game)
     policy, rival = _players(policy, opponent, game, Options(batched=batched, layout=layout, shows_notes=True))
     named = None if opponent is None else rival
-    request = Request.of(game, named, seat, noise, games=games, seed=seed, mistakes=mistakes, full=full, complete=True)
+    request = Request.of(
+        policy.game, named, seat, noise, games=games, seed=seed, mistakes=mistakes, full=full, complete=True
+    )
     return Assessment(policy, request)
 
 
 def best_response(
     policy: Any,
-    game: Game | str = _UNNAMED_GAME,
+    game: Game | str | None = None,
     temperature: float = TEMPERATURE,
     *,
     layout: LayoutChoice = None,
@@ -278,7 +268,7 @@ def best_response(
     True
 
     :param policy: anything that `as_policy` takes, if it has no memory and always gives a position the same answer
-    :param game: a `Game`, or a variant's name
+    :param game: as in `as_policy`
     :param temperature: how freely the opponent chooses. At 0 it plays only its best moves. Otherwise it plays a softmax
         of its moves' exact returns, each divided by the temperature
     :param layout: as in `as_policy`
@@ -287,7 +277,7 @@ def best_response(
     """
     if not isinstance(temperature, Real) or not 0 <= temperature < math.inf:
         raise InputError(f"temperature is a number from 0 up, not {temperature!r}.")
-    target = agents.as_policy(policy, _game_for(policy, game), Options(batched=batched, layout=layout))
+    [target] = _policies([policy], game, Options(batched=batched, layout=layout))
     target = as_handed_over(target)
     if target.traits.remembers:
         raise InputError(
@@ -300,13 +290,13 @@ def best_response(
 def play_game(
     first: Any,
     second: Any,
-    game: Game | str = _UNNAMED_GAME,
+    game: Game | str | None = None,
     seed: int | None = None,
     *,
     layout: LayoutChoice = None,
     batched: bool | None = None,
 ) -> History:
-    """Play one game between two policies. A move on a taken cell ends the game, by forfeit.
+    """Play one game between copies of two agents. A move on a taken cell ends the game, by forfeit.
 
     >>> import ttt_envs
     >>> game = ttt_envs.play_game("perfect", "perfect", "normal", seed=0)
@@ -315,15 +305,14 @@ def play_game(
 
     :param first: the first player: anything that `as_policy` takes
     :param second: the second player, likewise
-    :param game: a `Game`, or a variant's name
+    :param game: as in `as_policy`
     :param seed: repeats the game. The global generators of Python, numpy and torch are seeded while the game lasts
-    :param layout: as in `as_policy`, for both players alike
+    :param layout: as in `as_policy`, for both players, but an agent that recorded its own keeps that
     :param batched: as in `as_policy`, for both players alike
     :return: the finished game, as `Game.replay` gives it. It prints as a row of boards
     """
     seed, options = seed_or_none(seed), Options(batched=batched, layout=layout)
-    first = agents.as_policy(first, _game_for(first, game), options)
-    second = agents.as_policy(second, _game_for(second, game), options)
+    first, second = (each.afresh() for each in _policies([first, second], game, options))
     with seeded_globals(seed):
         history = one_game(first.game, first.move, second.move, np.random.default_rng(seed))
     return replace(history, marks=marks_for([first, second]))
@@ -331,7 +320,7 @@ def play_game(
 
 def play_against(
     policy: Any,
-    game: Game | str = _UNNAMED_GAME,
+    game: Game | str | None = None,
     seat: str = "second",
     text: bool = False,
     *,
@@ -346,7 +335,7 @@ def play_against(
     Type a cell's number to play there...
 
     :param policy: anything that `as_policy` takes
-    :param game: a `Game`, or a variant's name
+    :param game: as in `as_policy`
     :param seat: your own seat: "first", "second" or "random"
     :param text: whether to type your moves, in a terminal or a notebook, in place of opening a window
     :param seed: repeats the policy's choices, as in `play_game`
@@ -355,12 +344,12 @@ def play_against(
 
     The window's font has no Chinese, Japanese or Korean, so an agent's name in those scripts shows as boxes.
     """
-    game, seed = _game_for(policy, game), seed_or_none(seed)
+    game, seed = agents.game_for([policy], game), seed_or_none(seed)
     rng = np.random.default_rng(seed)
     options = Options(batched=batched, layout=layout)
 
     def opponent_for(game: Game) -> GamePolicy:
-        return agents.warn_of_assumptions(agents.as_policy(policy, game, options))
+        return agents.warn_of_assumptions(*_policies([policy], game, options))
 
     session = PlaySession(game, opponent_for, launch.persons_side(seat, rng), rng)
     launch.run(session, seed, "Pass text=True to type your moves.", text=text)
@@ -393,23 +382,25 @@ def act(policy: Any, observation: Mapping[str, Array], rng: np.random.Generator 
         # A layout depends only on the board's shape and on whether marks are shared, as they are if all are "own".
         rows, cols = board.shape[:2]
         variant = "notakto" if board[..., 0].any() and not board[..., 1].any() else "normal"
-        policy = agents.as_policy(policy, Game(variant, rows, cols, min(3, max(rows, cols))))
+        policy = agents.as_policy(
+            policy, agents.recorded_game(policy) or Game(variant, rows, cols, min(3, max(rows, cols)))
+        )
     return int(sample(policy(board[None], mask[None]), np.random.default_rng(rng))[0])
 
 
-def _game_for(agent: Any, game: Game | str) -> Game:
-    if isinstance(game, _Unnamed):
-        agents.warn_of_assumed_game(agent, as_game(game))
-    return as_game(game)
+def _policies(things: list[Any], game: Game | str | None, options: Options) -> list[GamePolicy]:
+    return agents.as_policies(things, agents.game_for(things, game), options)
 
 
-def _players(policy: Any, opponent: Any, game: Game, options: Options) -> tuple[GamePolicy, GamePolicy]:
-    return agents.as_policy(policy, game, options), agents.as_policy(opponent_or_default(opponent, game), game, options)
+def _players(policy: Any, opponent: Any, game: Game | str | None, options: Options) -> list[GamePolicy]:
+    game = agents.game_for([policy, opponent], game)
+    return _policies([policy, opponent_or_default(opponent, game)], game, options)
 
 
 def _warn_of_doubts(policy: GamePolicy, judgements: dict[int, Judgement], opponent: GamePolicy | None = None) -> None:
     """A caller who gets only figures is warned of whatever an assessment would print beside the verdict."""
-    doubts = [*doubts_about(policy, judgements), opponent.doubt((0, 1)) if opponent else ""]
+    refuse_if_misread(policy, judgements, [opponent] if opponent else [])
+    doubts = habits_of(policy, judgements)
     for player in filter(None, (policy, opponent)):
         doubts += [f"{player.name}: {note}" for note in player.notes if isinstance(note, NoteOnState)]
     for judgement in judgements.values():

@@ -1,8 +1,11 @@
 """The error raised for a caller's mistake, and the checks that many modules share."""
 
+import sysconfig
+import traceback
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from numbers import Integral, Real
+from pathlib import Path
 from typing import Any
 
 _ESTIMATE_IT = "So the agent has no exact score. Use ttt_envs.estimate, which plays real games."
@@ -46,6 +49,18 @@ class NotExactError(InputError):
 
     def __init__(self, cause: str, advice: str = _ESTIMATE_IT) -> None:
         super().__init__(cause, advice)
+
+
+def describe(error: BaseException) -> str:
+    """An exception as one line of text, with the innermost file and line that belong to the user's own code."""
+    if isinstance(error, SyntaxError):
+        return f"SyntaxError: {error.msg} at {error.filename}, line {error.lineno}"
+    text = f"{type(error).__name__}: {' '.join(line.strip() for line in str(error).splitlines())}".rstrip(":. ")
+    libraries = (sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"), str(Path(__file__).parent))
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [frame for frame in frames if not frame.filename.startswith((*libraries, "<frozen"))]
+    frame = (own or frames)[-1]
+    return f"{text} at {frame.filename}, line {frame.lineno}"
 
 
 def unknown(kind: str, value: object, choices: Iterable[str], other_names: Mapping[str, str] | None = None) -> str:

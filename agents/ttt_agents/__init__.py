@@ -1,7 +1,7 @@
 """Learners, run folders, sweeps and the `ttt` command.
 
 The names in `__all__` are the whole public interface. Each is imported on first use, so that `ttt` starts fast.
-To read the code, begin with `train` in `training/run.py`, `load` in `loading/sources.py`, or the commands in `cli/`.
+To read the code, begin with `train` in `training/run.py`, `load` in `loading/load.py`, or the commands in `cli/`.
 The package is not called `agents`, because so many projects own that name.
 
 A *step* is one move by the learner, and *moves* count both players'. A *snapshot* is a learner's policy, frozen as
@@ -28,7 +28,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from ttt_agents.learners.base import Learner
     from ttt_agents.learners.games import Games
-    from ttt_agents.loading.sources import load
+    from ttt_agents.loading.load import load
     from ttt_agents.sb3.callback import ExactScoreCallback
     from ttt_agents.sb3.vec_env import TicTacToeVecEnv, make_vec_env
     from ttt_agents.training.run import Run, train
@@ -56,7 +56,7 @@ _MODULES = {
     "Learner": "ttt_agents.learners.base",
     "Run": "ttt_agents.training.run",
     "TicTacToeVecEnv": "ttt_agents.sb3.vec_env",
-    "load": "ttt_agents.loading.sources",
+    "load": "ttt_agents.loading.load",
     "make_vec_env": "ttt_agents.sb3.vec_env",
     "train": "ttt_agents.training.run",
 }

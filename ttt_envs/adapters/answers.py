@@ -7,7 +7,7 @@ import numpy as np
 
 from ttt_envs.game.game import Game
 from ttt_envs.game.rules import Array
-from ttt_envs.policies.protocol import joined, row_sums
+from ttt_envs.policies.protocol import as_probabilities, joined, row_sums, uniform
 
 _SUM_TOLERANCE = 1e-5
 _ONE_ANSWER = "Return a cell's number, a pair (row, col), or a probability for each cell."
@@ -24,19 +24,8 @@ class BadReplyError(Exception):
         self.fault, self.advice, self.row = fault, advice, row
 
 
-def read_batch(reply: Any, count: int, game: Game) -> Array:
-    """Checks one reply to a batch of `count` positions. Returns `(count,)` cells or `(count, cells)` probabilities."""
-    answers = _as_numbers(reply)
-    if answers is None and isinstance(reply, Sequence | np.ndarray) and np.iterable(reply) and len(reply) == count:
-        return read_each(reply, game)
-    if answers is None or answers.ndim == 0 or len(answers) != count or not _is_answer(answers.shape[1:], game):
-        advice = "Return one answer for each board: a cell's number, a pair (row, col), or a probability for each cell."
-        raise BadReplyError(f"returned {_in_words(reply, answers, game)}", advice)
-    return _validated(answers.reshape(count, -1) if count else answers.reshape(0, 1), game, _tolerance(reply))
-
-
-def read_each(replies: Sequence[Any] | Array, game: Game) -> Array:
-    """Like `read_batch`, for a separate reply to each position. The replies may mix cells and probabilities."""
+def read_answers(replies: Sequence[Any] | Array, game: Game) -> Array:
+    """Checks a reply to each of some turns. Returns a cell for each or, if any is probabilities, a row for each."""
     alike = _as_numbers(replies)
     if alike is not None and len(alike) and _is_answer(alike.shape[1:], game):
         return _validated(alike.reshape(len(alike), -1), game, _tolerance(replies[0]))
@@ -52,6 +41,28 @@ def read_each(replies: Sequence[Any] | Array, game: Game) -> Array:
         except BadReplyError as error:
             raise BadReplyError(error.fault, error.advice, row) from None
     return joined(answers, game.cells)
+
+
+def split_batch(reply: Any, count: int, game: Game) -> Sequence[Any] | Array:
+    """A function's one reply to a batch of `count` turns, as a reply to each."""
+    numbers = _as_numbers(reply)
+    if numbers is None:
+        is_one_each = isinstance(reply, Sequence | np.ndarray) and np.iterable(reply) and len(reply) == count
+    else:
+        is_one_each = numbers.shape[:1] == (count,) and _is_answer(numbers.shape[1:], game)
+    if not is_one_each:
+        advice = "Return one answer for each board: a cell's number, a pair (row, col), or a probability for each cell."
+        raise BadReplyError(f"returned {_in_words(reply, numbers, game)}", advice)
+    replies: Sequence[Any] | Array = reply
+    return replies
+
+
+def without_illegal_moves(answers: Array, masks: Array) -> Array:
+    """The answers with only legal moves. An answer that has none becomes a random legal move."""
+    if answers.ndim == 1 and masks[np.arange(len(answers)), answers].all():
+        return answers
+    legal = as_probabilities(answers, masks.shape[1]) * masks
+    return uniform(np.where(legal.any(axis=1, keepdims=True), legal, masks))
 
 
 def _is_answer(shape: tuple[int, ...], game: Game) -> bool:
@@ -85,8 +96,8 @@ def _validated(answers: Array, game: Game, tolerance: float) -> Array:
     else:
         limits, advice = [game.rows, game.cols], f"A pair is (row, col), from (0, 0) to {game.rows - 1, game.cols - 1}."
     refuse((answers < 0) | (answers >= limits) | (answers != np.floor(answers)), "which is no cell", advice)
-    places = answers.astype(np.intp)
-    return places[:, 0] if len(limits) == 1 else places[:, 0] * game.cols + places[:, 1]
+    whole = answers.astype(np.intp)
+    return whole[:, 0] if len(limits) == 1 else whole[:, 0] * game.cols + whole[:, 1]
 
 
 def _tolerance(reply: Any) -> float:

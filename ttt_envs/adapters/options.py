@@ -1,36 +1,13 @@
 """The options that say how a user's agent is to be adapted."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any, Protocol
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
-from ttt_envs.game.game import Game
-from ttt_envs.game.layouts import Layout, LayoutChoice, NumericLayout, as_layout
+from ttt_envs.errors import InputError
+from ttt_envs.game.layouts import Layout, LayoutChoice, as_layout
 
 AUTO = "auto"
-
-
-@dataclass
-class Script:
-    """The `moves` that a scripted environment replays after each reset, and the actions `received` by its `step`."""
-
-    moves: tuple[int, ...] = ()
-    received: list[int] = field(default_factory=list)
-
-    def begin(self, moves: tuple[int, ...]) -> None:
-        self.moves, self.received = moves, []
-
-
-class Wrapper(Protocol):
-    """The user's function that wraps an environment, and a way to make the environment for it to wrap.
-
-    `envs/wrapped.py` implements this protocol, because the adapters may not import the environments.
-    """
-
-    @property
-    def function(self) -> Callable[[Any], Any]: ...
-
-    def scripted_env(self, game: Game, layout: NumericLayout, dtype: Any) -> tuple[Any, Script]: ...
 
 
 @dataclass(frozen=True)
@@ -42,18 +19,30 @@ class Options:
     batched: bool | None = None
     layout: LayoutChoice = None
     per_game: bool = False
-    wrapper: Wrapper | None = None
+    wrapper: Callable[[Any], Any] | None = None
     name: str | None = None  # the policy's name, if not that of the function or the class
     # True if the caller shows the policy's notes to the user. A model that cannot take planes may then be given the
-    # layout in which it plays best without a warning, because a note reports the choice.
+    # layout in which it plays best, because a note reports the choice.
     shows_notes: bool = False
-    # A sentence that tells the user where to pass these options, if the caller does not take them. Any advice on
-    # options begins with it.
-    where_options_go: str = ""
+    # True if the options were given for several agents at once. An agent that recorded its layout then keeps that.
+    is_shared: bool = False
 
     def __post_init__(self) -> None:
         _ = self.named_layout  # refuses a mistyped layout at once, even if the agent needs no layout
+        if self.wrapper is not None and not callable(self.wrapper):
+            raise InputError(f"wrapper is a function from an environment to a wrapped one, not {self.wrapper!r:.60}.")
 
     @property
     def named_layout(self) -> Layout | None:
         return None if self.layout is None or self.layout == AUTO else as_layout(self.layout)
+
+    def shared_by(self, recorded_layouts: Sequence[str | None]) -> Self:
+        """These options for some of the user's agents, of which each has recorded the name of a layout, or None."""
+        if len(recorded_layouts) < 2:
+            return self
+        if (named := self.named_layout) and None not in recorded_layouts and named.name not in recorded_layouts:
+            raise InputError(
+                f"The layout {named.name} was given for agents that all have their own: {list(recorded_layouts)}.",
+                "Leave it out, or give each agent its layout: with as_policy, or by repeating --layout.",
+            )
+        return replace(self, is_shared=True)

@@ -66,6 +66,15 @@ class Pair(GamePolicy):
     def masking(self) -> "Pair":
         return Pair(*(policy.masking() for policy in self._policies))
 
+    def copy(self) -> "Pair":
+        return Pair(*(policy.copy() for policy in self._policies))
+
+    def afresh(self) -> "Pair":
+        return Pair(*(policy.afresh() for policy in self._policies))
+
+    def doubt(self, sides: Sequence[int]) -> str:
+        return next(filter(None, (self._policies[side].doubt([side]) for side in sides)), "")
+
     def _by_side(self, keys: Array, ask: Callable[[GamePolicy, Array], Array]) -> Array:
         probabilities = np.zeros((len(keys), self.game.cells))
         for side, policy in enumerate(self._policies):

@@ -8,8 +8,8 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
-# Code in these folders is never interrupted, because it must restore the standard streams and modules' modes.
-_OUR_FILES = (str(Path(__file__).parents[1] / "adapters"), str(Path(__file__).parents[1] / "policies"))
+# Code in this folder is never interrupted, because it must restore the modes of torch modules.
+_OUR_FILES = str(Path(__file__).parent)
 
 
 class OutOfTime(BaseException):
@@ -26,7 +26,7 @@ def time_limit(seconds: float) -> Iterator[None]:
 
     def trace(frame: FrameType, event: str, argument: Any) -> Any:
         nonlocal was_interrupted
-        if event == "call" and frame.f_code.co_filename.startswith((*_OUR_FILES, contextlib.__file__)):
+        if event == "call" and frame.f_code.co_filename.startswith((_OUR_FILES, contextlib.__file__)):
             return None
         if event == "line" and time.perf_counter() >= deadline:
             was_interrupted = True

@@ -73,7 +73,7 @@ class TicTacToeAECEnv(FixedArguments, AECEnv[str, Any, Any]):
         self.metadata = {**METADATA, "name": f"{game.variant}_v0", "is_parallelizable": False}
         self.possible_agents, self.agents = list(agents), []
         self.state_space = form.space()
-        self.action_spaces = {agent: spaces.Discrete(game.cells) for agent in agents}
+        self.action_spaces = {agent: form.action_space() for agent in agents}
         self.observation_spaces = {
             agent: spaces.Dict({"observation": form.space(), "action_mask": spaces.Box(0, 1, (game.cells,), np.int8)})
             for agent in agents

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ttt_envs.adapters.agents import environments_opponent
+from ttt_envs.adapters.as_policy import environments_opponent
 from ttt_envs.envs.common import NO_GAME, raises_on_illegal, start_history
 from ttt_envs.envs.opponent_sampler import OpponentSampler, ReplyToOne
 from ttt_envs.envs.starts import Starts

@@ -1,6 +1,6 @@
 """How an environment shows its boards: their layout, their type and their space."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import cached_property
 from typing import Any, Self
 
@@ -9,7 +9,7 @@ from gymnasium import spaces
 
 from ttt_envs.errors import InputError, one_of
 from ttt_envs.game.game import Game
-from ttt_envs.game.layouts import LAYOUT_OF_SPACE, NUMERIC_LAYOUTS, PLANES, NumericLayout, as_layout
+from ttt_envs.game.layouts import GAME_OF_SPACE, LAYOUT_OF_SPACE, NUMERIC_LAYOUTS, PLANES, NumericLayout, as_layout
 from ttt_envs.game.rules import Array
 
 _TYPES = ("int8", "int16", "int32", "int64", "uint8", "float16", "float32", "float64")
@@ -44,9 +44,18 @@ class ObservationFormat:
 
     def space(self) -> spaces.Box:
         space = spaces.Box(*self.layout.bounds, self.layout.shape(self.game), np.dtype(self.dtype).type)
-        if self.layout != PLANES:
-            setattr(space, LAYOUT_OF_SPACE, self.layout.name)
+        self._record_on(space)
         return space
+
+    def action_space(self) -> "spaces.Discrete[np.int64]":
+        """The cells. This space holds the record too, because it passes unchanged through wrappers of observations."""
+        space = spaces.Discrete(self.game.cells)
+        self._record_on(space)
+        return space
+
+    def _record_on(self, space: spaces.Space[Any]) -> None:
+        setattr(space, LAYOUT_OF_SPACE, self.layout.name)
+        setattr(space, GAME_OF_SPACE, astuple(self.game))
 
     def encode(self, observations: Array, sides: Array) -> Array:
         return self.layout.encode(self.game, observations, sides).astype(self.dtype, copy=False)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ttt_envs.adapters.agents import environments_opponent
+from ttt_envs.adapters.as_policy import environments_opponent
 from ttt_envs.envs.aec import TicTacToeAECEnv
 from ttt_envs.envs.common import learners_side_at, start_history
 from ttt_envs.envs.observations import ObservationFormat

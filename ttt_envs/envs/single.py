@@ -6,7 +6,6 @@ from typing import Any, Never
 
 import gymnasium as gym
 import numpy as np
-from gymnasium import spaces
 
 from ttt_envs.envs.arguments import FixedArguments
 from ttt_envs.envs.batch import Batch
@@ -118,7 +117,7 @@ class TicTacToeEnv(FixedArguments, gym.Env[Array, Any]):
             render_mode=render_mode,
         )
         self.metadata = dict(self.metadata)
-        self.observation_space, self.action_space = self._form.space(), spaces.Discrete(self.game.cells)
+        self.observation_space, self.action_space = self._form.space(), self._form.action_space()
         self._cells, self._read = self.game.cells, self._batch.read
         self._result_of = _step_results(self._form)
         self._state: int | None = None
@@ -174,6 +173,10 @@ class TicTacToeEnv(FixedArguments, gym.Env[Array, Any]):
         if self._state is None:
             raise InputError(NO_GAME)
         return self._result_of(self._state)[1].copy()
+
+    def position_keys(self) -> Array:
+        """The key of the present position, as a batch of one. This is for the package's own use."""
+        return self._read.keys(np.array([self._state]))
 
     def set_opponent(self, policy: Any) -> None:
         """Replace the opponent from the next reset.

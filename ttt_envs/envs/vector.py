@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any, Never
 
 import numpy as np
-from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
@@ -95,7 +94,7 @@ class TicTacToeVectorEnv(FixedArguments, VectorEnv[Array, Any, Array]):
         self._form = ObservationFormat.of(self.game, layout, dtype)
         self._boards = self._batch.read.boards(self._form)
         self.single_observation_space = self._form.space()
-        self.single_action_space = spaces.Discrete(self.game.cells)
+        self.single_action_space = self._form.action_space()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._everywhere = np.ones(self.num_envs, dtype=bool)

@@ -15,9 +15,9 @@ from ttt_envs.game.turns import Turns
 
 LayoutChoice: TypeAlias = str | Callable[[Position], Any] | None
 
-# An environment stores its layout's name in this attribute of its observation space. SB3 saves the space with a model,
-# so the model can later be scored in the layout in which it learned.
-LAYOUT_OF_SPACE = "ttt_envs_layout"
+# An environment records its layout's name and its game in these attributes of its spaces. SB3 saves the spaces with a
+# model, so the model can later be scored as it learned. The game is a plain tuple: variant, rows, cols and line.
+LAYOUT_OF_SPACE, GAME_OF_SPACE = "ttt_envs_layout", "ttt_envs_game"
 
 _PLANE_KINDS = ("planes", "channels", "one-hot")
 _CELL_KINDS = {"signed": -1, "digits": 2}  # the number that stands for an opposing mark

@@ -2,5 +2,5 @@
 
 Begin with `protocol.py`, which defines `GamePolicy` and its `Traits`. `paper.py` holds the paper's strategies and
 `baselines.py` the random, lookahead and perfect players. `named.py` lists them all by name, so a new built-in policy is
-entered there. `global_state.py` guards the standard streams and the global random generators while a user's code runs.
+entered there. `global_state.py` seeds the global random generators while a user's code runs.
 """

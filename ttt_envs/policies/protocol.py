@@ -30,10 +30,11 @@ class Traits:
     :param marks: the first player's mark and the second's, as the agent knows them. Its games are drawn in these
     :param notes: what a reader of the policy's score should know about how the agent was adapted
     :param masked: illegal moves are taken away from the agent, so it cannot forfeit
+    :param kept_legal: the user asked for that mask, so an illegal answer is replaced by a legal one
     :param samples: whether a model samples its move (True) or plays its likeliest (False); None for other policies
     :param batched: the policy answers many positions in one call
     :param remembers: a move depends on the order of play, so each question must come with the moves so far
-    :param per_game: the user's function makes a new player for each game
+    :param per_game: each game has a player of its own, which is asked that game's turns in order
     :param immutable: the policy is built in or saved and can never change, so its answers may be cached
     :param plain_network: all the network's layers are known to use no randomness and to treat each board of a batch
         separately, so one question for each position is enough
@@ -45,6 +46,7 @@ class Traits:
     marks: str = MARKS
     notes: tuple[str, ...] = ()
     masked: bool = False
+    kept_legal: bool = False
     samples: bool | None = None
     batched: bool = True
     remembers: bool = False
@@ -53,6 +55,11 @@ class Traits:
     plain_network: bool = False
     repeats: int | None = None
     agent: object = None
+
+    @property
+    def may_change(self) -> bool:
+        """Whether asking the policy runs a user's code, which may change what the user holds."""
+        return self.agent is not None and not self.plain_network
 
 
 class GamePolicy(ABC):
@@ -68,7 +75,7 @@ class GamePolicy(ABC):
         vars(changed).update(vars(self), traits=replace(self.traits, **changes))
         return changed
 
-    # The four traits that describe a policy to its user can also be read directly, as released programs do.
+    # The four traits that describe a policy to its user can also be read directly.
 
     @property
     def layout(self) -> str | None:
@@ -122,17 +129,25 @@ class GamePolicy(ABC):
         """The policy with its illegal moves taken away. A built-in policy makes none, so it is returned unchanged."""
         return self
 
-    def doubt(self, sides: Sequence[int]) -> str:
-        """A warning if the agent may have been adapted wrongly, such as in the wrong layout; otherwise "".
+    def copy(self) -> "GamePolicy":
+        """A policy that can be asked without changing the user's own object."""
+        return self
 
-        `sides` are the sides on which the agent was not proved unbeatable. Only poor play there counts as evidence.
+    def afresh(self) -> "GamePolicy":
+        """A policy that begins each game with a new copy of the user's object, as that object is now."""
+        return self
+
+    def doubt(self, sides: Sequence[int]) -> str:
+        """Why the agent may have been misread, as in a wrong layout, and what would settle that; otherwise "".
+
+        `sides` are the sides on which the agent was refuted. Only poor play there counts as evidence.
         """
         return ""
 
-    def call_at(self, history: History, cell: int) -> str:
-        """In words, what a user's agent is handed after `history`, where it played `cell`, and what it answers.
+    def call_at(self, moves: Sequence[int], cell: int) -> str:
+        """What a user's agent is handed after `moves`, where it played `cell`, and what it answers.
 
-        Built-in and saved policies give "".
+        Any lines after the first draw the planes of the board. Built-in and saved policies give "".
         """
         return ""
 

@@ -53,6 +53,7 @@ class Match:
     ) -> None:
         self.game, self.players, self._rng = game, players, rng
         self._script = script or Script((), play_on=True)
+        self._copies = [player.policy and player.policy.afresh() for player in players]  # each game begins afresh
         marks = marks_for([player.policy for player in players])
         # Replaying the script here also raises an error for an impossible script, before anything is shown.
         scripted = History.replay(game, self._script.moves, marks)
@@ -86,7 +87,7 @@ class Match:
         """The script's or the policy's move. The move is not played, so another thread may safely call this method."""
         if len(history.moves) < len(self._script.moves):
             return self._script.moves[len(history.moves)]
-        policy = self.players[history.position.to_move - 1].policy
+        policy = self._copies[history.position.to_move - 1]
         assert policy is not None
         return policy.move(history, self._rng)
 

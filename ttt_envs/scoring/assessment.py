@@ -19,7 +19,7 @@ from ttt_envs.policies.named import make_policy
 from ttt_envs.policies.protocol import GamePolicy
 from ttt_envs.scoring.black_box.state import as_handed_over
 from ttt_envs.scoring.budget import Budget
-from ttt_envs.scoring.doubts import doubts_about
+from ttt_envs.scoring.doubts import habits_of, refuse_if_misread
 from ttt_envs.scoring.exact import explain
 from ttt_envs.scoring.exact.matches import Opponent, match
 from ttt_envs.scoring.exact.passes import Outcome
@@ -96,7 +96,7 @@ class SeatAssessment:
         self.losing_call = ""  # what the agent was handed at its refutation's losing move, and what it answered
         if moves := self.verdict.refutation:
             index = explain.losing_move(policy.game, side, moves)
-            self.losing_call = self.policy.call_at(policy.game.replay(moves[:index]), moves[index])
+            self.losing_call = self.policy.call_at(moves[:index], moves[index])
         self.lead_opponent = games.opponents[0].name
         # Each opponent by name. Where the figures against an opponent cannot be exact, an estimate takes its place.
         self.opponents: dict[str, Opponent | Estimate] = dict(self.judgement.estimates)
@@ -208,8 +208,9 @@ class Assessment(Displayed):
         self.notes = list(dict.fromkeys([*policy.notes, *self._notes_on_estimates(), *seats_notes]))
         verdicts = {seat: each.verdict for seat, each in self.seats.items()}
         self.verdict = overall_verdict(policy.name, policy.game, verdicts)
-        self.warnings = doubts_about(policy, {each.side: each.judgement for each in self.seats.values()})
-        self.warnings += filter(None, (opponent.doubt((0, 1)) for opponent in request.games.opponents))
+        judgements = {each.side: each.judgement for each in self.seats.values()}
+        refuse_if_misread(policy, judgements, request.games.opponents)
+        self.warnings = habits_of(policy, judgements)
 
     @property
     def certified(self) -> bool:

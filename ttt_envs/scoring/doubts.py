@@ -1,7 +1,10 @@
 """Signs that a verdict may be about our reading of an agent, and not about the agent."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
+from ttt_envs.errors import InputError
 from ttt_envs.game.graph import chunks
 from ttt_envs.game.seats import SEATS
 from ttt_envs.policies.protocol import GamePolicy
@@ -9,14 +12,23 @@ from ttt_envs.scoring.exact.tables import PolicyTable
 from ttt_envs.scoring.judge import Judgement
 
 
-def doubts_about(policy: GamePolicy, judgements: dict[int, Judgement]) -> list[str]:
-    """Warnings that the agent may have been misread. A certified seat raises none, since its play is right."""
-    unproved: dict[GamePolicy, dict[int, Judgement]] = {policy.in_seat(side): {} for side in judgements}
+def refuse_if_misread(policy: GamePolicy, judgements: dict[int, Judgement], opponents: Sequence[GamePolicy]) -> None:
+    """Raises an InputError in place of a refutation, or of figures, that may come from misreading an agent.
+
+    A certificate needs no such care, because a misread agent does not play perfectly by chance.
+    """
+    refuted = [side for side, judgement in judgements.items() if judgement.verdict.refutation]
+    other_sides = [1 - side for side in judgements]
+    for doubt in filter(None, [policy.doubt(refuted), *(opponent.doubt(other_sides) for opponent in opponents)]):
+        raise InputError(doubt)
+
+
+def habits_of(policy: GamePolicy, judgements: dict[int, Judgement]) -> list[str]:
+    """A warning for each of the policy's players that ignores the board."""
+    by_player: dict[GamePolicy, dict[int, Judgement]] = {}
     for side, judgement in judgements.items():
-        if not judgement.verdict.certified:
-            unproved[policy.in_seat(side)][side] = judgement
-    doubts = (player.doubt(list(seats)) or _plays_blindly(player, seats) for player, seats in unproved.items())
-    return list(filter(None, doubts))
+        by_player.setdefault(policy.in_seat(side), {})[side] = judgement
+    return list(filter(None, (_plays_blindly(player, seats) for player, seats in by_player.items())))
 
 
 def _plays_blindly(policy: GamePolicy, judgements: dict[int, Judgement]) -> str:

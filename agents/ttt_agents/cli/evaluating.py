@@ -45,9 +45,10 @@ def evaluate(
     """Score an agent exactly, and prove it unbeatable or show the game that beats it."""
     from dataclasses import replace
 
-    from ttt_agents.loading.sources import open_sources
+    from ttt_agents.loading.load import open_sources
     from ttt_agents.reports.assessment_json import as_json
     from ttt_agents.storage.files import write_atomically
+    from ttt_envs.adapters.as_policy import recorded_game
     from ttt_envs.errors import chance
     from ttt_envs.game.seats import sides_of
     from ttt_envs.render.text.assessment_text import assessments_text
@@ -84,7 +85,7 @@ def evaluate(
         if plot:
             write_atomically(plot, plots.as_bytes(plots.noise_plot(assessments), plot.suffix))
             output.say(f"Wrote {plot}")
-    is_game_assumed = variant is None and not any(each.game for each in sources)
+    is_game_assumed = variant is None and not any(recorded_game(each.thing) for each in sources)
     if json:
         if is_game_assumed:
             output.say("No --variant was given, so this assumes the normal game.", file=sys.stderr)

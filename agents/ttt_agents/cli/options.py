@@ -17,7 +17,7 @@ from typer import Option
 from ttt_agents.loading.options import LoadOptions
 
 if TYPE_CHECKING:
-    from ttt_agents.loading.sources import PolicySource
+    from ttt_agents.loading.load import PolicySource
     from ttt_envs.game.game import Game
 
 POLICY_HELP = (
@@ -145,9 +145,11 @@ def with_flag_groups(command: Callable[..., None]) -> Callable[..., None]:
 
 def choose_game(variant: str | None, size: BoardSize, policies: Iterable["PolicySource"] = ()) -> "Game":
     """The game that the flags name. What they leave out comes from a policy's own game, or else the normal game."""
+    from ttt_envs.adapters.as_policy import game_for, recorded_game
     from ttt_envs.game.game import Game, as_game
 
-    known = next((policy.game for policy in policies if policy.game), Game())
+    agents = [policy.thing for policy in policies]
+    known = next(filter(None, map(recorded_game, agents)), Game()) if variant else game_for(agents, None)
     return as_game(Game(variant or known.variant, known.rows, known.cols, known.line), size.rows, size.cols, size.line)
 
 

@@ -12,7 +12,7 @@ from ttt_agents.cli import options, output
 from ttt_agents.loading.options import LoadOptions
 
 if TYPE_CHECKING:
-    from ttt_agents.loading.sources import PolicySource
+    from ttt_agents.loading.load import PolicySource
     from ttt_envs.game.game import Game
     from ttt_envs.policies.protocol import GamePolicy
     from ttt_envs.render.match import Player, Script
@@ -42,7 +42,7 @@ def play(
     """Play against the paper's player, or any agent."""
     import numpy as np
 
-    from ttt_agents.loading.sources import open_sources
+    from ttt_agents.loading.load import open_sources
     from ttt_envs.errors import InputError
     from ttt_envs.play import launch
     from ttt_envs.play.sessions import PeopleSession, PlaySession
@@ -105,7 +105,7 @@ def watch(
     """Watch two agents play, replay a game, or see the game that beats an agent."""
     import numpy as np
 
-    from ttt_agents.loading.sources import open_sources
+    from ttt_agents.loading.load import open_sources
     from ttt_agents.storage.files import write_atomically
     from ttt_envs.errors import InputError
     from ttt_envs.play import launch
@@ -161,7 +161,7 @@ def _stage_game(game: Game, policies: list[GamePolicy], moves: str | None) -> tu
 
 def _policy_for_game(source: PolicySource, game: Game) -> GamePolicy:
     """The source's policy. What was assumed about the agent becomes a warning, since a window shows no notes."""
-    from ttt_envs.adapters.agents import warn_of_assumptions
+    from ttt_envs.adapters.as_policy import warn_of_assumptions
 
     return warn_of_assumptions(source.policy(game))
 
@@ -171,6 +171,7 @@ def _stage_refutation(policy: GamePolicy, seat: str | None, seed: int | None) ->
 
     If no such game is found, this returns the verdict for each seat, as text.
     """
+    from ttt_envs.errors import InputError
     from ttt_envs.game.seats import SEATS, sides_of
     from ttt_envs.policies.named import make_policy
     from ttt_envs.render.match import Player, Script
@@ -186,6 +187,8 @@ def _stage_refutation(policy: GamePolicy, seat: str | None, seed: int | None) ->
         ).verdict
         budget.jobs_left -= 1
         if moves := verdict.refutation:
+            if doubt := policy.doubt([side]):
+                raise InputError(doubt)
             players = [Player("the opponent")]
             players.insert(side, Player.of(policy))
             return players, Script(moves)

@@ -10,9 +10,9 @@ from ttt_agents.grading.flags import flag_for
 from ttt_agents.grading.grades import Grade, Terms
 from ttt_agents.grading.sheet import SEAT_FIGURES
 from ttt_agents.loading.importing import run_file
-from ttt_agents.loading.sources import load
+from ttt_agents.loading.load import load
 from ttt_envs import Assessment, Game, InputError, act, assess, make_policy
-from ttt_envs.adapters.agents import as_policy
+from ttt_envs.adapters.as_policy import as_policy
 from ttt_envs.adapters.options import Options
 from ttt_envs.errors import PolicyError
 from ttt_envs.game.layouts import LayoutChoice
@@ -97,7 +97,7 @@ def _assessment(agent: Agent, terms: Terms) -> Assessment:
             raise InputError(error.cause, error.advice if suits_a_student else FOLLOW_THE_TEMPLATE) from None
         result = _in_best_layout(read, game, terms)
         layout_is_clear = result.certified or _sees_lines(result.policy, game)
-    if not layout_is_clear or (result.policy.doubt((0, 1)) and not result.certified):
+    if not layout_is_clear:
         cause = f"It is not clear how {agent.label} reads the board, or which mark it plays."
         raise InputError(cause, FOLLOW_THE_TEMPLATE)
     return result

@@ -17,8 +17,7 @@ from pathlib import Path
 from ttt_agents.grading.finding import HAND_IN_ONE_ZIP, locate
 from ttt_agents.grading.grades import Grade, Terms
 from ttt_agents.grading.marking import mark
-from ttt_envs.adapters.agent_policy import describe
-from ttt_envs.errors import InputError
+from ttt_envs.errors import InputError, describe
 
 _GRACE_SECONDS = 10
 _ADVICE: dict[type[BaseException], str] = {

@@ -35,9 +35,8 @@ from ttt_agents.loading.plain_pickle import as_array, as_dict, read_pickle
 from ttt_agents.loading.user_code import importing_from
 from ttt_agents.loading.vec_normalize import likely_statistics
 from ttt_agents.storage.files import read_bytes
-from ttt_envs.adapters.agent_policy import describe
 from ttt_envs.adapters.sb3.model import Observations, SB3Model
-from ttt_envs.errors import InputError
+from ttt_envs.errors import InputError, describe
 from ttt_envs.policies.global_state import seeded_globals
 
 _Weights = dict[str, torch.Tensor]

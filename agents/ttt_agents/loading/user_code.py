@@ -14,8 +14,7 @@ from typing import Any
 from ttt_agents.loading.importing import EncodingError, run_file
 from ttt_agents.loading.importing import importing_from as importing_from
 from ttt_agents.storage.files import missing_file
-from ttt_envs.adapters.agent_policy import describe
-from ttt_envs.errors import InputError, choices_for
+from ttt_envs.errors import InputError, choices_for, describe
 
 _FILE_SUFFIXES = (".zip", ".safetensors")
 # Used on a cluster's worker: maps a file's path on the machine that began the sweep to the worker's copy of the file.

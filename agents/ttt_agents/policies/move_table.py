@@ -4,7 +4,8 @@ import numpy as np
 
 from ttt_agents.policies.inference import board_numbers, with_symmetries
 from ttt_agents.storage.tensors import Tensors
-from ttt_envs.adapters.model_policy import ModelPolicy
+from ttt_envs.adapters.agent import Agent
+from ttt_envs.adapters.scores import ScoredMoves
 from ttt_envs.game.graph import is_large
 from ttt_envs.game.rules import Array
 from ttt_envs.game.turns import Turns
@@ -29,7 +30,7 @@ def record_moves(policy: GamePolicy, use_symmetries: bool) -> Tensors:
     def scores(turns: Turns) -> Array:
         return with_symmetries(rules, ask, turns.observations) if use_symmetries else ask(turns.observations)
 
-    recorder = ModelPolicy(game, policy.name, scores, Traits(masked=True, samples=False), rounding=0)
+    recorder = Agent(game, policy.name, Traits(masked=True, samples=False), ScoredMoves(scores, rounding=0).new_player)
     tabulate = PolicyTable.reachable if is_large(rules) else PolicyTable.everywhere
     for side in (0, 1):
         tabulate(recorder, side)  # called only to put the questions, which `ask` records

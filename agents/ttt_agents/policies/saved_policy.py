@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ttt_envs.adapters.model_policy import ModelPolicy, Scores
+from ttt_envs.adapters.agent import Agent
+from ttt_envs.adapters.answers import BadReplyError
+from ttt_envs.adapters.scores import ScoredMoves, Scores
 from ttt_envs.errors import InputError
 from ttt_envs.game.board_input import read_observation
 from ttt_envs.game.ranking import ranking
@@ -21,12 +23,13 @@ if TYPE_CHECKING:
     from ttt_agents.policies.snapshot import Snapshot
 
 
-class SavedPolicy(ModelPolicy):
+class SavedPolicy(Agent):
     """Plays the legal move with the best score. `outputs` says whether the scores are "logits" or "values"."""
 
     def __init__(self, snapshot: "Snapshot", name: str, scores: Scores, outputs: str, rounding: float) -> None:
         traits = Traits(masked=True, samples=False, immutable=True)
-        super().__init__(snapshot.game, name, scores, traits, rounding=rounding)
+        self._moves = ScoredMoves(scores, rounding=rounding)
+        super().__init__(snapshot.game, name, traits, self._moves.new_player)
         self.snapshot, self._has_logits = snapshot, outputs == "logits"
         self._answers_with_chances = False
 
@@ -83,8 +86,8 @@ class SavedPolicy(ModelPolicy):
         player = self.sampling().with_traits(samples=self._has_logits and samples)
         return _predict_cells(player, observation, action_masks), state
 
-    def _reply(self, turns: Turns) -> Array:
-        answers = super()._reply(turns)
+    def _answer(self, turns: Turns) -> Array:
+        answers = super()._answer(turns)
         return as_probabilities(answers, self.game.cells) if self._answers_with_chances else answers
 
 
@@ -116,14 +119,17 @@ class SymmetricPolicy(SavedPolicy):
         least_keys, images = symmetries(rules).least_keys(keys)
         places = ranking(rules).places(least_keys)
         if len(new := np.unique(least_keys[self._best_cells.take(places) == 0])):
-            self._best_cells[ranking(rules).places(new)] = self._ask(self._top_cells, Turns.at(self.game, new))
+            self._best_cells[ranking(rules).places(new)] = self._top_cells(Turns.at(self.game, new))
         # Ties go to the lowest cell of the real board, as with argmax, so the best cells are turned back first.
         best = symmetries(rules).moved_back(self._best_cells.take(places), images).astype(np.intp)
         lowest_bit = best & -best
         return np.bitwise_count(lowest_bit - 1).astype(np.intp)
 
     def _top_cells(self, turns: Turns) -> Array:
-        scores = self._decisive_scores(turns)
+        try:
+            scores = self._moves.decisive_scores(turns, masked=True)
+        except BadReplyError as error:
+            self._report(self._make_player(0), turns, error)
         return self.game.rules.bits(scores == scores.max(axis=1, keepdims=True))
 
 

@@ -13,7 +13,7 @@ from ttt_agents.policies.search import MOST_SIMULATIONS
 from ttt_agents.runs.folder import RunFolder
 from ttt_agents.storage.files import DamagedFileError, interpreting
 from ttt_agents.storage.tensors import Tensors, pack_tensors, read_tensors
-from ttt_envs.adapters.model_policy import FLOAT32_ROUNDING
+from ttt_envs.adapters.scores import FLOAT32_ROUNDING
 from ttt_envs.errors import InputError
 from ttt_envs.game.game import Game
 from ttt_envs.game.graph import is_large

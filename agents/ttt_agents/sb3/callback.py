@@ -5,7 +5,7 @@ import os
 import pickle
 import warnings
 from collections.abc import Callable
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,14 +13,14 @@ from typing import Any
 from stable_baselines3.common.callbacks import BaseCallback
 
 from ttt_agents.storage.files import write_atomically
-from ttt_envs.adapters.agents import as_policy, warn_of_assumptions
+from ttt_envs.adapters.as_policy import as_policy, recorded_game, warn_of_notes
 from ttt_envs.adapters.options import AUTO, Options
-from ttt_envs.envs.wrapped import UsersWrapper
 from ttt_envs.errors import InputError, one_of
 from ttt_envs.game.game import Game, as_game
 from ttt_envs.game.layouts import LayoutChoice
 from ttt_envs.game.seats import sides_of
 from ttt_envs.policies.named import opponent_or_default
+from ttt_envs.policies.protocol import GamePolicy
 from ttt_envs.scoring.checks import GOALS, Check, Checker
 
 
@@ -34,7 +34,7 @@ class ExactScoreCallback(BaseCallback):
     False
 
     :param game: the game that the model is learning; by default the game of the model's environment, or "normal"
-        if the environment names none. With SuperSuit's vector environment, you must name the game
+        if the environment names none.
     :param every: steps between checks; by default so many that checks take a small share of the training time
     :param stop_at: "certified" to stop once the model is unbeatable, "optimal" to stop once it makes no mistake in any
         position, or None to train on
@@ -43,8 +43,7 @@ class ExactScoreCallback(BaseCallback):
     :param seat: "first", "second", or "both" (also "random"): the seats that are judged
     :param opponent: the opponent against which `expected_return` is computed, as in `ttt_envs.evaluate`
     :param mask: whether the model is limited to legal moves, as in `ttt_envs.as_policy`
-    :param layout: how the model sees a board, as in `ttt_envs.as_policy`. An untrained model plays poorly in every
-        layout, so if the model learns in a ttt-envs environment, "auto" first tries that environment's layout
+    :param layout: how the model sees a board, as in `ttt_envs.as_policy`. A ttt-envs environment tells its own
     :param wrapper: a function that wraps an environment as the training environment is wrapped,
         as in `ttt_envs.as_policy`
 
@@ -69,15 +68,14 @@ class ExactScoreCallback(BaseCallback):
         if every is not None and every < 1:
             raise InputError(f"every is a number of steps, at least 1, not {every!r}.")
         self._game, self._every = None if game is None else as_game(game), every
-        self._options = Options(mask=mask, layout=layout, wrapper=UsersWrapper.of(wrapper), shows_notes=layout == AUTO)
+        self._options = Options(mask=mask, layout=layout, wrapper=wrapper, shows_notes=layout == AUTO)
         self._stop_at = None if stop_at is None else one_of("stop_at", stop_at, GOALS)
         self._best_model_path = None if best_model_path is None else _zip_path(best_model_path)
         self._sides, self._opponent = sides_of(seat), opponent
         self._checker = None if self._game is None else self._checker_for(self._game)
         self.checks: list[Check] = []
         self._stopping = False
-        # The layout that "auto" chose at the last check, kept so that only a change is reported.
-        self._layout: str | None = None
+        self._policy: GamePolicy | None = None  # the model as it is scored. It follows the model's weights
 
     @property
     def best(self) -> Check | None:
@@ -89,29 +87,15 @@ class ExactScoreCallback(BaseCallback):
         return Checker(game, self._sides, opponent, self._stop_at, self._every)
 
     def _init_callback(self) -> None:
-        played = self._played_game()
+        played = recorded_game(self.model)
         if self._game is not None and played not in (None, self._game):
             warnings.warn(f"The callback judges {self._game}, but the model learns {played}.", stacklevel=1)
         if self._checker is None or (self._game is None and played not in (None, self._checker.game)):
             self._checker = self._checker_for(played or Game())
-        if played is not None and self._options.layout == AUTO:
-            self._options = replace(self._options, layout=None)
+        self._policy = None
         if self.checks and self.model.num_timesteps < self.checks[-1].steps:
             self._checker.due = 0  # `learn` has reset its step count
         self._stopping = False
-
-    def _played_game(self) -> Game | None:
-        """The game of the model's environment, or None if that is no ttt-envs environment."""
-        try:
-            games = self.training_env.get_attr("game", [0]) if self.training_env.has_attr("game") else []
-        except AttributeError:  # SuperSuit's VecEnv has neither method
-            if self._game is None:
-                raise InputError(
-                    "The callback cannot ask this vector environment which game it plays.",
-                    "Name the game, as in ExactScoreCallback('misere').",
-                ) from None
-            return None
-        return next((game for game in games if isinstance(game, Game)), None)
 
     def _on_rollout_start(self) -> None:
         """Check here, just after an update, because the weights have now learned from all the steps counted so far."""
@@ -131,15 +115,22 @@ class ExactScoreCallback(BaseCallback):
 
     def _check(self) -> None:
         assert self._checker is not None
-        policy = as_policy(self.model, self._checker.game, self._options)
-        check = self._checker.check(policy, self.model.num_timesteps)
-        if self._options.shows_notes and policy.layout != self._layout:
-            self._layout = warn_of_assumptions(policy).layout
+        check = self._checker.check(self._model_as_policy(self._checker.game), self.model.num_timesteps)
         self.checks.append(check)
         if check is self.best and self._best_model_path is not None:
             self._save(self._best_model_path)
         self._log(check)
         self._stopping = check.meets(self._stop_at)
+
+    def _model_as_policy(self, game: Game) -> GamePolicy:
+        """The model is read once for each call of `learn`. Only "auto" must look again, as the model improves."""
+        earlier = self._policy
+        if earlier is None or self._options.layout == AUTO:
+            self._policy = as_policy(self.model, game, self._options)
+        assert self._policy is not None
+        if self._options.shows_notes and (earlier is None or earlier.layout != self._policy.layout):
+            warn_of_notes(self._policy)
+        return self._policy
 
     def _save(self, path: Path) -> None:
         archive = io.BytesIO()

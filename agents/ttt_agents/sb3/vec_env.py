@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, Never
 
-import gymnasium as gym
 import numpy as np
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
@@ -41,7 +40,7 @@ class TicTacToeVecEnv(FixedArguments, VecEnv):
         self._lengths = np.zeros(batch.size, dtype=np.int64)
         self._first_states = np.zeros(batch.size, dtype=np.int64)
         self._opened = time.time()
-        super().__init__(batch.size, form.space(), gym.spaces.Discrete(batch.game.cells))
+        super().__init__(batch.size, form.space(), form.action_space())
         self.metadata = dict(METADATA)
 
     @cached_property
@@ -94,6 +93,10 @@ class TicTacToeVecEnv(FixedArguments, VecEnv):
 
     def action_masks(self) -> Array:
         return self.batch.read.masks(self.batch.states)
+
+    def position_keys(self) -> Array:
+        """The key of each game's present position. This is for the package's own use."""
+        return self.batch.read.keys(self.batch.states)
 
     def set_opponent(self, policy: Any) -> None:
         """Replace the opponent from each game's next reset.

@@ -8,8 +8,7 @@ from typing import Self
 
 from ttt_agents.training.plan import Plan
 from ttt_agents.training.run import make_plan, run_training
-from ttt_envs.adapters.agent_policy import describe
-from ttt_envs.errors import InputError
+from ttt_envs.errors import InputError, describe
 
 
 @dataclass(frozen=True)

@@ -6,15 +6,15 @@ from typing import Any, Self
 
 from ttt_agents.learners.registry import LEARNERS
 from ttt_agents.loading.foreign_files import refuse_foreign
+from ttt_agents.loading.load import open_source
 from ttt_agents.loading.options import LoadOptions
-from ttt_agents.loading.sources import open_source
 from ttt_agents.loading.user_code import code_place
 from ttt_agents.policies.snapshot import Snapshot
 from ttt_agents.runs.folder import RunFolder, policy_file
 from ttt_agents.storage.files import DamagedFileError, read_bytes
 from ttt_agents.storage.tensors import Tensors, under_prefix, with_prefix
 from ttt_agents.training.config import MOVING_OPPONENTS, Config, OpponentSettings
-from ttt_envs.adapters.agents import warn_of_assumptions
+from ttt_envs.adapters.as_policy import warn_of_assumptions
 from ttt_envs.errors import InputError
 from ttt_envs.policies.protocol import GamePolicy
 
@@ -78,9 +78,9 @@ def _opponent(config: Config, settings: OpponentSettings, trust: bool) -> GamePo
         shows_notes=True,
     )
     source = open_source(settings.name, options)
-    if source.game not in (None, config.game):
+    if isinstance(source.thing, GamePolicy) and source.thing.game != config.game:
         raise InputError(
-            f"The opponent {settings.name} plays {source.game}, not {config.game}. Choose another opponent."
+            f"The opponent {settings.name} plays {source.thing.game}, not {config.game}. Choose another opponent."
         )
     return warn_of_assumptions(source.policy(config.game))
 

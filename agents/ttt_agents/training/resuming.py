@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from ttt_agents.learners.registry import LEARNERS
-from ttt_agents.loading.agent_file import MOVE
+from ttt_agents.loading.load import MOVE
 from ttt_agents.loading.user_code import is_python_file
 from ttt_agents.policies.snapshot import Snapshot
 from ttt_agents.runs.folder import RunFolder

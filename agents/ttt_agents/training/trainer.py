@@ -18,7 +18,7 @@ from ttt_agents.training.generators import generators_now, restore_generators
 from ttt_agents.training.on_check import Answer
 from ttt_agents.training.opponents import OpponentMix
 from ttt_agents.training.plan import Plan
-from ttt_envs.adapters.agents import as_policy
+from ttt_envs.adapters.as_policy import as_policy
 from ttt_envs.envs.batch import Batch
 from ttt_envs.errors import InputError
 from ttt_envs.policies.named import default_policy

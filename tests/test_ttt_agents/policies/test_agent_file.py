@@ -62,20 +62,16 @@ def test_a_move_of_one_board_and_its_mask_is_never_handed_another_kind(source):
     assert policy.traits.agent.__globals__["shapes"] == {(3, 3, 2)}
 
 
-@pytest.mark.parametrize(
-    ("name", "layout"), [("policy", "'xo'"), ("move", "'planes'"), ("move", "'wide'"), ("move", "[[0, 1], [2, 3]]")]
-)
-def test_a_function_of_a_batch_still_gets_batches_beside_a_layout(name, layout):
-    Path("mine.py").write_text(f"LAYOUT = {layout}\n{BATCHED.format(name)}")
-    policy = ttt_agents.load(f"mine.py:{name}")
-    assert policy.traits.batched
-    assert moves_of(policy) == FIRST_EMPTY
+def test_only_move_takes_its_files_layout():
+    Path("mine.py").write_text(f"LAYOUT = 'xo'\n{BATCHED.format('policy')}")
+    assert moves_of(ttt_agents.load("mine.py:policy")) == FIRST_EMPTY
 
 
-def test_a_layout_that_is_passed_over_brings_a_warning():
-    Path("mine.py").write_text(f"LAYOUT = 'signed'\n{BATCHED.format('move')}")
-    with pytest.warns(UserWarning, match="--layout signed"):
-        assert ttt_agents.load("mine.py:move").layout == "planes"
+def test_one_layout_for_several_agents_goes_to_those_that_have_none(ttt):
+    Path("other.py").write_text("def play(board):\n    return list(board).index(0)")
+    record = json.loads(ttt("evaluate", "agent.py", "other.py:play", "--layout", "signed", "--json").out)
+    assert [each["layout"] for each in record["policies"]] == ["xo", "signed"]
+    assert "their own" in ttt("evaluate", "agent.py", "agent.py", "--layout", "signed", status=2).err
 
 
 @pytest.mark.parametrize(
@@ -83,7 +79,7 @@ def test_a_layout_that_is_passed_over_brings_a_warning():
     [
         ("from os.path import join\ndef wins(b): ...\ndef choose(b): ...", r"defines wins, choose\..*mine\.py:choose"),
         ("LAYOUT = 'xo'", r"move\(board, player\)"),
-        ("def move(board, player): ...", 'LAYOUT = "xo"'),
+        ("def move(board, player): ...", "LAYOUT = 'xo'"),
         ("LAYOUT = 'ox'\ndef move(board, player): ...", "LAYOUT = 'ox', which is not a layout"),
     ],
 )

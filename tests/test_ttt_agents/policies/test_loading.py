@@ -16,7 +16,7 @@ from torch import nn
 
 import ttt_agents
 import ttt_envs
-from ttt_agents.loading.sources import code_reference
+from ttt_agents.loading.load import code_reference
 
 BOARDS = reference.unfinished("normal")[::20]
 OBSERVATIONS = np.array([reference.observation("normal", board) for board in BOARDS])

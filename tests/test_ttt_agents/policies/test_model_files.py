@@ -27,10 +27,10 @@ from torch import nn
 import ttt_agents
 import ttt_envs
 from ttt_agents.loading.foreign_files import HOW_TO_LOAD, refuse_foreign
+from ttt_agents.loading.load import open_source
 from ttt_agents.loading.options import LoadOptions
 from ttt_agents.loading.plain_pickle import as_array, as_dict, read_pickle
 from ttt_agents.loading.sb3_zip import read_sb3_zip
-from ttt_agents.loading.sources import open_source
 from ttt_agents.storage.tensors import pack_tensors
 from ttt_envs.errors import InputError
 

@@ -112,16 +112,14 @@ def test_an_event_can_say_when_it_checks():
 
 @pytest.mark.filterwarnings("ignore:The `render_mode` attribute is not defined")
 @pytest.mark.parametrize("wrap", [lambda games: games, VecMonitor], ids=["bare", "monitored"])
-def test_it_checks_on_supersuits_vector_environment_once_the_game_is_named(wrap):
+def test_it_checks_on_supersuits_vector_environment(wrap):
     supersuit = pytest.importorskip("supersuit")
     one = supersuit.pettingzoo_env_to_vec_env_v1(ttt_envs.parallel_env("misere", opponent="random"))
     games = wrap(supersuit.concat_vec_envs_v1(one, 4, base_class="stable_baselines3"))
-    model, callback = PPO("MultiInputPolicy", games, n_steps=16, n_epochs=1), ExactScoreCallback("misere")
+    model, callback = PPO("MultiInputPolicy", games, n_steps=16, n_epochs=1), ExactScoreCallback()
     model.learn(1, callback)
     assert [check.steps for check in callback.checks] == [0, 64]
     assert callback.checks[-1].return_second == pytest.approx(ttt_envs.evaluate(model, "misere").expected_return)
-    with pytest.raises(ValueError, match="Name the game"):
-        model.learn(1, ExactScoreCallback())
 
 
 def test_the_best_model_keeps_the_statistics_that_it_was_judged_with():

@@ -98,7 +98,7 @@ def test_vec_normalize_learns_from_floats_and_is_warned_of_whole_numbers():
     assert rate("float32") > rounded + 0.15
 
 
-def test_assigning_an_opponent_warns_that_it_has_no_effect():
+def test_assigning_an_opponent_is_refused():
     games = make_vec_env("normal", 2)
-    with pytest.warns(UserWarning, match="set_opponent"):
+    with pytest.raises(ValueError, match="set_opponent"):
         games.opponent = "random"

@@ -113,7 +113,7 @@ def test_broken_torch_modules_are_refused():
     broken = nn.Linear(18, 9)
     nn.init.constant_(broken.bias, float("nan"))
     for module, message in [
-        (broken, "NaN.*board"),
+        (broken, "NaN.*position"),
         (nn.Linear(18, 4), "one logit per cell"),
         (nn.Linear(5, 9), "neither"),
     ]:
@@ -180,7 +180,7 @@ def test_bad_answers_are_refused_naming_the_position(score, fault, message):
 def test_what_is_no_policy_is_refused(policy, message):
     for score in (evaluate, refute):
         with pytest.raises(ValueError, match=message):
-            score(policy)
+            score(policy, "normal")
 
 
 def test_a_policy_may_print_and_scribble_on_its_input(capsys):
@@ -191,9 +191,7 @@ def test_a_policy_may_print_and_scribble_on_its_input(capsys):
         return cells
 
     assert evaluate(untidy) == evaluate(lowest_cell)
-    printed = capsys.readouterr()
-    assert not printed.out
-    assert "thinking" in printed.err
+    assert "thinking" in capsys.readouterr().out  # the library leaves the streams alone
 
 
 def test_act_draws_from_the_policy():

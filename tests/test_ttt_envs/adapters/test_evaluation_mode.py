@@ -80,12 +80,11 @@ def test_a_loop_that_is_named_train_or_eval_is_never_run(loop):
 
 
 def test_threads_share_a_noisy_part_between_modules():
-    together, rates = threading.Barrier(4), []
+    rates = []
 
     class Slow(ByAttribute):
         def forward(self, boards):
-            if threading.current_thread() is not threading.main_thread():
-                threading.Event().wait(0.002 * together.wait(30))  # all are inside, and they leave one by one
+            threading.Event().wait(0.002)  # time for another thread to switch the module back
             rates.append(self.rate)
             return super().forward(boards)
 

@@ -1,13 +1,15 @@
 """Functions with parameters and habits of their own."""
 
+import re
 import sys
 import textwrap
 
 import pytest
 from agents_as_written import best_cells, board_of_letters, perfect_cells
+from helpers import ROOT
 
-import ttt_envs
-from ttt_envs import InputError, assess, evaluate
+from ttt_envs import Game, InputError, as_policy, assess, evaluate
+from ttt_envs.adapters.parameters import MEANINGS
 from ttt_envs.game.console import broken_at_spaces
 
 pytestmark = pytest.mark.usefixtures("few_repeats")
@@ -31,7 +33,7 @@ def pasted(lines, **names):
     return names
 
 
-@pytest.mark.parametrize("name", ["first_player", "opponent_mark", "human_player", "empty", "use_mask", "max_player"])
+@pytest.mark.parametrize("name", ["first_player", "sign", "me", "side", "turn", "empty", "use_mask", "max_player"])
 def test_a_default_is_kept(name):
     function = eval(f"lambda board, {name}='kept': best(board) if {name} == 'kept' else None")
     assert evaluate(function, seat="first", layout="xo").certified
@@ -58,12 +60,6 @@ def test_a_plain_name_gets_what_it_means_wherever_it_stands(parameters):
     assert evaluate(function, seat="first", layout="xo").certified
 
 
-@pytest.mark.parametrize("name", ["free", "empty", "possible", "empties", "freeList"])
-def test_a_default_of_none_gives_way_to_the_empty_cells(name):
-    function = eval(f"lambda board, {name}=None: {name}[0]")
-    assert evaluate(function, layout="xo") == evaluate(lambda board: board.index(" "), layout="xo")
-
-
 def test_empty_keeps_its_none_where_an_empty_cell_holds_none():
     def move(board, empty=None):
         assert empty is None
@@ -73,12 +69,12 @@ def test_empty_keeps_its_none_where_an_empty_cell_holds_none():
 
 
 def test_the_template_for_a_function_that_wants_the_opponents_mark_runs_as_pasted():
-    def move(board, player, opponent_mark):
+    def move(board, player, rival):
         assert player == mover(board)
-        assert opponent_mark != mover(board)
+        assert rival != mover(board)
         return best(board)
 
-    with pytest.raises(InputError, match="opponent_mark") as refusal:
+    with pytest.raises(InputError, match="rival") as refusal:
         evaluate(move, layout="xo")
     assert assess(pasted(printed_lines(refusal), move=move)["wrapped"], layout="xo").certified
 
@@ -166,29 +162,56 @@ def test_a_pair_of_marks_with_defaults_moves_together():
     assert assess(paired, layout="xo").certified
 
 
-def test_a_guessed_mask_is_named_beside_a_refutation():
-    with pytest.warns(UserWarning, match="mask.* parameter depth"):
+def test_each_name_in_the_manuals_table_gets_what_the_table_says():
+    section = (ROOT / "docs/policies.md").read_text(encoding="utf-8").partition("## Functions")[2].partition("\n## ")[0]
+    rows = [re.findall(r"`(\w+)`", line.split("|")[1]) for line in section.splitlines() if line.startswith("| `")]
+    assert [name for row in rows for name in row] == list(MEANINGS)
+    board, expected = Game().replay([4]), ["O", "X", [0, 1, 2, 3, 5, 6, 7, 8], [1, 1, 1, 1, 0, 1, 1, 1, 1]]
+    for names, value in zip(rows, expected, strict=True):
+        for name in names:
+            given = []
+            function = eval(f"lambda board, {name}='kept': given.append({name}) or 0", {"given": given})
+            as_policy(function, layout="xo").move(board, None)
+            assert list(given[0]) == list(value)
+
+
+def test_a_required_parameter_of_an_unknown_name_is_refused_and_not_guessed_at():
+    with pytest.raises(InputError, match="depth"):
         evaluate(lambda board, depth: board.index(" "), layout="xo")
 
 
-@pytest.mark.parametrize("layout", ["pettingzoo", None])
-@pytest.mark.parametrize(
-    ("function", "name"),
-    [(lambda board, depth: 0 if depth == 0 else 1, "depth"), (lambda observation, agent: agent.act(), "agent")],
-)
-def test_an_error_says_which_parameter_was_given_the_mask(function, name, layout):
-    with pytest.raises(InputError) as refusal:
-        evaluate(function, layout=layout)
-    assert "mask" in refusal.value.advice
-    assert f"parameter {name}" in refusal.value.advice
+def test_two_marks_of_unlisted_names_are_both_kept():
+    def move(board, me="O", you="X"):
+        return best({me: "O", you: "X"}.get(cell, " ") for cell in board)
+
+    assert assess(move, layout="xo").certified
 
 
-def test_a_mark_that_is_left_at_its_default_is_pointed_out():
+def test_a_kept_mark_shows_in_the_losing_call():
     def move(board, joueur="O"):
-        return board.index(" ") if joueur == "O" else 8 - board[::-1].index(" ")
+        return board.index(" ")
 
-    def renamed(board, player="O"):
-        return move(board, player)
+    assert "joueur='O'" in assess(move, layout="xo").seats["first"].losing_call
 
-    assert "kept its default joueur='O'" in ttt_envs.assess(move, layout="xo").warnings[0]
-    assert "default" not in " ".join(ttt_envs.assess(renamed, layout="xo").warnings)
+
+def test_a_filled_mark_that_equals_a_kept_one_gives_no_refutation():
+    def move(board, player="O", you="X"):
+        return best(board) if player != you else board.index(" ")
+
+    assert evaluate(move, seat="second", layout="xo").certified
+    with pytest.raises(InputError, match="rename it to opponent"):
+        assess(move, layout="xo")
+
+
+@pytest.mark.parametrize("layout", ["planes", "channels", "pettingzoo"])
+def test_a_refutation_draws_planes_as_boards(layout):
+    def move(board, legal_moves):
+        return legal_moves[0]
+
+    assessment = assess(move, seat="second", layout=layout)
+    call, *rows = assessment.seats["second"].losing_call.split("\n")
+    drawn = [re.findall(r"\b[01] [01] [01]\b", row) for row in rows]
+    assert assessment.seats["second"].lead.refutation[:4] == [3, 0, 4, 1]
+    assert drawn == [["1 0 0", "0 0 0"], ["0 0 0", "1 1 0"], ["0 0 0", "0 0 0"]]
+    assert call.startswith("move(board, ")
+    assert all(row in str(assessment) and row in assessment._repr_html_() for row in rows)

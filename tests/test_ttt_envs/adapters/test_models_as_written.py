@@ -1,6 +1,5 @@
 """Networks and functions in other people's layouts and habits."""
 
-import sys
 import threading
 import warnings
 from concurrent.futures import ThreadPoolExecutor
@@ -20,7 +19,7 @@ from stable_baselines3.common.vec_env import VecNormalize
 from torch import nn
 
 import ttt_agents
-from ttt_envs import Game, as_policy, assess, evaluate
+from ttt_envs import Game, InputError, as_policy, assess, evaluate, refute
 
 BOARDS = reference.unfinished("normal")[::15]
 OBSERVATIONS = np.array([reference.observation("normal", board) for board in BOARDS])
@@ -46,14 +45,16 @@ def model_with(layers, space):
 @pytest.mark.parametrize(
     ("layout", "shape"), [("one-hot", (27,)), ("channels", (18,)), ("planes-fixed", (3, 3, 2)), ("planes-fixed", (18,))]
 )
-def test_a_certified_model_in_another_layout_of_our_size_gets_a_warning_that_names_it(layout, shape, ttt):
+def test_a_certified_model_in_another_layout_of_our_size_is_not_refuted_and_the_error_names_it(layout, shape, ttt):
     layers = perfect_layers(lambda board: encoded(layout, "normal", board))
     model = model_with(layers, spaces.Box(0, 1, shape, np.int8))
-    with pytest.warns(UserWarning, match=f"--layout {layout} "):
-        assert not evaluate(model).certified
+    for judge in (evaluate, refute, assess, lambda model: evaluate("random", opponent=model, seat="first")):
+        with pytest.raises(InputError, match=f"--layout {layout} "):
+            judge(model)
     assert evaluate(model, layout=layout).certified
     model.save("model")
-    assert f"--layout {layout}" in " ".join(ttt("evaluate", "model.zip").out.split())
+    assert f"--layout {layout}" in ttt("evaluate", "model.zip", status=2).err
+    assert f"--layout {layout}" in ttt("watch", "model.zip", "--refutation", "--out", "game.gif", status=2).err
     assert "unbeatable in both seats" in ttt("evaluate", "model.zip", "--layout", layout).out
 
 
@@ -70,7 +71,7 @@ def test_models_in_the_right_layout_or_poor_in_all_are_offered_no_other():
     ("layout", "space"),
     [
         ("signed", spaces.Box(-1, 1, (9,))),
-        ("signed-fixed", spaces.Box(-np.inf, np.inf, (3, 3))),
+        ("signed-fixed", spaces.Box(-1, 1, (3, 3))),
         ("digits", spaces.Box(0, 2, (9,), np.int8)),
         ("channels", spaces.Box(0, 1, (2, 3, 3))),
     ],
@@ -96,30 +97,25 @@ def test_a_module_of_another_size_than_ours_gets_its_best_layout(layout):
     assert assessment.warnings == []
 
 
-@pytest.mark.slow
-def test_the_note_doubts_a_layout_only_if_another_does_about_as_well():
-    network = imitator("signed")
-
-    class BlindToSigns(nn.Module):
-        """Converts a board in signed-fixed to signed, so the network plays alike in both layouts."""
-
-        def forward(self, boards):
-            is_swapped = boards.sum(-1, keepdim=True) > 0
-            return network(torch.where(is_swapped, -boards, boards))
-
-    both = assess(BlindToSigns(), seat="first", layout="auto")
-    assert both.policy.layout == "signed"
-    assert "about as well in signed-fixed," in both.notes[-1]
-    assert "about as well" not in assess(network, seat="first", layout="auto").notes[-1]
+@pytest.mark.parametrize("layout", ["channels", "planes-fixed"])
+def test_a_module_of_our_size_is_not_refuted_in_our_layout_while_another_plays_far_better(layout):
+    """A module declares no space, and 18 flat inputs fit our planes as well as they fit these."""
+    with pytest.raises(InputError, match=f"layout='{layout}'"):
+        assess(imitator(layout))
+    assert not assess(imitator(layout), layout=layout).warnings
 
 
-def test_a_module_of_our_size_is_read_in_our_layout_with_a_warning_that_names_its_own():
-    """A module declares no space, and 18 flat inputs fit our planes as well as they fit channels."""
-    assessment = assess(imitator("channels"), seat="first")
-    assert (assessment.policy.layout, assessment.certified) == ("planes", False)
-    (warning,) = assessment.warnings
-    assert "layout='channels'" in warning
-    assert not assess(imitator("channels"), seat="first", layout="channels").warnings
+def test_a_network_on_planes_for_x_o_and_the_turn_is_not_refuted_in_a_guessed_layout():
+    def encode(board):
+        return [[cell == "O" for cell in board], [cell == "X" for cell in board], [board.count(".") % 2] * 9]
+
+    first, second = perfect_layers(encode)
+    network = nn.Sequential(first, nn.ReLU(), second)
+    with pytest.raises(InputError, match=r"only a guess.*layout="):
+        assess(network, layout="auto")
+    with pytest.raises(InputError, match="layout="):
+        assess(network)
+    assert assess(network, layout=lambda position: encode(position.board)).certified
 
 
 def test_discrete_cells_and_actions_by_row_and_column():
@@ -279,7 +275,7 @@ def test_advice_is_given_only_where_it_works():
     with pytest.raises(ValueError, match="batched=False"):
         evaluate(of_one_board)
     assert evaluate(of_one_board, batched=False) == evaluate(lowest_cell)
-    for unrelated in (lambda boards, masks: 1 / 0, lambda boards, masks: {}["key"]):
+    for unrelated in (lambda boards, masks: 1 / 0, lambda boards, masks: exit()):
         with pytest.raises(ValueError) as refusal:
             evaluate(unrelated)
         assert "batched" not in str(refusal.value)
@@ -305,22 +301,18 @@ def test_the_position_that_gets_none_is_the_one_named():
             evaluate(function, layout="position", batched=batched)
 
 
-def test_threads_share_one_torch_opponent(capsys):
-    together, modes = threading.Barrier(4), []
+def test_threads_share_one_torch_opponent():
+    modes = []
 
     class Slow(nn.Module):
         def forward(self, boards):
-            if threading.current_thread() is not threading.main_thread():
-                threading.Event().wait(0.002 * together.wait(30))  # all are inside, and they leave one by one
+            threading.Event().wait(0.002)  # time for another thread to switch the module back
             modes.append(self.training)
-            print("thinking")
             return torch.zeros(len(boards), 9)
 
-    network, stdout = Slow(), sys.stdout
+    network = Slow()
     envs = [make("normal", opponent=network) for _ in range(4)]
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda env: [env.reset() for _ in range(5)], envs))
-    assert sys.stdout is stdout
     assert network.training
     assert not any(modes)
-    assert not capsys.readouterr().out

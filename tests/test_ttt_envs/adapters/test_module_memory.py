@@ -1,6 +1,5 @@
 """Recurrent modules, which are noticed by the signature of their forward."""
 
-import warnings
 from copy import deepcopy
 from textwrap import dedent
 
@@ -9,7 +8,7 @@ import torch
 from agents_as_written import imitator
 from torch import nn
 
-from ttt_envs import as_policy, evaluate, refute
+from ttt_envs import InputError, as_policy, evaluate, refute
 
 pytestmark = pytest.mark.usefixtures("few_repeats")
 
@@ -55,14 +54,16 @@ RECURRENT = [(Delayed, 4), (Delayed, 9), (StateFirst, 4), (LikeAnLstm, 4), (TwoS
 
 @pytest.mark.parametrize("judge", [evaluate, refute])
 @pytest.mark.parametrize(("kind", "size"), RECURRENT)
-def test_a_recurrent_module_gets_a_warning(kind, size, judge):
-    with pytest.warns(UserWarning, match="may have a memory"):
+def test_a_recurrent_module_is_refused(kind, size, judge):
+    with pytest.raises(InputError, match="may have a memory"):
         judge(kind(size), seat="second")
 
 
 def test_the_pasted_template_carries_the_memory():
     names = {"network": Delayed()}
-    exec(dedent(as_policy(Delayed()).doubt([]).partition("`policy`:\n")[2]), names)
+    with pytest.raises(InputError) as refusal:
+        as_policy(Delayed())
+    exec(dedent(refusal.value.advice.partition("`policy`:\n")[2]), names)
     score, expected = (evaluate(each, opponent="random") for each in (names["policy"], imitator("planes")))
     assert (score.win, score.loss) == pytest.approx((expected.win, expected.loss))
 
@@ -84,8 +85,5 @@ class WithAMask(Delayed):
 
 
 @pytest.mark.parametrize("kind", [LikeTianshou, WithATemperature, WithAMask])
-def test_a_module_without_a_memory_gets_no_warning(kind):
-    policy = as_policy(kind())
-    with warnings.catch_warnings(action="error"):
-        refute(policy, seat="second")
-    assert not policy.doubt([])
+def test_a_module_without_a_memory_is_scored(kind):
+    assert evaluate(kind(), opponent="random") == evaluate(imitator("planes"), opponent="random")

@@ -51,3 +51,14 @@ def test_the_pasted_template_plays_as_the_network_does():
     exec(dedent(refusal.value.advice.partition(":\n")[2]), names)
     score = evaluate(names["move"], opponent="random", seat="first", layout="planes")
     assert score == evaluate(imitator("planes"), opponent="random", seat="first")
+
+
+def test_a_torchrl_actor_that_needs_its_mask_is_told_so():
+    modules = pytest.importorskip("torchrl.modules")
+    from tensordict.nn import TensorDictModule
+
+    logits = TensorDictModule(nn.Linear(18, 9), ["observation"], ["logits"])
+    keys = {"logits": "logits", "mask": "action_mask"}
+    actor = modules.ProbabilisticActor(logits, keys, distribution_class=modules.MaskedCategorical)
+    with pytest.raises(InputError, match="needs action_mask besides the board"):
+        evaluate(actor)

@@ -276,18 +276,12 @@ def test_it_plays_as_in_real_games_or_is_refused_with_advice_that_works(algorith
     }
     for form, read in forms.items():
         try:
-            # Nothing that a model holds can tell of this wrapper, as the manual says.
-            policy = read(layout=layout, wrapper=wrapper) if setup == "shifted actions" else read()
+            # Only a live environment can tell of this wrapper, as the manual says.
+            policy = read(layout=layout, wrapper=wrapper) if setup == "shifted actions" and form != "live" else read()
         except InputError as refusal:
-            if f"These layouts fit: {layout}" in refusal.advice and needs_no_help:
-                policy = read(layout=layout)
-            else:
-                assert not needs_no_help
-                assert "wrapper=" in refusal.advice or "--normalize" in refusal.advice
-                policy = read(layout=layout, wrapper=wrapper)
-        if setup == "flat" and policy.layout == "planes":  # a board in flat channels is one in flat planes too
-            assert "layout='channels'" in policy.doubt([1])
-            policy = read(layout=layout)
+            assert not needs_no_help
+            assert "wrapper=" in refusal.advice or "--normalize" in refusal.advice
+            policy = read(wrapper=wrapper)
         assert_plays(policy, games, every=25 if form != "zip" else 1 if algorithm is MaskablePPO else 5)
         if policy.traits.plain_network:
             assert_true_verdict(policy, games)
@@ -408,15 +402,15 @@ def test_statistics_reach_the_models_that_need_them(ttt):
         assert evaluate(ttt_agents.load("plain.zip", normalize="vecnormalize.pkl")).certified
 
 
-def test_a_named_layout_gets_a_warning_and_auto_heeds_the_evidence():
+def test_a_layout_that_the_evidence_speaks_against_gives_no_refutation():
     model = fitted(PPO, "RescaleObservation")
-    with pytest.warns(UserWarning, match="not boards in the layout planes"):
-        assert refute(model, seat="second", layout="planes")
-    with pytest.raises(InputError, match="wrapper="):
-        assess(model, layout="auto")
     model.save("model")
-    with pytest.warns(UserWarning, match="may be misread.*wrapper="):  # this clears its last observation
-        assert refute(PPO.load("model", model.env), seat="second")
+    with pytest.raises(InputError, match="not boards in the layout planes"):
+        refute(PPO.load("model"), seat="second", layout="planes")
+    with pytest.raises(InputError, match="wrapper="):
+        assess(PPO.load("model"), layout="auto")
+    with pytest.raises(InputError, match=r"may be misread.*wrapper="):  # the bare network saved no observation
+        refute(model.policy, seat="second")
 
 
 @pytest.mark.slow
@@ -461,14 +455,6 @@ def test_options_that_are_added_later_are_all_kept(wrapper):
     assert later.samples
     assert estimate(later, games=20, seed=0).forfeit == 0
     assert wrapper or evaluate(later) == evaluate(at_once) != evaluate(as_policy(model, mask=True))
-
-
-def test_a_model_of_another_game_gets_a_warning_unless_the_game_is_named():
-    model = MaskablePPO("MlpPolicy", make("misere"), seed=0)
-    with pytest.warns(UserWarning, match="learns misere"):
-        evaluate(model)
-    with warnings.catch_warnings(action="error"):
-        as_policy(model, "normal")
 
 
 @pytest.mark.slow

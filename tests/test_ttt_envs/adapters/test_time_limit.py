@@ -43,7 +43,7 @@ def holds_a_lock():
 
 @pytest.mark.parametrize("hang", [catches_exceptions, gives_up, raises_its_own_error, holds_a_lock])
 def test_a_layout_in_which_it_hangs_is_passed_over(hang, monkeypatch):
-    monkeypatch.setattr("ttt_envs.adapters.sample_positions.PATIENCE", 0.3)
+    monkeypatch.setattr("ttt_envs.adapters.layout_choice.PATIENCE", 0.3)
     best_cells(".........")  # the reference solves the game on its first call
 
     def move(board):
@@ -62,6 +62,6 @@ def test_a_layout_in_which_it_hangs_is_passed_over(hang, monkeypatch):
 
 
 def test_it_ends_in_any_thread(monkeypatch):
-    monkeypatch.setattr("ttt_envs.adapters.sample_positions.PATIENCE", 0.01)
+    monkeypatch.setattr("ttt_envs.adapters.layout_choice.PATIENCE", 0.01)
     with ThreadPoolExecutor(1) as pool, pytest.raises(ValueError, match="gave no answer"):
         pool.submit(as_policy, lambda board: catches_exceptions(), layout="auto").result()

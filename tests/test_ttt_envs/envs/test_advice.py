@@ -14,11 +14,11 @@ def of_a_board(board):
     return board.tolist().index(0)
 
 
-def of_a_board_and_mask(board, mask):
-    return int(mask.argmax())
+def of_a_board_and_player(board, player):
+    return board.tolist().index(0)
 
 
-@pytest.mark.parametrize("function", [of_a_board, of_a_board_and_mask])
+@pytest.mark.parametrize("function", [of_a_board, of_a_board_and_player])
 @pytest.mark.parametrize(
     "start",
     [

@@ -13,4 +13,4 @@ from ttt_envs.game.turns import Turns
 def test_a_place_is_written_in_the_given_marks(variant, marks, board):
     game = Game(variant)
     turns = Turns.at(game, np.array([key_of(game.position([0, 3]))]))
-    assert repr(board) in turns.place(0, marks)
+    assert repr(board) in turns.describe(0, marks)

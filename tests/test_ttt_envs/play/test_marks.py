@@ -19,18 +19,16 @@ def first_empty(board):
 
 @pytest.mark.parametrize("variant", ["normal", "misere", "notakto"])
 @pytest.mark.parametrize("side", [0, 1])
-def test_a_match_shows_the_boards_that_the_agent_is_handed(variant, side):
-    handed = []
-
+def test_a_match_shows_the_boards_that_the_agent_is_handed(variant, side, capsys):
     def move(board, player):
-        handed.append(("".join(board).replace(" ", "."), player))
+        print("".join(board).replace(" ", "."), player)
         return board.index(" ")
 
     players = [Player.of(make_policy("random", variant))]
     players.insert(side, Player.of(as_policy(move, variant, layout="xo")))
     match = Match(Game(variant), players, np.random.default_rng(0))
-    handed.clear()
     match.play_out()
+    handed = [tuple(line.split()) for line in capsys.readouterr().out.splitlines()]
     assert [(history.board, history.mark_of(side + 1)) for history, _ in match.frames[side:-1:2]] == handed
 
 

@@ -69,7 +69,7 @@ def test_a_network_shows_the_board_of_its_own_layout_function_even_under_one_of_
         return [7] * 9
 
     seat = assess(nn.Linear(9, 9), layout=signed, seat="second").seats["second"]
-    assert seat.losing_call.startswith(f"Linear was handed {[7] * 9}")
+    assert seat.losing_call.startswith(f"Linear({[7] * 9})")
 
 
 def test_a_printed_result_names_its_seat_and_opponent():

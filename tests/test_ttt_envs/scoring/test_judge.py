@@ -47,13 +47,10 @@ def test_dice_in_positions_that_it_never_reaches_do_not_cost_a_proof():
     assert refute(guesses_elsewhere, seat="second", layout="position") is None
 
 
-def test_none_from_refute_warns_unless_it_is_a_proof_for_a_named_seat():
+def test_none_from_refute_warns_unless_it_is_a_proof():
     loses_only_as_first = {"first": lowest_cell, "second": "perfect"}
-    with pytest.warns(UserWarning, match="seat='both'"):
-        assert refute(loses_only_as_first) is None
-    for options in ({}, {"seat": "second"}):
-        with pytest.warns(UserWarning, match="lost with best play"):
-            assert refute("random", "notakto", **options) is None
+    with pytest.warns(UserWarning, match="lost with best play"):
+        assert refute("random", "notakto", "second") is None
     with warnings.catch_warnings(action="error"):
         assert refute(loses_only_as_first, seat="second") is refute("paper", "notakto", "both") is None
         assert refute("random", "notakto", "both") == refute("random", "notakto", "first") is not None

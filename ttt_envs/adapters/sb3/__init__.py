@@ -1,6 +1,5 @@
-"""A Stable-Baselines3 model as a policy.
+"""The players of a Stable-Baselines3 model.
 
-Begin with `policy.py`, which reads a model's logits in batches wherever they give the moves of its own `predict`.
-Otherwise `predict.py` asks `predict` itself, and `wrapped.py` does so through the user's wrappers. `model.py` and
-`network.py` describe the model, and `evidence.py` checks a layout against the model's last observations.
+Begin with `players.py`. `model.py` holds what we know of a model, `network.py` asks its network, `encoders.py` fits a
+board to its observation space and checks that against its training, and `wrappers.py` deals with its wrappers.
 """

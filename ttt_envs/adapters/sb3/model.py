@@ -10,14 +10,22 @@ from typing import Any, Self
 import numpy as np
 from gymnasium import spaces
 
+from ttt_envs.adapters.inputs import uncompiled
+from ttt_envs.errors import InputError
 from ttt_envs.game.game import Game
+from ttt_envs.game.layouts import GAME_OF_SPACE, LAYOUT_OF_SPACE, NUMERIC_LAYOUTS
 from ttt_envs.game.rules import Array
 
 Observations = Array | dict[str, Array]
 
-# Environments encode marks as simple fractions: hundredths, grey levels, or halves to ninths. An observation that holds
-# any other number has probably been normalised.
-_DENOMINATORS = (100, 255, 504)
+HOW_TO_WRAP = """If the model was trained behind wrappers, put them in a function, as in this agent.py:
+    def wrap(env):
+        return ...  # as in training, such as VecFrameStack(DummyVecEnv([lambda: env]), 2)
+Then pass wrapper=wrap (--wrapper agent.py:wrap), and as layout= (--layout) that of the environment inside them."""
+
+# An environment's own numbers are simple fractions, such as 0.25, 1/255 or 1/3, so each is a whole number when
+# multiplied by one of these. An observation that holds any other number has probably been normalised.
+_DENOMINATORS = (100, 255, 7 * 8 * 9)
 
 
 def _no_exploration() -> float:
@@ -38,14 +46,9 @@ class SB3Model:
     raw: Observations | None = None
     off_policy: bool = False
     likely_statistics: Path | None = None  # a saved VecNormalize that lies beside the model's zip
-    game: Game | None = None  # the game of the model's environment, if that is one of this package's
-    # The observation spaces of the model's environment, from the outermost wrapper to the innermost environment.
-    training_spaces: tuple[spaces.Space[Any], ...] = ()
 
     @classmethod
     def of_algorithm(cls, algorithm: Any) -> Self:
-        from ttt_envs.adapters.torch.module_policy import uncompiled
-
         vec_normalize = algorithm.get_vec_normalize_env()
         if vec_normalize and vec_normalize.norm_obs and _holds_whole_numbers(vec_normalize.observation_space):
             warnings.warn(
@@ -53,19 +56,49 @@ class SB3Model:
                 "in that type too, which rounds them and hurts learning. Make the environment with dtype='float32'.",
                 stacklevel=1,
             )
-        envs = list(_wrapped_envs(algorithm.env))
+        is_epsilon_greedy = hasattr(algorithm, "exploration_rate")
         return cls(
             name=type(algorithm).__name__,
             network=uncompiled(algorithm.policy),
-            exploration_rate=partial(getattr, algorithm, "exploration_rate", 0.0),
+            exploration_rate=partial(getattr, algorithm, "exploration_rate") if is_epsilon_greedy else _no_exploration,
             normalize=vec_normalize.normalize_obs if vec_normalize else None,
             algorithm=algorithm,
             seen=algorithm._last_obs,
             raw=algorithm._last_original_obs,
             off_policy=hasattr(algorithm, "buffer_size"),
-            game=next((env.game for env in envs if isinstance(vars(env).get("game"), Game)), None),
-            training_spaces=tuple(env.observation_space for env in envs),
         )
+
+    @property
+    def envs(self) -> list[Any]:
+        """A live model's environment and all that it wraps, from the outside in. Of several games, the first."""
+        return list(unwrapped_in_turn(getattr(self.algorithm, "env", None)))
+
+    @property
+    def is_in_our_env(self) -> bool:
+        """Whether the model is live, and its innermost environment is one of this package's, in this process."""
+        return any(hasattr(type(env), "position_keys") for env in self.envs[-1:])
+
+    @property
+    def game(self) -> Game | None:
+        """The game that the model learned, if its environment is one of this package's, or has a `game`."""
+        record = self._recorded(GAME_OF_SPACE)
+        if isinstance(record, tuple) and len(record) == 4:
+            return Game(*record)
+        return next((env.game for env in self.envs if isinstance(vars(env).get("game"), Game)), None)
+
+    @property
+    def layout(self) -> str | None:
+        """The layout of that environment. Wrappers may have changed the boards before the model saw them."""
+        record = self._recorded(LAYOUT_OF_SPACE)
+        return record if isinstance(record, str) and record in NUMERIC_LAYOUTS else None
+
+    def _recorded(self, attribute: str) -> Any:
+        """A live environment comes first, because a model keeps its own spaces when it moves to another game."""
+        for owner in (*reversed(self.envs), self.network):
+            for space in (board_space(owner.observation_space), owner.action_space):
+                if hasattr(space, attribute):
+                    return getattr(space, attribute)
+        return None
 
     @property
     def player(self) -> Any:
@@ -92,6 +125,27 @@ class SB3Model:
             return self.normalize is None
         parts = self.seen.values() if isinstance(self.seen, dict) else [self.seen]
         return self.needs_statistics or (self.raw is not None and not all(map(_is_round, parts)))
+
+
+def missing_statistics(model: SB3Model, name: str) -> InputError:
+    cause = f"{name} was trained behind VecNormalize, so it needs the statistics that VecNormalize.save wrote."
+    if model.algorithm is None:
+        likely = f"; that may be {model.likely_statistics}" if model.likely_statistics else ""
+        return InputError(cause, f"Add --normalize FILE (normalize= in Python){likely}.")
+    return InputError(
+        cause,
+        "For a model in a file such as agent.py, add --normalize FILE. In Python, load it with them:\n"
+        '    games = VecNormalize.load("vecnormalize.pkl", DummyVecEnv([lambda: env]))  # env as in training\n'
+        f'    model = {model.name}.load("model.zip", games)',
+    )
+
+
+def unwrapped_in_turn(env: Any) -> Iterator[Any]:
+    """An environment, vector or not, and then each environment inside it. A SubprocVecEnv's are out of reach."""
+    while hasattr(env, "observation_space") and not callable(env.observation_space):  # PettingZoo's is a method
+        yield env
+        attributes = vars(env)  # a wrapper would pass `getattr` on to the environment inside
+        env = attributes.get("venv", attributes.get("env", next(iter(attributes.get("envs", [])), None)))
 
 
 def in_one_line(space: spaces.Space[Any]) -> str:
@@ -133,12 +187,3 @@ def _is_round(values: Array) -> bool:
 
 def _holds_whole_numbers(space: spaces.Space[Any]) -> bool:
     return bool(np.issubdtype(board_space(space).dtype, np.integer))
-
-
-def _wrapped_envs(vec_env: Any) -> Iterator[Any]:
-    """A VecEnv's first environment and each environment inside it. A SubprocVecEnv's are out of reach."""
-    games = getattr(vec_env, "unwrapped", None)
-    env = next(iter(getattr(games, "envs", [games])))
-    while env is not None and hasattr(env, "observation_space"):
-        yield env
-        env = getattr(env, "env", None)

@@ -1,4 +1,4 @@
-"""Reading the logits or action values out of each kind of SB3 network."""
+"""Asking an SB3 network: for its logits or action values, or through the model's own `predict`."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -8,10 +8,11 @@ import torch
 from gymnasium import spaces
 from stable_baselines3.common.preprocessing import preprocess_obs
 
+from ttt_envs.adapters.modules import is_plain_network
 from ttt_envs.adapters.sb3.model import SB3Model
-from ttt_envs.adapters.torch.module_policy import is_plain_network
 from ttt_envs.game.game import Game
 from ttt_envs.game.rules import Array
+from ttt_envs.policies.protocol import Traits
 
 _SB3 = ("stable_baselines3.", "sb3_contrib.")
 
@@ -73,12 +74,49 @@ class Network:
         return _logits(choice), tuple(part.cpu().numpy() for part in memory)
 
 
+@dataclass(frozen=True)
+class Predictor:
+    """Calls a model's own `predict` as its user would. `gets_masks` says whether that call takes `action_masks`."""
+
+    model: SB3Model
+    network: Network
+    gets_masks: bool
+
+    def action(self, observation: Any, masks: Array, state: Any, game: Game, traits: Traits) -> tuple[Array, Any]:
+        """An action and the next state, for a batch of one. `masks` cover the cells or the model's actions."""
+        model, actions = self.model, self.network.module.action_space
+        extras: dict[str, Any] = {}
+        if self.gets_masks:
+            extras["action_masks"] = sb3_masks(masks, actions, game) if masks.size == game.cells else masks
+        if self.network.is_recurrent or state is not None:
+            extras |= {"state": state, "episode_start": np.array([state is None])}
+        action, next_state = model.player.predict(observation, deterministic=not traits.samples, **extras)
+        # A DQN's epsilon-greedy step is in the algorithm's `predict`. A zip is read without its algorithm, so the step
+        # is taken here.
+        if traits.samples and model.algorithm is None and np.random.random() < model.exploration_rate():
+            action = np.random.randint(actions.n, size=1)
+        if traits.kept_legal and not isinstance(actions, spaces.Box):
+            action = self._legal(action, observation, masks, state)
+        return action, next_state
+
+    def _legal(self, action: Array, observation: Any, masks: Array, state: Any) -> Array:
+        """`action` if the masks allow it, and otherwise the allowed action with the best score."""
+        actions = self.network.module.action_space
+        sizes = actions.nvec.tolist() if isinstance(actions, spaces.MultiDiscrete) else [int(actions.n)]
+        if masks.size != np.prod(sizes) or masks.reshape(sizes)[tuple(np.ravel(action))]:
+            return action
+        best = np.where(masks, self.network.scores(observation, state)[0], -np.inf).argmax()
+        return np.reshape(np.unravel_index(best, sizes), (1, *actions.shape))
+
+
 def has_stock_predict(model: SB3Model) -> bool:
     """Whether only SB3's own code stands between the network's scores and its move."""
-    parts = [model.algorithm, *model.network.modules()]
-    methods = [getattr(part, name) for part in parts for name in ("predict", "_predict") if hasattr(part, name)]
-    if not any(hasattr(model.network, name) for name in ("get_distribution", "q_net", "quantile_net")):
-        methods.append(model.network.forward)  # ARS chooses its action in `forward`
+    network = model.network
+    parts = [model.algorithm, getattr(network, "action_dist", None), *network.modules()]
+    names = ("predict", "_predict", "get_distribution", "get_actions", "mode", "apply_masking")
+    methods = [getattr(part, name) for part in parts for name in names if callable(getattr(part, name, None))]
+    if not any(hasattr(network, name) for name in ("get_distribution", "q_net", "quantile_net")):
+        methods.append(network.forward)  # ARS chooses its action in `forward`
     # A function's globals tell where it was written, even if `functools.wraps` has changed its `__module__`.
     return all(getattr(method, "__globals__", {}).get("__name__", "").startswith(_SB3) for method in methods)
 
@@ -93,15 +131,6 @@ def sb3_masks(cell_masks: Array, actions: spaces.Space[Any], game: Game) -> Arra
         return cell_masks
     free = cell_masks.reshape(-1, game.rows, game.cols)
     return np.hstack([free.any(axis=2), free.any(axis=1)])
-
-
-def places_of(actions: Array, space: spaces.Space[Any]) -> Array:
-    """For each of a batch of actions, its index in a row of scores."""
-    if isinstance(space, spaces.MultiDiscrete):
-        return np.asarray(
-            np.ravel_multi_index(tuple(np.reshape(actions, (-1, len(space.nvec))).T), space.nvec.tolist())
-        )
-    return np.reshape(actions, -1)
 
 
 def _logits(choice: Any) -> Any:

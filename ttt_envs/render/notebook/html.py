@@ -48,7 +48,9 @@ def _block(block: Block) -> str:
     if isinstance(block, Table):
         return _paragraph(block.title) + _table(block.header, block.rows, block.text_columns)
     if isinstance(block, LostGame):
-        return _paragraph(block.title) + _strip(block.history) + _paragraph(f"{lesson(block.history)}\n{block.call}")
+        call, _, planes = block.call.partition("\n")
+        explanation = _paragraph(f"{lesson(block.history)}\n{call}") + (planes and f"<pre>{escape(planes)}</pre>")
+        return _paragraph(block.title) + _strip(block.history) + explanation
     return _paragraph(block)
 
 

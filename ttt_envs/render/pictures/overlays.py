@@ -134,7 +134,7 @@ def _chances(notes: Notes, history: History, policy: GamePolicy | None) -> None:
         return
     # A user's agent may choose at random and still answer with one cell, so its chances are estimated by asking many
     # times.
-    sampling, keys = policy.sampling(), np.array([key_of(position)])
+    sampling, keys = policy.sampling().copy(), np.array([key_of(position)])
     questions = 1 if policy.traits.immutable or policy.traits.plain_network else _MOST_QUESTIONS
     deadline, answers = time.monotonic() + _ASKING_SECONDS, [sampling.probabilities(keys, [history.moves])]
     while len(answers) < questions and time.monotonic() < deadline:

@@ -67,6 +67,8 @@ def _lines(block: Block, whole_games: bool) -> list[str]:
         return [*wrapped(block.title), *table(block.header, block.rows, block.text_columns)]
     if isinstance(block, LostGame):
         boards = strip_lines(block.history, one_row=not whole_games)
-        explanation = [*wrapped(lesson(block.history)), *wrapped(block.call, CODE_INDENT)]
+        call, *planes = block.call.split("\n")
+        explanation = [*wrapped(lesson(block.history)), *wrapped(call, CODE_INDENT)]
+        explanation += [CODE_INDENT + line for line in planes]
         return [*wrapped(block.title), "", *boards, "", *explanation]
     return wrapped_with_code(block.strip())

@@ -149,7 +149,7 @@ def _differences(earlier: Array, later: Array) -> Array:
 
 
 def _inconsistent(policy: GamePolicy, turns: Turns, row: int, one_at_a_time: bool) -> InconsistentError:
-    place = turns.place(row, policy.traits.marks)
+    place = turns.describe(row, policy.traits.marks)
     other_cause = "" if one_at_a_time else ", or depend on the rest of a batch, as in a network in training mode"
     error = InconsistentError(
         f"{policy.name} answered {place} in two ways, so its moves are partly random{other_cause}."

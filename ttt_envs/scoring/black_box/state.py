@@ -9,7 +9,6 @@ import random
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -18,9 +17,8 @@ from ttt_envs.errors import PolicyError
 from ttt_envs.game.history import History
 from ttt_envs.game.position import key_of
 from ttt_envs.game.rules import EMPTY_BOARD, Array, mover
-from ttt_envs.game.turns import MoveLists
 from ttt_envs.policies.global_state import seed_globals, seeded_globals
-from ttt_envs.policies.protocol import GamePolicy, Traits, joined
+from ttt_envs.policies.protocol import GamePolicy
 from ttt_envs.scoring.black_box import confirmation
 from ttt_envs.scoring.black_box.copies import CannotCopyError, Copies
 
@@ -46,64 +44,8 @@ def as_handed_over(policy: GamePolicy, judged_sides: Sequence[int] = (0, 1)) -> 
     return policy.with_each_player(lambda player, sides: _checked(player, sides, judged_sides))
 
 
-class CopiedPolicy(GamePolicy):
-    """An agent with state, of which each game gets a new copy."""
-
-    def __init__(self, original: GamePolicy, copies: Copies[GamePolicy]) -> None:
-        traits = Traits(
-            layout=original.layout,
-            marks=original.traits.marks,
-            notes=original.notes,
-            masked=original.masked,
-            samples=original.samples,
-            batched=False,
-            remembers=True,
-            repeats=confirmation.TIMES,  # the least, because each question takes a new copy and a whole game
-        )
-        super().__init__(original.game, original.name, traits)
-        self._copies = copies
-        self._players: dict[int, GamePolicy] = {}  # by side, the copy that is in the middle of a real game
-
-    def __call__(self, observations: Array, masks: Array) -> Array:
-        return self._copies.new()(observations, masks)
-
-    def answer(self, keys: Array, move_lists: MoveLists = None) -> Array:
-        """A copy answers all its earlier turns on the way to a question, so the longest games are played first."""
-        assert move_lists is not None
-        answers: dict[int, Array] = {}  # by row
-        unused: dict[tuple[int, ...], Array] = {}  # each serves once, so that a repeated question is really repeated
-        for row in sorted(range(len(keys)), key=lambda row: -len(move_lists[row])):
-            if move_lists[row] not in unused:
-                unused |= self._lead_through(self._copies.new(), move_lists[row])
-            answers[row] = unused.pop(move_lists[row])
-        return joined([answers[row] for row in range(len(keys))], self.game.cells)
-
-    def move(self, history: History, rng: np.random.Generator, noise: float = 0.0) -> int:
-        side = history.position.to_move - 1
-        if len(history.moves) == side:
-            self._players[side] = self._copies.new()
-        return self._players[side].move(history, rng, noise)
-
-    def doubt(self, sides: Sequence[int]) -> str:
-        return self._copies.new().doubt(sides)
-
-    def call_at(self, history: History, cell: int) -> str:
-        player = self._copies.new()
-        if len(history.moves) >= 2:
-            self._lead_through(player, history.moves[:-2])
-        return player.call_at(history, cell)
-
-    def _lead_through(self, player: GamePolicy, moves: tuple[int, ...]) -> dict[tuple[int, ...], Array]:
-        """Asks a new copy about each of its turns up to the one after `moves`. Gives its answers, by their moves."""
-        keys = np.array(list(accumulate(moves, self.game.rules.play, initial=EMPTY_BOARD)))
-        # A per_game policy leads its own new player through the earlier turns.
-        plies = [len(moves)] if player.traits.per_game else list(range(len(moves) % 2, len(moves) + 1, 2))
-        answers = player.answer_singly(keys[plies], [moves[:ply] for ply in plies])
-        return {moves[:ply]: answers[row : row + 1] for row, ply in enumerate(plies)}
-
-
 def _checked(policy: GamePolicy, sides: Sequence[int], judged_sides: Sequence[int]) -> GamePolicy:
-    if policy.traits.agent is None or policy.traits.plain_network:
+    if not policy.traits.may_change:
         return policy
     checked, notes = policy, []
     try:
@@ -112,7 +54,7 @@ def _checked(policy: GamePolicy, sides: Sequence[int], judged_sides: Sequence[in
         notes.append(f"The agent was not checked for a memory, because {obstacle}. {_USE_PER_GAME}")
     else:
         if trials.find_state_that_changes_a_move():
-            checked = CopiedPolicy(policy, trials.copies)
+            checked = policy.afresh().with_traits(repeats=confirmation.TIMES)
             notes.append("The agent has a memory, so each game began with a new copy of it, as it was handed over.")
         elif trials.failed_sides & set(judged_sides):
             notes.append(f"The agent was only partly checked for a memory, because a copy failed. {_USE_PER_GAME}")

@@ -89,4 +89,10 @@ def _plain(board: Any) -> Any:
 
 
 def _cuts(shape: Shape) -> set[int]:
+    """Where the axes divide the flat numbers. One shape only merges axes of another if it has no further cuts."""
     return set(accumulate(shape, operator.mul)) - {1}
+
+
+def uncompiled(module: Any) -> Any:
+    """The original module, if `torch.compile` has wrapped it in a module of another class."""
+    return getattr(module, "_orig_mod", module)

@@ -9,24 +9,30 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, Self
 
-from ttt_agents.loading.agent_file import MOVE, AgentFile
 from ttt_agents.loading.foreign_files import refuse_foreign
 from ttt_agents.loading.options import LoadOptions, WrapperChoice
-from ttt_agents.loading.user_code import code_reference, import_callable, is_python_file, relocated
+from ttt_agents.loading.user_code import (
+    code_reference,
+    import_callable,
+    import_code,
+    is_python_file,
+    names_defined_in,
+    relocated,
+)
 from ttt_agents.policies.last_policy import read_last_policy
 from ttt_agents.policies.snapshot import SavedPolicy, Snapshot
 from ttt_agents.runs.folder import policy_file
 from ttt_agents.storage.files import missing_file
-from ttt_envs.adapters.agents import as_policy, warn_of_assumed_game
-from ttt_envs.adapters.models import as_model, sb3_model_in
+from ttt_envs.adapters.as_policy import as_policy, game_for, is_model, recorded_layout, sb3_model_in
 from ttt_envs.adapters.options import Options
-from ttt_envs.envs.wrapped import UsersWrapper
 from ttt_envs.errors import InputError, choices_for, whole_number
-from ttt_envs.game.game import Game, as_game
-from ttt_envs.game.layouts import LayoutChoice
+from ttt_envs.game.game import Game
+from ttt_envs.game.layouts import LIST_OF_LAYOUTS, LayoutChoice
 from ttt_envs.game.variants import VARIANTS
 from ttt_envs.policies.named import NAMES
 from ttt_envs.policies.protocol import GamePolicy
+
+MOVE = "move"  # the agent in a file that follows the template
 
 
 @dataclass(frozen=True)
@@ -38,36 +44,45 @@ class PolicySource:
 
     thing: Any  # a built-in policy's name, a saved policy, an SB3 model, or a user's own object
     options: Options
-    file: AgentFile | None = None  # the user's file, if `thing` is its `move`
+    files_layout: Any = None  # the `LAYOUT` beside a file's `move`, not yet checked
 
     @classmethod
     def open(cls, source: str | PathLike[str], options: LoadOptions) -> Self:
         """Read `source` with the options that apply to every agent. `open_sources` applies the others."""
-        thing, name, file = read_source(source, options.trust), fspath(source), None
-        if isinstance(thing, AgentFile):
-            thing, name, file = thing.move, f"{thing.place}:{MOVE}", thing
-        common = Options(
-            options.deterministic, options.mask, options.batched, name=name, shows_notes=options.shows_notes
-        )
-        return cls(sb3_model_in(thing) or thing, common, file)
-
-    @property
-    def game(self) -> Game | None:
-        """The game that the agent is tied to, as a run is, or None if the agent does not say."""
-        return self.thing.game if isinstance(self.thing, GamePolicy) else None
+        name, layout = fspath(source), None
+        if place := _file_with_move(source):
+            name, (thing, layout) = f"{place}:{MOVE}", _read_move(place)
+        else:
+            thing = read_source(source, options.trust)
+        common = Options(options.deterministic, options.mask, name=name, shows_notes=options.shows_notes)
+        found = cls(sb3_model_in(thing) or thing, common, layout)
+        return found.with_options(batched=options.batched) if found.takes_layout else found
 
     @property
     def takes_layout(self) -> bool:
-        """False for built-in policies and runs, which already read this suite's own observations."""
+        """False for built-in policies, runs and a user's finished policy, whose way of reading a board is settled."""
         return not isinstance(self.thing, str | GamePolicy)
+
+    @property
+    def own_layout(self) -> str | None:
+        """The name of the layout that the agent's file or the agent itself records, if any."""
+        return recorded_layout(self.thing) if self.files_layout is None else str(self.files_layout)
 
     def with_options(self, **changes: Any) -> Self:
         return replace(self, options=replace(self.options, **changes))
 
     def policy(self, game: Game) -> GamePolicy:
-        if self.file and self.takes_layout:
-            return replace(self.file, move=self.thing).policy(game, self.options)
-        return as_policy(self.thing, game, self.options)
+        """A layout that was given for this agent alone takes priority over its file's."""
+        options = self.options
+        if self.takes_layout and self.files_layout is not None and (options.layout is None or options.is_shared):
+            try:
+                options = replace(options, layout=self.files_layout, is_shared=False)
+            except InputError:
+                raise InputError(
+                    f"The file of {options.name} sets LAYOUT = {self.files_layout!r:.60}, which is not a layout.",
+                    f"Set LAYOUT to the form in which {MOVE} reads a board.\n{LIST_OF_LAYOUTS}",
+                ) from None
+        return as_policy(self.thing, game, options)
 
 
 def load(
@@ -94,13 +109,13 @@ def load(
 
     :param source: a run folder, an SB3 ``.zip`` from version 1.0 on, ``file.py:callable``, ``module:callable`` or a
         built-in policy's name. ``file.py`` alone stands for the file's ``move``
-    :param game: the game to play, "normal" by default. A run plays the game of its training, and refuses any other
+    :param game: the game to play; by default the one that the agent learned, or else "normal". A run refuses any other
     :param deterministic: as in `ttt_envs.as_policy`
     :param mask: as in `ttt_envs.as_policy`
     :param batched: as in `ttt_envs.as_policy`
     :param trust: whether a ``.zip`` with custom code may be unpickled, which can run anything
     :param layout: as in `ttt_envs.as_policy`, or ``file.py:function``. A file's ``move`` gets the file's ``LAYOUT`` by
-        default. If you write ``file.py:move``, a model or a function of a batch that needs no layout is given none
+        default
     :param normalize: for an SB3 model that was trained behind ``VecNormalize``, that object or its saved file
     :param search: for an AlphaZero run, the simulations for each move; with 0 the network plays unaided
     :param wrapper: as in `ttt_envs.as_policy`, or ``file.py:function``
@@ -125,9 +140,7 @@ def load(
         last=last,
     )
     found = open_source(source, options)
-    if game is None:
-        warn_of_assumed_game(found.thing, found.game or Game())
-    return found.policy(as_game(game or found.game or "normal"))
+    return found.policy(game_for([found.thing], game))
 
 
 def open_source(source: str | PathLike[str], options: LoadOptions) -> PolicySource:
@@ -164,8 +177,12 @@ def open_sources(names: Sequence[str | PathLike[str]], options: LoadOptions) -> 
     if options.layouts:
         takers = [index for index, source in enumerate(sources) if source.takes_layout]
         layouts = [_read_layout(layout) for layout in options.layouts]
+        own_layouts = [sources[index].own_layout for index in takers]
         for index, layout in _shared_out("--layout", layouts, takers, "agents of your own"):
-            sources[index] = sources[index].with_options(layout=layout)
+            given = replace(sources[index].options, layout=layout)
+            sources[index] = replace(
+                sources[index], options=given if len(layouts) > 1 else given.shared_by(own_layouts)
+            )
     return sources
 
 
@@ -195,7 +212,7 @@ def _can_search(source: PolicySource) -> bool:
 
 def _can_make_players(source: PolicySource) -> bool:
     """Whether the agent is a user's function or class, and so could be called to make a player for each game."""
-    return source.takes_layout and as_model(source.thing) is None
+    return source.takes_layout and not is_model(source.thing)
 
 
 def _sb3_models(sources: list[PolicySource], flag: str) -> list[int]:
@@ -221,7 +238,7 @@ def _normalised_models(sources: list[PolicySource], normalizers: Sequence[Any]) 
         return {}
     shares = _shared_out("--normalize", normalizers, takers, "models that were trained behind VecNormalize")
     if len(normalizers) < len(takers):
-        warnings.warn(f"{len(takers)} models share one --normalize. Give each model its own.", stacklevel=1)
+        raise InputError(f"{len(takers)} models need statistics.", "Repeat --normalize to give each its own, in order.")
     normalised = {}
     for index, normalizer in shares:
         model = models[index]
@@ -234,14 +251,14 @@ def _normalised_models(sources: list[PolicySource], normalizers: Sequence[Any]) 
     return normalised
 
 
-def _read_wrapper(wrapper: WrapperChoice) -> UsersWrapper | None:
+def _read_wrapper(wrapper: WrapperChoice) -> Any:
     if not isinstance(wrapper, str):
-        return UsersWrapper.of(wrapper)
+        return wrapper
     if wrapper == "none":
         return None
     if (reference := code_reference(wrapper)) is None:
         raise InputError(f"{wrapper!r} does not name a wrapper.", "Write file.py:function, or none.")
-    return UsersWrapper.of(import_callable(*reference))
+    return import_callable(*reference)
 
 
 def _read_layout(layout: LayoutChoice) -> LayoutChoice:
@@ -255,17 +272,38 @@ def _read_layout(layout: LayoutChoice) -> LayoutChoice:
     return function
 
 
+def _file_with_move(source: str | PathLike[str]) -> str | None:
+    """The file or the module, if `source` names its `move`: as agent.py, or as agent.py:move."""
+    name = fspath(source)
+    if is_python_file(name) and relocated(Path(name)).is_file():
+        return name
+    place, attribute = code_reference(name) or (None, None)
+    return place if attribute == MOVE and not Path(name).exists() else None
+
+
+def _read_move(place: str) -> tuple[Any, Any]:
+    """Run a file that follows the template, and return its `move` and its `LAYOUT`, or None if it sets none."""
+    module = import_code(place, MOVE)
+    if hasattr(module, MOVE):
+        return getattr(module, MOVE), getattr(module, "LAYOUT", None)
+    cause = f"{place} has no function named {MOVE}."
+    if defined := names_defined_in(module):
+        raise InputError(
+            f"{cause} The file defines {', '.join(defined)}.",
+            f"Rename the function that chooses a cell to {MOVE}, or give its name after a colon, as in "
+            f"{place}:{defined[-1]}.",
+        )
+    raise InputError(cause, f"Add {MOVE}(board, player), which returns the number of the cell to take.")
+
+
 def read_source(source: str | PathLike[str], trust: bool = False) -> Any:
-    """What `source` stands for: a built-in name, a saved policy, an SB3 model, an `AgentFile` or other code."""
+    """What `source` stands for: a built-in name, an object in a user's code, a saved policy or an SB3 model."""
     name = fspath(source)
     if isinstance(source, str) and name in NAMES:
         return name
     path = Path(name)
     if not path.exists() and (reference := code_reference(name)):
-        place, attribute = reference
-        return AgentFile.read(place, names_move=True) if attribute == MOVE else import_callable(place, attribute)
-    if is_python_file(name) and relocated(path).is_file():
-        return AgentFile.read(name, names_move=False)
+        return import_callable(*reference)
     if not path.exists() and Path(f"{path}.zip").is_file():  # SB3's own `load` also lets users leave out .zip
         path = Path(f"{path}.zip")
     if not name or not path.exists():

@@ -1,11 +1,7 @@
-"""Putting a torch module in evaluation mode for a while, and then restoring it. Several threads may do so at once.
-
-A part is the module itself or any of its submodules.
-"""
+"""Running a torch module as in real play, and leaving it as it was. A part is the module or any of its submodules."""
 
 import inspect
 import threading
-from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
@@ -14,41 +10,34 @@ from typing import Any
 import torch
 from torch import nn
 
-_LOCK = threading.RLock()
-_in_use: Counter[int] = Counter()  # by a part's id, how many calls need that part in evaluation mode
-# By the id of each module that we switched, oldest first: its parts' ids, and the steps that switch it back.
-_switched: dict[int, tuple[set[int], ExitStack]] = {}
+# Threads may share an opponent. They take turns, or one would switch the module back while another still runs it.
+_ONE_AT_A_TIME = threading.RLock()
 
 
 @contextmanager
-def evaluation_mode(module: nn.Module) -> Iterator[None]:
+def inference(module: nn.Module) -> Iterator[None]:
     """Switches the module as `eval()` does, and back afterwards, because the module may still be in training."""
-    parts = list(module.modules())
-    ids = Counter(map(id, parts))
-    try:
-        with _LOCK:
-            _in_use.update(ids)
-            if id(module) not in _switched and any(map(_is_training, parts)):
-                _switched[id(module)] = set(ids), (undo := ExitStack())
-                _switch(module, parts, undo)
+    with _ONE_AT_A_TIME, ExitStack() as undo, torch.no_grad():
+        parts = list(module.modules())
+        if any(map(_is_training, parts)):
+            _switch(module, parts, undo)
         yield
-    finally:
-        with _LOCK:
-            for part in ids:
-                _in_use[part] -= 1
-                if not _in_use[part]:
-                    del _in_use[part]
-            _switch_back_idle_modules()
 
 
-def has_own_switch(part: nn.Module) -> bool:
+def plays_otherwise_in_training(module: nn.Module) -> bool:
+    """Whether some part is in training mode, and behaves differently there."""
+    layers = nn.modules.batchnorm._BatchNorm | nn.modules.dropout._DropoutNd
+    return any(_is_training(part) and (isinstance(part, layers) or _has_own_switch(part)) for part in module.modules())
+
+
+def _has_own_switch(part: nn.Module) -> bool:
     """Whether the part's class overrides `train` or `eval` to switch modes, as a layer that turns off noise does."""
     methods = type(part).train, type(part).eval
     return any(not _is_torchs(method) and _sets_mode(method) for method in methods)
 
 
 def _switch(module: nn.Module, parts: list[nn.Module], undo: ExitStack) -> None:
-    if not any(map(has_own_switch, parts)) or not all(_sets_mode(type(part).train) for part in parts):
+    if not any(map(_has_own_switch, parts)) or not all(_sets_mode(type(part).train) for part in parts):
         for part in filter(_is_training, parts):
             undo.callback(setattr, part, "training", True)
             part.training = False
@@ -79,21 +68,6 @@ def _restore_modes(modes: list[tuple[nn.Module, bool]]) -> None:
     for index, (part, mode) in enumerate(modes):
         if index == 0 or _is_training(part) != mode:
             part.train(mode)
-
-
-def _switch_back_idle_modules() -> None:
-    """Restores the modules that no call is using, newest first.
-
-    A module that shares a part with a module in use must wait. So must any older module that shares a part with a
-    waiting one.
-    """
-    busy = set(_in_use)
-    for module, (parts, undo) in reversed(list(_switched.items())):
-        if parts & busy:
-            busy |= parts
-        else:
-            del _switched[module]
-            undo.close()
 
 
 def _is_training(part: nn.Module) -> bool:
