@@ -24,10 +24,15 @@ def scoring() -> Table:
     torch.manual_seed(0)
     nn = torch.nn
     network = nn.Sequential(nn.Linear(18, 128), nn.ReLU(), nn.Linear(128, 128), nn.ReLU(), nn.Linear(128, 9))
+    model = MaskablePPO("MlpPolicy", ttt_envs.TicTacToeEnv(), policy_kwargs={"net_arch": [128, 128]}, seed=0)
+    callback = ttt_agents.ExactScoreCallback()
+    model.learn(1, callback)
     works: dict[str, Callable[[], object]] = {
         "sampling 100 games on tictactoe_v3": partial(_sample_games, network, _tictactoe_v3()),
         "`evaluate`: a full score": partial(ttt_envs.evaluate, network, opponent="random"),
         "`refute`": partial(ttt_envs.refute, network, seat="second"),
+        "`evaluate` of such an SB3 model": partial(ttt_envs.evaluate, model, opponent="random"),
+        "a check of that model in training, in both seats": callback._check,
     }
     seconds = race({name: partial(timed, work) for name, work in works.items()})
     sampling = next(iter(seconds.values()))
