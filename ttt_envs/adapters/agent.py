@@ -89,7 +89,7 @@ class Agent(GamePolicy):
         if self.traits.per_game:
             answers = [self._answer_in_its_game(turns[row : row + 1]) for row in range(len(turns))]
             return joined(answers, self.game.cells)
-        return self._ask(self._make_player(0), turns)  # such a player plays either side
+        return self._ask(self._make_player(0), turns)  # without `per_game`, one player serves both sides
 
     def _answer_in_its_game(self, turn: Turns) -> Array:
         """Asks a player that has seen the earlier turns of this game and no others, and keeps it for the next turn."""
@@ -166,7 +166,7 @@ class Agent(GamePolicy):
         turn = Turns.after(self.game, moves)
         call, newline, boards = self._show_call(turn).partition("\n")
         outcome = f"chose {cell}"
-        if self.traits.samples is None:  # a function, whose reply may be in another form than a cell
+        if self.traits.samples is None:  # not a model but a function, whose reply may be in another form than a cell
             copy = self.copy()
             replies = (copy._player_for(turn) if self.traits.per_game else copy._make_player(0))(turn)
             outcome = describe_reply(replies, cell, self.game)
@@ -179,7 +179,7 @@ class Agent(GamePolicy):
     # Changed forms of the agent
 
     def doubting(self, doubt: Doubt | str) -> Self:
-        """This agent with one more reason to think that it was misread. A string holds on either side."""
+        """This agent with one more reason to think it misread. A string is a reason that needs no evidence."""
         doubted = self.with_traits()
         doubted._doubts = (*self._doubts, doubt)
         return doubted

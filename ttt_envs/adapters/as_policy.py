@@ -91,8 +91,10 @@ def as_policies(things: Iterable[Any], game: Game, options: Options) -> list[Gam
     """Policies for the agents of one call, whose options apply to each agent that needs them."""
     things = list(things)
     options = options.shared_by([recorded_layout(agent) for agent in _single_agents(things) if _reads_a_layout(agent)])
-    for_our_own = replace(options, is_shared=True)
-    return [as_policy(each, game, options if _reads_a_layout(each) else for_our_own) for each in things]
+    # A built-in or saved policy has no use for the options, so for it they count as meant for another agent.
+    return [
+        as_policy(each, game, options if _reads_a_layout(each) else replace(options, is_shared=True)) for each in things
+    ]
 
 
 def environments_opponent(thing: Any, game: Game) -> GamePolicy:

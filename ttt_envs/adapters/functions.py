@@ -51,7 +51,7 @@ def function_agent(thing: Any, game: Game, options: Options, named_layout: Layou
     _refuse_unless_function(function)
     takes_batches = not options.per_game and (named_layout is None if options.batched is None else options.batched)
     caller = _Caller(function, layout, takes_batches, has_named_layout=named_layout is not None or options.per_game)
-    if not caller.has_named_layout and options.batched is None and MASK not in caller.meanings:
+    if not caller.has_named_layout and options.batched is None and caller.meanings != [MASK]:
         raise InputError(
             f"The agent {name!r} needs a layout, which is the form in which it reads a board.",
             f"{_NAME_A_LAYOUT}\n{LIST_OF_LAYOUTS}",
@@ -86,14 +86,16 @@ class _Caller:
 
     def __init__(self, example: Any, layout: Layout, takes_batches: bool, has_named_layout: bool) -> None:
         self.layout, self.has_named_layout, self._takes_batches = layout, has_named_layout, takes_batches
+        # The kept marks are defaults such as `you="X"`, which no name in the table replaces.
         self._name, self._kept_marks = python_name(example), marks_kept_by(example)
         self._arguments = arguments_after_board(example, has_named_layout)
         self._keywords = [each.name for each in self._arguments if each.by_keyword]
-        self.meanings = [each.meaning for each in self._arguments]
-        self._has_answered = self._squeezes = False
+        self.meanings = [each.meaning for each in self._arguments]  # what the function gets after the board
+        self._has_answered = False
+        self._drops_batch_axis = False
 
     def replies(self, function: Callable[..., Any], all_at_once: bool, turns: Turns) -> Replies:
-        """The function's reply to each turn."""
+        """The function's reply to each turn. Without `all_at_once`, a function of a batch gets batches of one."""
         columns = self._columns(turns)
         if not self._takes_batches:
             replies: Replies = [self._call(function, values) for values in zip(*columns, strict=True)]
@@ -111,9 +113,9 @@ class _Caller:
         except BadReplyError:
             # A function that ends in `squeeze()` drops the axis of a batch of one. Unlike a function that was written
             # for one board, it answers a batch of two correctly.
-            if not self._squeezes:
+            if not self._drops_batch_axis:
                 self.replies(function, True, turns[np.array([row, row])])
-                self._squeezes = True
+                self._drops_batch_axis = True
             return reply
 
     def _columns(self, turns: Turns) -> list[Any]:
@@ -150,7 +152,7 @@ class _Caller:
         return ""
 
     def doubt_about_marks(self, agent: Agent, sides: Sequence[int]) -> str:
-        """As in `move(board, player="O", you="X")`, where filling in the first mark can make the two the same."""
+        """A doubt about a function like `move(board, player="O", you="X")`, which in X's seat has "X" for both."""
         filled = [each.name for each in self._arguments if each.meaning == MARK and each.by_keyword]
         marks = [self.layout.mark(agent.game, side) for side in sides]
         clashing = [name for name, default in self._kept_marks.items() if default in marks]

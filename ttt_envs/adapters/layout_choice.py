@@ -46,8 +46,8 @@ def model_in_its_layout(read: Read, game: Game, options: Options, sb3_model: SB3
     recorded = sb3_model.layout if sb3_model else None
     is_in_our_env = sb3_model is not None and sb3_model.is_in_our_env
     expected = [options.named_layout] if options.named_layout else [NUMERIC_LAYOUTS[recorded or "planes"], PLANES]
-    fitting = partial(_readings, read, game, with_grids=options.wrapper is not None)
-    if options.layout == AUTO and (readings := fitting()):
+    list_readings = partial(_readings, read, game, with_grids=options.wrapper is not None)
+    if options.layout == AUTO and (readings := list_readings()):
         return best_reading(readings)
     mismatches = []
     for layout in dict.fromkeys(expected):
@@ -58,16 +58,16 @@ def model_in_its_layout(read: Read, game: Game, options: Options, sb3_model: SB3
             continue
         # A wrapper may have reordered the planes without changing the space, which only a live environment would show.
         is_assumed = layout == PLANES and not options.named_layout and not is_in_our_env
-        return agent.doubting(partial(_doubt_about_planes, fitting)) if is_assumed else agent
+        return agent.doubting(partial(_doubt_about_planes, list_readings)) if is_assumed else agent
     if is_in_our_env and not options.named_layout and not options.wrapper:  # its layout is known, so wrappers differ
         raise LayoutMismatchError(mismatches[0].cause, HOW_TO_WRAP)
-    if (readings := fitting()) and options.shows_notes and options.layout is None:
+    if (readings := list_readings()) and options.shows_notes and options.layout is None:
         return best_reading(readings)
     raise LayoutMismatchError(mismatches[0].cause, _advice(readings, options, is_sb3=sb3_model is not None))
 
 
 def _readings(read: Read, game: Game, with_grids: bool) -> list[Agent]:
-    """The model in each numeric layout that it can take and tell apart.
+    """The model in each numeric layout that fits its input, leaving out layouts that would give it the same input.
 
     A board is reshaped to fit the model, so only a wrapper can tell a -grid layout from its flat form. Where both
     players use one mark, a -fixed layout equals its plain form.
@@ -123,11 +123,11 @@ def best_reading(readings: Sequence[Agent]) -> Agent:
     )
 
 
-def _doubt_about_planes(fitting: Callable[[], list[Agent]], agent: Agent, sides: Sequence[int]) -> str:
+def _doubt_about_planes(list_readings: Callable[[], list[Agent]], agent: Agent, sides: Sequence[int]) -> str:
     """A doubt if a model that was assumed to read planes loses far less often in another layout."""
     if not agent.traits.remembers and not _errs_less_in_another_order(agent, sides):
         return ""
-    rivals = [reading for reading in fitting() if reading.layout != agent.layout]
+    rivals = [reading for reading in list_readings() if reading.layout != agent.layout]
     for side in sides if rivals else ():
         own_loss = _loss(agent, side)
         rival_loss, layout = min((_loss(rival, side), str(rival.layout)) for rival in rivals)

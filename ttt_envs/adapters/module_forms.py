@@ -16,7 +16,7 @@ Parts = dict[str, Any]
 
 _NAMES_OF_A_POLICY = ("logits", "policy_logits", "action_logits", "policy", "pi", "probs", "action_probs", "log_probs")
 
-HOW_TO_CALL = """Call the module from a function, and score that (ttt evaluate agent.py:move --layout planes):
+HOW_TO_CALL = """Call the module from a function, and score that as agent.py:move, with the layout that it reads:
     import torch
 
     @torch.no_grad()

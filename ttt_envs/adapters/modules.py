@@ -1,4 +1,4 @@
-"""The player of a torch module. This file imports torch, so it is loaded only when a user gives a module."""
+"""Calling a torch module for its scores. This file imports torch, so it is loaded only when a user gives a module."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -107,7 +107,7 @@ def _find_call(module: nn.Module, game: Game, layout: Layout, is_plain: bool) ->
         refuse_if_it_may_remember(module, parts)
         call = replace(call, keys=keys)
         scores = call.scores(turns)
-        is_distribution = (scores >= 0).all() and np.allclose(scores.sum(axis=1), 1, atol=_slack(dtype))
+        is_distribution = (scores >= 0).all() and np.allclose(scores.sum(axis=1), 1, atol=_tolerance(dtype))
         working.append(replace(call, gives_probabilities=bool(is_distribution)))
         # A module that was written for one board may run on a batch too, with a softmax along the wrong axis.
         if is_plain or not batched or _treats_boards_apart(call, turns, scores):
@@ -120,8 +120,8 @@ def _find_call(module: nn.Module, game: Game, layout: Layout, is_plain: bool) ->
             f"{name} must output one logit per cell, but for {len(turns)} boards it gives the shape {shape}.",
             "Score a function that calls the network and returns a cell.",
         )
-    # The second error is the one for flat boards, which is the easiest to read.
-    cause = describe(errors[:2][-1]) if errors else "it gives no number for each cell"
+    # Shaped boards are tried first and flat ones second. The error for flat boards is the easier to read.
+    cause = describe(errors[min(1, len(errors) - 1)]) if errors else "it gives no number for each cell"
     raise LayoutMismatchError(f"{name} takes boards in the layout {layout.name} neither shaped nor flat ({cause}).")
 
 
@@ -134,12 +134,12 @@ def _input_types(module: nn.Module) -> list[torch.dtype]:
 
 def _treats_boards_apart(call: _Call, turns: Turns, scores: Array) -> bool:
     try:
-        return bool(np.allclose(call.scores(turns[:1]), scores[:1], _slack(call.dtype), 1e-3, equal_nan=True))
+        return bool(np.allclose(call.scores(turns[:1]), scores[:1], _tolerance(call.dtype), 1e-3, equal_nan=True))
     except Exception:
         return False
 
 
-def _slack(dtype: torch.dtype) -> float:
+def _tolerance(dtype: torch.dtype) -> float:
     return 0.03 if dtype.itemsize == 2 else 1e-4
 
 
@@ -157,13 +157,13 @@ def _notes_on(call: _Call) -> tuple[str, ...]:
     return tuple(notes)
 
 
-def is_plain_network(module: nn.Module, homes: tuple[str, ...] = ()) -> bool:
+def is_plain_network(module: nn.Module, trusted_packages: tuple[str, ...] = ()) -> bool:
     """Whether the module is known to use no randomness and to treat each board of a batch separately.
 
-    Every part must be one of torch's standard layers, or a class from a package in `homes`, and have no hooks.
+    Every part must be one of torch's standard layers, or a class from a package in `trusted_packages`, and have no hooks.
     """
     return all(
-        type(part).__module__.startswith(_PLAIN_LAYERS + homes)
+        type(part).__module__.startswith(_PLAIN_LAYERS + trusted_packages)
         and not (part._forward_hooks or part._forward_pre_hooks or "forward" in vars(part))
         and not _mixes_boards(part)
         for part in module.modules()

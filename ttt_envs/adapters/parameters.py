@@ -4,6 +4,7 @@ import inspect
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from inspect import Parameter
 from typing import Any
 
@@ -29,7 +30,8 @@ MEANINGS = {name: meaning for meaning, names in NAMES.items() for name in names}
 _POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
 _VARIADIC = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
 _WRAP_IT = """\
-Give each a default value, or add a function like this to your file, such as agent.py, and score agent.py:wrapped:
+The board comes first. Give each other parameter a default value, or add a function like this to your file, such as
+agent.py, and score it with the file's layout, as in agent.py:wrapped --layout xo:
     def wrapped(board, player, opponent, legal_moves, mask):  # these names are filled in for you
         return move(board, player, opponent)  # call yours as your game does"""
 
@@ -67,7 +69,8 @@ def arguments_after_board(function: Any, has_layout: bool) -> list[Argument]:
         )
     if not has_layout and _has_standard_form(function, parameters):
         return [Argument("masks", MASK)]
-    others = [each for each in parameters[1:] if each.kind not in _VARIADIC]
+    chosen_by_user = function.keywords if isinstance(function, partial) else {}
+    others = [each for each in parameters[1:] if each.kind not in _VARIADIC and each.name not in chosen_by_user]
     if unknown := [each.name for each in others if each.default is each.empty and each.name not in MEANINGS]:
         raise InputError(
             f"The function {python_name(function)} has parameters for which no value is known: {', '.join(unknown)}.",

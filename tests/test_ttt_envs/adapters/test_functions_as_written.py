@@ -3,6 +3,7 @@
 import re
 import sys
 import textwrap
+from functools import partial
 
 import pytest
 from agents_as_written import best_cells, board_of_letters, perfect_cells
@@ -215,3 +216,15 @@ def test_a_refutation_draws_planes_as_boards(layout):
     assert drawn == [["1 0 0", "0 0 0"], ["0 0 0", "1 1 0"], ["0 0 0", "0 0 0"]]
     assert call.startswith("move(board, ")
     assert all(row in str(assessment) and row in assessment._repr_html_() for row in rows)
+
+
+def test_a_value_that_a_partial_binds_is_kept():
+    def move(board, opponent):
+        return best(board) if opponent == "bound" else None
+
+    assert evaluate(partial(move, opponent="bound"), seat="first", layout="xo").certified
+
+
+def test_a_function_that_wants_more_than_masks_is_told_that_it_needs_a_layout():
+    with pytest.raises(InputError, match="needs a layout"):
+        as_policy(lambda board, player, mask: 0)

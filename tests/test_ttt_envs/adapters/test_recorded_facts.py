@@ -37,7 +37,7 @@ def test_a_model_is_scored_in_the_game_and_the_layout_that_it_learned(layout, wr
         assessment = assess(agent)
         assert (assessment.certified, assessment.policy.game) == (True, Game("misere"))
     assert "unbeatable in both seats of the misere game" in ttt("evaluate", "model.zip").out
-    assert not assess(model, "normal").certified
+    assert "learned the game misere" in assess(model, "normal").notes[0]
 
 
 def test_a_policy_or_an_opponent_names_the_game_and_two_games_need_a_choice():

@@ -101,7 +101,7 @@ class SB3Model:
         return None
 
     @property
-    def player(self) -> Any:
+    def predictor(self) -> Any:
         """The object whose `predict` the user would call: the algorithm if there is one, and otherwise the network."""
         return self.network if self.algorithm is None else self.algorithm
 
@@ -131,7 +131,7 @@ def missing_statistics(model: SB3Model, name: str) -> InputError:
     cause = f"{name} was trained behind VecNormalize, so it needs the statistics that VecNormalize.save wrote."
     if model.algorithm is None:
         likely = f"; that may be {model.likely_statistics}" if model.likely_statistics else ""
-        return InputError(cause, f"Add --normalize FILE (normalize= in Python){likely}.")
+        return InputError(cause, f"Add --normalize FILE (normalize= of ttt_agents.load){likely}.")
     return InputError(
         cause,
         "For a model in a file such as agent.py, add --normalize FILE. In Python, load it with them:\n"

@@ -90,7 +90,7 @@ class Predictor:
             extras["action_masks"] = sb3_masks(masks, actions, game) if masks.size == game.cells else masks
         if self.network.is_recurrent or state is not None:
             extras |= {"state": state, "episode_start": np.array([state is None])}
-        action, next_state = model.player.predict(observation, deterministic=not traits.samples, **extras)
+        action, next_state = model.predictor.predict(observation, deterministic=not traits.samples, **extras)
         # A DQN's epsilon-greedy step is in the algorithm's `predict`. A zip is read without its algorithm, so the step
         # is taken here.
         if traits.samples and model.algorithm is None and np.random.random() < model.exploration_rate():

@@ -42,9 +42,12 @@ def sb3_agent(model: SB3Model, game: Game, options: Options, layout: Layout) -> 
     name, network, is_stock = options.name or model.name, Network.of(model), has_stock_predict(model)
     gets_masks = network.is_maskable and options.mask is not False
     masked = bool(options.mask) or (gets_masks and isinstance(model.network.action_space, spaces.Discrete))
+    notes = [_MASKS_ONLY_LINES] if gets_masks and not masked else []
+    if model.game not in (None, game):
+        notes.append(f"The model learned the game {model.game}, and plays {game} because that was named.")
     traits = Traits(
         layout=layout.name,
-        notes=(_MASKS_ONLY_LINES,) if gets_masks and not masked else (),
+        notes=tuple(notes),
         masked=masked,
         kept_legal=bool(options.mask),
         samples=not options.deterministic,
@@ -67,7 +70,7 @@ def sb3_agent(model: SB3Model, game: Game, options: Options, layout: Layout) -> 
             traits = replace(traits, plain_network=network.is_plain, agent=model.network)
         else:
             new_player = partial(_predicting_player, predictor, observe)
-            traits = replace(traits, batched=False, per_game=network.is_recurrent, agent=model.player)
+            traits = replace(traits, batched=False, per_game=network.is_recurrent, agent=model.predictor)
     return Agent(game, name, traits, new_player, show_call=partial(describe_call, model.name, layout)).doubting(doubt)
 
 
@@ -127,7 +130,7 @@ def _encoder_and_doubt(model: SB3Model, name: str, game: Game, layout: Layout, i
     if candidates and model.needs_statistics:
         if isinstance(layout, NumericLayout):
             raise missing_statistics(model, name)
-        # The user's own layout function may apply the statistics, which only a certificate would show.
+        # The user's layout function may apply the statistics. If the model then plays perfectly, it evidently does.
         return candidates[0], f"{missing_statistics(model, name)} Let the layout give boards that are not normalised."
     if encode := unwrapped_encoder(model, name, candidates):
         return encode, ""
@@ -138,7 +141,8 @@ def _encoder_and_doubt(model: SB3Model, name: str, game: Game, layout: Layout, i
         return candidates[0], ""
     for encode in candidates:
         if (boards := last_boards(model, game, encode)) is not None:
-            return encode, "" if is_named or boards.any() else doubt_from_bounds(model, name, layout, encode)
+            is_confirmed = is_named or boards.any()  # an empty board looks the same in most layouts
+            return encode, "" if is_confirmed else doubt_from_bounds(model, name, layout, encode)
     cause = f"The last observations of {name} are not boards in the layout {layout.name}."
     if not is_named:
         raise LayoutMismatchError(cause)
