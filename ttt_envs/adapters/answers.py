@@ -26,6 +26,8 @@ class BadReplyError(Exception):
 
 def read_answers(replies: Sequence[Any] | Array, game: Game) -> Array:
     """Checks a reply to each of some turns. Returns a cell for each or, if any is probabilities, a row for each."""
+    if len(replies) == 1 and type(cell := replies[0]) is int and 0 <= cell < game.cells:
+        return np.array([cell])  # by far the commonest reply, and ten times quicker to check
     alike = _as_numbers(replies)
     if alike is not None and len(alike) and _is_answer(alike.shape[1:], game):
         return _validated(alike.reshape(len(alike), -1), game, _tolerance(replies[0]))

@@ -49,7 +49,7 @@ class Argument:
         if self.meaning == CELLS:
             return [np.flatnonzero(mask).tolist() for mask in turns.masks]
         mark_of = layout.mark if self.meaning == MARK else layout.other_mark
-        return [mark_of(turns.game, side) for side in mover(turns.keys).tolist()]
+        return [mark_of(turns.game, mover(key)) for key in turns.keys.tolist()]
 
 
 def arguments_after_board(function: Any, has_layout: bool) -> list[Argument]:

@@ -3,13 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from ttt_envs.errors import InputError, unknown
 from ttt_envs.game.game import Game
-from ttt_envs.game.position import MARKS, Position, position_at
+from ttt_envs.game.position import MARKS, Position, board_in_marks, position_at
 from ttt_envs.game.rules import Array, mover
 from ttt_envs.game.turns import Turns
 
@@ -107,13 +108,19 @@ class _Letters(Layout):
     joined: bool = False
 
     def boards(self, turns: Turns) -> list[Any]:
-        digits = NumericLayout("digits", fixed=True, grid=self.grid).boards(turns)
-        letters = np.array([None if self.grid else " ", *_LETTERS], dtype=object)
-        boards = list(letters[digits].tolist())
+        empty, cols = None if self.grid else " ", turns.game.cols
+        boards = [list(_letters(turns.game, key, empty)) for key in turns.keys.tolist()]
+        if self.grid:
+            return [[board[start : start + cols] for start in range(0, len(board), cols)] for board in boards]
         return ["".join(board) for board in boards] if self.joined else boards
 
     def mark(self, game: Game, side: int) -> str:
         return _LETTERS[0 if game.rules.variant.shared_marks else side]
+
+
+@lru_cache(1 << 13)
+def _letters(game: Game, key: int, empty: str | None) -> tuple[Any, ...]:
+    return tuple(empty if mark == "." else mark for mark in board_in_marks(position_at(game, key), _LETTERS))
 
 
 class _PettingZoo(Layout):
