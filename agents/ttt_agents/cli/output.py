@@ -58,6 +58,6 @@ def _give_up_stdout() -> None:
     Exit handlers run in reverse order, so this one runs before any that users' code registered, and before C
     libraries flush their buffers.
     """
-    with suppress(OSError, ValueError):
+    with suppress(OSError, ValueError, AttributeError):
         sys.stdout.flush()
         os.dup2(_STDERR, _STDOUT)
