@@ -29,8 +29,7 @@ from ttt_envs.game.variants import VARIANTS
 from ttt_envs.policies.protocol import GamePolicy
 from ttt_envs.render.text.words import counts_text, percent
 from ttt_envs.scoring.claims import check_claims
-from ttt_envs.scoring.exact.tables import PolicyTable
-from ttt_envs.scoring.score import Evaluation
+from ttt_envs.scoring.judge import judge_exactly
 from ttt_envs.scoring.verdicts import move_list
 
 _ASSISTED = ["ppo", "dqn", "tabular"]
@@ -171,8 +170,8 @@ def search() -> None:
 
 def losing_positions(policy: GamePolicy) -> list[Array]:
     """Their keys, in each seat that is not lost with best play."""
-    tables = [PolicyTable.reachable(policy, side) for side in (0, 1) if seat_value(policy.game, side) >= 0]
-    return [table.keys(Evaluation(table).losing_turns) for table in tables]
+    seats = [judge_exactly(policy, side, complete=False) for side in (0, 1) if seat_value(policy.game, side) >= 0]
+    return [seat.exact_table.keys(seat.losing_turns) for seat in seats]
 
 
 def _on_seeds(config: Path, grid: dict[str, Any], seeds: int, name: str | None = None) -> dict[str, list[RunRecord]]:
@@ -214,7 +213,7 @@ def _losing(count: float) -> str:
 def _optimal_move_rate(run: RunRecord) -> float:
     """From the final score, because checks on a large board do not ask about every position."""
     scores, sides = RunFolder(run.folder).read_score().scores, sides_of(run.settings["seat"])
-    return sum(scores[SEATS[side]].optimal_move_rate for side in sides) / len(sides)
+    return sum(scores[SEATS[side]].optimal_move_rate or 0 for side in sides) / len(sides)
 
 
 def main() -> None:

@@ -32,16 +32,12 @@ def _no_waiting_between_frames(monkeypatch):
 
 
 @pytest.fixture(autouse=True)
-def _short_check_for_state(monkeypatch):
-    """Many agents in the tests keep a log, and each would play real games for the whole of the usual time."""
-    monkeypatch.setattr("ttt_envs.scoring.black_box.state.SECONDS", 0.1)
+def _quick_walks(monkeypatch):
+    """The tests' own statement of the game counts as a library, which spares copying its caches for every agent."""
+    from ttt_envs.scoring.copying.code import LIBRARIES
 
-
-@pytest.fixture
-def few_repeats(monkeypatch):
-    """For tests that need certificates, but are not about the dice that the usual repeats expose."""
-    monkeypatch.setattr("ttt_envs.scoring.black_box.confirmation.TIMES", 2)
-    monkeypatch.setattr("ttt_envs.scoring.black_box.confirmation._LEAST_QUESTIONS", 1)
+    monkeypatch.setattr("ttt_envs.scoring.walk.GUARD_SECONDS", 0.05)
+    monkeypatch.setattr("ttt_envs.scoring.copying.code.LIBRARIES", LIBRARIES | {"reference", "agents_as_written"})
 
 
 @pytest.fixture

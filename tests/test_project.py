@@ -33,7 +33,7 @@ def test_every_public_argument_is_typed_and_documented():
 # which the subfolders build, which BASES lists, and its own name for the files that use the subfolders.
 LAYERS = """
     ttt_envs.errors ttt_envs.game ttt_envs.policies
-    ttt_envs.scoring.base ttt_envs.scoring.exact ttt_envs.scoring.black_box ttt_envs.scoring
+    ttt_envs.scoring.base ttt_envs.scoring.exact ttt_envs.scoring.copying ttt_envs.scoring
     ttt_envs.adapters.base ttt_envs.adapters.sb3 ttt_envs.adapters
     ttt_envs.render.base ttt_envs.render.text ttt_envs.render.pictures ttt_envs.render.notebook ttt_envs.render
     ttt_envs.play ttt_envs.envs ttt_envs.api ttt_envs
@@ -44,7 +44,7 @@ LAYERS = """
     ttt_agents.grading ttt_agents.cli ttt_agents
 """.split()  # noqa: SIM905
 BASES = {
-    "ttt_envs.scoring": "verdicts",
+    "ttt_envs.scoring": "dice",
     "ttt_envs.adapters": "agent answers calls evaluation_mode inputs module_forms modules options parameters scores",
     "ttt_envs.render": "captions colours match strips",
     "ttt_agents.reports": "numbers progress_file records sections statistics",

@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from numbers import Real
 from typing import Any
@@ -11,7 +11,7 @@ import numpy as np
 
 from ttt_envs.adapters import as_policy as agents
 from ttt_envs.adapters.options import Options
-from ttt_envs.errors import InputError, chance, one_of, seed_or_none, whole_number
+from ttt_envs.errors import InputError, NotExactError, chance, one_of, seed_or_none, whole_number
 from ttt_envs.game.game import Game
 from ttt_envs.game.history import History
 from ttt_envs.game.layouts import LayoutChoice
@@ -25,11 +25,13 @@ from ttt_envs.policies.protocol import GamePolicy, sample
 from ttt_envs.render.match import marks_for
 from ttt_envs.scoring.assessment import Assessment, Request
 from ttt_envs.scoring.best_response import TEMPERATURE, BestResponsePolicy
-from ttt_envs.scoring.black_box.state import NoteOnState, as_handed_over
+from ttt_envs.scoring.clock import Clock
 from ttt_envs.scoring.doubts import habits_of, refuse_if_misread
-from ttt_envs.scoring.judge import Judgement, RealGames, confirmed_opponent, judge, judge_by_play
+from ttt_envs.scoring.judge import judge, judge_exactly, judge_opponent
+from ttt_envs.scoring.real_games import estimate_between
 from ttt_envs.scoring.sampling import GAMES, Estimate, one_game
 from ttt_envs.scoring.score import Score
+from ttt_envs.scoring.seat import SeatResult
 
 
 def as_policy(
@@ -109,11 +111,11 @@ def evaluate(
     """
     side, noise = side_of(seat), chance("noise", noise)
     policy, opponent = _players(policy, opponent, game, Options(batched=batched, layout=layout))
-    policy, opponent = as_handed_over(policy, [side]), as_handed_over(opponent, [1 - side])
-    judgement = judge(policy, side, everywhere=True)
-    score = judgement.exact.score(confirmed_opponent(opponent, 1 - side, noise))
-    _warn_of_doubts(policy, {side: judgement}, opponent)
-    return score
+    result, clock = judge_exactly(policy, side, complete=True), Clock.patient()
+    rival = judge_opponent(opponent, 1 - side, clock)
+    clock.raise_if_interrupted()
+    _heed_doubts(policy, [result], [opponent])
+    return result.score(rival.as_opponent(noise))
 
 
 def refute(
@@ -126,7 +128,8 @@ def refute(
 ) -> list[int] | None:
     """Find a shortest game that a policy might play and that ends worse for it than best play would.
 
-    This is quicker than `evaluate`, because it asks only about the positions that the policy can reach.
+    This is quicker than `evaluate`, because it asks only about the positions that the policy can reach. If the agent's
+    moves are partly random, the game is the first that was found, and may not be a shortest.
 
     >>> import ttt_envs
     >>> ttt_envs.refute(lambda board: board.index(" "), "normal", seat="second", layout="xo")
@@ -141,19 +144,21 @@ def refute(
     :param batched: as in `as_policy`
     :return: the game's cells in the order played, which `Game.replay` shows, or None if there is no such game. None
         comes with a warning if you named only a seat that is lost with best play
-    :raises InputError: as `evaluate` does
+    :raises InputError: if the agent fails, or if it can be neither refuted nor proved, as when it breaks ties at random
     """
     [policy] = _policies([policy], game, Options(batched=batched, layout=layout))
     sides = sides_of(one_of("seat", seat, (*SEATS, "both")))
-    policy = as_handed_over(policy, sides)
-    judgements: dict[int, Judgement] = {}
-    refutation = None
+    results: list[SeatResult] = []
     for side in reversed(sides):
-        judgements[side] = judge(policy, side)
-        if refutation := judgements[side].verdict.refutation:
+        results += judge(policy, [side], clock := Clock.patient())
+        clock.raise_if_interrupted()
+        if results[-1].refutation:
             break
-    _warn_of_doubts(policy, judgements)
-    if all(each.verdict.certified is None for each in judgements.values()):
+    _heed_doubts(policy, results)
+    refutation = results[-1].refutation
+    for gap in (each.gap for each in results if not refutation and each.certified is False and each.gap):
+        raise NotExactError(f"No game was found that beats the agent, but that is no proof. {gap.cause}")
+    if all(each.certified is None for each in results):
         words = f"The {seat} seat of {policy.game} is lost with best play, so nothing can be refuted there."
         warnings.warn(f"{words} The result None does not mean unbeatable. Pass seat='both'.", stacklevel=2)
     return refutation
@@ -173,8 +178,7 @@ def estimate(
 ) -> Estimate:
     """Play a sample of games with a policy whose moves are partly random, and look for a game that beats it.
 
-    If the sample holds no refutation, a hunter plays further games. The hunter steers to the positions that the policy
-    has met least, and plays perfectly once the policy has made a mistake. Finding no refutation is no proof.
+    The refutation is sought as in `assess`, against every opponent, for at most 40 seconds. Finding none is no proof.
 
     >>> import ttt_envs
     >>> result = ttt_envs.estimate("perfect", "normal", opponent="paper", games=50, seed=0)
@@ -186,9 +190,9 @@ def estimate(
     :param opponent: anything that `as_policy` takes; by default "paper" on 3x3 and "perfect" elsewhere
     :param seat: the policy's seat, "first" or "second"
     :param noise: the chance that an opponent's move is random
-    :param games: how many to play against the opponent. The hunter plays up to four times as many more
-    :param seed: repeats the games. The global generators of Python, numpy and torch are seeded while the games last.
-        An agent with a generator of its own must seed that itself
+    :param games: how many to play against the opponent
+    :param seed: repeats the games. The global generators of Python, numpy and torch are seeded while the games last,
+        and so are the generators of the agent's copies
     :param layout: as in `as_policy`. It applies to the opponent too, but an agent that recorded its own keeps that
     :param batched: as in `as_policy`, for the policy and the opponent alike
     :return: an `Estimate`
@@ -196,10 +200,13 @@ def estimate(
     side, noise = side_of(seat), chance("noise", noise)
     games, seed = whole_number("games", games, 1), seed_or_none(seed)
     policy, opponent = _players(policy, opponent, game, Options(batched=batched, layout=layout))
-    policy, opponent = as_handed_over(policy, [side]), as_handed_over(opponent, [1 - side])
-    judgement = judge_by_play(policy, side, RealGames([opponent], noise, games, seed))
-    _warn_of_doubts(policy, {side: judgement}, opponent)
-    return judgement.estimates[opponent.name]
+    clock = Clock(proof_seconds=0)
+    [result] = judge(policy, [side], clock, seed=seed or 0)
+    rival = judge_opponent(opponent, 1 - side, clock)
+    clock.raise_if_interrupted()
+    figures = estimate_between(result, rival, noise, games, seed)
+    _heed_doubts(policy, [result], [opponent])
+    return figures
 
 
 def assess(
@@ -240,7 +247,8 @@ def assess(
 
     Where `evaluate` would raise an error, `assess` goes on if it can, and says how. It finds the layout of a model that
     cannot take planes, and estimates the figures of an agent whose moves are partly random. It also accepts an agent
-    that fails only in positions that its own play never reaches.
+    that fails only in positions that its own play never reaches. A slow agent's verdict comes first, and gets up to ten
+    minutes if it could be a proof. All else ends within about a minute. Ctrl-C gives what is known by then.
     """
     policy, rival = _players(policy, opponent, game, Options(batched=batched, layout=layout, shows_notes=True))
     named = None if opponent is None else rival
@@ -278,12 +286,6 @@ def best_response(
     if not isinstance(temperature, Real) or not 0 <= temperature < math.inf:
         raise InputError(f"temperature is a number from 0 up, not {temperature!r}.")
     [target] = _policies([policy], game, Options(batched=batched, layout=layout))
-    target = as_handed_over(target)
-    if target.traits.remembers:
-        raise InputError(
-            f"The agent {target.name!r} has a memory, and best_response needs an agent whose move depends on the "
-            "position alone."
-        )
     return BestResponsePolicy(target, (0, 1), float(temperature))
 
 
@@ -397,15 +399,8 @@ def _players(policy: Any, opponent: Any, game: Game | str | None, options: Optio
     return _policies([policy, opponent_or_default(opponent, game)], game, options)
 
 
-def _warn_of_doubts(policy: GamePolicy, judgements: dict[int, Judgement], opponent: GamePolicy | None = None) -> None:
-    """A caller who gets only figures is warned of whatever an assessment would print beside the verdict."""
-    refuse_if_misread(policy, judgements, [opponent] if opponent else [])
-    doubts = habits_of(policy, judgements)
-    for player in filter(None, (policy, opponent)):
-        doubts += [f"{player.name}: {note}" for note in player.notes if isinstance(note, NoteOnState)]
-    for judgement in judgements.values():
-        doubts += judgement.notes
-        if judgement.evidence is not None and judgement.evidence.cut_short:
-            doubts.append(f"The agent {policy.name!r} is certified. {judgement.evidence}")
-    for doubt in filter(None, doubts):
-        warnings.warn(doubt, stacklevel=3)
+def _heed_doubts(policy: GamePolicy, results: list[SeatResult], opponents: Sequence[GamePolicy] = ()) -> None:
+    """For a caller who gets only figures: an error if an agent may be misread, and an assessment's warnings."""
+    refuse_if_misread(policy, results, opponents)
+    for habit in habits_of(results):
+        warnings.warn(habit, stacklevel=3)

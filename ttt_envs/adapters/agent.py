@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, NoReturn, Self
 
 from ttt_envs.adapters.answers import BadReplyError, read_answers, without_illegal_moves
@@ -14,7 +14,8 @@ from ttt_envs.game.game import Game
 from ttt_envs.game.rules import Array
 from ttt_envs.game.turns import MoveLists, Turns
 from ttt_envs.policies.protocol import GamePolicy, Traits, joined
-from ttt_envs.scoring.black_box.copies import CannotCopyError, Copies, copy_if_possible
+from ttt_envs.policies.protocol import Player as CheckedPlayer
+from ttt_envs.scoring.copying.copies import Copies, Copy
 
 Replies = Sequence[Any] | Array  # what the user's code returned for each turn, not yet checked
 Player = Callable[[Turns], Replies]
@@ -77,8 +78,8 @@ class Agent(GamePolicy):
     def answer(self, keys: Array, move_lists: MoveLists = None) -> Array:
         return self._answer(Turns.at(self.game, keys, move_lists if self.traits.remembers else None))
 
-    def answer_singly(self, keys: Array, move_lists: MoveLists = None) -> Array:
-        return (self._unbatched if self.traits.batched and len(keys) > 1 else self).answer(keys, move_lists)
+    def new_player(self, side: int) -> CheckedPlayer:
+        return partial(self._ask, self._make_player(side))
 
     def _answer(self, turns: Turns) -> Array:
         if self.traits.remembers and turns.move_lists is None:
@@ -89,13 +90,13 @@ class Agent(GamePolicy):
         if self.traits.per_game:
             answers = [self._answer_in_its_game(turns[row : row + 1]) for row in range(len(turns))]
             return joined(answers, self.game.cells)
-        return self._ask(self._make_player(0), turns)  # without `per_game`, one player serves both sides
+        return self._ask(self._make_player(0), turns)[0]  # without `per_game`, one player serves both sides
 
     def _answer_in_its_game(self, turn: Turns) -> Array:
         """Asks a player that has seen the earlier turns of this game and no others, and keeps it for the next turn."""
         assert turn.move_lists is not None
         player = self._player_for(turn)
-        answer = self._ask(player, turn)
+        answer = self._ask(player, turn)[0]
         self._paused.append(_PausedGame(turn.move_lists[0], answer[0], player))
         return answer
 
@@ -119,13 +120,14 @@ class Agent(GamePolicy):
         except (Exception, SystemExit) as error:
             raise PolicyError(f"Making a player with {self.name} raised {describe(error)}.") from error
 
-    def _ask(self, player: Player, turns: Turns) -> Array:
-        """The player's checked answers: a cell for each turn, or a row of probabilities for each."""
+    def _ask(self, player: Player, turns: Turns) -> tuple[Array, Replies]:
+        """The player's checked answers, cells or rows of probabilities, and its replies as they came."""
         try:
-            answers = read_answers(player(turns), self.game)
+            replies = player(turns)
+            answers = read_answers(replies, self.game)
         except (Exception, SystemExit) as error:
             self._report(player, turns, error)
-        return without_illegal_moves(answers, turns.masks) if self.traits.kept_legal else answers
+        return without_illegal_moves(answers, turns.masks) if self.traits.kept_legal else answers, replies
 
     # Explaining
 
@@ -160,16 +162,12 @@ class Agent(GamePolicy):
         is_readable = 0 < len(call) <= _LONGEST_CALL and "\n" not in call and " object at 0x" not in call
         return f"in the call {call}{turns.order_of_play(0)}" if is_readable else f"in {position}"
 
-    def call_at(self, moves: Sequence[int], cell: int) -> str:
+    def call_at(self, moves: Sequence[int], cell: int, replies: Replies | None) -> str:
         if self._show_call is None:
             return ""
-        turn = Turns.after(self.game, moves)
-        call, newline, boards = self._show_call(turn).partition("\n")
-        outcome = f"chose {cell}"
-        if self.traits.samples is None:  # not a model but a function, whose reply may be in another form than a cell
-            copy = self.copy()
-            replies = (copy._player_for(turn) if self.traits.per_game else copy._make_player(0))(turn)
-            outcome = describe_reply(replies, cell, self.game)
+        call, newline, boards = self._show_call(Turns.after(self.game, moves)).partition("\n")
+        is_model = self.traits.samples is not None  # it gives scores, from which we chose the cell
+        outcome = f"chose {cell}" if is_model or replies is None else describe_reply(replies[0], cell)
         return f"{call} {outcome}{newline}{boards}"
 
     def doubt(self, sides: Sequence[int]) -> str:
@@ -185,29 +183,25 @@ class Agent(GamePolicy):
         return doubted
 
     def sampling(self) -> Self:
-        return self if self.traits.samples is None else self.with_traits(samples=True, repeats=None)
+        return self if self.traits.samples is None else self.with_traits(samples=True)
 
     def masking(self) -> Self:
         return self.with_traits(masked=True, kept_legal=True)
 
     def copy(self) -> Self:
-        return copy_if_possible(self, self.traits.agent) if self.traits.may_change else self
-
-    def afresh(self) -> "Agent":
         if not self.traits.may_change:
             return self
-        try:
-            copies = Copies(self, self.traits.agent)
-        except CannotCopyError:
+        copied = self.with_traits(agent=None)
+        copied._new_player = partial(_player_of_copy, Copies[Agent](self, self.traits.agent).new_with_fair_dice())
+        return copied
+
+    def afresh(self) -> Self:
+        if not self.traits.may_change:
             return self
         fresh = self.with_traits(agent=None, remembers=True, per_game=True, batched=False)
-        fresh._new_player = partial(_player_of_new_copy, copies)
-        fresh._paused = deque(maxlen=MOST_GAMES_AT_ONCE)
+        fresh._new_player = partial(_player_of_new_copy, Copies(self, self.traits.agent))
+        fresh._paused = deque(maxlen=2)  # one for each seat of a game, since each player holds a whole copy
         return fresh
-
-    @cached_property
-    def _unbatched(self) -> Self:
-        return self.with_traits(batched=False)
 
     def with_traits(self, **changes: Any) -> Self:
         changed = object.__new__(type(self))
@@ -216,10 +210,12 @@ class Agent(GamePolicy):
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy leaves out the games in progress, whose players belong to the original."""
-        state: dict[str, Any] = vars(self) | {"_paused": deque(maxlen=self._paused.maxlen)}
-        state.pop("_unbatched", None)
-        return state
+        return vars(self) | {"_paused": deque(maxlen=self._paused.maxlen)}
+
+
+def _player_of_copy(copy: Copy[Agent], side: int, traits: Traits) -> Player:
+    return partial(copy.call, copy.call(copy.thing._new_player, side, traits))
 
 
 def _player_of_new_copy(copies: Copies[Agent], side: int, traits: Traits) -> Player:
-    return copies.new()._new_player(side, traits)
+    return _player_of_copy(copies.new_with_fair_dice(), side, traits)

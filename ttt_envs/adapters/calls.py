@@ -1,16 +1,14 @@
 """Writing down what an agent was handed and what it answered, so that its author can repeat the call."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from ttt_envs.adapters.answers import read_answers
 from ttt_envs.game.game import Game
 from ttt_envs.game.layouts import Layout
 from ttt_envs.game.rules import Array
 from ttt_envs.game.turns import Turns
-from ttt_envs.policies.protocol import as_probabilities
 
 _LONGEST_ARGUMENTS, _LONGEST_REPLY = 160, 60  # characters
 
@@ -27,11 +25,9 @@ def describe_call(name: str, layout: Layout, turn: Turns, others: Mapping[str, A
     return "\n".join([f"{name}({_cut(arguments, _LONGEST_ARGUMENTS)})", *_side_by_side(planes)])
 
 
-def describe_reply(replies: Sequence[Any] | Array, cell: int, game: Game) -> str:
-    """The end of a sentence on one turn's reply, in a game in which the agent played `cell` at that turn."""
-    if not as_probabilities(read_answers(replies, game), game.cells)[0, cell]:
-        return f"played {cell}"  # an agent that moves at random chose another move this time
-    reply = _cut(_as_code(replies[0]), _LONGEST_REPLY)
+def describe_reply(given: Any, cell: int) -> str:
+    """The end of a sentence on a function's reply, in a game in which it then played `cell`."""
+    reply = _cut(_as_code(given), _LONGEST_REPLY)
     return f"returned {reply}" + ("" if reply == str(cell) else f", which we read as cell {cell}")
 
 

@@ -24,8 +24,10 @@ from ttt_envs.errors import InputError, PolicyError, describe
 from ttt_envs.game.game import Game
 from ttt_envs.game.layouts import LIST_OF_LAYOUTS, PLANES, Layout
 from ttt_envs.game.turns import Turns
+from ttt_envs.policies.global_state import seeded_globals
 from ttt_envs.policies.protocol import Traits
-from ttt_envs.scoring.black_box.copies import copy_if_possible
+from ttt_envs.scoring.copying.copies import Copies
+from ttt_envs.scoring.copying.pickler import SharedByCopies
 
 _NAME_A_LAYOUT = (
     "Pass layout='xo' (--layout xo) for a list of 'X', 'O' and ' ', or layout='signed' for an array of 1 (the "
@@ -81,6 +83,13 @@ def _made_player(caller: "_Caller", maker: Callable[..., Any], game: Game, side:
     return _player(caller, _make(maker, caller.layout.mark(game, side)), side, traits)
 
 
+class _Shown(SharedByCopies):
+    """What the calls so far have shown about a function."""
+
+    has_answered = False
+    drops_batch_axis = False
+
+
 class _Caller:
     """Calls functions like `example`: with the board in its layout, and whatever their parameters' names ask for."""
 
@@ -91,8 +100,7 @@ class _Caller:
         self._arguments = arguments_after_board(example, has_named_layout)
         self._keywords = [each.name for each in self._arguments if each.by_keyword]
         self.meanings = [each.meaning for each in self._arguments]  # what the function gets after the board
-        self._has_answered = False
-        self._drops_batch_axis = False
+        self._shown = _Shown()
 
     def replies(self, function: Callable[..., Any], all_at_once: bool, turns: Turns) -> Replies:
         """The function's reply to each turn. Without `all_at_once`, a function of a batch gets batches of one."""
@@ -103,7 +111,7 @@ class _Caller:
             replies = split_batch(self._call(function, columns), len(turns), turns.game)
         else:
             replies = [self._reply_to_batch_of_one(function, turns, columns, row) for row in range(len(turns))]
-        self._has_answered = self._has_answered or all(reply is not None for reply in replies)
+        self._shown.has_answered = self._shown.has_answered or all(reply is not None for reply in replies)
         return replies
 
     def _reply_to_batch_of_one(self, function: Callable[..., Any], turns: Turns, columns: list[Any], row: int) -> Any:
@@ -113,9 +121,9 @@ class _Caller:
         except BadReplyError:
             # A function that ends in `squeeze()` drops the axis of a batch of one. Unlike a function that was written
             # for one board, it answers a batch of two correctly.
-            if not self._drops_batch_axis:
+            if not self._shown.drops_batch_axis:
                 self.replies(function, True, turns[np.array([row, row])])
-                self._drops_batch_axis = True
+                self._shown.drops_batch_axis = True
             return reply
 
     def _columns(self, turns: Turns) -> list[Any]:
@@ -139,7 +147,7 @@ class _Caller:
         """Advice on the options, unless the function has shown by an answer that they are right."""
         if isinstance(error, EOFError):
             return "If the agent calls input(), take that out: an agent must choose its move by itself."
-        if self._has_answered:
+        if self._shown.has_answered:
             return ""
         if self._takes_batches and not self.has_named_layout:
             return _IF_ONE_BOARD if isinstance(error, BadReplyError) or _may_come_of_its_input(error) else ""
@@ -173,9 +181,10 @@ def _inspect_maker(maker: Any, name: str, mark: Any) -> tuple[Any, int]:
             "argument or only the player's mark.",
             "Give a function such as: lambda: Player().move",
         )
-    copy = copy_if_possible(maker, maker)  # the user's function may count the games that it starts
+    copy = Copies(maker, maker).new()  # the user's function may count the games that it starts
     try:
-        player, another = _make(copy, mark), _make(copy, mark)
+        with seeded_globals(0):
+            player, another = (copy.call(_make, copy.thing, mark) for _ in range(2))
     except (Exception, SystemExit) as error:
         raise PolicyError(f"Making a player with {name} raised {describe(error)}.") from error
     # A function such as `agent.reset(); return agent.move` returns the same player each time.

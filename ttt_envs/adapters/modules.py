@@ -26,8 +26,9 @@ from ttt_envs.game.game import Game
 from ttt_envs.game.layouts import Layout
 from ttt_envs.game.rules import Array
 from ttt_envs.game.turns import Turns
+from ttt_envs.policies.global_state import seeded_globals
 from ttt_envs.policies.protocol import Traits
-from ttt_envs.scoring.black_box.copies import copy_if_possible
+from ttt_envs.scoring.copying.copies import Copies
 
 _FLOAT_TYPES = (torch.float32, torch.float64, torch.float16, torch.bfloat16)
 _PLAIN_LAYERS = tuple(
@@ -40,9 +41,12 @@ def module_agent(module: nn.Module, game: Game, options: Options, layout: Layout
     """The agent that plays the module's best legal move. Raises LayoutMismatchError if it cannot take the layout."""
     module = uncompiled(module)
     is_plain = is_plain_network(module)
-    # The trial calls go to a copy, because a module of the user's own may change as it is called.
-    trial_module = module if is_plain else copy_if_possible(module, module)
-    call = replace(_find_call(trial_module, game, layout, is_plain), module=module)
+    if is_plain:
+        call = _find_call(module, game, layout, is_plain)
+    else:  # the trial calls go to a copy, because a module of the user's own may change as it is called
+        copy = Copies(module, module).new()
+        with seeded_globals(0):
+            call = replace(copy.call(_find_call, copy.thing, game, layout, is_plain), module=module)
     traits = Traits(
         layout=layout.name,
         notes=_notes_on(call),
@@ -160,7 +164,7 @@ def _notes_on(call: _Call) -> tuple[str, ...]:
 def is_plain_network(module: nn.Module, trusted_packages: tuple[str, ...] = ()) -> bool:
     """Whether the module is known to use no randomness and to treat each board of a batch separately.
 
-    Every part must be one of torch's standard layers, or a class from a package in `trusted_packages`, and have no hooks.
+    Every part must be one of torch's standard layers, or a class from `trusted_packages`, and have no hooks.
     """
     return all(
         type(part).__module__.startswith(_PLAIN_LAYERS + trusted_packages)

@@ -57,9 +57,6 @@ class Pair(GamePolicy):
     def move(self, history: History, rng: np.random.Generator, noise: float = 0.0) -> int:
         return self.in_seat(history.position.to_move - 1).move(history, rng, noise)
 
-    def with_each_player(self, change: Callable[[GamePolicy, Sequence[int]], GamePolicy]) -> "Pair":
-        return Pair(*(change(policy, [side]) for side, policy in enumerate(self._policies)))
-
     def sampling(self) -> "Pair":
         return Pair(*(policy.sampling() for policy in self._policies))
 

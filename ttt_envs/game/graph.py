@@ -74,13 +74,6 @@ class Graph:
         """The moves that lead to each of these nodes. Only `GameTree` knows them: here many games share a node."""
         return None
 
-    def ids_along(self, moves: Sequence[int]) -> Array:
-        """The id of the node before each move of a game from the root."""
-        ids = [self.ids[:1]]
-        for cell in moves[:-1]:
-            ids.append(self._after(ids[-1], np.array([cell])))
-        return np.concatenate(ids)[: len(moves)]
-
     def turns(self, side: int) -> Array:
         """The unfinished nodes at which this side moves."""
         layers = self._unfinished[side::2]
@@ -205,7 +198,7 @@ class Graph:
         return children.T
 
 
-class _FullGraph(Graph):
+class FullGraph(Graph):
     """The same graph as `Graph(rules)`, built faster: `all_layers` lists the positions without playing any move."""
 
     def _layers(self, moves: MoveFilter | None, root: int) -> list[Array]:
@@ -214,7 +207,7 @@ class _FullGraph(Graph):
 
 @cache
 def full_graph(rules: Rules) -> Graph:
-    return _FullGraph(rules)
+    return FullGraph(rules)
 
 
 @cache

@@ -8,17 +8,6 @@ from contextlib import ExitStack, contextmanager
 import numpy as np
 
 
-def generator_states() -> tuple[object, ...]:
-    """The states of Python's, numpy's and torch's global generators. A change shows that a number was drawn."""
-    numpy_state = np.random.get_state(legacy=False)["state"]
-    torch = sys.modules.get("torch")
-    return (
-        random.getstate(),
-        [np.asarray(part).tobytes() for part in numpy_state.values()],
-        torch.get_rng_state().numpy().tobytes() if torch else None,
-    )
-
-
 @contextmanager
 def seeded_globals(seed: int | None) -> Iterator[None]:
     """Seeds the global generators, and restores their states afterwards. With no seed it does nothing."""

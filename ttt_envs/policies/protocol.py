@@ -16,10 +16,12 @@ from ttt_envs.game.game import Game
 from ttt_envs.game.history import History
 from ttt_envs.game.position import MARKS, key_of
 from ttt_envs.game.rules import Array
-from ttt_envs.game.turns import MoveLists
+from ttt_envs.game.turns import MoveLists, Turns
 
 # policy(observations, masks) -> (n,) cells, (n, 2) rows and columns, or (n, cells) probabilities
 Policy: TypeAlias = Callable[[Array, Array], Any]
+# Given some turns, a player returns its checked answers, and its replies as the user's code gave them.
+Player: TypeAlias = Callable[[Turns], tuple[Array, Any]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,8 +40,8 @@ class Traits:
     :param immutable: the policy is built in or saved and can never change, so its answers may be cached
     :param plain_network: all the network's layers are known to use no randomness and to treat each board of a batch
         separately, so one question for each position is enough
-    :param repeats: how often a certificate needs each question asked, if that is less than usual
-    :param agent: the user's own object, until it has been checked for state
+    :param starts_over: the policy replays the game from a reset for each question, so earlier ones cannot matter
+    :param agent: the user's own object, of which only copies may be judged
     """
 
     layout: str | None = None
@@ -53,7 +55,7 @@ class Traits:
     per_game: bool = False
     immutable: bool = False
     plain_network: bool = False
-    repeats: int | None = None
+    starts_over: bool = False
     agent: object = None
 
     @property
@@ -100,9 +102,9 @@ class GamePolicy(ABC):
     def answer(self, keys: Array, move_lists: MoveLists = None) -> Array:
         """An answer for each unfinished position in `keys`. `move_lists` holds the moves that led to each."""
 
-    def answer_singly(self, keys: Array, move_lists: MoveLists = None) -> Array:
-        """Like `answer`, but the agent is asked about one position at a time, as in real play."""
-        return self.answer(keys, move_lists)
+    def new_player(self, side: int) -> Player:
+        """A player of this side. With the trait `per_game`, it must be asked the turns of one game, in order."""
+        return lambda turns: (self.answer(turns.keys, turns.move_lists), None)
 
     def probabilities(self, keys: Array, move_lists: MoveLists = None) -> Array:
         return as_probabilities(self.answer(keys, move_lists), self.game.cells)
@@ -111,15 +113,11 @@ class GamePolicy(ABC):
         """The cell that the policy plays next in one game or, with chance `noise`, a random empty cell."""
         if noise and rng.random() < noise:
             return int(rng.choice(history.position.legal_moves))
-        return int(sample(self.answer_singly(np.array([key_of(history.position)]), [history.moves]), rng)[0])
+        return int(sample(self.answer(np.array([key_of(history.position)]), [history.moves]), rng)[0])
 
     def in_seat(self, side: int) -> "GamePolicy":
         """The policy that plays `side`: this policy itself, unless it is a pair with an agent for each seat."""
         return self
-
-    def with_each_player(self, change: Callable[["GamePolicy", Sequence[int]], "GamePolicy"]) -> "GamePolicy":
-        """The policy after `change(player, its_sides)`. Only a pair of agents has more than one player."""
-        return change(self, (0, 1))
 
     def sampling(self) -> "GamePolicy":
         """A policy that samples its moves, as with SB3's `deterministic=False`. Only a model is changed."""
@@ -144,8 +142,8 @@ class GamePolicy(ABC):
         """
         return ""
 
-    def call_at(self, moves: Sequence[int], cell: int) -> str:
-        """What a user's agent is handed after `moves`, where it played `cell`, and what it answers.
+    def call_at(self, moves: Sequence[int], cell: int, replies: Any) -> str:
+        """What a user's agent is handed after `moves`, where it played `cell` by giving `replies`.
 
         Any lines after the first draw the planes of the board. Built-in and saved policies give "".
         """

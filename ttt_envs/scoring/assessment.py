@@ -6,8 +6,10 @@ from those answers, and each figure is worked out only when it is first read.
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 from typing import Self
 
 from ttt_envs.errors import NotExactError, chance, seed_or_none, whole_number
@@ -17,16 +19,16 @@ from ttt_envs.game.printing import Displayed
 from ttt_envs.game.seats import SEATS, sides_of
 from ttt_envs.policies.named import make_policy
 from ttt_envs.policies.protocol import GamePolicy
-from ttt_envs.scoring.black_box.state import as_handed_over
-from ttt_envs.scoring.budget import Budget
+from ttt_envs.scoring.clock import Clock, OutOfTimeError
 from ttt_envs.scoring.doubts import habits_of, refuse_if_misread
 from ttt_envs.scoring.exact import explain
 from ttt_envs.scoring.exact.matches import Opponent, match
 from ttt_envs.scoring.exact.passes import Outcome
-from ttt_envs.scoring.exact.tables import PolicyTable
-from ttt_envs.scoring.judge import RealGames, exact_opponent, judge
-from ttt_envs.scoring.sampling import Estimate
-from ttt_envs.scoring.score import Evaluation, Score
+from ttt_envs.scoring.judge import judge, judge_opponent
+from ttt_envs.scoring.real_games import estimate_between
+from ttt_envs.scoring.sampling import GAMES, Estimate
+from ttt_envs.scoring.score import Score
+from ttt_envs.scoring.seat import SeatResult
 from ttt_envs.scoring.verdicts import all_certified, overall_verdict
 
 _MOST_MISTAKES = 10_000
@@ -36,8 +38,10 @@ _MOST_MISTAKES = 10_000
 class Request:
     """What a user wants assessed, and in how much detail. All the policies of one command share a request."""
 
-    games: RealGames  # the opponents, of which a short report shows only the first
-    budget: Budget  # the time allowed for real games
+    opponents: Sequence[GamePolicy]  # a short report has only one
+    noise: float
+    games: int | None  # against each opponent, if an estimate is needed; None to go by the clock
+    seed: int | None
     sides: Sequence[int]
     mistakes_against: GamePolicy | None
     full: bool  # whether the assessment prints every table, and not one screen
@@ -58,23 +62,14 @@ class Request:
         mistakes: bool,
         full: bool,
         complete: bool,
-        policies: int = 1,
     ) -> Self:
-        """`policies` is how many are assessed. Several also get a cross-table, which needs its own share of time."""
-        budget = Budget(jobs=policies * len(sides_of(seat)) + (1 if policies > 1 else 0))
         usual = ("paper", "random", "perfect") if game.is_classic else ("perfect", "random")
-        if opponent:
-            opponent = as_handed_over(opponent, [1 - side for side in sides_of(seat)])
         opponents = [opponent] if opponent else [make_policy(name, game) for name in usual]
         return cls(
-            games=RealGames(
-                opponents if complete or full else opponents[:1],
-                chance("noise", noise),
-                None if games is None else whole_number("games", games, 1),
-                seed_or_none(seed),
-                budget,
-            ),
-            budget=budget,
+            opponents=opponents if complete or full else opponents[:1],
+            noise=chance("noise", noise),
+            games=None if games is None else whole_number("games", games, 1),
+            seed=seed_or_none(seed),
             sides=sides_of(seat)[::-1],
             # Random play can lead anywhere, so it is the fairest guide to which mistakes matter.
             mistakes_against=(opponent or make_policy("random", game)) if mistakes else None,
@@ -83,32 +78,40 @@ class Request:
             complete=complete or full or mistakes,
         )
 
+    def meet(self, pairs: Sequence[tuple[SeatResult, SeatResult]], clock: Clock) -> list[Opponent | Estimate]:
+        """For each seat and its rival, the rival as an exact opponent or, failing that, an estimate from real games."""
+        met: dict[int, Opponent | Estimate] = {}
+        for index, (own, rival) in enumerate(pairs):
+            with suppress(NotExactError):
+                met |= {index: rival.as_opponent(self.noise)} if own.exact else {}
+        for index, (own, rival) in enumerate(pairs):
+            while index not in met:  # after Ctrl-C, the second try plays no game
+                has_own_limit = self.games and not clock.was_interrupted
+                seconds = math.inf if has_own_limit else clock.share_for_games(len(pairs) - len(met))
+                with clock.until_interrupted():
+                    met[index] = estimate_between(own, rival, self.noise, self.games or GAMES, self.seed, seconds)
+        return [met[index] for index in range(len(pairs))]
+
 
 class SeatAssessment:
-    """One policy in one seat."""
+    """One policy in one seat, against the opponents.
 
-    def __init__(self, policy: GamePolicy, side: int, request: Request) -> None:
-        self.side, self._request = side, request
-        games = request.games
-        self._asked_everywhere = request.complete and not policy.traits.immutable
-        self.judgement = judge(policy, side, everywhere=self._asked_everywhere, fallback=games)
-        self.policy, self.verdict, self.notes = self.judgement.policy, self.judgement.verdict, [*self.judgement.notes]
-        self.losing_call = ""  # what the agent was handed at its refutation's losing move, and what it answered
-        if moves := self.verdict.refutation:
-            index = explain.losing_move(policy.game, side, moves)
-            self.losing_call = self.policy.call_at(moves[:index], moves[index])
-        self.lead_opponent = games.opponents[0].name
-        # Each opponent by name. Where the figures against an opponent cannot be exact, an estimate takes its place.
-        self.opponents: dict[str, Opponent | Estimate] = dict(self.judgement.estimates)
-        if self.verdict.exact:
-            self.opponents = {opponent.name: self._meet(opponent) for opponent in games.opponents}
-        request.budget.jobs_left -= 1
+    :param verdict: the seat's result
+    :param opponents: each opponent by name. Where the figures against one cannot be exact, an estimate takes its place
+    """
+
+    def __init__(self, verdict: SeatResult, opponents: dict[str, Opponent | Estimate], request: Request) -> None:
+        self.verdict, self.opponents, self._request = verdict, opponents, request
+        self.policy, self.side, self.losing_call = verdict.policy, verdict.side, verdict.losing_call
+        self.lead_opponent = request.opponents[0].name
 
     @cached_property
     def results(self) -> dict[str, Score | Estimate]:
         """The score or the estimate against each opponent, by name."""
         return {
-            name: each if isinstance(each, Estimate) else self.evaluation.score(each)
+            name: replace(each, refutation=self.verdict.refutation)
+            if isinstance(each, Estimate)
+            else self.complete.score(each)
             for name, each in self.opponents.items()
         }
 
@@ -117,25 +120,28 @@ class SeatAssessment:
         return self.results[self.lead_opponent]
 
     @cached_property
-    def evaluation(self) -> Evaluation:
-        """The figures over all the seat's positions, reachable or not. They exist only if the verdict is exact."""
-        if self._asked_everywhere:
-            return self.judgement.exact
-        return judge(self.policy, self.side, everywhere=True).exact
+    def complete(self) -> SeatResult:
+        """The seat's result over all its positions, reachable or not."""
+        if _is_asked_everywhere(self.policy, self._request):
+            return self.verdict
+        return judge(self.policy, [self.side], Clock(), complete=True)[0]
+
+    @property
+    def _has_every_figure(self) -> bool:
+        return self.verdict.exact and not isinstance(self.complete.gap, OutOfTimeError)
 
     def outcome(self, opponent: Opponent) -> Outcome:
-        return match(self.judgement.exact.table, opponent)
+        return match(self.verdict.exact_table, opponent)
 
     @cached_property
     def agreement(self) -> list[explain.Agreement]:
-        return explain.agreement(self.evaluation.table) if self.verdict.exact and self.policy.game.is_classic else []
+        has_agreement = self.policy.game.is_classic and self._has_every_figure
+        return explain.agreement(self.complete.exact_table) if has_agreement else []
 
     @cached_property
     def noise_curve(self) -> list[explain.NoisePoint]:
-        lead = self.opponents[self.lead_opponent]
-        if isinstance(lead, Estimate) or lead.policy.traits.remembers or not self._request.with_noise_curve:
-            return []
-        return explain.noise_curve(self.judgement.exact.table, lead)
+        lead = self._lead_in_every_position
+        return explain.noise_curve(self.verdict.exact_table, lead) if lead and self._request.with_noise_curve else []
 
     @cached_property
     def longest_defence(self) -> int | None:
@@ -153,27 +159,27 @@ class SeatAssessment:
 
     @cached_property
     def mistakes_against(self) -> Opponent:
-        lead = self.opponents[self.lead_opponent]
-        if (
-            isinstance(lead, Opponent)
-            and lead.policy is self._request.mistakes_against
-            and not lead.policy.traits.remembers
-        ):
+        lead = self._lead_in_every_position
+        if lead and self._request.opponents[0] is self._request.mistakes_against:
             return lead
         return Opponent(make_policy("random", self.policy.game), 1 - self.side)
 
+    @property
+    def _lead_in_every_position(self) -> Opponent | None:
+        """The lead opponent, if its move is known in every position, as further noise needs."""
+        lead = self.opponents[self.lead_opponent]
+        return lead if isinstance(lead, Opponent) and (lead.table is None or lead.table.is_everywhere) else None
+
     @cached_property
     def _counted_mistakes(self) -> tuple[int | None, list[explain.Mistake]]:
-        if self._request.mistakes_against is None or not self.verdict.exact:
+        if self._request.mistakes_against is None or not self._has_every_figure:
             return None, []
-        return explain.mistakes(self.evaluation.table, self.mistakes_against, _MOST_MISTAKES)
+        return explain.mistakes(self.complete.exact_table, self.mistakes_against, _MOST_MISTAKES)
 
-    def _meet(self, opponent: GamePolicy) -> Opponent | Estimate:
-        exact = exact_opponent(opponent, 1 - self.side, self._request.games.noise)
-        if isinstance(exact, Opponent):
-            return exact
-        self.notes.append(f"{exact.cause} The figures as {SEATS[self.side]} player are estimates from real games.")
-        return self._request.games.against(opponent, self.policy, self.side)
+
+def _is_asked_everywhere(policy: GamePolicy, request: Request) -> bool:
+    """A policy that cannot change can be asked later, if at all, since that takes long on a large board."""
+    return request.complete and not policy.traits.immutable
 
 
 class Assessment(Displayed):
@@ -200,56 +206,68 @@ class Assessment(Displayed):
     The rows of the last three have the same fields as in ``ttt evaluate --json``; see docs/formats.md.
     """
 
-    def __init__(self, policy: GamePolicy, request: Request) -> None:
-        policy = as_handed_over(policy, request.sides)
-        self.policy, self.request = policy, request
-        self.seats = {SEATS[side]: SeatAssessment(policy, side, request) for side in request.sides}
-        seats_notes = (note for each in self.seats.values() for note in each.notes)
-        self.notes = list(dict.fromkeys([*policy.notes, *self._notes_on_estimates(), *seats_notes]))
-        verdicts = {seat: each.verdict for seat, each in self.seats.items()}
-        self.verdict = overall_verdict(policy.name, policy.game, verdicts)
-        judgements = {each.side: each.judgement for each in self.seats.values()}
-        refuse_if_misread(policy, judgements, request.games.opponents)
-        self.warnings = habits_of(policy, judgements)
+    def __init__(self, policy: GamePolicy, request: Request, clock: Clock | None = None) -> None:
+        self.policy, self.request, clock = policy, request, clock or Clock()
+        complete = any(_is_asked_everywhere(policy.in_seat(side), request) for side in request.sides)
+        results = judge(policy, request.sides, clock, complete=complete, seed=request.seed or 0)
+        pairs = [(own, judge_opponent(rival, 1 - own.side, clock)) for own in results for rival in request.opponents]
+        met = iter(request.meet(pairs, clock))
+        self.seats = {
+            SEATS[own.side]: SeatAssessment(own, {rival.name: next(met) for rival in request.opponents}, request)
+            for own in results
+        }
+        refuse_if_misread(policy, results, request.opponents)
+        self.verdict = overall_verdict(policy.name, policy.game, {SEATS[each.side]: each for each in results})
+        self.warnings = habits_of(results)
+        notes = [*policy.notes, *(note for each in results for note in each.notes), *_notes_on_gaps(results, pairs)]
+        self.notes = list(dict.fromkeys(notes))
+        self.was_interrupted = clock.was_interrupted
 
     @property
     def certified(self) -> bool:
         """Whether the policy is proved unbeatable in each assessed seat that is not lost with best play."""
         return all_certified(each.verdict for each in self.seats.values())
 
-    def as_opponent(self, side: int) -> Opponent | NotExactError:
-        """The policy as an opponent in the cross-table. In a seat that was assessed, its answers are reused."""
-        seat = self.seats.get(SEATS[side])
-        if seat is None:
-            return exact_opponent(self.policy, side)
-        return seat.judgement.refusal or Opponent(seat.policy, side, table=seat.judgement.exact.table)
-
     def __repr__(self) -> str:
         return f"<assessment: {self.verdict}>"
 
-    def _notes_on_estimates(self) -> list[str]:
-        """Why the figures are estimates. The cause is usually the same in both seats, so it is given once."""
-        refusals = {seat: each.judgement.refusal for seat, each in self.seats.items() if each.judgement.refusal}
-        if not refusals:
-            return []
-        seat, refusal = next(iter(refusals.items()))
-        figures = "Its figures" if len(refusals) == len(self.seats) else f"Its figures as {seat} player"
-        return [f"{refusal.cause} {figures} are therefore estimates from real games."]
+
+def _notes_on_gaps(results: list[SeatResult], pairs: list[tuple[SeatResult, SeatResult]]) -> list[str]:
+    """Why any figures are estimates or are missing, and how far a seat without a proof was followed."""
+    notes = []
+    if inexact := [each for each in results if each.gap and not each.exact]:
+        figures = "Its figures" if len(inexact) == len(results) else f"Its figures as {SEATS[inexact[0].side]} player"
+        # The cause is usually the same in both seats, so it is given once.
+        notes.append(f"{inexact[0].gap and inexact[0].gap.cause} {figures} are estimates from real games.")
+        notes += [f"Moving {SEATS[each.side]}: {each.evidence}" for each in inexact if each.evidence]
+    for each in results:
+        if isinstance(each.gap, OutOfTimeError):
+            notes.append(f"{each.gap.cause} The figures that need them all are left out.")
+        elif each.gap and each.exact:
+            notes.append(
+                f"As {SEATS[each.side]} player, the agent fails in positions that its own play never reaches. That "
+                f"spoils no verdict, but its share of optimal moves covers only the other positions. {each.gap.cause}"
+            )
+    for own, rival in pairs:
+        if own.exact and rival.gap and not rival.exact:
+            notes.append(f"{rival.gap.cause} The figures as {SEATS[own.side]} player are estimates from real games.")
+    return notes
 
 
 def cross_table(assessments: Sequence[Assessment]) -> list[list[Outcome | Estimate]]:
     """The first player's results when each row's policy moves first against each column's policy."""
-    firsts, seconds = ([each.as_opponent(side) for each in assessments] for side in (0, 1))
-    request = assessments[0].request
-    exact_matches = math.prod(sum(isinstance(each, Opponent) for each in players) for players in (firsts, seconds))
-    request.budget.jobs_left = len(assessments) ** 2 - exact_matches
+    clock = Clock()
+    clock.was_interrupted = any(each.was_interrupted for each in assessments)
 
-    def result(row: int, column: int) -> Outcome | Estimate:
-        first, second = firsts[row], seconds[column]
-        if isinstance(first, Opponent) and isinstance(second, Opponent):
-            return match(first.table or PolicyTable.reachable(first.policy, 0), second)
-        estimate = replace(request.games, noise=0.0).against(assessments[column].policy, assessments[row].policy, 0)
-        request.budget.jobs_left -= 1
-        return estimate
+    def result_of(assessment: Assessment, side: int) -> SeatResult:
+        seat = assessment.seats.get(SEATS[side])
+        return seat.verdict if seat else judge(assessment.policy, [side], clock, hunts=False)[0]
 
-    return [[result(row, column) for column in range(len(assessments))] for row in range(len(assessments))]
+    firsts, seconds = ([result_of(each, side) for each in assessments] for side in (0, 1))
+    pairs = list(product(firsts, seconds))
+    met = replace(assessments[0].request, noise=0.0).meet(pairs, clock)
+    results = [
+        each if isinstance(each, Estimate) else match(first.exact_table, each)
+        for (first, _), each in zip(pairs, met, strict=True)
+    ]
+    return [results[start : start + len(seconds)] for start in range(0, len(results), len(seconds))]

@@ -2,15 +2,15 @@
 
 import numpy as np
 
+from ttt_envs.errors import InputError
 from ttt_envs.game.graph import is_large
 from ttt_envs.game.rules import Array, mover
 from ttt_envs.game.solver import solve
 from ttt_envs.game.turns import MoveLists
 from ttt_envs.policies.named import KeyedPolicy
 from ttt_envs.policies.protocol import GamePolicy, uniform
-from ttt_envs.scoring.black_box.confirmation import confirmed
 from ttt_envs.scoring.exact.passes import best_response_values
-from ttt_envs.scoring.exact.tables import PolicyTable
+from ttt_envs.scoring.judge import judge_exactly
 
 TEMPERATURE = 0.2
 _NO_MOVE = -1e9
@@ -27,11 +27,15 @@ class BestResponsePolicy(KeyedPolicy):
     def __init__(self, target: GamePolicy, target_sides: tuple[int, ...], temperature: float) -> None:
         super().__init__(target.game, "adversary")
         self._temperature = temperature
-        ask = PolicyTable.reachable if is_large(self.game.rules) else PolicyTable.everywhere
         self._studies = {}
         self.positions_studied = 0
         for side in target_sides:
-            table = confirmed(target.in_seat(side), side, ask, certifying=False, repeat=False)[0]
+            table = judge_exactly(target, side, complete=not is_large(self.game.rules)).exact_table
+            if table.policy.traits.remembers:
+                raise InputError(
+                    f"The agent {target.name!r} has a memory, and best_response needs an agent whose move depends on "
+                    "the position alone."
+                )
             self._studies[side] = table.graph, best_response_values(table.graph, table, side)
             self.positions_studied += len(table.graph.turns(side))
 

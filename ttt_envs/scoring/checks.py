@@ -11,10 +11,9 @@ from ttt_envs.game.graph import is_large
 from ttt_envs.game.seats import SEATS
 from ttt_envs.policies.named import make_policy
 from ttt_envs.policies.protocol import GamePolicy
-from ttt_envs.scoring.black_box.state import as_handed_over
 from ttt_envs.scoring.exact.matches import Opponent, match
 from ttt_envs.scoring.exact.tables import PolicyTable
-from ttt_envs.scoring.judge import confirmed_opponent, judge
+from ttt_envs.scoring.judge import judge_exactly
 from ttt_envs.scoring.verdicts import all_certified
 
 GOALS = ("certified", "optimal")
@@ -112,30 +111,28 @@ class Checker:
     def check(self, policy: GamePolicy, steps: int) -> Check:
         """Scores the policy now. The new check becomes `best`, unless an earlier check ranks higher."""
         everywhere = self.goal == "optimal" or not is_large(self.game.rules)
-        policy = as_handed_over(policy, self.sides)
-        # Confirming that a network's moves are not random takes seconds, so it is done only for the first certificate.
-        repeat = not (self.best and self.best.certified)
-        judgements = {SEATS[side]: judge(policy, side, everywhere=everywhere, repeat=repeat) for side in self.sides}
-        seats = {seat: each.exact for seat, each in judgements.items()}
-        returns = {seat: _expected_return(each.table, self.opponent) for seat, each in seats.items()}
+        seats = {SEATS[side]: judge_exactly(policy, side, complete=everywhere) for side in self.sides}
+        returns = {seat: _expected_return(each.exact_table, self.opponent) for seat, each in seats.items()}
         perfect = make_policy("perfect", self.game)
         if self.opponent is perfect:  # the default on larger boards, where a second pass would take long
             against_perfect = fmean(returns.values())
         else:
-            against_perfect = fmean(_expected_return(each.table, perfect) for each in seats.values())
+            against_perfect = fmean(_expected_return(each.exact_table, perfect) for each in seats.values())
         losing = [each.losing_positions for each in seats.values() if each.losing_positions is not None]
         check = Check(
             steps=steps,
-            certified=all_certified(each.verdict for each in judgements.values()),
+            certified=all_certified(seats.values()),
             exploitability=fmean(each.exploitability for each in seats.values()),
-            optimal_move_rate=fmean(each.optimal_move_rate for each in seats.values()) if everywhere else None,
+            optimal_move_rate=fmean(each.optimal_move_rate or 0 for each in seats.values()) if everywhere else None,
             expected_return=fmean(returns.values()),
             losing_positions=sum(losing) if losing else None,
             return_against_perfect=against_perfect,
             **{f"return_{seat}": figure for seat, figure in returns.items()},
             **{f"exploitability_{seat}": each.exploitability for seat, each in seats.items()},
         )
-        self.due = steps + (self.every or steps_between_studies(sum(len(each.table.nodes) for each in seats.values())))
+        self.due = steps + (
+            self.every or steps_between_studies(sum(len(each.exact_table.nodes) for each in seats.values()))
+        )
         if self.best is None or rank(vars(check), self.goal) >= rank(vars(self.best), self.goal):
             self.best = check
         return check
@@ -145,7 +142,7 @@ def _expected_return(table: PolicyTable, opponent: GamePolicy) -> float:
     side = 1 - table.side
     # An opponent with no hidden randomness or memory is asked only about the games that arise.
     is_known = (opponent.traits.immutable or opponent.traits.plain_network) and not opponent.traits.remembers
-    rival = Opponent(opponent, side) if is_known else confirmed_opponent(opponent, side)
+    rival = Opponent(opponent, side) if is_known else judge_exactly(opponent, side, complete=False).as_opponent()
     return match(table, rival).expected_return
 
 

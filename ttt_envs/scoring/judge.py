@@ -1,156 +1,169 @@
-"""From a policy and a seat to a verdict: `judge` considers all possible games, and `judge_by_play` plays real ones."""
+"""`judge`, which gives each seat of a policy its one result. The verdicts come first, and the figures after them."""
 
+import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from functools import partial
+from contextlib import suppress
 
 import numpy as np
 
-from ttt_envs.errors import NotExactError, PolicyError
-from ttt_envs.game.game import seat_value
+from ttt_envs.errors import InputError, NotExactError, PolicyError
 from ttt_envs.game.seats import SEATS
-from ttt_envs.game.tree import GameTree
+from ttt_envs.game.turns import Turns
 from ttt_envs.policies.named import RulePolicy
-from ttt_envs.policies.protocol import GamePolicy
-from ttt_envs.scoring.black_box.confirmation import Evidence, InconsistentError, Tabulate, confirmed
-from ttt_envs.scoring.black_box.state import as_handed_over
-from ttt_envs.scoring.budget import Budget
-from ttt_envs.scoring.exact.matches import Opponent
+from ttt_envs.policies.protocol import GamePolicy, as_probabilities
+from ttt_envs.scoring.clock import Clock, OutOfTimeError
+from ttt_envs.scoring.exact.explain import losing_move
 from ttt_envs.scoring.exact.tables import PolicyTable
-from ttt_envs.scoring.sampling import GAMES, HUNTS_PER_GAME, Estimate, hunt, sample_match
-from ttt_envs.scoring.score import Evaluation
-from ttt_envs.scoring.verdicts import Verdict
+from ttt_envs.scoring.recorded import Recorded
+from ttt_envs.scoring.seat import SeatResult
+from ttt_envs.scoring.walk import ROUNDING, Walk
 
-
-@dataclass(frozen=True)
-class RealGames:
-    """The games that stand in for an exact score."""
-
-    opponents: Sequence[GamePolicy]
-    noise: float = 0.0
-    games: int | None = None  # against each opponent; None to go by the budget
-    seed: int | None = None
-    budget: Budget | None = None
-
-    def play(self, policy: GamePolicy, side: int, with_hunt: bool = False) -> tuple[dict[str, Estimate], int]:
-        """Plays each opponent. Returns the estimates by name, and how many games the hunter may play afterwards."""
-        games = self.games or GAMES
-        hunts = HUNTS_PER_GAME * games
-        if self.budget is not None:
-            games, hunts = self.budget.plan(policy, side, self.opponents, self.games, with_hunt)
-        return {
-            each.name: sample_match(policy, side, each, self.noise, games, self.seed) for each in self.opponents
-        }, hunts
-
-    def against(self, opponent: GamePolicy, policy: GamePolicy, side: int) -> Estimate:
-        return replace(self, opponents=[opponent]).play(policy, side)[0][opponent.name]
-
-
-@dataclass(frozen=True)
-class Judgement:
-    """A verdict with its figures: an `evaluation` if it is exact, and otherwise `estimates` by opponent."""
-
-    policy: GamePolicy  # the form in which it was judged, which may be unbatched or on copies
-    verdict: Verdict
-    evaluation: Evaluation | None = None
-    evidence: Evidence | None = None
-    estimates: dict[str, Estimate] = field(default_factory=dict)
-    refusal: NotExactError | None = None  # why the judgement is not exact
-    notes: tuple[str, ...] = ()
-
-    @property
-    def exact(self) -> Evaluation:
-        """The evaluation, which always exists if `judge` was given no fallback."""
-        assert self.evaluation is not None
-        return self.evaluation
+_SLICE_SECONDS = 0.25  # the seats take turns, so that a slow one cannot use up the other's time
+_SPOT_CHECKS = 8
 
 
 def judge(
-    policy: GamePolicy, side: int, *, everywhere: bool = False, repeat: bool = True, fallback: RealGames | None = None
-) -> Judgement:
-    """The verdict on a policy in one seat.
+    policy: GamePolicy, sides: Sequence[int], clock: Clock, *, complete: bool = False, hunts: bool = True, seed: int = 0
+) -> list[SeatResult]:
+    """The result of a policy on each of the sides. After Ctrl-C, each holds what was known by then.
 
-    :param everywhere: whether to ask about every position of the seat. A verdict needs only the reachable ones
-    :param repeat: whether to repeat the questions many times. A policy already shown consistent needs one round
-    :param fallback: the real games to play if there is no exact score. Before those, the policy is tried on one
-        position at a time, and on reachable positions alone. With no fallback, the obstacle is raised as an error
+    :param clock: limits the time, and records a Ctrl-C
+    :param complete: whether to ask about every position of a seat. A verdict needs only the reachable ones
+    :param hunts: whether to look for a refutation of an agent that can have no exact figures
+    :param seed: decides the throws of an agent's dice
     """
-    policy, notes = as_handed_over(policy.in_seat(side), [side]), []
-    outcome = _exactly(policy, side, everywhere, repeat)
-    if fallback and _batch_is_to_blame(outcome, policy, side):
-        policy = policy.with_traits(batched=False)
-        outcome = _exactly(policy, side, everywhere, repeat)
-        if isinstance(outcome, Judgement):
-            notes.append("The agent's moves depend on the rest of a batch, so it was given one position at a time.")
-    if fallback and everywhere and not isinstance(outcome, Judgement) and _may_be_out_of_reach(outcome):
-        failure, outcome = outcome, _exactly(policy, side, False, repeat)
-        if isinstance(outcome, Judgement):
-            notes.append(
-                f"As {SEATS[side]} player, the agent fails in positions that its own play never reaches. That spoils "
-                f"no verdict, but its share of optimal moves covers only the other positions. {failure.cause}"
-            )
-    if fallback and isinstance(outcome, NotExactError):
-        return replace(judge_by_play(policy, side, fallback), refusal=outcome)
-    if not isinstance(outcome, Judgement):
-        raise outcome
-    return replace(outcome, notes=tuple(notes))
+    results = {side: known for side in sides if (known := _without_a_walk(policy.in_seat(side), side, complete))}
+    walks = {side: Walk(policy.in_seat(side), side, seed, hunts) for side in sides if side not in results}
+    tables: dict[int, PolicyTable] = {}
+    with clock.until_interrupted():
+        tables |= {side: table for side, walk in walks.items() if (table := _refuted_in_batches(walk, clock))}
+        _take_walks([walk for side, walk in walks.items() if side not in tables], clock)
+    results |= {side: _result_of(walk, tables.get(side), clock) for side, walk in walks.items()}
+    for side in walks if complete else ():
+        _complete(results[side], clock)
+    return [results[side] for side in sides]
 
 
-def judge_by_play(policy: GamePolicy, side: int, games: RealGames) -> Judgement:
-    """Real games against the opponents and then, unless one of those games refutes the policy, against a hunter."""
-    policy = as_handed_over(policy.in_seat(side), [side])
-    estimates, hunts = games.play(policy, side, with_hunt=True)
-    seen = [each.refutation for each in estimates.values() if each.refutation]
-    verdict = Verdict(
-        seat_value(policy.game, side),
-        min(seen, key=len) if seen else hunt(policy, side, hunts, games.seed),
-        exact=False,
-    )
-    if verdict.value >= 0 and verdict.refutation is None:
-        played = hunts + sum(each.games for each in estimates.values())
-        evidence = f"The agent played {played:,} games, {hunts:,} of them against an opponent that hunts for errors."
-        verdict = replace(verdict, evidence=evidence)
-    estimates = {name: replace(each, refutation=verdict.refutation) for name, each in estimates.items()}
-    return Judgement(policy, verdict, estimates=estimates)
+def judge_exactly(policy: GamePolicy, side: int, complete: bool) -> SeatResult:
+    """The result on one side, however long it takes. Raises an InputError if there are no exact figures."""
+    clock = Clock.patient()
+    [result] = judge(policy, [side], clock, complete=complete, hunts=False)
+    clock.raise_if_interrupted()
+    if result.gap is not None:
+        raise result.gap
+    return result
 
 
-def confirmed_opponent(policy: GamePolicy, side: int, noise: float = 0.0) -> Opponent:
-    """The policy as an opponent, frozen as it plays now. A policy whose answers vary raises NotExactError."""
-    policy = as_handed_over(policy.in_seat(side), [side])
-    if isinstance(policy, RulePolicy):
-        return Opponent(policy, side, noise)
-    tabulate: Tabulate = PolicyTable.everywhere
-    if policy.traits.remembers and noise:  # the noise leads the policy into games that it would never play
-        tabulate = partial(PolicyTable.throughout, graph=GameTree(policy.game.rules))
-    return Opponent(policy, side, noise, confirmed(policy, side, tabulate, certifying=False)[0])
+def judge_opponent(policy: GamePolicy, side: int, clock: Clock) -> SeatResult:
+    """What must be known of an opponent, which is no verdict but its move in every position."""
+    policy = policy.in_seat(side)
+    if isinstance(policy, RulePolicy):  # it needs no table, which is large on a large board
+        return SeatResult(policy, side, None, None)
+    return judge(policy, [side], clock, complete=True, hunts=False)[0]
 
 
-def exact_opponent(policy: GamePolicy, side: int, noise: float = 0.0) -> Opponent | NotExactError:
-    """The policy as an opponent for exact figures, or else the reason why figures against it cannot be exact."""
+def _without_a_walk(policy: GamePolicy, side: int, complete: bool) -> SeatResult | None:
+    """The result of a policy that is known to have neither state nor dice, so that its table is the truth."""
+    if policy.traits.may_change:
+        return None
     try:
-        return confirmed_opponent(policy, side, noise)
-    except NotExactError as refusal:
-        return refusal
+        table = (PolicyTable.everywhere if complete else PolicyTable.reachable)(policy, side)
+    except NotExactError:  # a recurrent network on a large board has too many games for a table
+        return None
+    result = SeatResult(policy, side, table.refutation, table)
+    if policy.traits.plain_network and result.certified:
+        extent = _extent(table)
+        result.evidence = f"The network has no random layer, so it was asked once about the {extent} that it can reach."
+    if (moves := table.refutation) and policy.layout:
+        index = losing_move(policy.game, side, moves)
+        result.losing_call = policy.call_at(moves[:index], moves[index], None)
+    return result
 
 
-def _exactly(policy: GamePolicy, side: int, everywhere: bool, repeat: bool) -> Judgement | NotExactError | PolicyError:
-    """One attempt at an exact verdict. An error is returned, not raised, so that `judge` can try another way."""
-    tabulate = PolicyTable.everywhere if everywhere else PolicyTable.reachable
-    try:
-        table, evidence = confirmed(policy, side, tabulate, repeat=repeat)
-    except (NotExactError, PolicyError) as failure:
-        return failure
-    return Judgement(policy, replace(table.verdict, evidence=str(evidence or "")), Evaluation(table), evidence)
+def _refuted_in_batches(walk: Walk, clock: Clock) -> PolicyTable | None:
+    """A shortcut for an agent that takes batches. Its table stands if it proves nothing, and real play agrees."""
+    if not (walk.policy.traits.batched or walk.policy.traits.starts_over) or walk.obstacle:
+        return None
+    recorded = Recorded(walk, clock)
+    has_changed = recorded.working_copy.watch()
+    with suppress(InputError):  # the walk will meet any error again, if real play does
+        table = PolicyTable.reachable(recorded, walk.side)
+        if recorded.drew or (walk.value >= 0 and not table.refutation):
+            return None
+        if has_changed():  # as SB3's networks do, which keep their last distribution. That must change no answer
+            again = PolicyTable.reachable(recorded, walk.side)
+            if not np.array_equal(again.graph.ids, table.graph.ids):
+                return None
+        some = np.linspace(0, len(table.nodes) - 1, _SPOT_CHECKS).astype(np.intp)
+        alone = recorded.ask_anew(Turns.at(walk.game, table.keys(some), table.move_lists(some)), at_once=False)
+        if not np.allclose(table.at(some), as_probabilities(alone, walk.game.cells), atol=ROUNDING):
+            return None
+        with walk.asker.dice.borrowed():
+            return table if table.refutation is None or walk.replay(table.refutation) else None
+    return None
 
 
-def _batch_is_to_blame(outcome: object, policy: GamePolicy, side: int) -> bool:
-    """Whether two answers differed because their batches did. Random moves would differ in equal batches too."""
-    if not isinstance(outcome, InconsistentError) or outcome.one_at_a_time:
-        return False
-    one, other = (PolicyTable.reachable(policy, side) for _ in range(2))
-    return np.array_equal(one.graph.ids, other.graph.ids)
+def _take_walks(walks: list[Walk], clock: Clock) -> None:
+    """Steps the walks in turn. One whose verdict is known goes on, for its figures, only after the others."""
+    steps, spent = {walk: walk.steps() for walk in walks}, dict.fromkeys(walks, 0.0)
+
+    def may_go_on(walk: Walk) -> bool:
+        has_time = clock.allows_exact_figures() if walk.is_settled else clock.allows_walk(not walk.obstacle)
+        return has_time and not walk.is_finished
+
+    while open_walks := list(filter(may_go_on, walks)):
+        walk = min(open_walks, key=lambda walk: (walk.is_settled, spent[walk]))
+        start = time.perf_counter()
+        with walk.asker.dice.borrowed():
+            for _ in steps[walk]:
+                if time.perf_counter() - start > _SLICE_SECONDS:
+                    break
+        spent[walk] += time.perf_counter() - start
+        if clock.is_time_for_a_word:
+            progress = (f"{each.positions:,} positions moving {SEATS[each.side]}" for each in walks)
+            clock.say(f"{walk.policy.name} has answered {' and '.join(progress)}. Ctrl-C stops here.")
 
 
-def _may_be_out_of_reach(failure: NotExactError | PolicyError) -> bool:
-    """A table of values often lacks the positions that its own play never leads to, and fails or guesses there."""
-    return isinstance(failure, PolicyError) or (isinstance(failure, InconsistentError) and not failure.is_reachable)
+def _result_of(walk: Walk, table: PolicyTable | None, clock: Clock) -> SeatResult:
+    policy, gap, notes = walk.policy, None, []
+    if walk.obstacle:
+        gap = NotExactError(walk.obstacle)
+    elif table is None and not walk.is_finished:
+        gap = NotExactError(f"The time was up before {policy.name} had answered in all its games.")
+    elif table is None:
+        try:
+            table = PolicyTable.reachable(Recorded(walk, clock), walk.side)
+        except NotExactError as too_many_games:
+            gap = too_many_games
+    if table and table.refutation and table.refutation != walk.refutation and clock.allows_exact_figures():
+        with clock.until_interrupted(), walk.asker.dice.borrowed():
+            walk.replay(table.refutation)  # this game is a shortest one
+    if walk.has_memory and not policy.traits.remembers:
+        notes.append("The agent has a memory, so each game began with a new copy of it, as it was handed over.")
+    result = SeatResult(policy, walk.side, walk.refutation, table, gap, walk.losing_call, notes)
+    result.needs_new_copies, result.was_asked = not walk.has_no_memory, bool(walk.turns or table)
+    if result.certified and table:
+        drew = " It draws random numbers, but they never changed a move." if any(t.draws for t in walk.turns) else ""
+        result.evidence = f"The agent was followed through all the {_extent(table)} that it can reach.{drew}"
+    elif not walk.is_settled and walk.turns:
+        extent = f"{walk.positions:,} positions and {sum(turn.throws for turn in walk.turns):,} questions"
+        rest = f", with at least {walk.turns_waiting:,} positions still to go" if walk.turns_waiting else ""
+        result.evidence = f"The agent never erred in {extent}{rest}."
+    return result
+
+
+def _complete(result: SeatResult, clock: Clock) -> None:
+    """Extends a result's table to the positions that the agent's own play never reaches, if it answers there."""
+    if result.table is None or result.table.policy.traits.remembers:
+        return
+    recorded = result.table.policy
+    result.gap = OutOfTimeError(recorded.name)  # this stands if Ctrl-C comes first
+    with clock.until_interrupted():
+        try:
+            result.table, result.gap = PolicyTable.everywhere(recorded, result.side), None
+        except (NotExactError, PolicyError) as failure:
+            result.gap = failure
+
+
+def _extent(table: PolicyTable) -> str:
+    return f"{len(table.reached):,} {'move sequences' if table.policy.traits.remembers else 'positions'}"

@@ -1,17 +1,18 @@
 """Real games, one move at a time, for policies that have no exact score."""
 
 import math
+import time
 from collections import Counter
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
+from math import nan
 
 import numpy as np
 
 from ttt_envs.game.console import tracked
 from ttt_envs.game.game import Game, seat_value
 from ttt_envs.game.history import History
-from ttt_envs.game.position import Position
 from ttt_envs.game.printing import Displayed
 from ttt_envs.game.seats import SEATS
 from ttt_envs.policies.global_state import seeded_globals
@@ -21,7 +22,6 @@ Mover = Callable[[History, np.random.Generator], int]
 
 GAMES = 1000
 FEWEST_GAMES = 30  # a report shows no shares from fewer games than this, because they would be mostly luck
-HUNTS_PER_GAME = 4
 _Z = 1.959964  # 95% of a normal distribution lies within this many deviations of its mean
 
 
@@ -34,7 +34,7 @@ class Estimate(Displayed):
     >>> result.expected_return, [round(end, 3) for end in result.interval]
     (0.0, [-0.037, 0.037])
 
-    :param games: how many games were played against the opponent
+    :param games: how many games were played against the opponent. If `assess` had time for none, the figures are NaN
     :param win: the share of them that the policy won
     :param draw: the share that it drew
     :param loss: the share that it lost
@@ -67,11 +67,31 @@ def has_too_few_games(result: object) -> bool:
 
 
 def sample_match(
-    policy: GamePolicy, side: int, opponent: GamePolicy, noise: float, games: int, seed: int | None
+    policy: GamePolicy,
+    side: int,
+    opponent: GamePolicy,
+    noise: float,
+    games: int,
+    seed: int | None,
+    seconds: float = math.inf,
 ) -> Estimate:
-    """The figures of so many real games. The refutation is the shortest among these games, as no hunter plays."""
-    rival = partial(opponent.move, noise=noise)
-    played = list(_games(policy, side, rival, games, seed, f"{policy.name} against {opponent.name}"))
+    """The figures of so many real games, of which none begins after `seconds`. The refutation is the shortest seen."""
+    rng, rival, deadline = (
+        np.random.default_rng(seed),
+        partial(opponent.move, noise=noise),
+        time.perf_counter() + seconds,
+    )
+    first, second = (policy.move, rival) if side == 0 else (rival, policy.move)
+    played = []
+    with seeded_globals(None if seed is None else int(rng.integers(1 << 32))):
+        for _ in tracked(range(games), f"{policy.name} against {opponent.name}", games, seconds > 0):
+            if time.perf_counter() >= deadline:
+                break
+            played.append(one_game(policy.game, first, second, rng))
+    if not (games := len(played)):
+        return Estimate(0, nan, nan, nan, nan, nan, (-1.0, 1.0), None, nan, SEATS[side], opponent.name)
+    value = seat_value(policy.game, side)
+    refutations = [list(history.attempts) for history in played if history.reward(side) < value]
     results = Counter(history.reward(side) for history in played)
     wins, losses = results[1], results[-1]
     return Estimate(
@@ -82,23 +102,11 @@ def sample_match(
         forfeit=sum(history.forfeited and history.reward(side) < 0 for history in played) / games,
         expected_return=(wins - losses) / games,
         interval=return_interval(wins, losses, games),
-        refutation=min(_refutations(policy, side, played), key=len, default=None),
+        refutation=min(refutations, key=len, default=None),
         mean_length=sum(len(history.attempts) for history in played) / games,
         seat=SEATS[side],
         opponent=opponent.name,
     )
-
-
-def hunt(policy: GamePolicy, side: int, games: int, seed: int | None) -> list[int] | None:
-    """Plays up to so many games against a `_Hunter`, and returns the first that ends below the seat's value."""
-    if seat_value(policy.game, side) < 0:
-        return None
-    hunter = _Hunter(-seat_value(policy.game, side))
-    played = _games(policy, side, hunter, games, seed, f"Hunting for a game that beats {policy.name}")
-    try:
-        return next(_refutations(policy, side, played), None)
-    finally:
-        played.close()  # closing the games early puts the global random generators back
 
 
 def return_interval(wins: int, losses: int, games: int) -> tuple[float, float]:
@@ -126,44 +134,9 @@ def return_interval(wins: int, losses: int, games: int) -> tuple[float, float]:
     return edge(observed, -1.0), edge(observed, 1.0)
 
 
-class _Hunter:
-    """Leads a policy to the positions that it has met least, and plays its best once the policy has slipped."""
-
-    def __init__(self, value: int) -> None:
-        self._value = value
-        self._visits: Counter[Position] = Counter()
-
-    def __call__(self, history: History, rng: np.random.Generator) -> int:
-        position = history.position
-        values = position.game.move_values(position)
-        punishing = [cell for cell in values if values[cell] > self._value]
-        if punishing:
-            return min(punishing, key=lambda cell: position.play(cell).result is None)
-        # Avoid ending the game, because the policy can slip only while the game goes on.
-        cells = [cell for cell in values if position.play(cell).result is None] or list(values)
-        cell: int = min(rng.permutation(cells).tolist(), key=lambda cell: self._visits[position.play(cell)])
-        self._visits[position.play(cell)] += 1
-        return cell
-
-
 def one_game(game: Game, first: Mover, second: Mover, rng: np.random.Generator) -> History:
     history = History(game.position())
     while not history.over:
         mover = first if history.position.to_move == 1 else second
         history = history.after(mover(history, rng))
     return history
-
-
-def _games(
-    policy: GamePolicy, side: int, rival: Mover, games: int, seed: int | None, description: str
-) -> Generator[History, None, None]:
-    rng = np.random.default_rng(seed)
-    first, second = (policy.move, rival) if side == 0 else (rival, policy.move)
-    with seeded_globals(None if seed is None else int(rng.integers(1 << 32))):
-        for _ in tracked(range(games), description, games, True):
-            yield one_game(policy.game, first, second, rng)
-
-
-def _refutations(policy: GamePolicy, side: int, played: Iterable[History]) -> Iterator[list[int]]:
-    value = seat_value(policy.game, side)
-    return (list(history.attempts) for history in played if history.reward(side) < value)

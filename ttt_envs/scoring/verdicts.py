@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ttt_envs.game.game import Game
 
 
-@dataclass(frozen=True)
+@dataclass
 class Verdict:
     """Whether a policy can be refuted in one seat. Unlike a score, a verdict does not depend on an opponent."""
 
@@ -14,6 +14,7 @@ class Verdict:
     refutation: list[int] | None
     exact: bool = True  # whether every game that the policy might play was considered
     evidence: str = ""  # what the lack of a refutation rests on
+    was_asked: bool = True  # false if the time was up before the policy had given one answer
 
     @property
     def certified(self) -> bool | None:
@@ -70,5 +71,5 @@ def _claim(game: Game, verdict: Verdict) -> str:
     if verdict.certified:
         return "is unbeatable {}."
     if verdict.refutation is None:
-        return "went unbeaten {}, but only in a sample of games, which is no proof."
+        return "went unbeaten {}, but that is no proof." if verdict.was_asked else "was not judged {}."
     return "can be beaten {}." if game.replay(verdict.refutation).winner else "can miss a sure win {}."

@@ -53,6 +53,7 @@ def evaluate(
     from ttt_envs.game.seats import sides_of
     from ttt_envs.render.text.assessment_text import assessments_text
     from ttt_envs.scoring.assessment import Assessment, Request, cross_table
+    from ttt_envs.scoring.clock import Clock
 
     # These calls raise for a bad --seat, --noise or --plot, so the user hears of it before any agent is loaded.
     sides_of(seat)
@@ -76,11 +77,14 @@ def evaluate(
             mistakes=mistakes,
             full=full,
             complete=json,
-            policies=len(players),
         )
         if plot:
             request = replace(request, with_noise_curve=True)
-        assessments = [Assessment(player, request) for player in players]
+        assessments: list[Assessment] = []
+        for player in players:
+            clock = Clock()
+            clock.was_interrupted = any(each.was_interrupted for each in assessments)  # one Ctrl-C stops them all
+            assessments.append(Assessment(player, request, clock))
         crossed = cross_table(assessments) if len(assessments) > 1 else []
         if plot:
             write_atomically(plot, plots.as_bytes(plots.noise_plot(assessments), plot.suffix))
@@ -96,3 +100,6 @@ def evaluate(
     else:
         hints = {"--variant picks a game.": is_game_assumed, "--full shows more.": not full}
         output.say(assessments_text(assessments, crossed, " ".join(hint for hint, applies in hints.items() if applies)))
+
+    if any(each.was_interrupted for each in assessments):
+        raise KeyboardInterrupt("Stopped, so the report holds only what was known by then.")

@@ -173,19 +173,14 @@ def _stage_refutation(policy: GamePolicy, seat: str | None, seed: int | None) ->
     """
     from ttt_envs.errors import InputError
     from ttt_envs.game.seats import SEATS, sides_of
-    from ttt_envs.policies.named import make_policy
     from ttt_envs.render.match import Player, Script
-    from ttt_envs.scoring.budget import Budget
-    from ttt_envs.scoring.judge import RealGames, judge
+    from ttt_envs.scoring.clock import Clock
+    from ttt_envs.scoring.judge import judge
     from ttt_envs.scoring.verdicts import seat_sentence
 
     lines: list[str] = []
-    budget = Budget(jobs=len(sides_of(seat or "both")))
-    for side in reversed(sides_of(seat or "both")):
-        verdict = judge(
-            policy, side, fallback=RealGames([make_policy("random", policy.game)], seed=seed, budget=budget)
-        ).verdict
-        budget.jobs_left -= 1
+    for verdict in judge(policy, sides_of(seat or "both")[::-1], Clock(), seed=seed or 0):
+        side = verdict.side
         if moves := verdict.refutation:
             if doubt := policy.doubt([side]):
                 raise InputError(doubt)

@@ -21,8 +21,8 @@ def as_json(assessments: Sequence[Assessment], crossed: list[list[Outcome | Esti
         for seat, result in each.seats.items():
             who = {"policy": name, "seat": seat}
             against = who | {"opponent": result.lead_opponent}
-            for figures in result.results.values():
-                row = score_row(figures, name, policy.game, each.request.games.noise)
+            for figures in filter(_has_figures, result.results.values()):
+                row = score_row(figures, name, policy.game, each.request.noise)
                 record["estimates" if isinstance(figures, Estimate) else "scores"].append(row)
             record["agreement"] += [who | asdict(row) for row in result.agreement]
             record["noise_curves"] += [against | asdict(point) for point in result.noise_curve]
@@ -37,7 +37,8 @@ def as_json(assessments: Sequence[Assessment], crossed: list[list[Outcome | Esti
             if isinstance(match, Estimate):
                 names += ["games", "interval"]
             players = {"first": first.policy.name, "second": second.policy.name}
-            record["cross_table"].append(players | {name: getattr(match, name) for name in names})
+            if _has_figures(match):
+                record["cross_table"].append(players | {name: getattr(match, name) for name in names})
     return record
 
 
@@ -55,3 +56,8 @@ def _policy_row(assessment: Assessment) -> dict[str, Any]:
         "basis": " ".join(bases),
         "notes": assessment.notes + assessment.warnings,
     }
+
+
+def _has_figures(result: object) -> bool:
+    """False for an estimate that had no time for a game."""
+    return not isinstance(result, Estimate) or result.games > 0

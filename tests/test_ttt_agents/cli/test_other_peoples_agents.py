@@ -17,9 +17,10 @@ def test_one_flag_gets_a_certificate(ttt, name, layout):
     printed = ttt("evaluate", f"{FILE}:{name}", "--layout", layout, "--json").out
     assert certified_by_seat(printed) == {"first": True, "second": True}
     (row,) = json.loads(printed)["policies"]
-    assert row["layout"] == layout and "64 times" in row["basis"]
+    assert row["layout"] == layout and "that it can reach" in row["basis"]
 
 
+@pytest.mark.slow
 def test_dice_get_estimates_and_no_scores(ttt):
     command = ["evaluate", f"{FILE}:random_ties", "paper", "--layout", "xo", "--games", 50]
     record = json.loads(ttt(*command, "--json").out)

@@ -15,8 +15,6 @@ from ttt_agents.grading.grades import Terms
 from ttt_agents.grading.template import template_text
 from ttt_agents.grading.worker import grade_here
 
-pytestmark = pytest.mark.usefixtures("few_repeats")
-
 RANDOM_TIES = "import random\n" + PERFECT.replace(
     "best_cells(''.join(board))[0]", "random.choice(best_cells(''.join(board)))"
 )

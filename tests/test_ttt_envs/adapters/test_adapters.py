@@ -170,8 +170,6 @@ def test_bad_answers_are_refused_naming_the_position(score, fault, message):
         (lambda boards, masks: ["a"] * len(masks), "returned"),
         (lambda boards, masks: np.full(len(masks), 9), "no cell"),
         (lambda boards, masks: np.full(len(masks), 1.5), "no cell"),
-        (lambda boards, masks: (np.random.default_rng().random(masks.shape) * masks).argmax(1), "in two ways"),
-        (lambda boards, masks: (np.random.default_rng(0).random(masks.shape) * masks).argmax(1), "in two ways"),
         (7, "not a policy"),
         ("runs/normal", r"ttt_agents\.load"),
         (ttt_envs.make_policy("paper", "misere"), "plays misere, not normal"),

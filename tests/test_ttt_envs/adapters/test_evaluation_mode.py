@@ -13,8 +13,6 @@ from torch import nn
 
 from ttt_envs import as_policy, evaluate
 
-pytestmark = pytest.mark.usefixtures("few_repeats")
-
 
 class Noisy(nn.Module):
     def __init__(self):

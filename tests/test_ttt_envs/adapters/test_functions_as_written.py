@@ -13,8 +13,6 @@ from ttt_envs import Game, InputError, as_policy, assess, evaluate
 from ttt_envs.adapters.parameters import MEANINGS
 from ttt_envs.game.console import broken_at_spaces
 
-pytestmark = pytest.mark.usefixtures("few_repeats")
-
 
 def best(board):
     return best_cells(board_of_letters(board))[0]

@@ -10,8 +10,6 @@ from torch import nn
 
 from ttt_envs import InputError, as_policy, evaluate, refute
 
-pytestmark = pytest.mark.usefixtures("few_repeats")
-
 
 class Delayed(nn.Module):
     """A network that plays well only if its memory and its board agree on whether the game has just begun."""

@@ -9,8 +9,6 @@ from torch.distributions import Categorical
 
 from ttt_envs import assess, evaluate
 
-pytestmark = pytest.mark.usefixtures("few_repeats")
-
 Heads = namedtuple("Heads", "q logits")
 
 

@@ -10,8 +10,6 @@ from torch import nn
 from ttt_envs import evaluate
 from ttt_envs.errors import InputError
 
-pytestmark = pytest.mark.usefixtures("few_repeats")
-
 
 class NoForward(nn.Module):
     def __init__(self):

@@ -7,8 +7,6 @@ from stable_baselines3 import PPO
 import ttt_envs
 from ttt_envs import Game, InputError, act, as_policy, assess, evaluate
 
-pytestmark = pytest.mark.usefixtures("few_repeats")
-
 
 @pytest.mark.parametrize("keys", [("player_1", "player_2"), ("first", "second")])
 def test_each_seat_is_judged_by_its_own_agent(keys):

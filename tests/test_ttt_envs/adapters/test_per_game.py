@@ -9,8 +9,6 @@ from helpers import make_vec, random_legal
 
 from ttt_envs import InputError, as_policy, estimate, evaluate
 
-pytestmark = pytest.mark.usefixtures("few_repeats")
-
 
 class Player:
     """A player that knows its mark, and fails unless it is shown one game from its start."""

@@ -16,8 +16,6 @@ from torch import nn
 import ttt_agents
 from ttt_envs import Game, InputError, as_policy, assess, evaluate, make_policy, play_game, refute
 
-pytestmark = pytest.mark.usefixtures("few_repeats")
-
 
 def perfect_model(env, layout="planes", variant="normal"):
     first, second = perfect_layers(lambda board: encoded(layout, variant, board), variant)

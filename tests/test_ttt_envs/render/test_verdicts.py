@@ -15,8 +15,6 @@ from ttt_envs import Game, assess
 from ttt_envs.render.text.summary import results
 from ttt_envs.scoring.sampling import FEWEST_GAMES
 
-pytestmark = pytest.mark.usefixtures("few_repeats")
-
 
 def best(position):
     return best_cells(position.board, position.game.variant)

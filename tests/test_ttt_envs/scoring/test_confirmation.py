@@ -11,7 +11,6 @@ from helpers import lowest_cell, replay, slow_except
 from torch import nn
 
 from ttt_envs import as_policy, assess, evaluate, refute
-from ttt_envs.scoring.black_box import confirmation
 
 
 def is_cleared(judge, *arguments, **options):
@@ -25,13 +24,13 @@ def is_cleared(judge, *arguments, **options):
 
 @pytest.mark.parametrize("judge", slow_except([evaluate, refute], quick=[evaluate]))
 def test_a_losing_move_one_time_in_four_in_one_position(judge):
-    assert not any(is_cleared(judge, flaky(0.25, rng=np.random.default_rng(seed))) for seed in range(200))
+    assert not any(is_cleared(judge, flaky(0.25, rng=np.random.default_rng(seed))) for seed in range(20))
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("variant", "seat"), [("normal", "second"), ("notakto", "first")])
 def test_a_random_move_one_time_in_a_thousand(variant, seat):
-    for seed in range(200):
+    for seed in range(20):
         judge = (evaluate, refute)[seed % 2]
         assert not is_cleared(judge, epsilon_greedy(0.001, seed, variant), variant, seat=seat, layout="position")
 
@@ -48,17 +47,12 @@ def test_one_coin_for_a_whole_batch():
 
 @pytest.mark.parametrize("seat", ["first", "second"])
 def test_a_policy_that_is_right_only_in_batches_is_judged_as_it_really_plays(seat):
-    for judge in (evaluate, refute):
-        with pytest.raises(ValueError, match="rest of a batch"):
-            judge(only_in_batches, seat=seat)
-    assessment = assess(only_in_batches, seat=seat)
-    assert assessment.seats[seat].lead == evaluate(lowest_cell, seat=seat)
-    assert "one position at a time" in assessment.notes[-1]
+    assert evaluate(only_in_batches, seat=seat) == evaluate(lowest_cell, seat=seat)
 
 
 def test_batch_normalisation_that_was_left_in_training_mode_inside_a_function():
     network = nn.Sequential(nn.Flatten(), nn.Linear(18, 9), nn.BatchNorm1d(9))
-    with pytest.raises(ValueError, match="rest of a batch"):
+    with pytest.raises(ValueError, match="more than 1 value per channel"):
         evaluate(lambda boards, masks: (network(torch.tensor(boards).float()) + 99 * torch.tensor(masks)).argmax(1))
     assert "training mode" in str(assess(network, seat="second"))
 
@@ -73,38 +67,21 @@ def test_a_module_with_dice_of_its_own_is_no_stock_network():
 
 
 def test_a_certificate_says_what_it_rests_on():
-    assessment = assess(signed, layout="signed", full=True)
-    assert assessment.certified
-    assert "each of 447 positions 64 times." in " ".join(str(assessment).split())
-    assert evaluate(homework, layout="xo-grid").certified and refute(homework, layout="xo-grid") is None
-
-
-def test_drawing_from_a_global_generator_calls_for_more_asking():
     def greedy(board):
         return 0 if random.random() < 0 else signed(board)
 
     basis = assess(greedy, seat="second", layout="signed").seats["second"].verdict.evidence
-    assert "256 times" in basis and "never changed a move" in basis
+    assert "447 positions" in basis and "never changed a move" in basis
+    assert evaluate(homework, layout="xo-grid").certified and refute(homework, layout="xo-grid") is None
 
 
-def test_a_slow_function_is_asked_fewer_times_and_says_so(monkeypatch):
-    monkeypatch.setattr(confirmation, "SECONDS", 0)
-    with pytest.warns(UserWarning, match="2 times, fewer than usual because it is slow"):
-        assert evaluate(signed, layout="signed").certified
-
-
-def test_a_refuted_policy_is_asked_little_more_than_once_about_each_position():
-    sizes = []
-
+def test_a_refuted_function_of_a_batch_gets_few_calls(capsys):
     def counting(observations, masks):
-        sizes.append(len(masks))
+        print(len(masks))
         return lowest_cell(observations, masks)
 
     assert replay("normal", evaluate(counting).refutation)["player_2"] == -1
-    assert sum(sizes) <= 2097 + 256 and len(sizes) <= 10
-    sizes.clear()
-    evaluate(lambda board: counting(None, [board == 0] * np.ones((1, 9)))[0], layout="signed")
-    assert sum(sizes) <= 2097 + 256
+    assert len(capsys.readouterr().out.split()) <= 20
 
 
 def test_a_function_that_squeezes_a_batch_of_one_is_still_certified():

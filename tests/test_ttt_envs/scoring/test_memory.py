@@ -49,7 +49,7 @@ def test_exact_scores_match_every_real_game(variant, player):
 def test_a_proof():
     assessment = assess(remembers, layout="moves", mistakes=True)
     assert assessment.certified
-    assert all(seat.judgement.evidence.remembers for seat in assessment.seats.values() if seat.verdict.certified)
+    assert all("move sequences" in seat.verdict.evidence for seat in assessment.seats.values())
     assert assessment.seats["second"].lead.optimal_move_rate == 1
 
 

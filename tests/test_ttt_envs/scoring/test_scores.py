@@ -11,8 +11,7 @@ from ttt_envs import Game, evaluate, make_policy, refute
 from ttt_envs.game import graph as graph_module
 from ttt_envs.scoring.best_response import BestResponsePolicy
 from ttt_envs.scoring.checks import Checker
-from ttt_envs.scoring.exact.tables import PolicyTable
-from ttt_envs.scoring.score import Evaluation
+from ttt_envs.scoring.judge import judge_exactly
 
 SEATS = ("first", "second")
 policies = st.builds(linear_policy, st.integers(0, 999), st.floats(0.1, 3), st.booleans(), st.booleans())
@@ -139,15 +138,13 @@ def test_one_bad_game_refutes_however_unlikely():
     assert (score.exploitability, score.certified) == (0, False)
 
 
-def test_refute_asks_only_about_positions_that_the_policy_can_reach():
-    asked = set()
-
+def test_refute_asks_only_about_positions_that_the_policy_can_reach(capsys):
     def counting(observations, masks):
-        asked.update(map(bytes, observations))
+        print(*(board.tobytes().hex() for board in observations))
         return lowest_cell(observations, masks)
 
     assert replay(Game("normal", 3, 4), refute(counting, Game("normal", 3, 4), "first"))["player_1"] < 1
-    assert 10 < len(asked) < 1000  # of about 40,000
+    assert 10 < len(set(capsys.readouterr().out.split())) < 1000  # of about 40,000
 
 
 def test_the_path_for_large_boards_gives_the_same_scores(monkeypatch):
@@ -211,8 +208,8 @@ def test_losing_positions_are_counted_and_vanish_exactly_at_a_certificate(policy
     check = checker.check(ttt_envs.as_policy(policy, variant), 0)
     score = evaluate(policy, variant, seat=seat)
     assert score.losing_positions == check.losing_positions == (None if value < 0 else losing)
-    reachable = PolicyTable.reachable(ttt_envs.as_policy(policy, variant), side)  # as on a large board
-    assert Evaluation(reachable).losing_positions == score.losing_positions
+    reachable = judge_exactly(ttt_envs.as_policy(policy, variant), side, complete=False)  # as on a large board
+    assert reachable.losing_positions == score.losing_positions
     assert check.certified == bool(score.certified) == (check.losing_positions == 0)
 
 

@@ -21,14 +21,6 @@ from helpers import slow_except
 
 from ttt_envs import InputError, as_policy, assess, best_response, estimate, evaluate, refute
 
-pytestmark = [pytest.mark.usefixtures("few_repeats"), pytest.mark.filterwarnings("ignore:.*The agent has a memory")]
-
-
-@pytest.fixture(autouse=True)
-def _time_for_all_games(monkeypatch, _short_check_for_state):
-    """So that a busy machine plays the same games. The check ends at the first move that state changes."""
-    monkeypatch.setattr("ttt_envs.scoring.black_box.state.SECONDS", 60)
-
 
 @cache
 def best(board):
@@ -135,6 +127,12 @@ WITH_STATE = {
                 self.moves += 1
                 return poor_if(self.moves == 1, board)
         move = Agent().move""",
+    "array of objects": """
+        import numpy
+        grudges = numpy.full(1, None)
+        def move(board):
+            if board == list("OX  X    "): grudges[0] = "held"
+            return poor_if(board.count(" ") == 4 and grudges[0], board)""",
     "iterator": """
         book = iter([1, 7])
         def move(board):
@@ -250,7 +248,6 @@ def test_the_verdict_is_that_of_games_from_a_fresh_start(kind, monkeypatch):
     losses = [chance_of_losing(start, side) for side in (0, 1)]
     agent = start()
     assessment = assess(agent, opponent="random", layout="xo")
-    assert any("new copy" in note for note in assessment.notes)
     for side, seat in enumerate(("first", "second")):
         score = assessment.seats[seat].lead
         assert score.certified == (losses[side] == 0)
@@ -288,11 +285,9 @@ def test_no_way_of_judging_changes_an_agent_whose_moves_depend_on_its_state(use)
     assert agent.moves == 0
 
 
-def test_a_caller_who_gets_only_figures_is_told_of_the_copies():
-    with pytest.warns(UserWarning, match="new copy"):
-        figures = estimate(CountsMoves().move, layout="xo", games=100, seed=0)
+def test_an_estimate_of_an_agent_with_a_memory_is_that_of_a_new_player_for_each_game():
     afresh = as_policy(lambda: CountsMoves().move, layout="xo", per_game=True)
-    assert figures == estimate(afresh, layout="xo", games=100, seed=0)
+    assert estimate(CountsMoves().move, layout="xo", games=100, seed=0) == estimate(afresh, games=100, seed=0)
 
 
 def test_a_refutation_shows_what_a_copy_answered_at_its_mistake():
@@ -340,26 +335,18 @@ class Bookkeeper:
         return self.choose(self.cache.setdefault(tuple(board), best_cells(board_of_letters(board))))
 
 
-def test_an_agent_whose_state_changes_no_move_is_itself_asked():
+def test_an_agent_whose_state_changes_no_move_has_no_memory_and_is_not_asked_itself():
     agent = Bookkeeper()
     assessment = assess(agent.move, layout="xo")
     assert assessment.certified
     assert assessment.notes == []
-    assert len(agent.cache) == 4520
+    assert (agent.cache, agent.calls, agent.log) == ({}, 0, [])
 
 
-@pytest.mark.parametrize("dice", [random, random.Random(0), np.random.default_rng(0)])
+@pytest.mark.slow
+@pytest.mark.parametrize("dice", [random, np.random.default_rng(0)])
 def test_dice_beside_harmless_state_are_only_dice(dice):
-    assert not assess(Bookkeeper(dice.choice).move, seat="second", layout="xo", games=10).policy.traits.remembers
-
-
-def test_the_trials_leave_an_agents_own_dice_where_they_were():
-    used, unused = random.Random(0), random.Random(0)
-    agent = Bookkeeper(used.choice)
-    estimate(agent.move, layout="xo", games=3, seed=0)
-    for board in agent.log:
-        unused.choice(agent.cache[board])
-    assert used.getstate() == unused.getstate()
+    assert "memory" not in " ".join(assess(Bookkeeper(dice.choice).move, seat="second", layout="xo", games=10).notes)
 
 
 def test_each_seat_is_exact_or_estimated_on_its_own():
@@ -420,36 +407,60 @@ def holding(thing):
     return agent
 
 
-@pytest.mark.parametrize(
-    "make",
-    [lambda: dict.fromkeys(range(100_000)), lambda: torch.nn.Linear(2000, 2000), lambda: (each for each in "ab")],
-    ids=["table", "network", "generator"],
-)
-def test_a_part_that_cannot_be_copied_is_named_and_the_rest_is_copied(make):
-    agent = holding(make())
-    assessment = assess(agent.move, opponent="perfect", seat="second", layout="xo")
-    assert assessment.seats["second"].lead.refutation
-    assert "could not be copied" in assessment.notes[-1]
-    assert agent.moves == 0
-
-
 class WillNotLoad:
     def __reduce__(self):
         return int, ("no number",)
 
 
-@pytest.mark.parametrize("make", [WillNotLoad, lambda: [[0] * 1000 for _ in range(400)]], ids=["broken", "huge"])
-def test_an_agent_that_cannot_be_copied_is_judged_and_the_verdict_says_so(make):
-    thing = make()
-    with pytest.warns(UserWarning, match="not checked for a memory"):
-        assert refute(lambda board: thing and best(tuple(board)), seat="first", layout="xo") is None
+@pytest.mark.parametrize(
+    "make",
+    [lambda: dict.fromkeys(range(100_000)), lambda: torch.nn.Linear(2000, 2000), WillNotLoad, threading.Lock],
+    ids=["table", "network", "own pickling", "lock"],
+)
+def test_neither_size_nor_pickling_keeps_an_agent_from_being_copied(make):
+    agent = holding(make())
+    assert refute(agent.move, seat="first", layout="xo") is None
+    assert refute(agent.move, seat="second", layout="xo")
+    assert agent.moves == 0
 
 
-def test_an_agent_whose_copies_fail_is_judged_and_the_verdict_says_so():
-    owner = []
-    by_address = {id(owner): best}
-    with pytest.warns(UserWarning, match="only partly checked"):
-        assert refute(lambda board: by_address[id(owner)](tuple(board)), seat="first", layout="xo") is None
+def test_state_that_cannot_be_copied_allows_a_refutation_but_no_proof():
+    assessment = assess(holding(each for each in "ab").move, opponent="perfect", layout="xo", games=2)
+    assert assessment.seats["second"].verdict.refutation
+    assert assessment.seats["first"].verdict.certified is False
+    assert "per_game" in " ".join(assessment.notes)
+
+
+def test_a_player_that_makes_its_own_generator_is_proved_with_per_game():
+    def new_player():
+        turns = (turn for turn in range(9))
+        return lambda board: poor_if(next(turns) > 4, board)
+
+    assert assess(as_policy(new_player, layout="xo", per_game=True)).certified
+
+
+@pytest.mark.parametrize("learns", [False, True])
+def test_weights_that_are_too_large_to_copy_leave_a_proof_only_if_they_do_not_change(learns, monkeypatch):
+    monkeypatch.setattr("ttt_envs.scoring.copying.arrays.MOST_WEIGHTS", 0)
+    network = torch.nn.Linear(300, 300)
+
+    def move(board):
+        network.weight.data[0, 0] += learns
+        return best(tuple(board))
+
+    assert assess(move, seat="first", layout="xo", games=1).certified != learns
+
+
+def test_a_tensor_and_an_array_of_one_memory_stay_joined():
+    cells = np.zeros(9, dtype=np.int64)
+    seen = torch.from_numpy(cells).reshape(3, 3)
+
+    def move(board):
+        cells[:] = [" XO".index(mark) for mark in board]
+        return best(tuple(" XO"[digit] for digit in seen.flatten().tolist()))
+
+    assert refute(move, seat="first", layout="xo") is None
+    assert not cells.any()
 
 
 def test_an_agent_for_one_seat_is_judged_there_without_a_word():

@@ -31,9 +31,6 @@ from ttt_envs.game.rules import Array, ply
 from ttt_envs.game.turns import Turns
 from ttt_envs.policies.protocol import Traits
 
-# How often each question is asked when only the wrappers could be random. The number is small because each question
-# replays a whole game, and there are hundreds.
-_REPEATS_BEHIND_WRAPPERS = 4
 _MASKS_ONLY_LINES = "SB3 masks only a row or a column that is full, so the agent can still choose a taken cell."
 
 
@@ -58,8 +55,7 @@ def sb3_agent(model: SB3Model, game: Game, options: Options, layout: Layout) -> 
     if options.wrapper:
         is_predictable = is_stock and network.is_plain
         new_player = WrappedGames(predictor, name, game, layout, options.wrapper, is_predictable).new_player
-        repeats = _REPEATS_BEHIND_WRAPPERS if is_predictable and options.deterministic else None
-        traits = replace(traits, remembers=True, batched=False, repeats=repeats)
+        traits = replace(traits, remembers=True, batched=False, starts_over=is_predictable, agent=model.predictor)
     else:
         _refuse_other_actions(model.network.action_space, game, name)
         encode, doubt = _encoder_and_doubt(model, name, game, layout, is_named=layout == options.named_layout)

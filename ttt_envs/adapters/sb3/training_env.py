@@ -13,7 +13,7 @@ from ttt_envs.adapters.sb3.encoders import Encoder, flat
 from ttt_envs.adapters.sb3.model import SB3Model, unwrapped_in_turn
 from ttt_envs.game.turns import Turns
 from ttt_envs.policies.global_state import seeded_globals
-from ttt_envs.scoring.black_box.copies import Copies
+from ttt_envs.scoring.copying.copies import Copies
 
 # These wrappers only keep records or check calls, or, as VecNormalize, are applied elsewhere. A trial leaves them out,
 # so that it writes to no log.
@@ -65,11 +65,12 @@ def _copy_without_bystanders(envs: list[Any]) -> Any:
     if isinstance(games, DummyVecEnv) and not vector_wrappers:
         first_game = games.envs[0]
         games = DummyVecEnv([lambda: first_game])
-    # SB3's vector wrappers cannot be unpickled, so their attributes are copied, and put into new wrappers.
-    games, attributes = Copies((games, [vars(each) | {"venv": None} for each in vector_wrappers]), None).new()
-    for wrapper, own in zip(reversed(vector_wrappers), reversed(attributes), strict=True):
-        inner, games = games, object.__new__(type(wrapper))
-        vars(games).update(own, venv=inner)
+    copies = Copies((games, vector_wrappers), None)
+    if copies.failed:
+        raise TypeError("the environment cannot be copied")
+    games, vector_wrappers = copies.new().thing
+    for wrapper in reversed(vector_wrappers):
+        wrapper.venv, games = games, wrapper
     for index, env in enumerate(getattr(games.unwrapped, "envs", [])):
         kept = [each for each in unwrapped_in_turn(env) if not _is_bystander(each)]
         for outer, inner in pairwise(kept):

@@ -42,11 +42,12 @@ def mistakes(assessment: Assessment) -> list[Block]:
 def _standing(name: str, seat: SeatAssessment) -> str:
     sentences = [seat_sentence(seat.policy.game, name, seat.verdict), seat.verdict.evidence]
     if seat.verdict.exact:
-        exact = seat.evaluation
+        exact = seat.complete
         sentences.append(
-            f"Its worst case is {signed(exact.worst_case)}, its exploitability is {exact.exploitability:.3f}, "
-            f"and {percent(exact.optimal_move_rate)} of its moves are optimal."
+            f"Its worst case is {signed(exact.worst_case)}, and its exploitability is {exact.exploitability:.3f}."
         )
+        if exact.optimal_move_rate is not None:
+            sentences.append(f"Of its moves, {percent(exact.optimal_move_rate)} are optimal.")
     if seat.longest_defence is not None:
         sentences.append(
             f"Against {seat.lead_opponent} its games last {seat.lead.mean_length:.2f} moves on average, "
@@ -57,7 +58,7 @@ def _standing(name: str, seat: SeatAssessment) -> str:
 
 def _against_each_opponent(assessment: Assessment) -> list[Table]:
     """A table of the exact results and a table of the estimates, unless one is empty."""
-    noise = assessment.request.games.noise
+    noise = assessment.request.noise
     exact, estimated = [], []
     for seat_name, seat in assessment.seats.items():
         for name, opponent in seat.opponents.items():
@@ -91,7 +92,7 @@ def _noise_table(assessment: Assessment) -> list[Table]:
             ["", "random play", *(signed(point.random_return) for point in curve)],
         ]
     header = ["seat", "random moves", *(f"{point.noise:.0%}" for point in next(iter(curves.values())))]
-    title = f"The return against {assessment.request.games.opponents[0].name}, as more of its moves are random:"
+    title = f"The return against {assessment.request.opponents[0].name}, as more of its moves are random:"
     return [Table(header, rows, 2, title)]
 
 
@@ -154,7 +155,7 @@ def cross_table(assessments: Sequence[Assessment], crossed: CrossTable) -> list[
     rows = [
         [
             f"{number} {each.policy.name}",
-            *(("~" if isinstance(match, Estimate) else "") + signed(match.expected_return) for match in row),
+            *map(_return_in_cross_table, row),
         ]
         for number, each, row in zip(numbers, assessments, crossed, strict=True)
     ]
@@ -162,9 +163,15 @@ def cross_table(assessments: Sequence[Assessment], crossed: CrossTable) -> list[
     margins = [
         abs(edge - match.expected_return)
         for match in chain(*crossed)
-        if isinstance(match, Estimate)
+        if isinstance(match, Estimate) and match.games
         for edge in match.interval
     ]
     if not margins:
         return [table]
     return [table, f"~ marks an estimate from real games, whose 95% interval is within {max(margins):.3f} of it."]
+
+
+def _return_in_cross_table(match: Outcome | Estimate) -> str:
+    if not isinstance(match, Estimate):
+        return signed(match.expected_return)
+    return f"~{signed(match.expected_return)}" if match.games else "-"

@@ -36,10 +36,10 @@ def grounds(assessment: Assessment) -> list[Block]:
 
 def results(assessment: Assessment) -> Table:
     """Wins, draws and losses in each seat, against the first opponent."""
-    games = assessment.request.games
+    request = assessment.request
     by_seat = {name: _against_lead(assessment.seats[name]) for name in SEATS if name in assessment.seats}
-    noise = f" (noise {games.noise:g})" if games.noise else ""
-    header = [f"against {title_of(games.opponents[0])}{noise}", "wins", "draws", "losses"]
+    noise = f" (noise {request.noise:g})" if request.noise else ""
+    header = [f"against {title_of(request.opponents[0])}{noise}", "wins", "draws", "losses"]
     rows = [[f"moving {name}", *shares(each, each.win, each.draw, each.loss)] for name, each in by_seat.items()]
 
     def add_column(heading: str, cells: list[str]) -> None:
@@ -66,13 +66,8 @@ def shares(result: Outcome | Estimate, *figures: float) -> list[str]:
 
 def cautions(assessment: Assessment) -> list[str]:
     """The paragraphs that bear on how far the verdict can be trusted. They are shown even if the screen is full."""
-    seats, opponents = assessment.seats.values(), assessment.request.games.opponents
+    seats, opponents = assessment.seats.values(), assessment.request.opponents
     notes = [*assessment.notes, *(f"About {rival.name}: {note}" for rival in opponents for note in rival.notes)]
-    notes += [
-        f"Moving {SEATS[seat.side]}: {seat.verdict.evidence}"
-        for seat in seats
-        if seat.judgement.evidence and seat.judgement.evidence.cut_short
-    ]
     if any(has_too_few_games(result) for seat in seats for result in seat.opponents.values()):
         notes.append(f"No share is given for fewer than {FEWEST_GAMES} games.")
     paragraphs = [f"Warning: {warning}" for warning in assessment.warnings]

@@ -7,16 +7,13 @@ import numpy as np
 
 from ttt_envs.game.console import tracked
 from ttt_envs.game.game import seat_value
-from ttt_envs.game.graph import Block, Graph, Weights, chunks, full_graph
+from ttt_envs.game.graph import Block, FullGraph, Graph, Weights, chunks, full_graph
 from ttt_envs.game.rules import Array, mover
 from ttt_envs.game.tree import GameTree
 from ttt_envs.game.turns import MoveLists
 from ttt_envs.policies.named import RulePolicy
 from ttt_envs.policies.protocol import GamePolicy, as_probabilities, joined
 from ttt_envs.scoring.exact.passes import shortest_game_below
-from ttt_envs.scoring.verdicts import Verdict
-
-_UNBATCHED_CHUNK = 256  # so that the progress bar moves even for a slow function
 
 
 class PolicyTable:
@@ -37,8 +34,8 @@ class PolicyTable:
         """Ask about all the seat's turns in a graph."""
         if isinstance(policy, RulePolicy):
             return cls(policy, side, graph, None)
-        batches = chunks(graph.turns(side), None if policy.traits.batched else _UNBATCHED_CHUNK)
-        asked = tracked(batches, f"Asking {policy.name}", len(batches), graph.large or not policy.traits.batched)
+        batches = chunks(graph.turns(side))
+        asked = tracked(batches, f"Asking {policy.name}", len(batches), graph.large)
         answers = [policy.answer(graph.keys[nodes], graph.move_lists(graph.ids[nodes])) for nodes in asked]
         return cls(policy, side, graph, joined(answers, policy.game.cells))
 
@@ -60,6 +57,11 @@ class PolicyTable:
     def nodes(self) -> Array:
         """The node of each of the seat's turns."""
         return self.graph.turns(self.side)
+
+    @property
+    def is_everywhere(self) -> bool:
+        """Whether the table holds every position of the seat."""
+        return isinstance(self.graph, FullGraph)
 
     def keys(self, turns: Array) -> Array:
         return self.graph.keys[self.nodes[turns]]
@@ -117,12 +119,3 @@ class PolicyTable:
         if self.value < 0:
             return None
         return shortest_game_below(self.graph, self.against_anyone(), self.side, self.value, self.games_through)
-
-    @property
-    def verdict(self) -> Verdict:
-        """The verdict on these answers. It is true of a user's policy only once `confirmed` has passed the table."""
-        return Verdict(self.value, self.refutation)
-
-    def turns_in(self, moves: list[int]) -> Array:
-        """The seat's turns in one game that the graph holds."""
-        return self.graph.ids[self.nodes].searchsorted(self.graph.ids_along(moves)[self.side :: 2])
