@@ -19,6 +19,7 @@ def main() -> None:
         "memory": stepping.memory,
         "scoring": learning.scoring,
         "commands": commands.evaluating,
+        "searching": commands.searching,
         "training": learning.training,
         "vec_env": learning.vec_env,
         "learners": learning.learners,

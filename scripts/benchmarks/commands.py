@@ -1,11 +1,14 @@
 """How long `ttt evaluate` takes from start to finish for a student's function, beside a built-in player.
 
-The time includes the check for hidden state and, for a minimax, the repeated questions that a certificate needs.
+For a plain minimax the work is counted instead, beside the work of asking once about each position.
 """
 
+import io
+import random
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import redirect_stdout
 from functools import cache, partial
 from pathlib import Path
 
@@ -31,6 +34,26 @@ def minimax_with_dict(board: list[str], player: str) -> int:
 
 def minimax_with_cache(board: list[str], player: str) -> int:
     return min(_empty(board), key=lambda cell: _cached_value(_after(board, cell, player), _other(player)))
+
+
+def with_random_ties(board: list[str], player: str) -> int:
+    values = {cell: _cached_value(_after(board, cell, player), _other(player)) for cell in _empty(board)}
+    return random.choice([cell for cell in values if values[cell] == min(values.values())])
+
+
+def plain_minimax(board: list[str], player: str) -> int:
+    """Prints how many positions it searched, because only copies of it are asked, and they keep their variables."""
+    searched = 0
+
+    def value(board: tuple[str, ...], player: str) -> int:
+        nonlocal searched
+        searched += 1
+        replies = (-value(_after(board, cell, player), _other(player)) for cell in _empty(board))
+        return -1 if _has_line(board) else max(replies, default=0)
+
+    cell = min(_empty(board), key=lambda cell: value(_after(board, cell, player), _other(player)))
+    print(searched)
+    return cell
 
 
 def _value_from_dict(board: tuple[str, ...], player: str) -> int:
@@ -68,9 +91,29 @@ def evaluating() -> Table:
         "a function of a few rules, which is refuted": "benchmarks.commands:by_rules",
         "a minimax with a dict of values": "benchmarks.commands:minimax_with_dict",
         "a minimax with `@cache`": "benchmarks.commands:minimax_with_cache",
+        "the same with random ties, followed everywhere": "benchmarks.commands:with_random_ties",
     }
     seconds = race({name: partial(timed, partial(_evaluate, agent)) for name, agent in agents.items()}, rounds=5)
     return ["`ttt evaluate` of", "seconds"], [[name, f"{each:.1f}"] for name, each in seconds.items()]
+
+
+def searching() -> Table:
+    import ttt_envs
+
+    policy = ttt_envs.as_policy(plain_minimax, layout="xo")
+    positions = list(ttt_envs.Game().positions())
+    works: dict[str, Callable[[], object]] = {
+        "asking once about each position": lambda: [policy(p.observation()[None], p.mask()[None]) for p in positions],
+        "`assess`, with every figure": partial(ttt_envs.assess, policy, full=True),
+    }
+    counts = {}
+    for name, work in works.items():
+        with redirect_stdout(io.StringIO()) as printed:
+            work()
+        counts[name] = sum(map(int, printed.getvalue().split()))
+    once = next(iter(counts.values()))
+    rows = [[name, f"{count:,}", f"{count / once:.2f}"] for name, count in counts.items()]
+    return ["a minimax without a cache", "positions searched", "ratio"], rows
 
 
 def _evaluate(agent: str) -> None:
