@@ -27,6 +27,7 @@ class Question(NamedTuple):
     moves: tuple[int, ...]  # that led to the turn
     key: int
     throw: Throw
+    starts_a_detour: bool = False  # see `walk.py`
 
 
 class Reply(NamedTuple):

@@ -1,8 +1,8 @@
 """Throwing an agent's dice: setting every random generator that it may draw from, and counting what it drew.
 
 A *throw* is a state for all those generators, so the same throw must give the same move. In a *loaded* throw, one draw
-lies within 1e-8 of 0 or of 1, and the others are fair. An agent that explores with any practical epsilon then shows it
-at once, and one whose epsilon is 0 still does not.
+lies within about 1e-8 of 0 or of 1, and the others are fair. An agent that explores with any practical epsilon then
+shows it at once, and one whose epsilon is 0 still does not.
 """
 
 import ctypes
@@ -27,6 +27,7 @@ MANY = MOST_LOADED + 1  # the count for more draws than that, and for a generato
 
 _STATE_WORDS = 624  # a Mersenne Twister, as in Python, numpy's legacy functions and torch, has so many words of 32 bits
 _POOL_WORDS = 1 << 16
+_HIGH_OUTPUT = 0xFFFFFFDF  # what a Mersenne Twister gives out when it is loaded high
 _ONE_AT_A_TIME = threading.RLock()  # the global generators serve one walk at a time
 
 
@@ -86,7 +87,7 @@ class Dice:
     def borrowed(self) -> Iterator[None]:
         """Restores the global generators afterwards, so that judging changes no seeded run of the user's."""
         system_bytes, seed = vars(random)["_urandom"], random.Random.seed
-        thread = threading.get_ident()
+        fair_below, thread = vars(random.Random)["_randbelow"], threading.get_ident()
 
         # `secrets`, `SystemRandom` and numpy's unseeded generators all get their bytes through this function.
         def watched_bytes(count: int) -> Any:
@@ -97,10 +98,23 @@ class Dice:
             self._used_entropy |= a is None and threading.get_ident() == thread
             seed(generator, a, version)
 
+        # `randint`, `choice` and `shuffle` draw again if a number is too high, which would undo a loaded draw.
+        def loadable_below(generator: random.Random, limit: int) -> Any:
+            spare_bits = 32 - limit.bit_length()
+            if limit and spare_bits >= 0:
+                output = generator.getrandbits(32)
+                if output == _HIGH_OUTPUT:
+                    return limit - 1
+                if (number := output >> spare_bits) < limit:  # exactly Python's own first try
+                    return number
+            return fair_below(generator, limit)
+
         with _ONE_AT_A_TIME, seeded_globals(0), ExitStack() as afterwards:
             afterwards.callback(setattr, random, "_urandom", system_bytes)
             afterwards.callback(setattr, random.Random, "seed", seed)
+            afterwards.callback(setattr, random.Random, "_randbelow", fair_below)
             vars(random)["_urandom"], random.Random.seed = watched_bytes, watched_seed  # type: ignore[method-assign,assignment]
+            random.Random._randbelow = loadable_below  # type: ignore[attr-defined]
             yield
 
     def roll(self, throw: Throw, own: Sequence[Die], question: Callable[[], Result]) -> tuple[Result, Draws]:
@@ -143,8 +157,10 @@ def _untempered(output: int) -> int:
 
 
 # Outputs that make a float very near 0 and very near 1. Exactly 0 is avoided, since it breaks code that takes a log.
-_EXTREME_WORDS = _untempered(0x20), _untempered(0xFFFFFFDF)
-_TORCHS_EXTREME_WORDS = _untempered(0x01000000), _untempered(0xFEFFFFFF)  # torch makes floats from the low bits
+# A low draw begins with the word 0, because numpy and torch make a whole number from the low bits of one word.
+_EXTREME_WORDS = [_untempered(0), _untempered(0x40)], [_untempered(_HIGH_OUTPUT)] * 2
+# Torch makes floats from the low bits too.
+_TORCHS_EXTREME_WORDS = [_untempered(0), _untempered(0x01000000)], [_untempered(0xFEFFFFFF)] * 2
 
 
 @cache
@@ -158,7 +174,7 @@ def _words(throw: Throw) -> list[int]:
     start = throw.seed % _POOL_WORDS
     words = _pool()[start : start + _STATE_WORDS]
     if throw.loaded_draw is not None:
-        words[2 * throw.loaded_draw : 2 * throw.loaded_draw + 2] = [_EXTREME_WORDS[throw.high]] * 2
+        words[2 * throw.loaded_draw : 2 * throw.loaded_draw + 2] = _EXTREME_WORDS[throw.high]
     return words
 
 

@@ -3,7 +3,8 @@
 1. Each turn is asked faithfully (see `asking.py`). Games that reach one position with the agent in one state go on as
    one, so an agent without state is asked once about each position.
 2. A turn at which the agent drew random numbers is asked again under other throws, first loaded and then fair. We keep
-   the set of moves seen at each turn, and follow them all.
+   the set of moves seen at each turn, and follow them all. A loaded draw may also change the agent's state and show
+   only in a later move, so the games from that state are followed too. We call them *detours*.
 3. A move that gives up the seat's value goes to the referee: a new copy plays that game from its start, under the same
    throws. Only a game that repeats is a refutation.
 4. Before a proof, the quick turns are asked again for a moment, in case the agent reads a clock or a hidden generator.
@@ -34,11 +35,11 @@ from ttt_envs.scoring.asking import Asker, LeftTheGameError, Question, Reply, St
 from ttt_envs.scoring.dice import MANY, MOST_LOADED, Throw
 
 GUARD_SECONDS = 0.1  # for step 4, and half as long to find out whether an agent's state is a memory
-_GUARD_ROUNDS = 8
+_GUARD_ROUNDS = 8  # in step 4, the most times that each turn is asked again
 _QUICK = 0.02  # seconds. A slower question is never repeated without a reason
 _MOST_GAMES = 200_000  # for an agent whose state changes, the most turns that are followed. 3x3 has at most 1,332
 _REPLAYS, _REPLAY_SECONDS = 200, 1.0  # for a game that does not repeat, in case a hidden generator decides
-_MOST_UNCONFIRMED = 3
+_MOST_UNCONFIRMED = 3  # after so many losing moves that no new copy repeats, the walk gives up
 ROUNDING = 1e-4  # a network's probabilities may differ this much between two calls
 
 _USE_PER_GAME = "For a proof, give a function that makes a new player for each game, with per_game=True (--per-game)."
@@ -52,13 +53,17 @@ class Turn:
     key: int
     state: State
     earlier: tuple[Question, ...]  # the agent's earlier turns in that game
-    answer: Array | None = None  # the first
-    cells: set[int] = field(default_factory=set)
+    answer: Array | None = None  # the agent's first answer here
+    cells: set[int] = field(default_factory=set)  # the moves that it has played here
     next: dict[tuple[int, int], "Turn"] = field(default_factory=dict)  # by the agent's move and the opponent's
-    throws: int = 0
-    draws: int = 0  # the most under any fair throw
+    throws: int = 0  # how often it has been asked here
+    draws: int = 0  # the most random numbers that it drew under any fair throw
     endings: set[object] = field(default_factory=set)  # see `Draws.ending`
     seconds: float = 0.0
+
+    @property
+    def is_on_a_detour(self) -> bool:
+        return any(question.starts_a_detour for question in self.earlier)
 
 
 class Walk:
@@ -120,6 +125,7 @@ class Walk:
                 self._queue.popleft()
                 next_round += [turn] if turn.throws < self._throws_needed(turn) else []
                 yield
+            self._compare_detours()
             if self.asker.has_changed and not self.has_memory and not self._has_looked_for_memory:
                 self._look_for_memory()
             self._queue.extend(next_round)
@@ -160,6 +166,9 @@ class Walk:
                 raise
             return
         self._record(turn, question.throw, reply)
+        is_newly_loaded = question.throw.loaded_draw is not None and turn.throws <= 1 + 2 * turn.draws
+        if is_newly_loaded and state is not turn.state and not self.obstacle:
+            self._start_detours(turn, question, reply, state)
         for cell in (cell for cell in reply.cells if cell not in turn.cells):
             if not self.is_settled and self._gives_up_value(turn.key, cell):
                 self._call_the_referee(turn, question, cell, reply)
@@ -168,6 +177,13 @@ class Walk:
             turn.cells.add(cell)
             for answer, key in _replies(self.game, turn.key, cell):
                 turn.next[cell, answer] = self._turn((*turn.moves, cell, answer), key, state, (*turn.earlier, question))
+
+    def _start_detours(self, turn: Turn, question: Question, reply: Reply, state: State) -> None:
+        """Follows a move that was seen before once more, from the `state` that a loaded throw has left."""
+        earlier = (*turn.earlier, question._replace(starts_a_detour=True))
+        for cell in turn.cells.intersection(reply.cells):
+            for answer, key in _replies(self.game, turn.key, cell):
+                self._turn((*turn.moves, cell, answer), key, state, earlier)
 
     def _record(self, turn: Turn, throw: Throw, reply: Reply) -> None:
         if turn.answer is None:
@@ -209,13 +225,16 @@ class Walk:
 
     def _loaded_throws(self, turn: Turn) -> int:
         """Each draw is loaded low and high. A refuted agent's throws only show whether its figures can be exact."""
+        if turn.is_on_a_detour and not self.obstacle:  # detours from detours would multiply at each turn
+            return 0
         if not turn.draws or self.is_settled:
             return 2 * min(turn.draws, 1)
         # An exploring agent may happen to pick its usual move, so before a proof a lone draw is loaded three times.
         return max(2 * min(turn.draws, MOST_LOADED), 0 if self.obstacle else 6)
 
     def _throws_needed(self, turn: Turn) -> int:
-        if turn.answer is None:
+        """How often to ask about a turn in all. Once is enough if the agent draws nothing, or seeds itself."""
+        if turn.answer is None or (turn.is_on_a_detour and not self.obstacle):
             return 1
         if not (turn.draws or self._has_hidden_dice) or (
             turn.draws == MANY and turn.throws > 1 and len(turn.endings) == 1
@@ -238,7 +257,17 @@ class Walk:
 
     # Repeated questions
 
+    def _compare_detours(self) -> None:
+        """After the same moves, a detour must get the usual answer. Otherwise an earlier draw has decided a move."""
+        for turn in () if self.obstacle else self.turns:
+            usual = self.answer_at(turn.key, turn.moves) if turn.is_on_a_detour else None
+            if usual is not None and turn.answer is not None and self.differ(usual, turn.answer):
+                self.has_memory = True
+                self._rule_out_proof(self._words_on_two_answers(turn.moves))
+                return
+
     def _guard(self) -> None:
+        """Step 4: repeats quick questions, in case a clock or a hidden generator changes an answer."""
         # In order of their moves, turns with the same state come together, and so share a copy.
         quick_turns = sorted((turn for turn in self.turns if turn.seconds < _QUICK), key=lambda turn: turn.moves)
         for turn in _for_a_moment(quick_turns * _GUARD_ROUNDS, GUARD_SECONDS):

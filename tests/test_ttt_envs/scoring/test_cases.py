@@ -12,6 +12,7 @@ from ttt_envs import assess
 HEAD, *SECTIONS = Path(__file__).with_name("agents.txt").read_text(encoding="utf-8").split("### ")
 CASES = {section.split()[0]: (section.split()[1], section.partition("\n")[2]) for section in SECTIONS}
 SLOW = ["ties", "ties_with_a_slip", "system_dice", "large_array", "counter_beside_a_buffer", "clock", "chess_clock"]
+SLOW += ["counts_beside_no_epsilon"]
 
 
 @pytest.mark.parametrize("name", slow_except(CASES, [name for name in CASES if name not in SLOW]))

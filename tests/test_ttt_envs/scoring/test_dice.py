@@ -104,3 +104,14 @@ def test_the_same_seed_gives_the_same_refutation_and_no_generator_of_the_users_m
     assert runs[0] == runs[1]
     assert len({tuple(run.refutation) for run in runs}) > 1
     assert (own.getstate(), random.getstate()) == before
+
+
+def test_a_generator_with_its_own_seed_gives_its_usual_whole_numbers_under_a_loaded_throw():
+    def numbers():
+        generator = random.Random(0)
+        return [generator.randrange(limit) for limit in [1, 2, 3, 9, 1000, 2**32 - 1, 2**32, 2**70] * 20]
+
+    dice = Dice()
+    with dice.borrowed():
+        drawn, _ = dice.roll(Throw(0, 0, high=True), [], numbers)
+    assert drawn == numbers()

@@ -11,10 +11,11 @@ import sys
 from abc import ABCMeta
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import Enum
 from functools import lru_cache, partial
 from pathlib import PurePath
 from types import CellType, CodeType, FunctionType, MemberDescriptorType, ModuleType
-from typing import Any
+from typing import Any, Protocol
 
 Recipe = tuple[Any, ...]
 Variables = dict[str, Any]
@@ -46,8 +47,12 @@ class UsersCode:
         return file.lower().endswith(".py") and "site-packages" not in file and self.has_module(name)
 
     def can_copy_class(self, kind: type) -> bool:
-        """A library's metaclass, as an enum has, builds its classes in a way that cannot be repeated."""
-        return self.has_module(kind.__module__) and self.librarys_metaclass(kind) in (type, ABCMeta)
+        """Most metaclasses of libraries, such as pydantic's, build a class in a way that cannot be repeated."""
+        if not self.has_module(kind.__module__):
+            return False
+        if issubclass(kind, Enum):
+            return not _is_only_constants(kind)
+        return self.librarys_metaclass(kind) in (type, ABCMeta, type(Protocol))
 
     def librarys_metaclass(self, kind: type) -> Any:
         return next(each for each in type.mro(type(kind)) if not self.has_module(each.__module__))
@@ -113,7 +118,9 @@ class CodeCopier:
         live = getattr(sys.modules.get(kind.__module__), "__dict__", {})
         if live.get(kind.__name__) is kind:  # pickle looks a class up in its module, as for `multiprocessing`
             self.later.append((self._globals_of(live), {kind.__name__: kind}))
-        arguments = self._users_code.librarys_metaclass(kind), type(kind), kind.__name__, kind.__bases__, outline
+        # An enum's metaclass would make the members anew, whereas the copy gets them like any other attribute.
+        builder = type if issubclass(kind, Enum) else self._users_code.librarys_metaclass(kind)
+        arguments = builder, type(kind), kind.__name__, kind.__bases__, outline
         return _new_class, arguments, members, None, None, _set_members
 
     def reduce_module(self, module: ModuleType) -> Recipe:
@@ -163,6 +170,41 @@ def reduce_cell(cell: CellType) -> Recipe:
         return CellType, ()
 
 
+def reduce_enum_member(member: Any) -> Recipe:
+    """The name comes first, because a member's hash is that of its name."""
+    kind = type(member)
+    base = next((each for each in (int, float, str, tuple) if issubclass(kind, each)), object)
+    content = () if base is object else base.__getnewargs__(member)  # type: ignore[attr-defined]
+    return _new_enum_member, (base, kind, content, member._name_), vars(member), None, None, _update_attributes
+
+
+def _new_enum_member(base: Any, kind: type, content: tuple[object, ...], name: str) -> object:
+    member = base.__new__(kind, *content)
+    vars(member)["_name_"] = name
+    return member
+
+
+def _update_attributes(thing: object, attributes: Variables) -> None:
+    vars(thing).update(attributes)
+
+
+@lru_cache(256)
+def _is_only_constants(kind: type[Enum]) -> bool:
+    """Whether an enum leads to none of the user's other objects. It is then shared, so that libraries still know it."""
+    reached = [member.value for member in kind]
+    for attribute in (each for base in kind.__mro__ if base.__module__ != "enum" for each in vars(base).values()):
+        method = getattr(attribute, "fget", None) or getattr(attribute, "__func__", attribute)
+        if isinstance(method, FunctionType) and method.__module__ != "enum":
+            reached += map(method.__globals__.get, _global_names(method.__code__))
+
+    def is_constant(thing: object) -> bool:
+        if isinstance(thing, tuple):
+            return all(map(is_constant, thing))
+        return thing is None or thing is kind or isinstance(thing, int | float | str)
+
+    return all(map(is_constant, reached))
+
+
 def new_module(about: Variables) -> ModuleType:
     module = ModuleType(about.get("__name__", "agent"))
     vars(module).update(about)
@@ -173,8 +215,8 @@ def itself(thing: object) -> object:
     return thing
 
 
-def _new_class(librarys_metaclass: Any, metaclass: type, name: str, bases: tuple[type, ...], outline: Variables) -> Any:
-    return librarys_metaclass.__new__(metaclass, name, bases, outline)
+def _new_class(builder: Any, metaclass: type, name: str, bases: tuple[type, ...], outline: Variables) -> Any:
+    return builder.__new__(metaclass, name, bases, outline)
 
 
 def _set_members(kind: type, members: Variables) -> None:

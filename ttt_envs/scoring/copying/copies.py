@@ -2,6 +2,7 @@
 
 import gc
 import io
+import operator
 import pickle
 import random
 import sys
@@ -10,12 +11,13 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from types import CellType, MemberDescriptorType, ModuleType
+from itertools import compress
+from types import CellType, MappingProxyType, MemberDescriptorType, ModuleType
 from typing import Any, Generic, TypeVar
 
 from ttt_envs.scoring.copying.arrays import LargeMemory, is_tensor
 from ttt_envs.scoring.copying.code import UsersCode
-from ttt_envs.scoring.copying.pickler import Pickler
+from ttt_envs.scoring.copying.pickler import PLAIN_VALUES, Pickler
 from ttt_envs.scoring.dice import Throw, as_die
 
 Thing = TypeVar("Thing")
@@ -173,10 +175,11 @@ class Copy(Generic[Thing]):
             return [*map(_slots_of, with_slots), *map(_hidden_state, self._with_hidden_state)]
 
         duplicates, state = list(map(_duplicate, containers)), other_state()
+        holds_same_objects = _watch_identities([*containers, *with_slots])
 
         def has_changed() -> bool:
             try:
-                is_same = containers == duplicates and other_state() == state
+                is_same = containers == duplicates and other_state() == state and holds_same_objects()
             except Exception:  # an array has replaced another, and `==` of arrays is no truth value
                 return True
             return not is_same or (self._memory is not None and self._memory.may_have_changed())
@@ -185,6 +188,20 @@ class Copy(Generic[Thing]):
 
 
 _CONTAINERS = (dict, list, set, deque, bytearray, CellType)
+
+
+def _watch_identities(containers: list[Any]) -> Callable[[], bool]:
+    """A function that says whether the containers still hold the very same changeable objects.
+
+    `==` misses a reset such as `self.history = []`, and the new list would then change unwatched.
+    """
+    # A class shows its attributes through a proxy, which refers to the real dict.
+    containers = [gc.get_referents(each)[0] if type(each) is MappingProxyType else each for each in containers]
+    holders = [each for each in containers if not PLAIN_VALUES.issuperset(map(type, gc.get_referents(each)))]
+    items = gc.get_referents(*holders)
+    can_change = [type(item) not in PLAIN_VALUES for item in items]
+    objects = list(compress(items, can_change))
+    return lambda: all(map(operator.is_, objects, compress(gc.get_referents(*holders), can_change)))
 
 
 def _duplicate(container: Any) -> Any:

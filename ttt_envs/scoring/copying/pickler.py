@@ -33,6 +33,7 @@ from ttt_envs.scoring.copying.code import (
     itself,
     new_module,
     reduce_cell,
+    reduce_enum_member,
 )
 from ttt_envs.scoring.dice import as_die
 
@@ -42,8 +43,8 @@ class SharedByCopies:
 
 
 _ATOMS = {type(None), bool, int, float, complex, str, bytes}
-_PLAIN_VALUES = {*_ATOMS, tuple, frozenset, *np.sctypeDict.values()} - {np.void, np.object_}
-_HOLD_NO_STATE = (SharedByCopies, CodeType, TypeVar, Enum, Game, np.dtype)
+PLAIN_VALUES = {*_ATOMS, tuple, frozenset, *np.sctypeDict.values()} - {np.void, np.object_}
+_HOLD_NO_STATE = (SharedByCopies, CodeType, TypeVar, Game, np.dtype)
 # The objects of these libraries stand for a thread, a process, a log or a connection, which a copy could not work.
 _TIED_TO_THE_OUTSIDE = (
     *("_thread", "threading", "concurrent", "multiprocessing", "subprocess", "asyncio", "socket", "ssl", "sqlite3"),
@@ -171,6 +172,8 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return new_module, (thing.about,)
         if kind is GlobalsOf:
             return vars, (thing.namespace,)
+        if issubclass(kind, Enum):
+            return reduce_enum_member(thing)
         if kind is CellType:
             return reduce_cell(thing)
         return reduce_cached_function(thing) if kind is CACHED_FUNCTION else None
@@ -195,6 +198,8 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return not users_code.can_copy_class(thing)
         if issubclass(kind, ModuleType):
             return not users_code.has_module(thing.__name__)
+        if issubclass(kind, Enum):
+            return not users_code.can_copy_class(kind)
         if kind is CACHED_FUNCTION:
             return not users_code.has_module(thing.__module__)
         if is_tensor(thing):
@@ -219,7 +224,7 @@ def _holds_plain_values(container: Any) -> bool:
     """Whether a container holds only numbers, text and tuples of those, none of which can change."""
     values = [*container, *container.values()] if isinstance(container, dict) else list(container)
     while values:
-        if not _PLAIN_VALUES.issuperset(map(type, values)):
+        if not PLAIN_VALUES.issuperset(map(type, values)):
             return False
         values = gc.get_referents(*values)  # the items of the tuples
     return True
@@ -228,7 +233,7 @@ def _holds_plain_values(container: Any) -> bool:
 def _has_hidden_state(kind: type) -> bool:
     base = _built_in_base(kind)
     is_part_of_a_die = base.__module__.startswith("numpy.random")
-    return base not in (object, dict, OrderedDict, list, deque, *_PLAIN_VALUES) and not is_part_of_a_die
+    return base not in (object, dict, OrderedDict, list, deque, *PLAIN_VALUES) and not is_part_of_a_die
 
 
 def _plainly_holds_state(kind: type) -> bool:
