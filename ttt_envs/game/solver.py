@@ -5,6 +5,7 @@ from functools import cache
 
 import numpy as np
 
+from ttt_envs.game.listeners import announce
 from ttt_envs.game.ranking import Ranking, ranking
 from ttt_envs.game.rules import MAX_CELLS, Array, Rules
 
@@ -31,8 +32,13 @@ class SolvedGame:
         return self.best_moves.take(self.ranking.places(keys))
 
 
-@cache
 def solve(rules: Rules) -> SolvedGame:
+    announce("solves")
+    return _solve(rules)
+
+
+@cache
+def _solve(rules: Rules) -> SolvedGame:
     places = ranking(rules)
     solution = SolvedGame(places, np.zeros(places.size, dtype=np.int8), np.zeros(places.size, dtype=np.uint16))
     for ply in reversed(range(rules.cells + 1)):

@@ -10,6 +10,7 @@ from ttt_envs.errors import InputError, chance, one_of
 from ttt_envs.game.board_input import read_observation
 from ttt_envs.game.game import Game, as_game
 from ttt_envs.game.graph import full_graph
+from ttt_envs.game.listeners import announce
 from ttt_envs.game.position import position_at
 from ttt_envs.game.rules import Array, Rules, mover, occupied, ply
 from ttt_envs.game.turns import MoveLists
@@ -55,7 +56,13 @@ class RulePolicy(KeyedPolicy):
         self.strategy = rule if isinstance(rule, Strategy) else None
         self._rule = rule
 
+    @property
+    def is_strong(self) -> bool:
+        return self._rule is not baselines.random
+
     def answer(self, keys: Array, move_lists: MoveLists = None) -> Array:
+        if self.is_strong:
+            announce("asks a policy")
         rules = self.game.rules
         if rules.tabulated:
             chances = _table(self._rule, self.game).take(full_graph(rules).nodes_of(keys), axis=0)
@@ -91,7 +98,10 @@ def make_policy(name: str, game: Game | str = "normal", noise: float = 0.0) -> R
     :return: a policy, which can play either seat
     """
     game, noise = as_game(game), chance("noise", noise)
-    return _make_policy(one_of("policy", name, NAMES), game, noise)
+    policy = _make_policy(one_of("policy", name, NAMES), game, noise)
+    if policy.is_strong:
+        announce("makes a policy")
+    return policy
 
 
 def default_opponent(game: Game) -> str:
