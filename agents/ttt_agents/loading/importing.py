@@ -15,6 +15,7 @@ from importlib.machinery import (
     SOURCE_SUFFIXES,
     ExtensionFileLoader,
     FileFinder,
+    FrozenImporter,
     ModuleSpec,
     PathFinder,
     SourceFileLoader,
@@ -52,7 +53,7 @@ def run_file(file: Path) -> ModuleType:
     spec = importlib.util.spec_from_file_location(loader.name, file, loader=loader)
     assert spec is not None
     main = sys.modules["__main__"]
-    with importing_from(file.parent):
+    with importing_from(file.parent), _standard_modules_aside(file):
         module = importlib.util.module_from_spec(spec)
         # A pickle names its classes' module. That is `__main__` if `python agent.py` saved the pickle, and the long
         # name if an earlier release ran the file.
@@ -67,6 +68,27 @@ def run_file(file: Path) -> ModuleType:
     _scripts[file] = module
     vars(main).setdefault("__getattr__", _defined_in_a_script)  # for a pickle that the agent opens as it plays
     return module
+
+
+def last_run_of(file: Path) -> ModuleType:
+    """The module that `run_file` last made of a file."""
+    return _scripts[file.resolve()]
+
+
+@contextmanager
+def _standard_modules_aside(file: Path) -> Iterator[None]:
+    """Let a file import its own statistics.py, say, although this process has loaded Python's module of that name."""
+    names = {path.stem for path in file.parent.glob("*.py") if path != file} & sys.stdlib_module_names
+    # Python finds its built-in and frozen modules before it looks into any folder.
+    hidden = {name for name in names - set(sys.builtin_module_names) if not FrozenImporter.find_spec(name)}
+    standard = {name: sys.modules.pop(name) for name in hidden if name in sys.modules}
+    try:
+        yield
+    finally:
+        for name in hidden:
+            if isinstance(getattr(sys.modules.get(name), "__loader__", None), _Neighbour):
+                del sys.modules[name]  # or a library that is imported later would get the user's module
+        sys.modules.update(standard)
 
 
 def _module_name(file: Path) -> str:
@@ -134,6 +156,13 @@ class _Neighbour(SourceFileLoader):
         _neighbours[Path(self.path)] = self
         code: CodeType = compile_source(self.source, self.path)
         return code
+
+    def exec_module(self, module: ModuleType) -> None:
+        # Under the name of one of Python's modules, scoring would take this one for a library, and not copy its state.
+        if self.name in sys.stdlib_module_names and not self.is_package(self.name):
+            module.__name__ = _long_name(Path(self.path))
+            sys.modules[module.__name__] = module
+        exec(self.get_code(self.name), vars(module))
 
     def is_loaded(self) -> bool:
         return getattr(sys.modules.get(self.name), "__loader__", None) is self

@@ -13,7 +13,7 @@ from helpers import TTT, make, run
 from stable_baselines3 import PPO
 
 import ttt_agents
-from ttt_envs import Game, evaluate
+from ttt_envs import Game, evaluate, refute
 from ttt_envs.errors import InputError
 
 EMPTY = Game().position([]).observation()[None], np.ones((1, 9))
@@ -204,3 +204,13 @@ def test_a_missing_extractor_is_named_with_where_to_put_it():
     with pytest.raises(InputError, match="my_extractor") as refusal:
         ttt_agents.load("model.zip", trust=True)
     assert "beside it" in refusal.value.advice
+
+
+def test_a_module_with_the_name_of_one_of_pythons_is_the_users_own_and_its_state_is_copied():
+    import statistics
+
+    write("own/statistics.py", "CELLS = list(range(9))\ndef next_cell():\n    return CELLS.pop(0)")
+    write("own/bot.py", "import statistics\nLAYOUT = 'xo'\ndef move(board):\n    return statistics.next_cell()")
+    agent = ttt_agents.load("own/bot.py")
+    assert [refute(agent, "normal", seat="first")[0] for _ in range(2)] == [0, 0]
+    assert sys.modules["statistics"] is statistics
