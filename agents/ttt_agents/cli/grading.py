@@ -19,8 +19,8 @@ def grade(
             "A submission is the filled-in template, a run of ttt train, an SB3 .zip, or a script with just one "
             "function or model named policy, move, play, agent, get_move, best_move, choose_move, make_move, "
             "next_move, get_action, network or minimax. A helper of another function does not count. A function "
-            "policy(observations, masks) gets a batch. A script's LAYOUT is used as stated. A submission runs in its "
-            "own folder and may write there; single files share the class's folder.",
+            "policy(observations, masks) gets a batch. A script's LAYOUT is used as stated. A submission runs in a "
+            "private copy of its own files.",
         ),
     ] = None,
     sheet: Annotated[
@@ -34,9 +34,13 @@ def grade(
     seconds: Annotated[
         float,
         Option(
-            metavar="N", help="The time limit for each submission. An agent with random moves may need over a minute."
+            metavar="N",
+            help="The time limit for each submission. Time spent waiting for a busy processor does not count.",
         ),
-    ] = 120,
+    ] = 300,
+    memory: Annotated[
+        int, Option(metavar="MB", min=1, help="The limit of memory for each submission, with any processes it starts.")
+    ] = 2000,
     games: Annotated[
         int | None,
         Option(
@@ -51,8 +55,7 @@ def grade(
         Option(
             metavar="N",
             min=1,
-            help="How many submissions run at once; one for each core, up to 8, unless given. A submission that runs "
-            "short of time is graded again alone.",
+            help="How many submissions run at once; one for each core, up to 8, as far as memory allows.",
         ),
     ] = None,
     template: Annotated[
@@ -74,7 +77,7 @@ def grade(
     from ttt_envs.game.variants import variant_name
     from ttt_envs.scoring.sampling import FEWEST_GAMES
 
-    terms = Terms(variant_name(variant), seconds, games)
+    terms = Terms(variant_name(variant), seconds, memory, games)
     if template:
         if submissions:
             raise InputError("--template takes no file. To save the template, run: ttt grade --template > agent.py")
@@ -95,8 +98,8 @@ def grade(
         if submissions.is_dir():
             output.say("The folder was read as one submission. For a class, add a sheet's name, such as grades.csv.")
         return
-    with Interrupts().caught("An earlier sheet is replaced only once the whole class has been graded."):
-        grades = grade_class(submissions, sheet, terms, workers)
-    for student, each in grades.items():
-        output.say(summary_line(student, each))
+    with Interrupts().caught("The finished grades are kept, and the same command goes on from there."):
+        rows = grade_class(submissions, sheet, terms, workers)
+    for row in rows:
+        output.say(summary_line(row.student, row.grade))
     output.say(f"\nWrote {sheet} for the {terms.variant} game, and a page for each student in {pages_folder(sheet)}")

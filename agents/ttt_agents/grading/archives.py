@@ -1,12 +1,41 @@
-"""Unpacking a student's zip."""
+"""Making a private copy of a student's files, from a file, a folder or a zip."""
 
+import os
+import shutil
+import unicodedata
 import zipfile
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from ttt_envs.errors import InputError
 
 MOST_MEGABYTES = 500
 _BLOCK = 4096  # the bytes that even an empty file may take on a disk
+_ENCRYPTED, _NAMED_IN_UTF8 = 0x1, 0x800  # bits of a member's flags in the zip format
+_TOOLS_FOLDERS = {".git", ".venv", "__pycache__"}
+
+
+def paths_in(submission: Path) -> Iterator[Path]:
+    """The submission itself and all that it holds, in a fixed order, with each folder before its contents."""
+    if not submission.is_dir():
+        yield submission
+    for folder, subfolders, names in os.walk(submission, followlinks=True):
+        subfolders[:] = sorted(set(subfolders) - _TOOLS_FOLDERS)
+        yield Path(folder)
+        yield from filter(Path.is_file, (Path(folder, name) for name in sorted(names)))
+
+
+def private_copy(submission: Path, folder: Path) -> Path:
+    """Copy a submission into `folder`, and return the copy."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for path in paths_in(submission):
+        copy = folder / _as_typed(str(path.relative_to(submission.parent)))
+        if path.is_dir():
+            copy.mkdir(exist_ok=True)
+        else:
+            shutil.copyfile(path, copy)
+    return folder / _as_typed(submission.name)
 
 
 def is_archive(path: Path) -> bool:
@@ -14,7 +43,8 @@ def is_archive(path: Path) -> bool:
     if not zipfile.is_zipfile(path):
         return False
     with zipfile.ZipFile(path) as archive:
-        return "policy.pth" not in archive.namelist()
+        names = archive.namelist()
+    return "policy.pth" not in names or any(name.lower().endswith(".py") for name in names)
 
 
 def unpack(path: Path, folder: Path) -> Path:
@@ -28,7 +58,22 @@ def unpack(path: Path, folder: Path) -> Path:
             raise InputError(
                 f"{path.name} holds more than {MOST_MEGABYTES} MB.", "Zip only the agent and the files that it loads."
             )
-        if any(member.flag_bits & 1 for member in members):  # the zip format's bit for encryption
+        if any(member.flag_bits & _ENCRYPTED for member in members):
             raise InputError(f"{path.name} needs a password.", "Zip the files again without one.")
-        archive.extractall(folder)
+        for member in members:
+            member.filename = _intended_name(member)
+            archive.extract(member, folder)
     return folder
+
+
+def _intended_name(member: zipfile.ZipInfo) -> str:
+    name = member.filename.replace("\\", "/")  # PowerShell 5 writes backslashes
+    if not member.flag_bits & _NAMED_IN_UTF8:
+        with suppress(UnicodeError):  # macOS writes UTF-8 without saying so, and `zipfile` then reads it as cp437
+            name = name.encode("cp437").decode()
+    return _as_typed(name)
+
+
+def _as_typed(name: str) -> str:
+    """macOS stores é as e and an accent. On other systems, code that opens the file by its typed name would miss it."""
+    return unicodedata.normalize("NFC", name)

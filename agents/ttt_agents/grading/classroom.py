@@ -1,95 +1,83 @@
 """Grading a class: several submissions at once, and then the sheet and the pages."""
 
 import os
-import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryFile
 from threading import Event
 
+import psutil
+
 from ttt_agents.grading.feedback import page_text
-from ttt_agents.grading.grades import Grade, Terms
+from ttt_agents.grading.grades import Grade, Row, Terms
 from ttt_agents.grading.processes import grade_in_process
-from ttt_agents.grading.sheet import check_replaceable, sheet_text
-from ttt_agents.storage.files import contents, write_atomically, writing
-from ttt_envs.errors import InputError
+from ttt_agents.grading.records import Records, fingerprint, page_in
+from ttt_agents.grading.roster import students_in
+from ttt_agents.grading.sheet import sheet_text
+from ttt_agents.storage.files import writing
 from ttt_envs.game.console import error_console
 
-_MOST_WORKERS = 8  # unless the teacher asks for more, since a submission that loads torch takes much memory
+_MOST_WORKERS = 8  # unless the teacher asks for more
 
 
-def grade_class(folder: Path, sheet: Path, terms: Terms, workers: int | None = None) -> dict[str, Grade]:
-    """Grade each submission in `folder`, write the sheet and the pages, and return the grades by student.
-
-    Nothing is written until every submission has its grade, so stopping early leaves an earlier sheet as it was.
-    """
-    pages = pages_folder(sheet)
-    submissions = _submissions(folder, ours={sheet.resolve(), pages.resolve()})
-    check_replaceable(sheet)
-    for place in (sheet.parent, pages):
+def grade_class(folder: Path, sheet: Path, terms: Terms, workers: int | None = None) -> list[Row]:
+    """Grade each submission in `folder` that is new or has changed, and write the sheet and the pages."""
+    pages, records = pages_folder(sheet), Records(sheet)
+    students = students_in(folder, ours={sheet.resolve(), pages.resolve()})
+    for file in (sheet, *(page_in(pages, submission.name) for submission in students)):
+        records.check_replaceable(file)
+    for place in (sheet.parent, pages, records.folder):
         with writing(place):
             place.mkdir(parents=True, exist_ok=True)
             TemporaryFile(dir=place).close()
-    grades = _grade_all(submissions, terms, workers or min(os.cpu_count() or 1, _MOST_WORKERS))
-    for student, grade in grades.items():
-        write_atomically(pages / f"{student}.html", page_text(student, grade))
-    _write_sheet(sheet, sheet_text(grades, terms.variant))
-    return grades
+    _grade_all(list(students), terms, records, workers or _usual_workers(terms))
+    rows = []
+    for submission, student in students.items():
+        grade = records.grade(submission.name)
+        records.write(page_in(pages, submission.name), page_text(student, grade))
+        # The long texts stay on the disk, so that a large class needs no more memory than a small one.
+        rows.append(Row(student, submission.name, replace(grade, text="", html="", printed="")))
+    records.write(sheet, sheet_text(rows, terms.variant))
+    records.forget_all_but({row.submission for row in rows}, pages)
+    return rows
 
 
 def grade_alone(submission: Path, terms: Terms) -> Grade:
-    return _grade_at_once([submission], terms, 1, "Grading")[submission.name]
+    with _progress_bar("Grading", 1):
+        return grade_in_process(submission, terms, Event())
 
 
 def pages_folder(sheet: Path) -> Path:
     return sheet.parent / f"{sheet.stem}-feedback"
 
 
-def _submissions(folder: Path, ours: set[Path]) -> list[Path]:
-    """Each file and folder in `folder`, by name, apart from hidden ones and the grader's own."""
-    if not folder.is_dir():
-        raise InputError(f"{folder} is not a folder.", "Give the folder that holds the submissions, unzipped.")
-    visible = [path for path in contents(folder) if not path.name.startswith((".", "__"))]
-    submissions = [path for path in visible if path.resolve() not in ours]
-    if not submissions:
-        raise InputError(f"{folder} holds no submissions.", "Put one file or folder into it for each student.")
-    return submissions
+def _usual_workers(terms: Terms) -> int:
+    """One for each core, as far as the machine's memory lets them all reach their limit."""
+    fitting = psutil.virtual_memory().total // (terms.megabytes * 10**6)
+    return max(1, min(os.cpu_count() or 1, fitting, _MOST_WORKERS))
 
 
-def _write_sheet(sheet: Path, text: str) -> None:
-    """A teacher may open the earlier sheet while waiting, which locks it on Windows. The new grades are still saved."""
-    try:
-        write_atomically(sheet, text)
-    except PermissionError:
-        spare = sheet.with_stem(f"{sheet.stem}-{time.strftime('%Y%m%d-%H%M%S')}")
-        write_atomically(spare, text)
-        raise InputError(f"{sheet} is open in another program, so the new grades are in {spare}.") from None
-
-
-def _grade_all(submissions: Sequence[Path], terms: Terms, workers: int) -> dict[str, Grade]:
-    grades = _grade_at_once(submissions, terms, workers, "Grading")
-    # Sharing the machine slows a submission down. No grade may suffer from that, so the slow ones get a turn alone.
-    slow = [path for path in submissions if grades[path.name].lacked_time]
-    if slow and min(workers, len(submissions)) > 1:
-        grades |= _grade_at_once(slow, terms, 1, "Grading the slow ones again, alone")
-    return grades
-
-
-def _grade_at_once(submissions: Sequence[Path], terms: Terms, workers: int, title: str) -> dict[str, Grade]:
-    """The grades, in the order of `submissions`. Each thread only waits for one submission's process."""
+def _grade_all(submissions: Sequence[Path], terms: Terms, records: Records, workers: int) -> None:
+    """Give each submission a grade in the records. Each thread only waits for one submission's process."""
     stop, threads = Event(), ThreadPoolExecutor(workers)
+
+    def grade(submission: Path) -> None:
+        current = fingerprint(submission, terms)
+        if not records.has_grade(submission.name, current):
+            records.keep_grade(submission.name, current, grade_in_process(submission, terms, stop))
+
     try:
-        with _progress_bar(title, len(submissions)) as advance:
-            jobs = {path.name: threads.submit(grade_in_process, path, terms, stop) for path in submissions}
-            for _ in as_completed(jobs.values()):
+        with _progress_bar("Grading", len(submissions)) as advance:
+            for job in as_completed([threads.submit(grade, submission) for submission in submissions]):
+                job.result()
                 advance()
     finally:
         threads.shutdown(wait=False, cancel_futures=True)
         stop.set()
         threads.shutdown()
-    return {student: job.result() for student, job in jobs.items()}
 
 
 @contextmanager

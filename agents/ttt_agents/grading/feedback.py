@@ -38,7 +38,9 @@ def own_result(grade: Grade) -> str:
 
 
 def summary_line(student: str, grade: Grade) -> str:
-    remarks = [grade.problem, f"Flag: {grade.flag}." if grade.flag else "", *grade.doubts, *grade.cautions]
+    remarks = [grade.problem, f"Flag: {grade.flag}." if grade.flag else "", *grade.cautions]
+    if grade.doubts:
+        remarks.append("See its warning in the sheet.")
     return as_line(" ".join(filter(None, [f"{student}: {grade.verdict}.", *remarks])))
 
 

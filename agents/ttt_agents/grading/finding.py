@@ -7,7 +7,7 @@ from pathlib import Path
 from symtable import Symbol, symtable
 
 from ttt_agents.grading.archives import is_archive, unpack
-from ttt_agents.grading.outline import parse
+from ttt_agents.loading.importing import compile_source
 from ttt_envs.errors import InputError
 
 FOLLOW_THE_TEMPLATE = "Follow the template, which `ttt grade --template` prints: set LAYOUT, and define move."
@@ -75,12 +75,23 @@ def _is_hidden(path: Path) -> bool:
 def _in_scripts(scripts: list[Path]) -> list[Agent]:
     """The agents in the scripts that mention LAYOUT, or in all the scripts if none does."""
     preferred = [path for path in scripts if b"LAYOUT" in path.read_bytes()] or scripts
+    preferred = [path for path in preferred if not _only_borrows(path)] or preferred
     found = _in_the_templates_file(preferred) or [Agent(path, name) for path in preferred for name in _agents_in(path)]
     if any(agent.path.name.lower() == _TEMPLATES_FILE for agent in found):
         return found
     # An agent.py that lacks LAYOUT may be the real work, beside an untouched template, so the teacher is told of it.
     passed_over = tuple(path.name for path in scripts if path.name.lower() == _TEMPLATES_FILE)
     return [replace(agent, passed_over=passed_over[:1]) for agent in found]
+
+
+def _only_borrows(script: Path) -> bool:
+    """Whether a script other than agent.py imports both `move` and `LAYOUT`, as a test of the agent does."""
+    with suppress(SyntaxError, ValueError):  # a broken script is reported later, if it matters
+        imported = {
+            symbol.get_name() for symbol in _global_symbols(_parse(script), script.name) if symbol.is_imported()
+        }
+        return {"LAYOUT", "move"} <= imported and script.name.lower() != _TEMPLATES_FILE
+    return False
 
 
 def _in_the_templates_file(scripts: list[Path]) -> list[Agent]:
@@ -102,7 +113,7 @@ def _agents_in(script: Path) -> list[str]:
     A script that follows the template has one agent, `move`. In any other script, each function, model or import with
     a usual name may be the agent, unless it is a helper, as `minimax` is when `best_move` calls it.
     """
-    module = parse(script)
+    module = _parse(script)
     symbols = _global_symbols(module, script.name)
     imported = {symbol.get_name() for symbol in symbols if symbol.is_imported()}
     defined = {symbol.get_name() for symbol in symbols if symbol.is_assigned()}
@@ -114,6 +125,11 @@ def _agents_in(script: Path) -> list[str]:
     choosers = {function.name for function in functions if function in module.body and not _takes_a_move(function)}
     helpers = {name for function in functions for name in _other_names_in(function)}
     return sorted(((imported | variables | choosers) & _USUAL_NAMES) - helpers)
+
+
+def _parse(script: Path) -> ast.Module:
+    module: ast.Module = compile_source(script.read_bytes(), script.name, ast.PyCF_ONLY_AST)
+    return module
 
 
 def _global_symbols(module: ast.Module, filename: str) -> list[Symbol]:

@@ -1,7 +1,7 @@
 """What a teacher asks for, and what each submission gets."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 UNGRADED = "ungraded"  # the verdict on a submission that has a problem
 
@@ -11,8 +11,9 @@ class Terms:
     """The terms on which every submission is graded."""
 
     variant: str
-    seconds: float  # the time limit for one submission
-    games: int | None = None  # for each opponent and seat of an estimate; None for as many as fit into a minute
+    seconds: float  # the time limit for one submission, as `Usage` counts it
+    megabytes: int  # the limit of memory for one submission
+    games: int | None = None  # for each opponent and seat of an estimate; None for 1,000, or as many as fit the time
 
 
 @dataclass(frozen=True)
@@ -24,9 +25,17 @@ class Grade:
     function: str = ""  # what was graded, such as "agent.py:move"
     flag: str = ""  # the lines that use this package's solver or built-in policies
     cautions: list[str] = field(default_factory=list)  # the grader's own reasons to look before giving a mark
-    doubts: list[str] = field(default_factory=list)  # the assessment's warnings, which `text` and `html` already show
+    doubts: list[str] = field(default_factory=list)  # the assessment's warnings and notes, which `text` and `html` show
     figures: dict[str, Any] = field(default_factory=dict)  # the rest of the sheet's row, by column
     text: str = ""  # the assessment, for a terminal
     html: str = ""  # the assessment, for a page
     printed: str = ""  # the beginning of what the submission printed
-    lacked_time: bool = False  # it ran out of time, or played too few games for a figure
+    is_final: bool = True  # false if the problem may lie with the machine, so that the next grading tries again
+
+
+class Row(NamedTuple):
+    """One line of the sheet."""
+
+    student: str
+    submission: str  # the name of the file or folder
+    grade: Grade

@@ -1,51 +1,57 @@
 """Running a submission's agent, and turning its assessment into a grade."""
 
-import warnings
-from collections.abc import Callable
+from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
 from ttt_agents.grading.finding import FOLLOW_THE_TEMPLATE, Agent
-from ttt_agents.grading.flags import flag_for
+from ttt_agents.grading.flags import Flags
 from ttt_agents.grading.grades import Grade, Terms
 from ttt_agents.grading.sheet import SEAT_FIGURES
-from ttt_agents.loading.importing import run_file
-from ttt_agents.loading.load import load
-from ttt_envs import Assessment, Game, InputError, act, assess, make_policy
-from ttt_envs.adapters.as_policy import as_policy
-from ttt_envs.adapters.options import Options
+from ttt_agents.grading.timer import Timer
+from ttt_agents.loading.importing import last_run_of
+from ttt_agents.loading.load import PolicySource, open_source
+from ttt_agents.loading.options import LoadOptions
+from ttt_envs import Assessment, Game, InputError
+from ttt_envs.adapters.as_policy import recorded_game
 from ttt_envs.errors import PolicyError
-from ttt_envs.game.layouts import LayoutChoice
-from ttt_envs.policies.protocol import GamePolicy
+from ttt_envs.policies.global_state import seeded_globals
+from ttt_envs.scoring.assessment import Request
 from ttt_envs.scoring.sampling import FEWEST_GAMES, has_too_few_games
 
-_LATE = 5  # a late position has at most this many empty cells, so even a slow search answers quickly
-_SAMPLE_STEP = 7  # every seventh late position is tried
 
-
-def mark(agent: Agent, terms: Terms) -> Grade:
+def mark(agent: Agent, terms: Terms, timer: Timer, flags: Flags) -> Grade:
     """Run the agent's script in this process, and grade the agent. The current folder must be the agent's own."""
-    result = _assessment(agent, terms)
-    too_few_games = any(has_too_few_games(seat.lead) for seat in result.seats.values())
+    result = _assessment(agent, terms, timer, flags)
+    seats = result.seats.values()
+    if not any(seat.verdict.was_asked for seat in seats):
+        return Grade(problem=words_on_time(terms, timer), function=agent.label)
     cautions = []
     if agent.passed_over:
         cautions.append(f"{agent.path.name} was graded, and not {' or '.join(agent.passed_over)}.")
-    if too_few_games:
-        cautions.append(
-            f"The agent is too slow to play {FEWEST_GAMES} games against each opponent in a minute, so some figures "
-            f"are left out. Grading with --games {FEWEST_GAMES} and more --seconds gives them."
-        )
+    if timer.has_run_out:
+        cautions.append(f"The grade holds what was found in time. {words_on_time(terms, timer)}")
+    if any(has_too_few_games(seat.lead) for seat in seats):
+        cautions.append(f"Figures that would rest on fewer than {FEWEST_GAMES} games are left out.")
     return Grade(
         verdict=verdict_in_words(result),
         function=agent.label,
-        flag=flag_for(agent.path, agent.name) if agent.name else "",
         cautions=cautions,
-        doubts=result.warnings,
+        doubts=[*result.warnings, *result.notes],
         figures=figures_of(result),
         text=str(result),
         html=result._repr_html_(),
-        lacked_time=too_few_games,
     )
+
+
+def words_on_time(terms: Terms, timer: Timer) -> str:
+    cause = f"The submission reached its limit of {terms.seconds:g} s"
+    if timer.stuck_at:
+        return (
+            f"{cause}, in a call that never returned, at {timer.stuck_at}. "
+            "Look for an endless loop, train beforehand, and open no window."
+        )
+    return f"{cause}. Cache any search, or grade with more --seconds."
 
 
 def verdict_in_words(result: Assessment) -> str:
@@ -77,48 +83,39 @@ def figures_of(result: Assessment) -> dict[str, Any]:
     return figures
 
 
-def _assessment(agent: Agent, terms: Terms) -> Assessment:
+def _assessment(agent: Agent, terms: Terms, timer: Timer, flags: Flags) -> Assessment:
+    """The assessment in the layout that the agent states or, failing that, in the one in which it plays best."""
     game = Game(terms.variant)
-    names = vars(run_file(agent.path)) if agent.name else {}
+    source = _read(agent, game)
+    request = Request.of(game, None, "both", 0.0, games=terms.games, seed=0, mistakes=False, full=False, complete=True)
 
-    def read(layout: LayoutChoice) -> GamePolicy:
-        if not agent.name:
-            return load(agent.path.name, game, layout=layout)
-        return as_policy(names.get(agent.name), game, Options(layout=layout, name=agent.label))
+    def assess(source: PolicySource) -> Assessment:
+        policy = source.policy(game)
+        flags.note_agent(policy)
+        return Assessment(policy, request, timer)
 
-    layout, layout_is_clear = names.get("LAYOUT"), True
     try:
-        result = assess(read(layout=layout), game, games=terms.games)
+        return assess(source)
     except InputError as error:
         takes_batches = agent.name == "policy" and b"masks" in agent.path.read_bytes()
-        if layout or takes_batches:
+        if source.files_layout or takes_batches or not source.takes_layout:
             # Advice on a failed call in a named layout suits a student. Other advice names options that grading lacks.
-            suits_a_student = layout and isinstance(error, PolicyError)
-            raise InputError(error.cause, error.advice if suits_a_student else FOLLOW_THE_TEMPLATE) from None
-        result = _in_best_layout(read, game, terms)
-        layout_is_clear = result.certified or _sees_lines(result.policy, game)
-    if not layout_is_clear:
-        cause = f"It is not clear how {agent.label} reads the board, or which mark it plays."
-        raise InputError(cause, FOLLOW_THE_TEMPLATE)
-    return result
-
-
-def _in_best_layout(read: Callable[..., GamePolicy], game: Game, terms: Terms) -> Assessment:
+            suits_a_student = source.files_layout and isinstance(error, PolicyError)
+            raise InputError(error.cause, error.advice if suits_a_student else FOLLOW_THE_TEMPLATE) from error
     try:
-        with warnings.catch_warnings(action="ignore"):  # the assessment names the chosen layout too
-            policy = read(layout="auto")
-        return assess(policy, game, games=terms.games)
+        return assess(source.with_options(layout="auto"))
     except InputError as error:
-        raise InputError(error.cause, FOLLOW_THE_TEMPLATE) from None
+        raise InputError(error.cause, FOLLOW_THE_TEMPLATE) from error
 
 
-def _sees_lines(policy: GamePolicy, game: Game) -> bool:
-    """Whether the policy plays as well as one that looks a move ahead, in both seats. A misread agent does not."""
-    lookahead = make_policy("lookahead", game)
-    late_positions = [each for each in game.positions() if len(each.legal_moves) <= _LATE]
-    for position in late_positions[::_SAMPLE_STEP]:
-        board, mask, values = position.observation(), position.mask(), game.move_values(position)
-        cell = act(policy, {"observation": board, "action_mask": mask})
-        if not lookahead(board[None], mask[None])[0, cell] and values.get(cell) != max(values.values()):
-            return False
-    return True
+def _read(agent: Agent, game: Game) -> PolicySource:
+    with seeded_globals(0):  # so that an agent that trains as it loads gets the same grade every time
+        source = open_source(agent.label, LoadOptions(shows_notes=True))
+    if (own_game := recorded_game(source.thing)) not in (None, game):
+        raise InputError(
+            f"{agent.label} was trained for the {own_game} game, but the {game} game is being graded.",
+            "Check --variant, or hand in an agent for this game.",
+        )
+    if agent.name:  # a script has only one agent here, so its LAYOUT holds whatever that agent is called
+        return replace(source, files_layout=getattr(last_run_of(agent.path), "LAYOUT", None))
+    return source

@@ -8,9 +8,9 @@ import sys
 import zipfile
 from pathlib import Path
 
+import psutil
 import pytest
 import reference
-from filelock import FileLock
 from helpers import TTT, lowest_cell, make, wait_for
 from submissions import MINIMAX, PERFECT, hand_in, win_or_block
 
@@ -77,29 +77,66 @@ def test_whatever_is_handed_in_gets_a_row_and_spoils_no_other(ttt, misere_run):
     assert rows.pop("trained")["verdict"] == "unbeatable"
     assert rows.pop("model.zip")["layout"] == "signed"
     assert [row["verdict"] for row in rows.values()] == ["ungraded"] * 4
-    assert rows["asks.py"]["problem"].startswith("EOFError")
+    assert "EOFError" in rows["asks.py"]["problem"]
     assert "helper.py, line 2" in rows["moodle"]["problem"]
     assert "ttt-grade-" not in Path("grades-feedback/moodle.html").read_text(encoding="utf-8")
 
 
+KEEPS_A_TABLE = """import json, os
+LAYOUT = 'xo'
+if not os.path.exists('q_table.json'):
+    with open('q_table.json', 'w') as file:
+        json.dump({cell}, file)
+CELL = json.load(open('q_table.json'))
+def move(board):
+    return CELL
+"""
+RUNAWAY = "LAYOUT = 'xo'\ndef move(board):\n    boards = []\n    while True:\n        boards.append(board * 1000)"
+
+
 @pytest.mark.slow
-def test_the_time_limit(ttt):
-    hand_in({"di.py": "while True: pass\ndef move(board): pass"})
-    ttt("grade", "class", "grades.csv", "--seconds", 2)
-    assert "more than 2 s" in rows_of("grades.csv")["di.py"]["problem"]
+def test_a_grade_depends_on_no_other_submission_nor_on_the_order_or_the_workers(ttt):
+    ann, bob = KEEPS_A_TABLE.format(cell=0), KEEPS_A_TABLE.format(cell=4)
+    hand_in({"ann.py": ann, "bob.py": bob})
+    ttt("grade", "class", "few.csv", "--workers", 1, "--memory", 300)
+    hand_in({"a_bob.py": bob, "a_runaway.py": RUNAWAY})
+    ttt("grade", "class", "all.csv", "--workers", 4, "--memory", 300)
+    few, everybody = rows_of("few.csv"), rows_of("all.csv")
+    assert "more than 300 MB" in everybody["a_runaway.py"]["problem"]
+    assert few == {student: everybody[student] for student in few}
+    assert few["ann.py"]["first_refutation"] != few["bob.py"]["first_refutation"]
+    assert everybody["a_bob.py"]["first_refutation"] == few["bob.py"]["first_refutation"]
+    assert len(list(Path("class").iterdir())) == 4
+
+
+def has_ended(pid):
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
-def test_ctrl_c_ends_the_submissions_and_keeps_the_earlier_sheet():
-    holds_a_lock = "import filelock, time\nlock = filelock.FileLock('../lock')\nlock.acquire()\nopen('../began', 'w')\n"
-    hand_in({"ann.py": f"{holds_a_lock}time.sleep(100)\n{PERFECT}"})
-    Path("grades.csv").write_text("student\nearlier\n")
-    with subprocess.Popen([*TTT, "grade", "class", "grades.csv"], stderr=subprocess.PIPE, text=True) as grader:
-        wait_for(Path("began").exists)
-        grader.send_signal(signal.SIGINT)
+@pytest.mark.parametrize("name", ["SIGINT", "SIGKILL"])
+def test_an_interruption_ends_every_process_and_loses_no_finished_grade(ttt, tmp_path, name):
+    log, pids = tmp_path / "log", tmp_path / "pids"
+    quick = KEEPS_A_TABLE.format(cell=4)
+    waits_once = f"""import os, pathlib, subprocess, sys
+if not os.path.exists({str(pids)!r}):
+    child = subprocess.Popen([sys.executable, '-c', 'import time; time.sleep(100)'], start_new_session=True)
+    pathlib.Path({str(pids)!r}).write_text(f'{{os.getpid()}} {{child.pid}}')
+    child.wait()
+"""
+    hand_in(
+        {"ann.py": f"print('ran', file=open({str(log)!r}, 'a'), flush=True)\n{quick}", "bob.py": waits_once + quick}
+    )
+    command = [*TTT, "grade", "class", "grades.csv", "--workers", "1"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as grader:
+        wait_for(lambda: pids.exists() and pids.read_text())
+        grader.send_signal(getattr(signal, name))
         assert "Traceback" not in grader.communicate()[1]
-    assert grader.returncode == 128 + signal.SIGINT
-    assert Path("grades.csv").read_text() == "student\nearlier\n"
-    with FileLock("lock", timeout=0) as lock:  # free only if the submission's process has ended
-        assert lock.is_locked
+    wait_for(lambda: all(has_ended(int(pid)) for pid in pids.read_text().split()))
+    ttt("grade", "class", "grades.csv")
+    assert [row["verdict"] for row in rows_of("grades.csv").values()] == ["can be beaten in both seats"] * 2
+    assert log.read_text() == "ran\n"

@@ -39,6 +39,7 @@ def write_zip(path, files):
         ({"a.py": PERFECT, ".ipynb_checkpoints/a-checkpoint.py": PERFECT}, "a.py:move"),
         ({"policy.safetensors": "", "opponent-0.zip": ""}, "policy.safetensors"),
         ({"agent.py": PERFECT, "agent_old.py": PERFECT, "drafts/first.py": "LAYOUT = ("}, "agent.py:move"),
+        ({"src/agent.py": PERFECT, "test_it.py": "from src.agent import move, LAYOUT"}, "agent.py:move"),
         ({"agent.py": defines("move(board)"), "main.py": PERFECT}, "main.py:move"),
     ],
 )
@@ -89,6 +90,24 @@ def test_a_zip_is_unpacked_elsewhere_even_from_inside_a_folder(submission):
 def test_a_models_zip_is_not_unpacked():
     write_zip("ann/model.zip", {"policy.pth": "", "data": ""})
     assert agent_in("ann").path == Path("ann/model.zip")
+
+
+def test_a_script_zipped_with_its_weights_is_no_model():
+    write_zip("ann.zip", {"agent.py": PERFECT, "policy.pth": ""})
+    assert agent_in("ann.zip").label == "agent.py:move"
+
+
+def test_backslashes_in_a_zip_part_folders():
+    write_zip("ann.zip", {"work\\agent.py": PERFECT, "work\\data\\": "", "work\\data\\q.json": "{}"})
+    assert (agent_in("ann.zip").path.parent / "data" / "q.json").read_text() == "{}"
+
+
+@pytest.mark.parametrize("name", ["données".encode(), "donne\u0301es".encode(), "données".encode("cp437")])
+def test_a_name_in_a_zip_that_states_no_encoding_is_the_one_that_was_typed(name):
+    stand_in = "x" * len(name)
+    write_zip("ann.zip", {"agent.py": PERFECT, f"{stand_in}.json": "{}"})
+    Path("ann.zip").write_bytes(Path("ann.zip").read_bytes().replace(stand_in.encode(), name))
+    assert agent_in("ann.zip").path.with_name("données.json").read_text() == "{}"
 
 
 def test_a_zip_writes_nothing_outside_its_folder():

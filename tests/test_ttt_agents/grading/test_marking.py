@@ -2,6 +2,7 @@
 
 import io
 import re
+import shutil
 import sys
 
 import pytest
@@ -31,9 +32,9 @@ WEAK_SECOND = PERFECT.replace("[0]\n", "[0] if player == 'X' else board.index(' 
 def grade(monkeypatch, tmp_path):
     monkeypatch.setattr(sys, "argv", list(sys.argv))
 
-    def graded(files, variant="normal", games=30):
+    def graded(files, variant="normal", games=30, seconds=120):
         hand_in({"agent.py": files} if isinstance(files, str) else files)
-        return grade_here(tmp_path / "class", tmp_path / "scratch", Terms(variant, 120, games))
+        return grade_here(tmp_path / "class", tmp_path / "scratch", Terms(variant, seconds, 2000, games))
 
     return graded
 
@@ -65,7 +66,6 @@ def test_no_figure_comes_from_fewer_than_30_games(grade):
     result = grade(RANDOM_TIES, games=29)
     figures = {column: cell for column, cell in result.figures.items() if cell is not None}
     assert figures == {"layout": "xo", "exact": False, "first_games": 29, "second_games": 29}
-    assert result.lacked_time
     shown = re.sub(r"<.*?>", " ", page_text("ann", result)) + own_result(result)
     assert set(re.findall(r"[\d.]+%", shown)) <= {"95%"}  # which heads the column of intervals
 
@@ -89,10 +89,8 @@ def test_a_layout_that_play_bears_out_gives_the_figures_of_a_stated_one(grade, t
     assert found.figures["layout"] == "signed"
 
 
-@pytest.mark.parametrize(
-    "code", [win_or_block("O", "X", " "), "def move(board):\n    return board.index(' ')"], ids=["always O", "weak"]
-)
-def test_a_layout_that_play_does_not_bear_out_gives_no_figures(grade, code):
+def test_a_layout_that_play_does_not_bear_out_gives_no_figures(grade):
+    code = "def move(board):\n    return board.index(' ')"
     result = grade(code)
     assert (result.verdict, result.figures) == ("ungraded", {})
     assert result.problem.endswith(FOLLOW_THE_TEMPLATE)
@@ -130,3 +128,36 @@ def test_the_student_is_told_which_script_was_passed_over(grade):
 def test_a_failed_call_keeps_its_advice(grade, monkeypatch, answer, advice):
     monkeypatch.setattr(sys, "stdin", io.StringIO())
     assert advice in grade(f"LAYOUT = 'xo'\ndef move(board, player):\n    return {answer}\n").problem
+
+
+def test_a_layout_holds_whatever_the_agent_is_called(grade):
+    assert grade("LAYOUT = 'xo'\ndef get_move(board):\n    return board.index(' ')").figures["layout"] == "xo"
+
+
+def test_a_run_of_another_game_names_the_option(grade, misere_run):
+    shutil.copytree(misere_run, "class")
+    assert "--variant" in grade({}).problem
+
+
+def test_a_note_on_the_verdict_reaches_the_teacher(grade):
+    assert "never erred" in " ".join(grade(RANDOM_REPLY).doubts)
+
+
+def test_a_refutation_outlasts_a_call_that_never_returns(grade):
+    code = "LAYOUT = 'xo'\ndef move(board, player):\n    while player == 'X': pass\n    return board.index('X')"
+    result = grade(code, seconds=1.5)
+    assert result.verdict == "can be beaten moving second"
+    opening, reply = result.figures["second_refutation"]
+    assert reply == opening
+    assert "never returned, at agent.py, line 3" in result.cautions[0]
+
+
+def test_a_slow_agent_is_told_how_far_it_came_and_no_loop_is_blamed(grade):
+    result = grade("import time\n" + PERFECT.replace("player):\n", "player):\n    time.sleep(0.1)\n"), seconds=2)
+    assert result.verdict == "not proved either way"
+    assert "still to go" in " ".join(result.doubts)
+    assert "loop" not in " ".join(result.cautions)
+
+
+def test_a_script_that_sleeps_as_it_loads_runs_out_of_time(grade):
+    assert "agent.py, line 2" in grade("import time\ntime.sleep(100)\n" + PERFECT, seconds=0.5).problem
