@@ -29,7 +29,7 @@ def paths_in(submission: Path) -> Iterator[Path]:
 def private_copy(submission: Path, folder: Path) -> Path:
     """Copy a submission into `folder`, and return the copy."""
     folder.mkdir(parents=True, exist_ok=True)
-    for path in paths_in(submission):
+    for path in list(paths_in(submission)):  # listed first, in case `folder` lies inside the submission
         copy = folder / _as_typed(str(path.relative_to(submission.parent)))
         if path.is_dir():
             copy.mkdir(exist_ok=True)
