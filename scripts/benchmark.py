@@ -4,7 +4,7 @@ import argparse
 from importlib.util import find_spec
 
 import torch
-from benchmarks import commands, large_boards, learning, stepping
+from benchmarks import commands, grading, large_boards, learning, stepping
 from docs_tables import machine, markdown, publish
 
 PEERS = {"pettingzoo": "pettingzoo", "pyspiel": "open_spiel", "pgx": "pgx", "jax": "jax"}
@@ -20,6 +20,7 @@ def main() -> None:
         "scoring": learning.scoring,
         "commands": commands.evaluating,
         "searching": commands.searching,
+        "grading": grading.classes,
         "training": learning.training,
         "vec_env": learning.vec_env,
         "learners": learning.learners,
