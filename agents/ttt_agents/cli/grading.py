@@ -19,7 +19,7 @@ def grade(
             "A submission is the filled-in template, a run of ttt train, an SB3 .zip, or a script with just one "
             "function or model named policy, move, play, agent, get_move, best_move, choose_move, make_move, "
             "next_move, get_action, network or minimax. A helper of another function does not count. A function "
-            "policy(observations, masks) gets a batch. A script's LAYOUT is used as stated. A submission runs in a "
+            "policy(observations, masks) gets a batch. A script's LAYOUT is used as stated. In a class, each runs in a "
             "private copy of its own files.",
         ),
     ] = None,

@@ -11,6 +11,7 @@ from threading import Event
 
 import psutil
 
+from ttt_agents.grading.archives import is_archive
 from ttt_agents.grading.feedback import page_text
 from ttt_agents.grading.grades import Grade, Row, Terms
 from ttt_agents.grading.processes import grade_in_process
@@ -46,8 +47,10 @@ def grade_class(folder: Path, sheet: Path, terms: Terms, workers: int | None = N
 
 
 def grade_alone(submission: Path, terms: Terms) -> Grade:
+    """A student's own check. A single file runs where it lies, because the files that it loads are beside it."""
+    in_place = submission.is_file() and not is_archive(submission)
     with _progress_bar("Grading", 1):
-        return grade_in_process(submission, terms, Event())
+        return grade_in_process(submission, replace(terms, in_place=in_place), Event())
 
 
 def pages_folder(sheet: Path) -> Path:

@@ -5,6 +5,7 @@ the policy is only an opponent, and the solver only a judge.
 """
 
 import inspect
+import sysconfig
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,6 +19,8 @@ from ttt_envs.policies.protocol import GamePolicy
 from ttt_envs.scoring.best_response import BestResponsePolicy
 
 _PACKAGES = ("ttt_envs.", "ttt_agents.")
+_LIBRARIES = (sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"))
+_WORKER = str(Path(__file__).with_name("worker.py"))  # it runs as `__main__`, so its name does not show it as ours
 # The modules that hand an answer on to their caller. Any other module of ours uses the answer for its own purpose.
 _MESSENGERS = (
     *("ttt_envs.game.listeners", "ttt_envs.game.solver", "ttt_envs.game.solution", "ttt_envs.game.game"),
@@ -104,7 +107,10 @@ def _stack(frame: FrameType | None) -> Iterator[FrameType]:
 
 
 def _is_students(frame: FrameType, folder: Path) -> bool:
-    return frame.f_code.co_filename.startswith(str(folder))
+    """A student's folder may also hold a virtual environment, or a checkout of this package."""
+    file = frame.f_code.co_filename
+    is_library = file.startswith(_LIBRARIES) or _module_of(frame).startswith(_PACKAGES) or file == _WORKER
+    return file.startswith(str(folder)) and not is_library
 
 
 def _module_of(frame: FrameType) -> str:

@@ -14,6 +14,7 @@ class Terms:
     seconds: float  # the time limit for one submission, as `Usage` counts it
     megabytes: int  # the limit of memory for one submission
     games: int | None = None  # for each opponent and seat of an estimate; None for 1,000, or as many as fit the time
+    in_place: bool = False  # whether a file runs where it lies, and not in a private copy
 
 
 @dataclass(frozen=True)

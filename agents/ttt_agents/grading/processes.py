@@ -22,6 +22,7 @@ _ENVIRONMENT = {
     # One thread each, so that a submission has the same share of the machine alone as beside others.
     **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"),
     "MPLBACKEND": "agg",  # so that plt.show() does not wait for somebody to close a window
+    "PYTHONDONTWRITEBYTECODE": "1",  # so that no __pycache__ appears in a student's folder
     "PYTHONHASHSEED": "0",  # so that a set of strings has the same order in every grading
     "PYTHONIOENCODING": "utf-8",
     "PYTHONUNBUFFERED": "1",  # so that what was printed survives the end of the process

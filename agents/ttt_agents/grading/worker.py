@@ -39,11 +39,12 @@ _ADVICE: dict[type[BaseException], str] = {
 
 
 def grade_here(submission: Path, scratch: Path, terms: Terms) -> Grade:
-    """Grade a copy of a submission in this process. The copy is made in `scratch`, and becomes the current folder."""
+    """Grade a submission in this process, whose current folder becomes the agent's. Copies are made in `scratch`."""
     copied, unpacked = scratch / "copied", scratch / "unpacked"
-    timer, flags = Timer(terms.seconds, scratch), Flags(scratch)
+    home = submission.parent if terms.in_place else scratch
+    timer, flags = Timer(terms.seconds, home), Flags(home)
     try:
-        agent = locate(private_copy(submission, copied), unpacked)
+        agent = locate(submission if terms.in_place else private_copy(submission, copied), unpacked)
         os.chdir(agent.path.parent)  # so that the script finds its data files
         sys.argv = [agent.path.name]
         with timer.running(), flags.listening():

@@ -29,6 +29,15 @@ def test_a_student_sees_what_they_printed_as_text_and_then_their_result(ttt):
     assert [path.name for path in Path().iterdir()] == ["agent.py"]
 
 
+def test_a_students_own_check_finds_the_files_beside_the_script_and_shows_the_flag(ttt):
+    Path("cell.txt").write_text("4")
+    script = "import pathlib, ttt_envs\nttt_envs.Game().solution()\nCELL = int(pathlib.Path('cell.txt').read_text())\n"
+    Path("agent.py").write_text(f"{script}LAYOUT = 'xo'\ndef move(board):\n    return CELL")
+    printed = " ".join(ttt("grade", "agent.py").out.split())
+    assert '"can be beaten in both seats"' in printed
+    assert "the solver at agent.py, line 2" in printed
+
+
 @pytest.mark.slow
 def test_a_class_gets_true_verdicts_and_figures(ttt):
     hand_in(
