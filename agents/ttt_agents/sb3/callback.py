@@ -18,7 +18,7 @@ from ttt_envs.adapters.options import AUTO, Options
 from ttt_envs.errors import InputError, one_of
 from ttt_envs.game.game import Game, as_game
 from ttt_envs.game.layouts import LayoutChoice
-from ttt_envs.game.seats import sides_of
+from ttt_envs.game.seats import SEATS, sides_of
 from ttt_envs.policies.named import opponent_or_default
 from ttt_envs.policies.protocol import GamePolicy
 from ttt_envs.scoring.checks import GOALS, Check, Checker
@@ -141,11 +141,12 @@ class ExactScoreCallback(BaseCallback):
         write_atomically(path, archive.getvalue())
 
     def _log(self, check: Check) -> None:
-        """Write the check as a row of its own in SB3's log.
+        """Write the check as a row of its own in SB3's log, with the game and seats that it judged.
 
         `logger.dump` writes and clears all that has been recorded. So the algorithm's pending figures are taken out
         first and put back afterwards, to appear in the algorithm's own next row.
         """
+        assert self._checker is not None
         pending: tuple[dict[str, Any], ...] = (
             self.logger.name_to_value,
             self.logger.name_to_count,
@@ -157,6 +158,9 @@ class ExactScoreCallback(BaseCallback):
         for name, figure in asdict(check).items():
             if figure is not None and name != "steps":
                 self.logger.record(f"exact/{name}", float(figure))
+        seat = SEATS[self._sides[0]] if len(self._sides) == 1 else "both"
+        self.logger.record("exact/game", str(self._checker.game), exclude="tensorboard")
+        self.logger.record("exact/seat", seat, exclude="tensorboard")
         self.logger.record("time/total_timesteps", check.steps, exclude="tensorboard")
         self.logger.dump(check.steps)
         for entries, earlier in zip(pending, kept, strict=True):
