@@ -17,7 +17,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NoReturn
 
+from ttt_agents.reports import sb3_log
 from ttt_agents.reports.numbers import FLAGS, GAPS, cleaned, decimal_marks_shown, doubtful_mark, number, other_mark
+from ttt_agents.reports.sb3_log import Subject
 from ttt_agents.settings.yaml_text import decode
 from ttt_agents.storage.files import FORMAT, check_format, read_bytes
 from ttt_envs.errors import InputError
@@ -25,8 +27,6 @@ from ttt_envs.errors import InputError
 Point = dict[str, float]  # one row of the log, by column name
 
 _REQUIRED = ("moves", "exploitability")
-_SB3_STEPS = "time/total_timesteps"
-_SB3_PREFIX = "exact/"  # of the columns that `ExactScoreCallback` adds to SB3's own log
 _COUNTS = ("moves", "steps", "losing_positions")
 _RANGES = {
     **dict.fromkeys((*_COUNTS, "seconds"), (0, math.inf)),
@@ -38,6 +38,8 @@ _RANGES = {
 _ANY_NUMBER = (-math.inf, math.inf)
 _DELIMITERS = ",;\t| "
 _ROUNDING = 1e-6
+# A first cell such as #DIV/0!, #N/A or ####, which a spreadsheet wrote in place of a figure, begins no comment.
+_SPREADSHEET_ERROR = re.compile(r"\s*#(?:[^\s\d,;][^\s,;]*[!?]|N/?[A-Z]|#+)[,;\t]")
 _TOTALS = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt|mean|average|min|max)\b", re.IGNORECASE)
 
 
@@ -46,6 +48,8 @@ class Progress:
     points: list[Point] = field(default_factory=list)  # in the order of training
     remarks: list[str] = field(default_factory=list)  # warnings about rows that were left out or may be wrong
     columns: list[str] = field(default_factory=list)  # the whole header, with the columns that were not read
+    # For SB3's log, the points of each game and seat that a callback judged. `points` is the first of these lists.
+    by_subject: dict[Subject, list[Point]] = field(default_factory=dict)
 
 
 def is_certified(point: Point) -> bool:
@@ -68,7 +72,11 @@ class _Reader:
     def __init__(self, path: Path, text: str, metrics: Sequence[str]) -> None:
         self._ranges = dict.fromkeys(metrics, _ANY_NUMBER) | _RANGES  # of each column to read
         self._path, self._lines = path, io.StringIO(text, newline="").readlines()
-        self._header_line, self._delimiter, self._header = self._find_header()
+        self._header_line, self._delimiter, self._written_header = self._find_header()
+        self._is_from_sb3 = sb3_log.is_sb3_header(self._written_header)
+        self._header = sb3_log.our_names(self._written_header) if self._is_from_sb3 else self._written_header
+        self._check_header()
+        self._subjects: dict[int, Subject] = {}  # of each check in SB3's log, by line number
         # The column that says when a row was logged. SB3 counts only the learner's steps.
         self._clock = "moves" if "moves" in self._header else "steps"
         self._progress = Progress(columns=self._header)
@@ -91,33 +99,35 @@ class _Reader:
             self._check_agreement(line, points[line])
         if self._open_line in points and is_certified(points[self._open_line]):
             self._remark(self._open_line, "the last line has no end, so it may be cut off; it holds a certificate")
-        self._progress.points = self._in_order(points)
+        if self._subjects:
+            self._progress.by_subject = self._by_subject(points)
+            self._progress.points = next(iter(self._progress.by_subject.values()))
+        else:
+            self._progress.points = self._in_order(points)
         return self._progress
 
     def _find_header(self) -> tuple[int, str, list[str]]:
         """The header's line number, delimiter and column names. Titles, comments and `sep=` lines may precede it."""
-        first_row = "".join(self._lines[:1]).strip().split(",")
-        is_from_sb3 = _SB3_STEPS in first_row and "exploitability" not in first_row
-        if is_from_sb3 and f"{_SB3_PREFIX}exploitability" in first_row:
-            ours = ["steps" if name == _SB3_STEPS else name.removeprefix(_SB3_PREFIX) for name in first_row]
-            return 1, ",", [*map(column_name, ours)]
         found: set[str] = set()
         for line, text in enumerate(self._lines, 1):
-            for delimiter in _DELIMITERS if "moves" in text.lower() else ():
+            for delimiter in _DELIMITERS if "moves" in text.lower() or sb3_log.STEPS in text.lower() else ():
                 names = [column_name(cell) for cell in self._split([text.lstrip("# ")], delimiter, line)[0][1]]
                 # Words separated by spaces count as a header only if the next line has numbers. Otherwise they are a
                 # title.
                 is_prose = delimiter == " " and not re.match(r"\s*\d+ ", "".join(self._lines[line : line + 1]))
                 found |= set(names) if not is_prose else set()
-                if set(_REQUIRED) <= set(names) and not is_prose and not self._is_followed_by_a_header(line):
-                    for name in self._ranges:
-                        if names.count(name) > 1:
-                            self._refuse(line, f"there are two columns called {name}")
+                is_header = set(_REQUIRED) <= set(names) or sb3_log.is_sb3_header(names)
+                if is_header and not is_prose and not self._is_followed_by_a_header(line):
                     return line, delimiter, names
-        if is_from_sb3:
-            raise InputError(f"{self._path} is SB3's log, but has no exact scores.", "Train with ExactScoreCallback.")
         missing = next((name for name in _REQUIRED if name not in found), _REQUIRED[0])
         raise InputError(f"{self._path} has no column {missing!r}. It needs a header with {' and '.join(_REQUIRED)}.")
+
+    def _check_header(self) -> None:
+        if "exploitability" not in self._header:
+            raise InputError(f"{self._path} is SB3's log, but has no exact scores.", "Train with ExactScoreCallback.")
+        for name in self._ranges:
+            if self._header.count(name) > 1:
+                self._refuse(self._header_line, f"there are two columns called {name}")
 
     def _is_followed_by_a_header(self, line: int) -> bool:
         """Whether the next line of content names the columns too, in which case `line` is only a comment on them."""
@@ -140,7 +150,7 @@ class _Reader:
         """For each row that holds a check, by line number, the filled cells of the columns that a report reads."""
         header, rows = self._header, {}
         body = [
-            "\n" if text.lstrip().startswith(("#", "//")) and not text.upper().startswith("#N") else text
+            "\n" if text.lstrip().startswith(("#", "//")) and not _SPREADSHEET_ERROR.match(text) else text
             for text in self._lines[self._header_line :]
         ]
         for line, cells in self._split(body, self._delimiter, self._header_line + 1):
@@ -164,13 +174,19 @@ class _Reader:
                 if self._clock not in row:
                     self._refuse(line, f"{self._clock} is empty, so these figures belong nowhere. Fill it in")
                 rows[line] = row
+            if self._is_from_sb3 and row.keys() & {"exploitability", "certified"}:
+                try:
+                    self._subjects[line] = sb3_log.subject_of(named)
+                except InputError as error:
+                    self._refuse(line, str(error))
         return rows
 
     def _holds_no_figures(self, line: int, cells: list[str]) -> bool:
         filled = [cell.strip() for cell in cells if cell.strip()]
         if not filled or filled[0][0].isdigit():
             return not filled
-        if all(re.fullmatch(r"[-=:+ ]+", cell) for cell in filled) or [*map(column_name, cells)] == self._header:
+        is_a_rule = all(re.fullmatch(r"[-=:+ ]+", cell) for cell in filled)
+        if is_a_rule or [*map(column_name, cells)] == self._written_header:
             return True
         is_a_note = (
             len(filled) == 1
@@ -242,6 +258,18 @@ class _Reader:
         for name in ("exploitability", "losing_positions"):
             if point.get("certified") and point.get(name, 0) > _ROUNDING:
                 self._refuse(line, f"the row says certified, but a certificate has {name} 0, not {point[name]:g}")
+
+    def _by_subject(self, points: dict[int, Point]) -> dict[Subject, list[Point]]:
+        """Part SB3's log by what each check judged. The algorithm's own rows, such as its losses, go to every part."""
+        totals = sb3_log.total_steps([point[self._clock] for point in points.values()])
+        for point, total in zip(points.values(), totals, strict=True):
+            point[self._clock] = total
+        return {
+            subject: self._in_order(
+                {line: dict(point) for line, point in points.items() if self._subjects.get(line, subject) == subject}
+            )
+            for subject in sorted(set(self._subjects.values()), key=str)
+        }
 
     def _in_order(self, points: dict[int, Point]) -> list[Point]:
         """Sort the rows by time. Rows of the same moment are merged into one check, and refused if they disagree."""

@@ -10,6 +10,7 @@ from typing import Any
 
 from ttt_agents.policies.snapshot import Snapshot
 from ttt_agents.reports.progress_file import Point, Progress, is_certified, read_progress
+from ttt_agents.reports.sb3_log import Subject
 from ttt_agents.runs.folder import RunFolder
 from ttt_agents.runs.tracks import track_of
 from ttt_agents.settings.raw import RawConfig
@@ -36,14 +37,15 @@ class RunRecord:
     saved: Point | None = None
     reached_goal: bool = False
     columns: list[str] = field(default_factory=list)  # the header of the run's progress.csv
+    subject: Subject = field(default_factory=Subject)  # for SB3's log, the game and seat that its checks judged
 
     @cached_property
     def game(self) -> Game | None:
-        """The game that the run trained on, or None for an outside run or damaged settings."""
+        """The game that the run trained on, or None if neither its settings nor its log say."""
         try:
             return Game(self.settings["variant"], *(int(self.settings[size]) for size in ("rows", "cols", "line")))
         except (KeyError, TypeError, ValueError, InputError):
-            return None
+            return self.subject.game
 
     @cached_property
     def nothing_to_prove(self) -> bool:
@@ -51,7 +53,7 @@ class RunRecord:
 
         The log shows this: in any other seat, a check with an exploitability of 0 would be a certificate.
         """
-        is_ours_and_checked = bool(self.settings and self.checks)
+        is_ours_and_checked = bool((self.settings or self.subject.seat) and self.checks)
         return is_ours_and_checked and not self.certificate and all(p.get("exploitability") == 0 for p in self.checks)
 
     @cached_property
@@ -80,7 +82,8 @@ class RunRecord:
     def name(self) -> str:
         """The name that the run shares with the other seeds of its setting."""
         if not self.settings:
-            return _without_seed(self.folder).name
+            seat = f", seat={self.subject.seat}" if self.subject.seat in SEATS else ""
+            return _without_seed(self.folder).name + seat
         size = "{}x{}, lines of {}".format(*(self.settings.get(key, "3") for key in ("rows", "cols", "line")))
         board = "" if size == "3x3, lines of 3" else f" {size}"
         variant = self.settings.get("variant", "normal")
@@ -162,7 +165,8 @@ def find_records(folders: Iterable[Path], metrics: Sequence[str] = ()) -> list[R
     axes_of_sweep = cache(axis_names)
     records = [
         replace(record, axes=choices_in(str(record.settings.get("label")), axes_of_sweep(place.parent.parent)))
-        for place, record in ((place, _read(run, metrics)) for place, run in found.items())
+        for place, run in found.items()
+        for record in _read(run, metrics)
     ]
     if all(record.status == "unreadable" for record in records):
         raise InputError(records[0].problem)
@@ -182,12 +186,17 @@ def group(records: Sequence[RunRecord]) -> dict[str, list[RunRecord]]:
             # When a sweep's budget is raised, a seed that has already reached its goal keeps the old budget in its
             # config. Count the seed as having the new budget, so that it stays in one group with the others.
             shared["steps"] = budgets[_without_seed(record.folder)]
-        groups.setdefault(repr(shared) if shared else str(_without_seed(record.folder)), []).append(record)
+        groups.setdefault(repr(shared or (_without_seed(record.folder), record.subject)), []).append(record)
     names = [members[0].name for members in groups.values()]
     return {
-        name if names.count(name) == 1 else f"{name} ({members[0].folder})": members
+        name if names.count(name) == 1 else f"{name} ({_origin(members[0])})": members
         for name, members in zip(names, groups.values(), strict=True)
     }
+
+
+def _origin(record: RunRecord) -> str:
+    """The run's folder and, since one log of SB3's may judge several games, the game that its log names."""
+    return ", ".join(str(part) for part in (record.folder, record.subject.game) if part)
 
 
 def _require_metrics(records: Sequence[RunRecord], metrics: Sequence[str]) -> None:
@@ -199,7 +208,8 @@ def _require_metrics(records: Sequence[RunRecord], metrics: Sequence[str]) -> No
             raise InputError(f"No run has figures for --metric {metric}.", *problems[:1] or [f"Choose from: {others}."])
 
 
-def _read(folder: Path, metrics: Sequence[str]) -> RunRecord:
+def _read(folder: Path, metrics: Sequence[str]) -> list[RunRecord]:
+    """The run in `folder`. SB3's log gives a record for each game and seat that a callback judged."""
     settings: dict[str, Any] = {}
     run = RunFolder(folder)
     try:
@@ -209,6 +219,8 @@ def _read(folder: Path, metrics: Sequence[str]) -> RunRecord:
         progress = read_progress(run.progress, not is_finished, metrics) if run.progress.exists() else Progress()
         remarks = " ".join(progress.remarks[:3])
         record = RunRecord(folder, settings, progress.points, "finished", remarks, columns=progress.columns)
+        if progress.by_subject and not ours:
+            return [replace(record, points=points, subject=subject) for subject, points in progress.by_subject.items()]
         if record.game and not record.game.is_classic:
             # On these boards the default opponent is `perfect`, so the logs of earlier releases hold that return too.
             for point in record.points:
@@ -217,12 +229,12 @@ def _read(folder: Path, metrics: Sequence[str]) -> RunRecord:
         if ours and is_finished:
             record = _with_its_score(record)
         elif (failure := run.read_failure()) is not None:
-            return replace(record, status="failed", problem=failure)
+            return [replace(record, status="failed", problem=failure)]
         elif ours and run.was_stopped:
-            return replace(record, status="stopped")
-        return record if is_finished and record.points else replace(record, status="unfinished")
+            return [replace(record, status="stopped")]
+        return [record if is_finished and record.points else replace(record, status="unfinished")]
     except InputError as error:
-        return RunRecord(folder, settings, [], "unreadable", str(error))
+        return [RunRecord(folder, settings, [], "unreadable", str(error))]
 
 
 def _with_its_score(record: RunRecord) -> RunRecord:

@@ -49,7 +49,7 @@ class Section:
 
     @property
     def title(self) -> str:
-        seats = {run.settings.get("seat") for run in self.runs}
+        seats = {run.settings.get("seat", run.subject.seat) for run in self.runs}
         title = str(self.game or "game not known")
         return f"{title}, {seats.pop()} seat" if len(seats) == 1 and seats <= set(SEATS) else title
 

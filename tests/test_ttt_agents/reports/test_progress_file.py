@@ -116,3 +116,10 @@ def test_the_right_numbers_or_a_refusal(checks, delimiter, marks, title, quotes,
         for point in (*expected, *progress.points):
             point.pop("exploitability", None)
     assert progress.points == expected
+
+
+@pytest.mark.parametrize("error", ["#DIV/0!", "#WERT!", "#NAME?", "#¡VALOR!", "####"])
+def test_a_spreadsheets_error_in_the_first_column_is_no_comment(error):
+    with pytest.raises(InputError, match="line 3: exploitability must be a number"):
+        read(f"exploitability,moves\n1,0\n{error},10\n")
+    assert [point["moves"] for point in read(f"loss,moves,exploitability\n#5,5,1\n{error},10,0\n").points] == [10]
