@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ttt_agents.learners.rewards import TRUE_REWARDS, Rewards
 from ttt_agents.storage.tensors import Tensors
 from ttt_envs.envs.batch import Batch
 from ttt_envs.game.position import Position, position_at
@@ -34,10 +35,11 @@ class Games:
     learner's moves are mapped back to the real board.
     """
 
-    def __init__(self, batch: Batch, seed: int, symmetries: bool) -> None:
+    def __init__(self, batch: Batch, seed: int, symmetries: bool, rewards: Rewards = TRUE_REWARDS) -> None:
         self.game, self.size, self.symmetries = batch.game, batch.size, symmetries
         self.steps = 0  # the learner's moves so far
         self._batch, self._rng = batch, np.random.default_rng(seed)
+        self._shaped_rewards = None if rewards.are_true else rewards
         batch.moves_played = 0
 
     def observations(self) -> Array:
@@ -67,17 +69,20 @@ class Games:
         """Make a move in every game. The opponents reply, and each finished game is replaced by a new one.
 
         :param cells: a cell for each game; choosing a taken cell loses the game
-        :return: two arrays with an entry for each game: the reward (+1, 0 or -1), and whether the game ended
+        :return: two arrays with an entry for each game: the reward, and whether the game ended. The reward is +1, 0
+            or -1, unless the config sets other `rewards`
         """
         self._require_games()
         batch, cells = self._batch, self._batch.as_cells(cells)
         batch.step(cells if self._sources is None else self._sources[np.arange(self.size), cells], self._rng)
-        rewards, ended = batch.read.rewards(batch.states).astype(np.float32), batch.read.finished(batch.states)
+        rewards, ended = batch.read.rewards(batch.states), batch.read.finished(batch.states)
+        if self._shaped_rewards is not None:
+            rewards = self._shaped_rewards.paid(rewards, ended, batch.read.learner_forfeited(batch.states))
         if ended.any():
             batch.reset(self._rng, ended)
         self.steps += self.size
         self._look()
-        return rewards, ended
+        return rewards.astype(np.float32), ended
 
     def _require_games(self) -> None:
         if not hasattr(self, "_boards"):

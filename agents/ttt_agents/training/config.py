@@ -4,10 +4,11 @@ from collections.abc import Iterable
 from typing import Annotated, Any, Self
 
 import yaml
-from pydantic import AfterValidator, Field, PrivateAttr, create_model, field_validator, model_validator
+from pydantic import AfterValidator, Field, PrivateAttr, ValidationInfo, create_model, field_validator, model_validator
 
 from ttt_agents.learners.base import Learner
 from ttt_agents.learners.registry import LEARNERS, OTHER_NAMES, find_learner
+from ttt_agents.learners.rewards import TRUE_REWARDS, Rewards
 from ttt_agents.loading.user_code import code_place, code_reference
 from ttt_agents.settings.fields import Chance, Section, Whole
 from ttt_agents.storage.files import FORMAT
@@ -114,6 +115,7 @@ class Config(Subject):
     exploring_starts: Chance = 0.5
     symmetries: bool = True
     opponents: list[OpponentSettings] = Field(max_length=64)
+    rewards: Rewards = TRUE_REWARDS
     init: str | None = None
     check_every: Whole | None = Field(None, ge=1)
     checkpoint_seconds: float = Field(10.0, ge=0)
@@ -170,6 +172,22 @@ class Config(Subject):
     @classmethod
     def _one_word_for_both(cls, seat: str) -> str:
         return "random" if seat == "both" else seat
+
+    @field_validator("rewards")
+    @classmethod
+    def _suit_the_learner(cls, rewards: Rewards, earlier: ValidationInfo) -> Rewards:
+        algo, plays_both_seats = earlier.data.get("algo"), earlier.data.get("opponents") == []
+        if algo == "alphazero" and not rewards.are_true:
+            raise ValueError(
+                "alphazero plays both seats, and its search takes the rewards from the rules. "
+                "Leave rewards out, or choose another algo"
+            )
+        if plays_both_seats and not rewards.is_zero_sum:
+            raise ValueError(
+                "A learner that plays both seats counts one player's gain as the other's loss, so its rewards must be "
+                "zero-sum. Set draw to 0, and loss and forfeit to the negative of win"
+            )
+        return rewards
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:

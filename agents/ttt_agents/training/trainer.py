@@ -44,7 +44,7 @@ class Trainer:
             seat=config.seat if config.opponents else "both",
             exploring_starts=config.exploring_starts,
         )
-        self._games = TrainersGames(batch, config.seed, config.symmetries)
+        self._games = TrainersGames(batch, config.seed, config.symmetries, config.rewards)
         self._learner = learner(config.learner_settings, self._games, config.seed)
         self._mix = OpponentMix(plan, batch)
         self.checker = Checker(config.game, config.sides, default_policy(config.game), config.goal, config.check_every)
