@@ -10,7 +10,6 @@ from statistics import median
 from typing import Any
 
 import numpy as np
-import yaml
 from docs_tables import ROOT, RUNS, machine, markdown, publish
 
 from ttt_agents import load, train
@@ -19,6 +18,7 @@ from ttt_agents.reports.records import RunRecord, find_records, group
 from ttt_agents.reports.statistics import cost, cost_text, median_of, spread_text
 from ttt_agents.runs.folder import RunFolder
 from ttt_agents.settings.raw import RawConfig
+from ttt_agents.settings.yaml_text import dump_yaml
 from ttt_agents.sweeps.sweep import run_sweep
 from ttt_agents.training.config_reader import read_config
 from ttt_envs.game.game import seat_value
@@ -177,7 +177,7 @@ def losing_positions(policy: GamePolicy) -> list[Array]:
 def _on_seeds(config: Path, grid: dict[str, Any], seeds: int, name: str | None = None) -> dict[str, list[RunRecord]]:
     with tempfile.TemporaryDirectory() as scratch:
         sweep = Path(scratch, "sweep.yaml")
-        sweep.write_text(yaml.safe_dump({"base": RawConfig.of(config).data, "grid": grid, "seeds": seeds}))
+        sweep.write_text(dump_yaml({"base": RawConfig.of(config).data, "grid": grid, "seeds": seeds}))
         return finished_runs(sweep, RUNS / config.parent.name / (name or config.stem))
 
 

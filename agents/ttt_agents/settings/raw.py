@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from operator import getitem
 from os import PathLike, fspath
@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from pydantic import ValidationError
+from pydantic_core import to_jsonable_python
 
 from ttt_agents.settings.fields import Section, UnknownKeyError
-from ttt_agents.settings.yaml_text import KeyPath, parse_yaml, read_yaml
+from ttt_agents.settings.yaml_text import KeyPath, Unquoted, parse_yaml, read_yaml, typed
 from ttt_agents.storage.files import FORMAT, check_format
 from ttt_envs.errors import InputError
 
@@ -169,6 +170,30 @@ class RawConfig:
                 message = "The value is missing. Give one, or delete the key to get the default"
             raise InputError(f"{where}: {message.rstrip('.')}.") from None
 
+    def validate_as_typed(self, model: type[Model]) -> Model:
+        """Like `validate`, for a user's own model, whose types may be too loose to convert text, as `dict` is.
+
+        A setting gets YAML's numbers and booleans, unless its type refuses them, as `str` does. A default that was
+        stored becomes the default itself again, because a file cannot tell a tuple from a list.
+        """
+        data = dict(self.data)
+        for key in data.keys() & model.model_fields.keys():
+            declared = model.model_fields[key]
+            default, value = declared.get_default(call_default_factory=True), typed(data[key])
+            if not declared.is_required() and repr(value) == repr(to_jsonable_python(default, fallback=str)):
+                data[key] = default
+            elif _accepts(model, key, value):
+                data[key] = value
+        return replace(self, data=data).validate(model)
+
+
+def _accepts(model: type[Section], key: str, value: Any) -> bool:
+    try:
+        model.model_validate({key: value})
+    except ValidationError as error:
+        return all(fault["loc"][:1] != (key,) for fault in error.errors())
+    return True
+
 
 Override = tuple[str, Any, str]  # the key, the value, and where the user gave it
 
@@ -187,9 +212,15 @@ def parse_overrides(assignments: Iterable[str]) -> list[Override]:
 
 
 def _copy(data: Any) -> Any:
-    """A deep copy, with paths as text.
+    """A deep copy that holds only what JSON can, with paths as text.
 
-    The copy goes through JSON so that sections which share a YAML anchor become separate objects. Otherwise setting a
-    key in one of them would change the others too.
+    Sections which share a YAML anchor become separate objects. Otherwise setting a key in one of them would change the
+    others too.
     """
+    if isinstance(data, dict):
+        return {str(key): _copy(value) for key, value in data.items()}
+    if isinstance(data, list | tuple):
+        return [_copy(value) for value in data]
+    if isinstance(data, Unquoted):
+        return data
     return json.loads(json.dumps(data, default=lambda each: fspath(each) if isinstance(each, PathLike) else str(each)))

@@ -1,13 +1,13 @@
-"""Reading YAML as plain data, with limits on size and depth so that no file can exhaust the memory.
+"""Reading and writing YAML with PyYAML, within limits on size and depth so that no file can exhaust the memory.
 
-Scalars stay text until a setting's type converts them, because YAML 1.1 guesses badly: it reads `3e-4` as a string,
-`010` as 8 and `no` as False.
+A number or a boolean is read as `Unquoted` text, and the setting's type converts it. So `label: 1.10` keeps its zero,
+and a sweep's folders spell each value as the user did.
 """
 
 import math
-from collections.abc import Iterator
+import re
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 import charset_normalizer
 import yaml
@@ -26,9 +26,75 @@ _NARROW: dict[str, Any] = {"cp_isolation": ["ascii", "utf_8", "cp1252"], "steps"
 # UTF-16 and UTF-32 are tried only for a file with zero bytes, which text in the encodings above never has. Otherwise
 # almost any short file would be valid UTF-16 too.
 _WIDE: dict[str, Any] = {"cp_isolation": ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]}
-_NULLS = ("", "~", "null", "Null", "NULL")
 _STRAYS = {"\t": "tabs are not allowed; use spaces", "`": "backticks are Markdown, not YAML; delete them"}
-_PLAIN_TAGS = {None, "!"} | {f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "seq", "map")}
+_TAG = "tag:yaml.org,2002:"
+_TOO_DEEP = f"nesting is limited to {MAX_DEPTH} levels"
+_TOO_MANY = f"a config is limited to {MAX_VALUES:,} values, with aliases expanded"
+
+
+class Unquoted(str):
+    """A number or a boolean as it was spelled, such as `1e-3` or `false`. `value` is what YAML takes it to mean."""
+
+    value: bool | int | float
+    tag: str
+
+
+def typed(data: Any) -> Any:
+    """`data` with each `Unquoted` replaced by its number or boolean."""
+    if isinstance(data, dict):
+        return {key: typed(value) for key, value in data.items()}
+    if isinstance(data, list):
+        return [typed(value) for value in data]
+    return data.value if isinstance(data, Unquoted) else data
+
+
+class _Loader(yaml.SafeLoader):
+    """PyYAML's safe loader, which stops parsing a text as soon as it has too many values."""
+
+    values = 0
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        is_a_key = isinstance(parent, yaml.MappingNode) and index is None
+        self.values += not is_a_key
+        if self.values > MAX_VALUES:
+            raise _RefusalError(_TOO_MANY, self.get_mark())
+        return super().compose_node(parent, index)
+
+    def construct_unquoted(self, node: Any) -> str:
+        text = Unquoted(self.construct_scalar(node))
+        text.tag = node.tag
+        try:
+            # PyYAML alone would take 010 for an octal number.
+            text.value = int(text) if text.isdecimal() else yaml.SafeLoader.yaml_constructors[node.tag](self, node)
+        except (ValueError, LookupError, OverflowError):
+            return str(text)
+        return text
+
+
+class _Dumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+
+class _RefusalError(yaml.MarkedYAMLError):
+    """Valid YAML that a config may not hold."""
+
+    def __init__(self, problem: str, mark: Any) -> None:
+        super().__init__(problem=problem, problem_mark=mark)
+
+
+_CONSTRUCTORS: dict[str, Any] = {
+    **dict.fromkeys(("bool", "int", "float"), _Loader.construct_unquoted),
+    **dict.fromkeys(("str", "timestamp", "value", "merge"), _Loader.construct_yaml_str),
+    "null": _Loader.construct_yaml_null,
+    "seq": _Loader.construct_yaml_seq,
+    "map": _Loader.construct_yaml_map,
+}
+_Loader.yaml_constructors = {_TAG + name: constructor for name, constructor in _CONSTRUCTORS.items()}
+_Dumper.add_representer(Unquoted, lambda dumper, text: dumper.represent_scalar(text.tag, str(text)))
+# PyYAML follows YAML 1.1, in which 1e-3 is a word. Here it is a number, as in YAML 1.2.
+for _each in (_Loader, _Dumper):
+    _each.add_implicit_resolver(f"{_TAG}float", re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)[eE][-+]?\d+$"), "+-.0123456789")
 
 
 def decode(content: bytes, source: Path) -> str:
@@ -49,93 +115,57 @@ def read_yaml(path: Path) -> tuple[Any, dict[KeyPath, int]]:
 
 
 def parse_yaml(text: str, source: str) -> tuple[Any, dict[KeyPath, int]]:
-    """The data, and the line on which each key stands."""
-    builder = _Builder(yaml.parse(text, Loader=yaml.SafeLoader), source)
+    """The data, and the line on which each key stands. An error's message begins with `source`."""
     try:
-        return builder.document(), builder.lines
+        documents = [node for node in yaml.compose_all(text, _Loader) if node.tag != f"{_TAG}null"]
+        if len(documents) > 1:
+            raise _RefusalError("a second document begins here; keep one", documents[1].start_mark)
+        if not documents:
+            return None, {}
+        lines: dict[KeyPath, int] = {}
+        _inspect(documents[0], (), lines)
+        return _Loader("").construct_document(documents[0]), lines
+    except RecursionError:
+        raise InputError(f"{source}: {_TOO_DEEP}.") from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line if error.problem_mark else 0
         not_yaml = f"this is not valid YAML ({error.problem}). Write settings as lines such as 'variant: misere'"
         problem = next((words for stray, words in _STRAYS.items() if repr(stray) in str(error.problem)), not_yaml)
-        raise InputError(f"{source}, line {line + 1}: {problem}.") from error
+        reason = error.problem if isinstance(error, _RefusalError) else problem
+        raise InputError(f"{source}, line {line + 1}: {reason}.") from error
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, error.position)
         raise InputError(f"{source}, line {line + 1}: this is not plain text. Save it as UTF-8.") from error
 
 
-class _Builder:
-    """Builds dicts and lists from the parser's events, and so can stop at a limit without reading the whole text."""
+def dump_yaml(data: Any) -> str:
+    """YAML text from which `parse_yaml` reads the same values."""
+    return yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True)
 
-    def __init__(self, events: Iterator[Any], source: str) -> None:
-        self._events, self._source = events, source
-        # By each anchor's name: its value, the count of values inside, and how many levels deep they nest.
-        self._anchors: dict[str, tuple[Any, int, int]] = {}
-        self._count = self._deepest = 0
-        self.lines: dict[KeyPath, int] = {}
 
-    def document(self) -> Any:
-        data = None
-        for event in self._events:
-            if isinstance(event, yaml.NodeEvent):
-                value = self._value(event, ())
-                if data is not None and value is not None:
-                    self._refuse(event, "a second document begins here; keep one")
-                data = data if value is None else value
-        return data
+def _inspect(node: yaml.Node, path: KeyPath, lines: dict[KeyPath, int]) -> None:
+    """Record in `lines` where each value inside `node` stands, and refuse what a config may not hold.
 
-    def _value(self, event: Any, path: KeyPath) -> Any:
-        if isinstance(event, yaml.AliasEvent):
-            if event.anchor not in self._anchors:
-                self._refuse(event, f"the alias *{event.anchor} has no complete anchor before it")
-            value, size, height = self._anchors[str(event.anchor)]
-            self._account(event, size, len(path) + height)
-            return value
-        if event.tag not in _PLAIN_TAGS:
-            self._refuse(event, f"the tag {event.tag} is not allowed; a config is plain data")
-        count_before, deepest_before, self._deepest = self._count, self._deepest, 0
-        self._account(event, 1, len(path))
-        if isinstance(event, yaml.ScalarEvent):
-            value = None if event.style is None and event.value in _NULLS else event.value
-        elif isinstance(event, yaml.SequenceStartEvent):
-            value = [self._entry(item, item, (*path, str(index))) for index, item in enumerate(self._inside())]
-        else:
-            value = self._mapping(path)
-        if event.anchor:
-            self._anchors[event.anchor] = value, self._count - count_before, self._deepest - len(path)
-        self._deepest = max(self._deepest, deepest_before)
-        return value
-
-    def _mapping(self, path: KeyPath) -> dict[str, Any]:
-        mapping: dict[str, Any] = {}
-        for event in self._inside():
-            if not isinstance(event, yaml.ScalarEvent):
-                self._refuse(event, "a key must be a plain word")
-            key = event.value.strip()
-            if key in mapping:
-                self._refuse(event, f"the key {key!r} was already given on line {self.lines[(*path, key)]}")
-            mapping[key] = self._entry(event, next(self._events), (*path, key))
-        bases = mapping.pop("<<", [])
-        for base in bases if isinstance(bases, list) else [bases]:
-            if not isinstance(base, dict):
-                self._refuse(event, "<< can merge only mappings")
-            mapping = base | mapping
-        return mapping
-
-    def _entry(self, start: Any, event: Any, path: KeyPath) -> Any:
-        self.lines[path] = start.start_mark.line + 1
-        return self._value(event, path)
-
-    def _inside(self) -> Iterator[Any]:
-        while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
-            yield event
-
-    def _account(self, event: Any, size: int, depth: int) -> None:
-        """Count `size` more values, nested `depth` levels deep, and refuse the file if that breaks a limit."""
-        self._count, self._deepest = self._count + size, max(self._deepest, depth)
-        if depth > MAX_DEPTH:
-            self._refuse(event, f"nesting is limited to {MAX_DEPTH} levels")
-        if self._count > MAX_VALUES:
-            self._refuse(event, f"a config is limited to {MAX_VALUES:,} values, with aliases expanded")
-
-    def _refuse(self, event: Any, problem: str) -> NoReturn:
-        raise InputError(f"{self._source}, line {event.start_mark.line + 1}: {problem}.")
+    Aliases are followed, so the limits hold for the expanded data before any of it is built.
+    """
+    if len(path) > MAX_DEPTH:
+        raise _RefusalError(f"{_TOO_DEEP}, with aliases expanded", node.start_mark)
+    if len(lines) >= MAX_VALUES:
+        raise _RefusalError(_TOO_MANY, node.start_mark)
+    if node.tag not in _Loader.yaml_constructors:
+        raise _RefusalError(f"the tag {node.tag} is not allowed; a config is plain data", node.start_mark)
+    if isinstance(node, yaml.SequenceNode):
+        for index, item in enumerate(node.value):
+            lines[*path, str(index)] = item.start_mark.line + 1
+            _inspect(item, (*path, str(index)), lines)
+    elif isinstance(node, yaml.MappingNode):
+        for key, value in node.value:
+            if not isinstance(key, yaml.ScalarNode):
+                raise _RefusalError("a key must be a plain word", key.start_mark)
+            place = (*path, key.value)
+            if place in lines:
+                raise _RefusalError(f"the key {key.value!r} was already given on line {lines[place]}", key.start_mark)
+            if key.value != "<<":
+                key.tag = f"{_TAG}str"  # a key is a name, even if it looks like a number or is `null`
+            lines[place] = key.start_mark.line + 1
+            _inspect(value, place, lines)

@@ -5,10 +5,9 @@ from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
 
-import yaml
-
 from ttt_agents.runs.folder import RunFolder
 from ttt_agents.settings.raw import Override, RawConfig
+from ttt_agents.settings.yaml_text import dump_yaml
 from ttt_agents.storage.files import (
     FORMAT,
     DamagedFileError,
@@ -77,7 +76,7 @@ def run_sweep(
 
 def _store(raw: RawConfig, out: Path) -> None:
     settings = {"format": FORMAT} | {key: value for key, value in raw.data.items() if key != "format"}
-    write_atomically(out / SWEEP, f"{SWEEP_HEADING}\n{yaml.safe_dump(settings, sort_keys=False, allow_unicode=True)}")
+    write_atomically(out / SWEEP, f"{SWEEP_HEADING}\n{dump_yaml(settings)}")
 
 
 def _warn(configs: Iterable[Config]) -> None:

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from typing import Annotated, Any, Self
 
-import yaml
 from pydantic import AfterValidator, Field, PrivateAttr, ValidationInfo, create_model, field_validator, model_validator
 
 from ttt_agents.learners.base import Learner
@@ -11,6 +10,7 @@ from ttt_agents.learners.registry import LEARNERS, OTHER_NAMES, find_learner
 from ttt_agents.learners.rewards import TRUE_REWARDS, Rewards
 from ttt_agents.loading.user_code import code_place, code_reference
 from ttt_agents.settings.fields import Chance, Section, Whole
+from ttt_agents.settings.yaml_text import dump_yaml
 from ttt_agents.storage.files import FORMAT
 from ttt_envs.errors import one_of, unknown
 from ttt_envs.game.game import Game
@@ -166,7 +166,7 @@ class Config(Subject):
         return {"format": self.format} | settings | {"opponents": [each.resolved() for each in self.opponents]}
 
     def to_yaml(self) -> str:
-        return yaml.safe_dump(self.resolved(), sort_keys=False, allow_unicode=True)
+        return dump_yaml(self.resolved())
 
     @field_validator("seat")
     @classmethod

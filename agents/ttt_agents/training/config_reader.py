@@ -87,7 +87,7 @@ def validated(raw: RawConfig, outsider: type[Learner] | None, within_opponents: 
     config = raw.validate(FullConfig)
     if built_in or outsider is None:
         return config
-    return config.with_outsider(outsider, dict(raw.part(OUTSIDE_SECTION).validate(section_of(outsider))))
+    return config.with_outsider(outsider, dict(raw.part(OUTSIDE_SECTION).validate_as_typed(section_of(outsider))))
 
 
 def _subject(raw: RawConfig) -> Subject:

@@ -53,6 +53,12 @@ def test_values_arrive_and_the_resolved_config_reads_back():
     assert read(config.to_yaml()) == config
 
 
+@pytest.mark.parametrize("label", ["1.10", "007", "1e3", "no", "True", "2024-01-31", "1:30", "=", "0x_"])
+def test_text_that_looks_like_something_else_keeps_its_spelling(label):
+    config = read(f"label: {label}")
+    assert config.label == read(config.to_yaml()).label == read(CLEAN, f"label={label}").label == label
+
+
 BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(
     f"a{n + 1}: &a{n + 1} [{', '.join([f'*a{n}'] * 9)}]\n" for n in range(12)
 )
@@ -89,6 +95,9 @@ BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(
         pytest.param("#" * 300_000, "256 KiB", id="size"),
         pytest.param("label: " + "[" * 100_000, "20 levels", id="nesting"),
         pytest.param(BOMB, "20,000 values", id="aliases"),
+        pytest.param(BOMB.replace("[*", "{<<: [*").replace("]\n", "]}\n").replace("x]}", "x]"), "20,000", id="merges"),
+        pytest.param("label: [" + "1," * 100_000, "20,000 values", id="values"),
+        ("dqn: &net {}\nppo: {<<: *net, epochs: 1, epochs: 2}", "line 2: the key 'epochs' was already given"),
     ],
 )
 def test_faults_are_refused_with_the_file_and_the_place(content, message):

@@ -23,6 +23,7 @@ from helpers import (
 
 from ttt_agents.runs.folder import RunFolder
 from ttt_agents.sweeps.grid import expand, read_sweep
+from ttt_agents.training.run import make_plan
 from ttt_envs.errors import InputError
 
 SWEEP = """
@@ -172,8 +173,7 @@ def test_a_lost_scheduler_gives_one_message_and_fails_no_run(ttt, name, homes):
     assert "3 finished, 0 failed" in ttt("sweep", "grid.yaml", "--out", "far", "--set", "steps=1", "--workers", 1).out
 
 
-def test_an_axis_that_only_some_learners_read_warns_of_the_others_twins(ttt, monkeypatch):
-    monkeypatch.setattr("ttt_agents.sweeps.sweep.run_locally", lambda jobs, workers: (each for each in ()))
+def test_an_axis_that_only_some_learners_read_warns_of_the_others_twins(ttt, untrained):
     written("grid: {algo: [ppo, tabular], ppo.entropy: [0.1, 0.2]}")
     (warning,) = ttt("sweep", "grid.yaml").err.splitlines()
     assert re.findall(r"algo=(\w+), ppo.entropy=(0.\d)", warning) == [("tabular", "0.2"), ("tabular", "0.1")]
@@ -200,6 +200,72 @@ def test_an_interrupted_sweep_saves_and_says_how_to_go_on():
     assert sweep.returncode == 143
     assert "same command again" in said
     assert "Traceback" not in said
+
+
+LEARNER = """
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import ttt_agents
+
+class Mine(ttt_agents.Learner):
+    @dataclass
+    class Settings:
+        options: dict = field(default_factory=lambda: {"double": False, "sizes": (8, 8), 1: "1e-3"})
+        hidden: tuple = (64, 64)
+        anything: Any = (1, 2.0)
+        depth: Literal[1, 2] = 1
+        batch: int | str = 32
+        name: str = "1e3"
+        count: int = 3
+
+Mine.__abstractmethods__ = frozenset()
+"""
+DEFAULTS = {
+    "options": {"double": False, "sizes": (8, 8), 1: "1e-3"},
+    "hidden": (64, 64),
+    "anything": (1, 2.0),
+    "depth": 1,
+    "batch": 32,
+    "name": "1e3",
+    "count": 3,
+}
+
+
+@pytest.fixture
+def untrained(monkeypatch):
+    """Sweeps lay out their runs, and train none of them."""
+    monkeypatch.setattr("ttt_agents.sweeps.sweep.run_locally", lambda jobs, workers: (each for each in ()))
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [
+        ("{}", {}),
+        (
+            "{options: {double: false, rate: 1e-3, id: '2e3'}}",
+            {"options": {"double": False, "rate": 1e-3, "id": "2e3"}},
+        ),
+        ("{hidden: [8, 4], depth: 2, batch: 16}", {"hidden": (8, 4), "depth": 2, "batch": 16}),
+        ("{name: 1.10, count: 010}", {"name": "1.10", "count": 10}),
+        ("{count: '5', options: {double: 'false'}}", {"count": 5, "options": {"double": "false"}}),
+    ],
+)
+def test_a_learner_gets_the_same_values_in_a_sweep_as_alone(ttt, untrained, given, expected):
+    Path("mine.py").write_text(LEARNER)
+    settings = f"{{algo: '{Path('mine.py').resolve()}:Mine', learner: {given}}}"
+    Path("alone.yaml").write_text(settings)
+    ttt("sweep", written(f"base: {settings}"), "--out", "out", "--trust")
+    ttt("sweep", "out/sweep.yaml", "--out", "again", "--trust")
+    for source in ("alone.yaml", "out/base/seed-0/config.yaml", "again/base/seed-0/config.yaml"):
+        plan, _ = make_plan(source, None, False, (), True)
+        assert repr(vars(plan.config.learner_settings)) == repr(DEFAULTS | expected)
+
+
+def test_folders_spell_values_as_the_user_did_so_that_stored_sweeps_go_on(ttt, untrained):
+    ttt("sweep", written("base: {algo: tabular}\ngrid: {tabular.gamma: [1e-1, 0.50]}"), "--out", "out")
+    ttt("sweep", "out/sweep.yaml", "--out", "out")
+    assert {run.parent.name for run in Path("out").glob("*/seed-0")} == {"tabular.gamma=1e-1", "tabular.gamma=0.50"}
 
 
 def test_axes_of_values_and_of_named_sets():
