@@ -35,17 +35,20 @@ from ttt_envs.scoring.verdicts import move_list
 _ASSISTED = ["ppo", "dqn", "tabular"]
 _RECIPE = ROOT / "configs" / "self-play" / "any-board.yaml"
 _SELF_PLAY_BOARDS = [(3, 3, 3), (3, 4, 3), (3, 5, 3), (3, 5, 4), (4, 4, 3), (4, 4, 4)]  # rows, columns and line
-_ABLATED_RUNG, _ABLATION_BUDGET = ROOT / "configs" / "self-play" / "4x4-line4-misere.yaml", 600_000
+_ABLATED_GAME = {"variant": "misere", "rows": 4, "cols": 4, "line": 4}
+_ABLATION_BUDGET = 600_000
 _WITHOUT: dict[str, dict[str, Any]] = {
     "the hunt": {"hunt_every": None},
     "commitment": {"inertia": 0.9, "sharpness": 3, "logit_range": None},
     "averaging": {"averaging": None},
     "safe straying": {"safe_straying": False},
 }
-_PLAIN_SELF_PLAY = {
-    "3x4-misere": {"half_life": 3e5},
-    "4x4-line3-misere": {"half_life": 4e5, "buffer_size": 2e5},
-    "4x4-line4-notakto": {"half_life": 4e5, "buffer_size": 2e5},
+_PLAIN_ON_4X4 = {"rows": 4, "cols": 4, "alphazero": {"half_life": 4e5, "buffer_size": 2e5}}
+# What each game of the study on search changes in the recipe. Its section `alphazero` replaces the recipe's.
+_PLAIN_SELF_PLAY: dict[str, dict[str, Any]] = {
+    "3x4-misere": {"variant": "misere", "cols": 4, "alphazero": {"half_life": 3e5}},
+    "4x4-line3-misere": {"variant": "misere", "line": 3, **_PLAIN_ON_4X4},
+    "4x4-line4-notakto": {"variant": "notakto", "line": 4, **_PLAIN_ON_4X4},
 }
 
 
@@ -114,12 +117,12 @@ def self_play_table(runs_by_game: dict[tuple[str, str], list[RunRecord]]) -> str
 
 def ablation() -> None:
     """The hardest rung, with one part left out at a time."""
-    (whole,) = _on_seeds(_ABLATED_RUNG, {}, 5).values()
+    (whole,) = _on_seeds(_RECIPE, {}, 3, "every-part", _ABLATED_GAME).values()
     grid = {
         "without": {name: {"alphazero": settings, "steps": _ABLATION_BUDGET} for name, settings in _WITHOUT.items()}
     }
-    groups = {"with every part": sorted(whole, key=lambda run: run.folder)[:3]} | _on_seeds(
-        _ABLATED_RUNG, grid, 3, "ablation"
+    groups = {"with every part": sorted(whole, key=lambda run: run.folder)} | _on_seeds(
+        _RECIPE, grid, 3, "ablation", _ABLATED_GAME
     )
 
     def result(run: RunRecord) -> str:
@@ -144,8 +147,8 @@ def search() -> None:
     """What a search does to the errors of networks whose training was cut short."""
     rows = []
     for rung, plain in _PLAIN_SELF_PLAY.items():
-        config = RawConfig.of(ROOT / "configs" / "self-play" / f"{rung}.yaml").data
-        cut_short = {"alphazero": plain, "goal": "budget", "steps": 60_000, "check_every": 60_000}
+        config = RawConfig.of(_RECIPE).data | plain
+        cut_short = {"goal": "budget", "steps": 60_000, "check_every": 60_000}
         run = train(config | cut_short, RUNS / "search" / rung, resume=True)
         bare = np.concatenate(losing_positions(load(run)))
         rules, value = run.policy.game.rules, max(seat_value(run.policy.game, side) for side in (0, 1))
@@ -174,10 +177,12 @@ def losing_positions(policy: GamePolicy) -> list[Array]:
     return [seat.exact_table.keys(seat.losing_turns) for seat in seats]
 
 
-def _on_seeds(config: Path, grid: dict[str, Any], seeds: int, name: str | None = None) -> dict[str, list[RunRecord]]:
+def _on_seeds(
+    config: Path, grid: dict[str, Any], seeds: int, name: str | None = None, game: dict[str, Any] | None = None
+) -> dict[str, list[RunRecord]]:
     with tempfile.TemporaryDirectory() as scratch:
         sweep = Path(scratch, "sweep.yaml")
-        sweep.write_text(dump_yaml({"base": RawConfig.of(config).data, "grid": grid, "seeds": seeds}))
+        sweep.write_text(dump_yaml({"base": RawConfig.of(config).data | (game or {}), "grid": grid, "seeds": seeds}))
         return finished_runs(sweep, RUNS / config.parent.name / (name or config.stem))
 
 

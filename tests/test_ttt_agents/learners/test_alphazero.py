@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import reference
-from helpers import ROOT, config_of, outcome_of, slow_except
+from helpers import config_of, outcome_of, slow_except
 
 import ttt_agents
 import ttt_envs
@@ -23,7 +23,8 @@ PARTS = {"logit_range": 8, "averaging": 0.05, "hunt_every": 3, "hunt_width": 50,
 
 @pytest.mark.parametrize("variant", slow_except(reference.VARIANTS, quick=["notakto"]))
 def test_the_bare_network_is_certified_from_self_play_alone(variant):
-    run = ttt_agents.train(ROOT / "configs" / "self-play" / f"3x3-{variant}.yaml")
+    plain = {"algo": "alphazero", "games": 512, "steps": 4e5, "alphazero": {"half_life": 1e5}}
+    run = ttt_agents.train(plain | {"variant": variant})
     assert (run.stopped, run.track) == ("certified", "self-play")
     table = reference.table(ttt_agents.load(run), variant)
     worst_cases = [reference.against_best_reply(variant, table, player) for player in (1, 2)]
