@@ -34,6 +34,9 @@ class SweepSettings(Section):
     # sets of settings.
     grid: dict[str, Any] | None = None
     seeds: list[Seed] = Field([0], min_length=1, max_length=MAX_RUNS)
+    # In a sweep's folder: the `base`, `grid` and `seeds` of runs that an edit has taken out of the sweep. This is a
+    # record of where those runs came from, and they are not trained.
+    earlier: list[dict[str, Any]] = Field([])
 
     @field_validator("seeds", mode="before")
     @classmethod
@@ -84,37 +87,69 @@ def read_sweep(path: Path, overrides: Iterable[Override] = ()) -> RawConfig:
 def expand(raw: RawConfig, trust: bool = False) -> dict[Path, Config]:
     """Every run's config, by the path of the run's folder relative to the sweep's folder."""
     sweep = raw.validate(SweepSettings)
-    axes = _axes(raw)
-    if (count := math.prod(map(len, axes)) * len(sweep.seeds)) > MAX_RUNS:
-        raise InputError(f"{raw.origin(())} makes {count:,} runs. A sweep is limited to {MAX_RUNS:,}.")
     runs = {}
-    for choices in itertools.product(*axes):
-        label, base = ", ".join(choice.label for choice in choices), raw.part("base")
+    for choices in itertools.product(*_axes(raw)):
+        label, base = _label(choices), raw.part("base")
         config = read_config(base, [each for choice in choices for each in choice.overrides], trust)
         if "seed" in base.data:
             raise InputError(f"{base.origin(('seed',))}: in a sweep, list the seeds under 'seeds'.")
         for seed in sweep.seeds:
             update = {"seed": seed, "label": label[:500] or config.label}
-            runs[Path(_folder_name(label), f"seed-{seed}")] = config.model_copy(update=update)
+            runs[_run_folder(label, seed)] = config.model_copy(update=update)
     return runs
 
 
-def axis_names(folder: Path) -> list[str]:
-    """The names of the grid's axes for the sweep in `folder`, or an empty list if no sweep can be read there."""
+def earlier_sweeps(folder: Path, raw: RawConfig) -> list[dict[str, Any]]:
+    """The settings stored in `folder` that made a run which is still there, and which the sweep `raw` leaves out."""
+    stored = RawConfig.of(folder / SWEEP)
+    latest = {key: value for key, value in stored.data.items() if key not in ("format", "earlier")}
+    described, needed = _run_folders(raw), []
+    for settings in [latest, *stored.validate(SweepSettings).earlier]:
+        runs = _run_folders(RawConfig.of(settings))
+        if any((folder / run).exists() for run in runs - described):
+            needed.append(settings)
+            described |= runs
+    return needed
+
+
+def axis_names(folder: Path) -> list[list[str]]:
+    """The names of the axes of each grid that was swept into `folder`. Empty if no sweep can be read there."""
     with suppress(InputError):
         if begins_with(folder / SWEEP, SWEEP_HEADING):
-            return list(RawConfig.of(folder / SWEEP).validate(SweepSettings).grid or {})
+            sweep = RawConfig.of(folder / SWEEP).validate(SweepSettings)
+            earlier = [RawConfig.of(settings).validate(SweepSettings) for settings in sweep.earlier]
+            return [list(each.grid or {}) for each in (sweep, *earlier)]
     return []
 
 
-def choices_in(label: str, axes: Sequence[str]) -> dict[str, str]:
-    """The choice on each axis, from the label that `expand` gave a run."""
-    found = re.fullmatch(", ".join(f"{re.escape(name)}=(.*?)" for name in axes), label, re.DOTALL)
-    return dict(zip(axes, found.groups(), strict=True)) if found else {}
+def choices_in(label: str, grids: Iterable[Sequence[str]]) -> dict[str, str]:
+    """The choice on each axis, from the label that `expand` gave a run. `grids` is a result of `axis_names`."""
+    # The most axes come first, because a grid with fewer would take the rest of the label for part of a choice.
+    for axes in sorted(grids, key=len, reverse=True):
+        if found := re.fullmatch(", ".join(f"{re.escape(name)}=(.*?)" for name in axes), label, re.DOTALL):
+            return dict(zip(axes, found.groups(), strict=True))
+    return {}
+
+
+def _run_folders(raw: RawConfig) -> set[Path]:
+    seeds = raw.validate(SweepSettings).seeds
+    return {_run_folder(_label(choices), seed) for choices in itertools.product(*_axes(raw)) for seed in seeds}
+
+
+def _run_folder(label: str, seed: int) -> Path:
+    return Path(_folder_name(label), f"seed-{seed}")
+
+
+def _label(choices: Iterable[_Choice]) -> str:
+    return ", ".join(choice.label for choice in choices)
 
 
 def _axes(raw: RawConfig) -> list[list[_Choice]]:
-    return [_axis(raw, name, values) for name, values in (raw.validate(SweepSettings).grid or {}).items()]
+    sweep = raw.validate(SweepSettings)
+    axes = [_axis(raw, name, values) for name, values in (sweep.grid or {}).items()]
+    if (count := math.prod(map(len, axes)) * len(sweep.seeds)) > MAX_RUNS:
+        raise InputError(f"{raw.origin(())} makes {count:,} runs. A sweep is limited to {MAX_RUNS:,}.")
+    return axes
 
 
 def _axis(raw: RawConfig, name: str, values: Any) -> list[_Choice]:

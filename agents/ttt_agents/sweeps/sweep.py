@@ -13,12 +13,13 @@ from ttt_agents.storage.files import (
     DamagedFileError,
     begins_with,
     contents,
+    set_aside,
     shell_word,
     sole_writer,
     write_atomically,
 )
 from ttt_agents.sweeps.cluster import run_on_cluster
-from ttt_agents.sweeps.grid import SWEEP, SWEEP_HEADING, expand, read_sweep
+from ttt_agents.sweeps.grid import SWEEP, SWEEP_HEADING, earlier_sweeps, expand, read_sweep
 from ttt_agents.sweeps.jobs import Job
 from ttt_agents.sweeps.local import run_locally
 from ttt_agents.training.advice import config_warnings
@@ -75,7 +76,13 @@ def run_sweep(
 
 
 def _store(raw: RawConfig, out: Path) -> None:
-    settings = {"format": FORMAT} | {key: value for key, value in raw.data.items() if key != "format"}
+    """Write sweep.yaml. The settings that the file held are kept under `earlier`, if some runs have no others."""
+    settings = {"format": FORMAT} | {key: value for key, value in raw.data.items() if key not in ("format", "earlier")}
+    try:
+        if (out / SWEEP).exists() and (earlier := earlier_sweeps(out, raw)):
+            settings["earlier"] = earlier
+    except InputError:
+        set_aside(out / SWEEP)
     write_atomically(out / SWEEP, f"{SWEEP_HEADING}\n{dump_yaml(settings)}")
 
 

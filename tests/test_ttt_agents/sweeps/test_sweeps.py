@@ -7,6 +7,7 @@ from multiprocessing import active_children
 from pathlib import Path
 
 import pytest
+import yaml
 from dask.system import CPU_COUNT
 from helpers import (
     ROOT,
@@ -22,7 +23,7 @@ from helpers import (
 )
 
 from ttt_agents.runs.folder import RunFolder
-from ttt_agents.sweeps.grid import expand, read_sweep
+from ttt_agents.sweeps.grid import axis_names, choices_in, expand, read_sweep
 from ttt_agents.training.run import make_plan
 from ttt_envs.errors import InputError
 
@@ -266,6 +267,26 @@ def test_folders_spell_values_as_the_user_did_so_that_stored_sweeps_go_on(ttt, u
     ttt("sweep", written("base: {algo: tabular}\ngrid: {tabular.gamma: [1e-1, 0.50]}"), "--out", "out")
     ttt("sweep", "out/sweep.yaml", "--out", "out")
     assert {run.parent.name for run in Path("out").glob("*/seed-0")} == {"tabular.gamma=1e-1", "tabular.gamma=0.50"}
+
+
+def test_an_edited_grid_keeps_the_settings_of_the_runs_that_it_leaves_out(ttt, untrained):
+    def sweep(grid, seeds=1):
+        settings = {"base": {"algo": "tabular"}, "grid": grid, "seeds": seeds}
+        ttt("sweep", written(yaml.safe_dump(settings)), "--out", "out")
+        return settings
+
+    def earlier():
+        return yaml.safe_load(Path("out/sweep.yaml").read_text()).get("earlier")
+
+    sweep({"games": [8]})
+    first = sweep({"games": [8, 16]}, seeds=2)
+    assert earlier() is None
+    second = sweep({"games": [8], "seat": ["first"]})
+    sweep({"cols": [4]})
+    assert "1 of 1" in ttt("sweep", "out/sweep.yaml", "--out", "out").out
+    assert earlier() == [second, first]
+    assert choices_in("games=16", axis_names(Path("out"))) == {"games": "16"}
+    assert choices_in("games=8, seat=first", axis_names(Path("out"))) == {"games": "8", "seat": "first"}
 
 
 def test_axes_of_values_and_of_named_sets():
