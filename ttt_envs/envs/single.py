@@ -174,6 +174,11 @@ class TicTacToeEnv(FixedArguments, gym.Env[Array, Any]):
             raise InputError(NO_GAME)
         return self._result_of(self._state)[1].copy()
 
+    @property
+    def plays_both_seats(self) -> bool:
+        """Whether the learner makes every move, as with `seat="both"`. This is for the package's own use."""
+        return self._batch.starts.seat == "both"
+
     def position_keys(self) -> Array:
         """The key of the present position, as a batch of one. This is for the package's own use."""
         return self._read.keys(np.array([self._state]))

@@ -11,7 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.vec_env import VecEnv
 
+from ttt_agents.sb3.vec_env import both_seats_error
 from ttt_agents.storage.files import write_atomically
 from ttt_envs.adapters.as_policy import as_policy, recorded_game, warn_of_notes
 from ttt_envs.adapters.options import AUTO, Options
@@ -87,6 +89,8 @@ class ExactScoreCallback(BaseCallback):
         return Checker(game, self._sides, opponent, self._stop_at, self._every)
 
     def _init_callback(self) -> None:
+        if _plays_both_seats(self.training_env):
+            raise both_seats_error()
         played = recorded_game(self.model)
         if self._game is not None and played not in (None, self._game):
             warnings.warn(f"The callback judges {self._game}, but the model learns {played}.", stacklevel=1)
@@ -165,6 +169,13 @@ class ExactScoreCallback(BaseCallback):
         self.logger.dump(check.steps)
         for entries, earlier in zip(pending, kept, strict=True):
             entries.update(earlier)
+
+
+def _plays_both_seats(games: VecEnv) -> bool:
+    """Whether any of `games` is a `TicTacToeEnv` with seat="both", in this process or in another."""
+    # SuperSuit's wrapper holds no SB3 environment, so it cannot be asked for attributes.
+    inner = games.unwrapped
+    return isinstance(inner, VecEnv) and inner.has_attr("plays_both_seats") and any(inner.get_attr("plays_both_seats"))
 
 
 def _zip_path(place: str | PathLike[str]) -> Path:

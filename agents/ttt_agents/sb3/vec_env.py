@@ -13,10 +13,21 @@ from ttt_envs.envs.arguments import FixedArguments
 from ttt_envs.envs.batch import Batch
 from ttt_envs.envs.common import METADATA, refuse_mistyped
 from ttt_envs.envs.observations import ObservationFormat
+from ttt_envs.errors import InputError
 from ttt_envs.game.game import Game, as_game
 from ttt_envs.game.rules import Array
 
 _ATTRIBUTES = ("action_masks", "action_space", "game", "metadata", "observation_space", "render_mode", "set_opponent")
+
+
+def both_seats_error() -> InputError:
+    """The refusal of an environment in which an SB3 model would make the moves of both players."""
+    return InputError(
+        "With seat='both', Stable-Baselines3 would teach the two seats to cooperate, because it counts the next "
+        "mover's reward as the last mover's too.",
+        "For self-play, make the environment with seat='random' and noise=0.3. Then, before learn, call\n"
+        '    model.get_env().env_method("set_opponent", ttt_envs.as_policy(model, deterministic=False))',
+    )
 
 
 class TicTacToeVecEnv(FixedArguments, VecEnv):
@@ -188,7 +199,8 @@ def make_vec_env(
     :param seed: makes the games repeatable
     :param render_mode: "human", "rgb_array", "ansi" or None
     :param opponent: a name or a policy; by default "paper" on 3x3 and "perfect" elsewhere
-    :param seat: the learner's seat: "first", "second", "random" for either, or "both" to make every move
+    :param seat: the learner's seat: "first", "second", or "random" for either. docs/sb3.md#self-play shows how a model
+        plays itself
     :param noise: the chance that an opponent's move is random
     :param exploring_starts: the chance that a game begins in a random position
     :param illegal: "forfeit" makes a taken cell lose the game, and "raise" makes it an error
@@ -203,6 +215,8 @@ def make_vec_env(
     `ttt_envs.TicTacToeEnv` says more about the arguments that it shares.
     """
     refuse_mistyped(make_vec_env, mistyped)
+    if seat == "both":
+        raise both_seats_error()
     game = as_game(game, rows, cols, line)
     batch = Batch(
         game,

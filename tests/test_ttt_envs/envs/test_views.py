@@ -115,17 +115,17 @@ def test_refusals(options, message):
 )
 def test_forfeited_marks_the_learners_own_forfeit(cols, opponent, seat, cells, reward):
     options = {"opponent": opponent, "seat": seat, "cols": cols}
-    env, games, sb3 = (
-        make("normal", **options),
-        make_vec("normal", 1, **options),
-        ttt_agents.make_vec_env(n_envs=1, **options),
-    )
+    env, games = make("normal", **options), make_vec("normal", 1, **options)
     assert not env.reset()[1]["forfeited"] and not games.reset()[1]["forfeited"].any()
-    sb3.reset()
     for cell in cells:
-        steps = env.step(cell), games.step([cell]), sb3.step(np.array([cell]))
+        steps = env.step(cell), games.step([cell])
     assert steps[0][1] == reward
-    assert steps[0][-1]["forfeited"] == steps[1][-1]["forfeited"][0] == steps[2][-1][0]["forfeited"] == (reward < 0)
+    assert steps[0][-1]["forfeited"] == steps[1][-1]["forfeited"][0] == (reward < 0)
+    if seat != "both":
+        sb3 = ttt_agents.make_vec_env(n_envs=1, **options)
+        sb3.reset()
+        infos = [sb3.step(np.array([cell]))[-1][0] for cell in cells]
+        assert infos[-1]["forfeited"] == (reward < 0)
 
 
 @pytest.mark.parametrize(
