@@ -25,6 +25,7 @@ from ttt_agents.sweeps.local import run_locally
 from ttt_agents.training.advice import config_warnings
 from ttt_agents.training.config import Config
 from ttt_agents.training.interrupts import Interrupts
+from ttt_agents.training.kept_symmetries import with_kept_symmetries
 from ttt_agents.training.plan import Plan
 from ttt_agents.training.resuming import begin_again, store_plan
 from ttt_envs.errors import InputError
@@ -43,7 +44,7 @@ def run_sweep(
 ) -> list[Path]:
     """Train the unfinished runs, printing a line as each ends. Returns the folders of the runs that failed."""
     raw = read_sweep(path, overrides)
-    configs = {out / name: config for name, config in expand(raw, trust).items()}
+    configs = with_kept_symmetries({out / name: config for name, config in expand(raw, trust).items()})
     # Runs that differ only in their seed share one plan, so the files that their config names are loaded once.
     plans = {
         folder: Plan.of(config, trust)

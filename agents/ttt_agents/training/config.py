@@ -113,7 +113,8 @@ class Config(Subject):
     seat: Annotated[str, _word("seat", (*SEATS, "random", "both"))] = "random"
     games: Whole = Field(1024, ge=1, le=MAX_GAMES)
     exploring_starts: Chance = 0.5
-    symmetries: bool = True
+    # Off for a user's learner, whose own `policy()` would otherwise never learn the turned and mirrored boards.
+    symmetries: bool = Field(default_factory=lambda earlier: earlier.get("algo") in LEARNERS)
     opponents: list[OpponentSettings] = Field(max_length=64)
     rewards: Rewards = TRUE_REWARDS
     init: str | None = None

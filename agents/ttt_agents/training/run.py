@@ -23,6 +23,7 @@ from ttt_agents.training.config import OUTSIDE_SECTION, Config
 from ttt_agents.training.config_reader import read_config
 from ttt_agents.training.generators import isolated
 from ttt_agents.training.interrupts import Interrupts
+from ttt_agents.training.kept_symmetries import with_kept_symmetries
 from ttt_agents.training.on_check import Answer, OnCheck, ask
 from ttt_agents.training.plan import Plan, class_name
 from ttt_agents.training.progress_bar import progress_bar
@@ -145,6 +146,8 @@ def make_plan(
             f"{raw.origin(())} describes a sweep, which is many runs. Use ttt sweep in place of ttt train."
         )
     config = read_config(raw, overrides, trust, learner)
+    if resume and out is not None:
+        config = with_kept_symmetries({out: config})[out]
     for key, _, origin in overrides:
         if key.partition(".")[0] in {*LEARNERS, OUTSIDE_SECTION} - {config.section}:
             warnings.warn(f"{origin} has no effect, because the learner is {config.algo}.", stacklevel=2)

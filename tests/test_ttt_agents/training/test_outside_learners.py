@@ -1,6 +1,7 @@
 """A user's own learner, copied out of the checkout, gets all that ours do."""
 
 import importlib
+import runpy
 import shutil
 import signal
 import subprocess
@@ -155,6 +156,38 @@ def test_the_summary_says_when_symmetries_stand_between_a_users_learner_and_its_
     run = ttt_agents.train(config, learner=learner)
     assert bool(run.notes) == is_noted
     assert ("policy()" in scorecard([run])) == is_noted
+
+
+def test_by_default_the_verdict_holds_for_the_learners_own_policy():
+    made = []
+
+    class Kept(runpy.run_path("mine/td.py")["AfterstateTD"]):
+        def policy(self):
+            made.append(super().policy())
+            return made[-1]
+
+    run = ttt_agents.train({"variant": "notakto"}, learner=Kept)
+    assert run.stopped == "certified" and not config_of(run.folder)["symmetries"]
+    assert reference.against_best_reply("notakto", reference.table(made[-1], "notakto"), 1) == 1
+
+
+def test_a_stored_run_keeps_its_symmetries_under_a_config_that_names_none():
+    stored = ROOT / "tests" / "stored" / "8633294"
+    shutil.copytree(stored / "runs" / "own-learner", "run")
+    config = config_of("run") | {"algo": f"{stored / 'q_learner.py'}:QLearner", "steps": 512}
+    del config["symmetries"]
+    with pytest.raises(ttt_envs.InputError, match="symmetries"):
+        ttt_agents.train(config | {"symmetries": False}, "run", resume=True, trust=True)
+    assert ttt_agents.train(config, "run", resume=True, trust=True).steps == 512
+    assert config_of("run")["symmetries"] is True
+
+
+def test_a_sweep_that_began_with_symmetries_gives_them_to_its_new_seeds(ttt):
+    Path("grid.yaml").write_text(f"base: {{variant: notakto, algo: '{ALGO}', games: 16, steps: 16}}")
+    sweep = ("sweep", "grid.yaml", "--trust", "--out", "sweep", "--workers", "1")
+    ttt(*sweep, "--set", "symmetries=true")
+    ttt(*sweep, "--set", "seeds=2")
+    assert [config_of(f"sweep/base/seed-{seed}")["symmetries"] for seed in range(2)] == [True, True]
 
 
 class SelfPlayQ(ttt_agents.Learner):
