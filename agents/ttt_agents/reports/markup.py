@@ -6,6 +6,7 @@ from html import escape
 
 from matplotlib.figure import Figure
 
+from ttt_agents.reports.columns import COLUMNS
 from ttt_agents.reports.figures.curves import curves_figure
 from ttt_agents.reports.figures.panels import WIDTH
 from ttt_agents.reports.figures.plots import as_bytes
@@ -29,48 +30,17 @@ _CURVES = """Each step of a curve is the median of the seeds' same checks. A see
 value."""
 _NOTHING_TO_PROVE = """This seat is lost with best play, so there is nothing to prove. Settings are ranked by return,
 then by survival, and then by optimal moves."""
-_FROM_ELSEWHERE = """Results from elsewhere name no game. The report counts them as results of this game, because all
-other runs here trained on it."""
+_FROM_ELSEWHERE = """Some logs here name no game. The report counts them as results of this game, because all other
+runs here trained on it."""
 _COSTS = """In steps, moves and seconds, a run without a certificate counts as infinitely slow. Brackets give the
 median's 95% bootstrap interval or, with fewer than five seeds, the seeds' range."""
-_BY_SEAT = """In a game that one seat wins with best play, the table gives the first seat's return and then the
-second's, and the figures show the winning seat's."""
-# The page's explanation of each column, by the column's heading.
-_DEFINITIONS = {
-    "setting": """A setting is a group of runs that differ only in their seed, and the best setting comes first. Its
-        figures are computed over all possible games, and are medians over the seeds' last policies. If a run was judged
-        in both seats, its losing positions are the seats' sum, and its other figures are the seats' mean.""",
-    "track": """On the self-play track a learner had only the rules and its own play. On the assisted track the learner
-        had more, such as the solver for an opponent.""",
-    "certified": "The number of seeds whose policy was proved unbeatable at some check. That proof is a certificate.",
-    "steps": "The moves that the learner made before its first certificate.",
-    "moves": "The moves that both players made before the learner's first certificate.",
-    "seconds": "The time spent training and checking before the first certificate.",
-    "worst seed": """The seed that took longest to a certificate or, if some seeds have no certificate, the one among
-        them whose last policy is worst.""",
-    "losing positions": """The positions that the policy can reach and in which its move gives up the seat's value,
-        which is the seat's result with best play. The count is 0 exactly at a certificate.""",
-    "return against perfect": f"""The policy's expected result, from -1 to 1, against the player <code>perfect</code>.
-        This return weighs a mistake by how often it is met: one bad opening is a single losing position, but loses
-        every game. {_BY_SEAT}""",
-    "exploitability": "How far the policy's result against its worst opponent falls short of the seat's value.",
-    "return": f"""The policy's expected result, from -1 to 1, against the paper's player without noise. {_BY_SEAT}""",
-    "survival": """The mean length, in moves, of the games that the run's best policy plays against the paper's player
-        or, on other boards than 3x3, against <code>perfect</code>.""",
-    "optimal moves": "The optimal move rate: how often the policy's move keeps the value of its position.",
-    "best check's losing positions": """The losing positions of the policy that the run saved as its best. The same
-        checks chose and scored that policy, so this figure flatters the method.""",
-    "afterwards": """Further training can undo a certificate. For the runs that trained on after one, this column gives
-        the share of later checks that were certified, and the number of runs whose last check was.""",
-    "incomplete": """The runs that did not reach their goal or their budget. A run is "stopped" if its
-        <code>on_check</code> function ended it, and "unfinished" if it was interrupted or is still training.""",
-}
 
 
 def page_text(sections: Sequence[Section], metrics: Sequence[str], with_track: bool) -> str:
     summaries = [summary_rows(section, with_track) for section in sections]
     headings = {heading for rows in summaries for heading in rows[0]}
-    definitions = "".join(f"<dt>{term}</dt><dd>{text}</dd>" for term, text in _DEFINITIONS.items() if term in headings)
+    shown = [column for column in COLUMNS if column.heading in headings]
+    definitions = "".join(f"<dt>{column.heading}</dt><dd>{column.definition}</dd>" for column in shown)
     body = "".join(_section(section, rows, metrics) for section, rows in zip(sections, summaries, strict=True))
     return f"""<!doctype html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width">

@@ -17,10 +17,10 @@ from ttt_agents.runs.folder import RunFolder
 from ttt_agents.storage.files import begins_with, read_bytes, write_atomically
 from ttt_envs.errors import InputError
 
-_KEY = """Each row holds the runs that differ only in their seed, and the best row comes first. "certified" counts the
-runs that were proved unbeatable. The other figures are medians: the training that the proof took, and the last
-policy's losing positions, or its exploitability, and its return. Where two returns stand, they are the first seat's
-and the second's."""
+_KEY = """Each row holds the runs that differ only in their seed. The best row comes first, by certificates and then by
+the return against perfect. "certified" counts the runs that were proved unbeatable. The other figures are medians: the
+training that the proof took, and the last policy's losing positions, or its exploitability, and its return. Where two
+returns stand, they are the first seat's and the second's."""
 
 
 def write_report(folders: Sequence[Path], page: Path, plot: Path | None = None, metrics: Sequence[str] = ()) -> str:

@@ -27,9 +27,9 @@ from ttt_envs.errors import InputError
 Point = dict[str, float]  # one row of the log, by column name
 
 _REQUIRED = ("moves", "exploitability")
-_COUNTS = ("moves", "steps", "losing_positions")
+COUNTS = ("moves", "steps", "losing_positions")
 _RANGES = {
-    **dict.fromkeys((*_COUNTS, "seconds"), (0, math.inf)),
+    **dict.fromkeys((*COUNTS, "seconds"), (0, math.inf)),
     **dict.fromkeys(("exploitability", "exploitability_first", "exploitability_second"), (0, 2)),
     "certified": (0, 1),
     "optimal_move_rate": (0, 1),
@@ -224,7 +224,7 @@ class _Reader:
         if not least - _ROUNDING <= value <= most + _ROUNDING:
             bounds = f"from {least} to {most}" if most < math.inf else "never negative"
             self._refuse(line, f"{name} cannot be {text!r:.40}: it is {bounds}")
-        if name in _COUNTS and not value.is_integer():
+        if name in COUNTS and not value.is_integer():
             self._refuse(line, f"{name} is a count, and {text!r:.40} is not a whole number")
         return min(max(value, least), most)
 
@@ -237,16 +237,16 @@ class _Reader:
         # A column whose values never reach 1000 has no thousands to separate.
         if self._ranges[name][1] < 1000:
             return mark
-        if not marks and (self._delimiter, mark) == (",", ".") and name not in _COUNTS:
+        if not marks and (self._delimiter, mark) == (",", ".") and name not in COUNTS:
             return mark  # programs write comma-separated files with a decimal point
         if marks == {other_mark(mark)}:
             return other_mark(mark)
         # If a count were printed with three decimals, they would be zeros and would appear in every row. Otherwise the
         # mark separates thousands, as does a quoted mark that is also the delimiter.
         is_grouped = has_plain_cells or not text.endswith("000") or mark == self._delimiter
-        if name in _COUNTS and not marks and is_grouped:
+        if name in COUNTS and not marks and is_grouped:
             return other_mark(mark)
-        if marks == {mark} and not (name in _COUNTS and has_plain_cells):
+        if marks == {mark} and not (name in COUNTS and has_plain_cells):
             return mark
         self._refuse(
             line,

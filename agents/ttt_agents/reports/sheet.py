@@ -5,9 +5,10 @@ which is `last_exploitability` here. An axis of the grid with the name of anothe
 """
 
 from collections.abc import Mapping, Sequence
-from statistics import fmean
 from typing import Any
 
+from ttt_agents.reports.columns import COLUMNS
+from ttt_agents.reports.progress_file import COUNTS
 from ttt_agents.reports.records import RunRecord
 from ttt_agents.runs.logs import csv_text
 from ttt_agents.storage.files import FORMAT
@@ -19,40 +20,12 @@ def sheet_text(groups: Mapping[str, Sequence[RunRecord]]) -> str:
 
 
 def _row(name: str, run: RunRecord) -> dict[str, Any]:
-    certificate, best, last = run.certificate or {}, run.best, run.last
-    row = {
-        "setting": name,
-        "folder": str(run.folder),
-        "seed": str(run.settings.get("seed", "")),
-        "status": run.status,
-        "certified": run.certificate is not None,
-        **{f"{column}_to_certificate": _plain(certificate.get(column)) for column in ("steps", "moves", "seconds")},
-        "exploitability": best.get("exploitability"),
-        "optimal_move_rate": best.get("optimal_move_rate"),
-        "problem": run.problem,
-        "format": FORMAT,
-        "track": run.track,
-        "losing_positions": _plain(best.get("losing_positions")),
-        "certified_at_end": run.ends_certified,
-        "later_checks": len(run.later_checks),
-        "later_checks_certified": fmean(run.later_checks) if run.later_checks else None,
-        "best_steps": _plain(best.get("steps")),
-        "expected_return": best.get("expected_return"),
-        "mean_length": best.get("mean_length"),
-        "last_steps": _plain(last.get("steps")),
-        "last_losing_positions": _plain(last.get("losing_positions")),
-        "last_exploitability": last.get("exploitability"),
-        "last_optimal_move_rate": last.get("optimal_move_rate"),
-        "last_expected_return": last.get("expected_return"),
-        "trained_on": str(run.game or ""),
-        "nothing_to_prove": run.nothing_to_prove,
-        "return_against_perfect": best.get("return_against_perfect"),
-        "last_return_against_perfect": last.get("return_against_perfect"),
-        "last_return_first": last.get("return_first"),
-        "last_return_second": last.get("return_second"),
-    }
+    cells = {heading: _plain(heading, cell(run)) for column in COLUMNS for heading, cell in column.sheet.items()}
+    row = {"setting": name, **cells, "format": FORMAT}
     return row | {f"grid.{axis}" if axis in row else axis: choice for axis, choice in run.axes.items()}
 
 
-def _plain(figure: float | None) -> float | None:
-    return int(figure) if figure is not None and figure.is_integer() else figure
+def _plain(heading: str, value: Any) -> Any:
+    """Write a count without decimals, although the log's figures are all read as floats."""
+    is_a_count = any(count in heading for count in COUNTS)
+    return int(value) if is_a_count and value is not None else value

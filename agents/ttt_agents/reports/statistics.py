@@ -11,6 +11,7 @@ from ttt_agents.reports.records import RunRecord
 from ttt_envs.game.rules import Array
 from ttt_envs.scoring.checks import rank
 
+NOT_REACHED = "not reached"
 FEWEST_FOR_AN_INTERVAL = 5  # with fewer seeds, a bootstrap interval of the median is just their least and greatest
 
 
@@ -45,15 +46,15 @@ def same_checks(logs: Sequence[Sequence[Point]], clock: str) -> tuple[Array, lis
     """
     # Checks are due after a number of steps, so steps match more closely than moves do.
     schedule = "steps" if all("steps" in point for log in logs for point in log) else clock
-    dues = [np.array([point[schedule] for point in log]) for log in logs]
-    # The log with most checks sets the rounds, and logs that last longer add to them.
-    rounds = max(dues, key=len)
-    for due in dues:
-        half_a_gap = (rounds[-1] - rounds[-2]) / 2 if len(rounds) > 1 else 0
-        rounds = np.concatenate([rounds, due[due > rounds[-1] + half_a_gap]])
+    check_times = [np.array([point[schedule] for point in log]) for log in logs]
+    # There is a round for each check of the log with most checks, and for each check that another log made later.
+    rounds = max(check_times, key=len)
+    for each in check_times:
+        end_of_last_round = rounds[-1] + ((rounds[-1] - rounds[-2]) / 2 if len(rounds) > 1 else 0)
+        rounds = np.concatenate([rounds, each[each > end_of_last_round]])
     # A check belongs to the nearest round, so each round ends halfway to the next.
     ends = np.append((rounds[:-1] + rounds[1:]) / 2, math.inf)
-    latest = np.array([np.searchsorted(due, ends, side="right") - 1 for due in dues])
+    latest = np.array([np.searchsorted(each, ends, side="right") - 1 for each in check_times])
     is_new = np.diff(latest, prepend=-1) > 0
     times = np.array([np.array([point[clock] for point in log])[each] for log, each in zip(logs, latest, strict=True)])
     kept = (latest >= 0).all(axis=0) & is_new.any(axis=0)  # the first round is the one by which every seed has a check
@@ -76,6 +77,11 @@ def worst_run(records: Sequence[RunRecord], clock: str) -> RunRecord:
     return min(records, key=lambda record: (-cost(record, clock), rank(record.last, None)))
 
 
+def all_logged(records: Iterable[RunRecord], column: str) -> bool:
+    """Whether the last check of every run that has one holds `column`, so that the runs can be compared by it."""
+    return all(column in record.last for record in records if record.checks)
+
+
 def median_of(checks: Iterable[Point], column: str) -> float | None:
     figures = [check[column] for check in checks if column in check]
     return float(np.median(figures)) if figures else None
@@ -85,7 +91,7 @@ def cost_text(figure: float, column: str) -> str:
     if math.isnan(figure):
         return "-"
     decimals = (1 if figure >= 1 else 2) if column == "seconds" else 0
-    return "not reached" if math.isinf(figure) else f"{figure:,.{decimals}f}"
+    return NOT_REACHED if math.isinf(figure) else f"{figure:,.{decimals}f}"
 
 
 def spread_text(records: Sequence[RunRecord], column: str) -> str:

@@ -132,6 +132,15 @@ def test_a_game_that_one_seat_wins_shows_each_seats_return():
     assert axes.get_ylabel().endswith("in the first seat")
 
 
+def test_the_best_row_has_most_certificates_and_then_the_best_return_against_perfect():
+    runs = []
+    for name, losing, against_perfect in [("one blunder", 1, -0.755), ("rare slips", 30, -0.011), ("proved", 0, -0.5)]:
+        runs.append(run_of([losing], axes={"name": name}))
+        runs[-1].points[0]["return_against_perfect"] = against_perfect
+    rows = summary_rows(*sections(*runs), with_track=False)
+    assert [row["setting"] for row in rows] == ["name=proved", "name=rare slips", "name=one blunder"]
+
+
 def test_empty_columns_go():
     (row,) = summary_rows(*sections(run_of([5])), with_track=False)
     assert not {"track", "moves", "return", "afterwards", "incomplete"} & set(row)
