@@ -12,6 +12,7 @@ from ttt_agents.reports.figures.panels import WIDTH
 from ttt_agents.reports.figures.plots import as_bytes
 from ttt_agents.reports.figures.results import results_figure
 from ttt_agents.reports.sections import Section
+from ttt_agents.reports.shared_settings import other_shared_settings, shared_aids
 from ttt_agents.reports.tables import Cells, run_rows, summary_rows
 
 TITLE = "<title>ttt-envs report</title>"
@@ -63,7 +64,8 @@ def _section(section: Section, summary: list[Cells], metrics: Sequence[str]) -> 
         results = _figure(results_figure([section], metrics), "Results", _RESULTS)
         parts = [results, *parts, _figure(curves_figure([section], metrics), "Learning curves", _CURVES)]
     every_run = f"<details><summary>Every run</summary>{_table(run_rows(section))}</details>"
-    return f"<section><h2>{escape(section.title)}</h2>\n{''.join(parts)}\n{every_run}</section>\n"
+    shared = f"<p><b>{escape(shared_aids(section))}</b> <small>{escape(other_shared_settings(section))}</small></p>"
+    return f"<section><h2>{escape(section.title)}</h2>\n{shared}{''.join(parts)}\n{every_run}</section>\n"
 
 
 def _figure(figure: Figure, name: str, caption: str) -> str:

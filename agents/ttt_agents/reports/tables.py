@@ -8,6 +8,7 @@ from ttt_agents.reports.cells import EMPTY, Row
 from ttt_agents.reports.columns import COLUMNS, INCOMPLETE, TRACK
 from ttt_agents.reports.ranking import ranked
 from ttt_agents.reports.sections import Section
+from ttt_agents.reports.shared_settings import shared_aids
 from ttt_agents.reports.statistics import NOT_REACHED
 from ttt_envs.game.console import as_line
 from ttt_envs.render.text.words import table
@@ -54,7 +55,8 @@ def terminal_lines(section: Section, with_track: bool) -> list[str]:
         name = row.name + "".join(f" ({aside})" for aside in asides if aside != EMPTY)
         name_lines = wrap(as_line(name), room, subsequent_indent="  ") or [""]
         body += zip_longest(name_lines, *([cell] for cell in cells), fillvalue="")
-    return [section.title, *table(["setting", *header], body)]
+    aids = wrap(as_line(shared_aids(section)), TERMINAL_WIDTH)
+    return [section.title, *table(["setting", *header], body), *aids]
 
 
 def _rows(section: Section, with_track: bool) -> list[Row]:

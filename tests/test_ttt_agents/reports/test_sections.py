@@ -8,6 +8,7 @@ from helpers import report_rows
 import ttt_agents
 from ttt_agents.reports.figures.curves import curves_figure
 from ttt_agents.reports.figures.results import results_figure
+from ttt_agents.reports.markup import page_text
 from ttt_agents.reports.records import RunRecord, group
 from ttt_agents.reports.sections import sections_of
 from ttt_agents.reports.tables import summary_rows, terminal_lines
@@ -139,6 +140,15 @@ def test_the_best_row_has_most_certificates_and_then_the_best_return_against_per
         runs[-1].points[0]["return_against_perfect"] = against_perfect
     rows = summary_rows(*sections(*runs), with_track=False)
     assert [row["setting"] for row in rows] == ["name=proved", "name=rare slips", "name=one blunder"]
+
+
+def test_the_page_states_what_the_runs_share_and_the_aids_first():
+    shared = {"steps": 500, "exploring_starts": 0.5, "symmetries": True, "init": None, "note": "<b>"}
+    (section,) = sections(*(run_of([5], opponents=[{"name": "paper", "noise": noise}], **shared) for noise in (0, 1)))
+    assert terminal_lines(section, False)[-1].endswith(": exploring_starts=0.5, symmetries=true.")
+    stated = re.findall(r"[\w.]+=[\w&;.]*[\w;]", page_text([section], (), False).split("</h2>")[1].split("</p>")[0])
+    assert stated[:2] == ["exploring_starts=0.5", "symmetries=true"]
+    assert stated[2:] == ["algo=ppo", "opponents.0.name=paper", "steps=500", "note=&lt;b&gt;"]
 
 
 def test_empty_columns_go():

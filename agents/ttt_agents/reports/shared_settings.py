@@ -1,0 +1,51 @@
+"""The settings that all of a section's runs share.
+
+A row's name holds only what differs. Yet a shared setting, and above all an aid such as exploring starts, can hide the
+difference that a study looks for, so the report states these too.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from ttt_agents.reports.sections import Section
+
+_AIDS = ("exploring_starts", "symmetries", "init", "rewards")  # the settings that help a learner, whichever it is
+_STATED_ELSEWHERE = ("format", "label", "seed", "variant", "rows", "cols", "line")
+
+
+def shared_aids(section: Section) -> str:
+    """A sentence on the aids that the runs share, or "" if they share none."""
+    return _sentence("Aids", section, [key for key in _AIDS if key in _keys(section)])
+
+
+def other_shared_settings(section: Section) -> str:
+    """A sentence on all else that the runs share, or "" if there is nothing."""
+    return _sentence("Settings", section, [key for key in _keys(section) if key not in _AIDS + _STATED_ELSEWHERE])
+
+
+def _keys(section: Section) -> list[str]:
+    return next((list(run.settings) for run in section.runs if run.settings), [])
+
+
+def _sentence(subject: str, section: Section, keys: Sequence[str]) -> str:
+    configs = [run.settings for run in section.runs if run.settings]
+    shared = [text for key in keys for text in _in_common(key, [config.get(key) for config in configs])]
+    whose = "all these runs" if len(configs) == len(section.runs) else "the runs that ttt trained"
+    return f"{subject} shared by {whose}: {', '.join(shared)}." if shared else ""
+
+
+def _in_common(key: str, values: Sequence[Any]) -> Iterator[str]:
+    """Each part of a setting in which all the runs' `values` agree, as `--set` would take it."""
+    first = values[0]
+    if all(isinstance(value, Mapping) for value in values):
+        for name in first:
+            yield from _in_common(f"{key}.{name}", [value.get(name) for value in values])
+    elif all(_is_a_list_of_sections(value) and len(value) == len(first) for value in values):
+        for index, items in enumerate(zip(*values, strict=True)):
+            yield from _in_common(f"{key}.{index}", items)
+    elif first is not None and all(value == first for value in values):
+        yield f"{key}={str(first).lower() if isinstance(first, bool) else first}"
+
+
+def _is_a_list_of_sections(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(item, Mapping) for item in value)
