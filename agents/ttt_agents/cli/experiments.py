@@ -145,8 +145,17 @@ def report(
             "leave out the prefix exact/.",
         ),
     ] = None,
+    x: Annotated[
+        str | None,
+        Option(
+            "--x",
+            metavar="NAME",
+            help="What measures training in the figures: steps (the learner's moves), moves (both players') or "
+            "seconds. The default is moves, or steps if some log counts no moves.",
+        ),
+    ] = None,
 ) -> None:
     """Compare training runs on one web page, with a spreadsheet beside it."""
     from ttt_agents.reports.page import write_report
 
-    output.say(write_report(folders, out or folders[0] / "report.html", plot, metrics or ()))
+    output.say(write_report(folders, out or folders[0] / "report.html", plot, metrics or (), x))

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from ttt_agents.reports.columns import COLUMNS
 from ttt_agents.reports.figures.curves import curves_figure
-from ttt_agents.reports.figures.panels import WIDTH
+from ttt_agents.reports.figures.panels import WIDTH, View
 from ttt_agents.reports.figures.plots import as_bytes
 from ttt_agents.reports.figures.results import results_figure
 from ttt_agents.reports.sections import Section
@@ -37,12 +37,12 @@ _COSTS = """In steps, moves and seconds, a run without a certificate counts as i
 median's 95% bootstrap interval or, with fewer than five seeds, the seeds' range."""
 
 
-def page_text(sections: Sequence[Section], metrics: Sequence[str], with_track: bool) -> str:
+def page_text(sections: Sequence[Section], view: View, with_track: bool) -> str:
     summaries = [summary_rows(section, with_track) for section in sections]
     headings = {heading for rows in summaries for heading in rows[0]}
     shown = [column for column in COLUMNS if column.heading in headings]
     definitions = "".join(f"<dt>{column.heading}</dt><dd>{column.definition}</dd>" for column in shown)
-    body = "".join(_section(section, rows, metrics) for section, rows in zip(sections, summaries, strict=True))
+    body = "".join(_section(section, rows, view) for section, rows in zip(sections, summaries, strict=True))
     return f"""<!doctype html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 {TITLE}<style>{_STYLE}</style></head><body>
@@ -52,7 +52,7 @@ def page_text(sections: Sequence[Section], metrics: Sequence[str], with_track: b
 """
 
 
-def _section(section: Section, summary: list[Cells], metrics: Sequence[str]) -> str:
+def _section(section: Section, summary: list[Cells], view: View) -> str:
     parts = [_table(summary)]
     if any(run.certificate for run in section.runs):
         parts.append(f"<p>{_COSTS}</p>")
@@ -61,8 +61,8 @@ def _section(section: Section, summary: list[Cells], metrics: Sequence[str]) -> 
     if section.game and not all(run.game for run in section.runs):
         parts.append(f"<p>{_FROM_ELSEWHERE}</p>")
     if any(run.checks for run in section.runs):
-        results = _figure(results_figure([section], metrics), "Results", _RESULTS)
-        parts = [results, *parts, _figure(curves_figure([section], metrics), "Learning curves", _CURVES)]
+        results = _figure(results_figure([section], view, titled=False), "Results", _RESULTS)
+        parts = [results, *parts, _figure(curves_figure([section], view, titled=False), "Learning curves", _CURVES)]
     every_run = f"<details><summary>Every run</summary>{_table(run_rows(section))}</details>"
     shared = f"<p><b>{escape(shared_aids(section))}</b> <small>{escape(other_shared_settings(section))}</small></p>"
     return f"<section><h2>{escape(section.title)}</h2>\n{shared}{''.join(parts)}\n{every_run}</section>\n"

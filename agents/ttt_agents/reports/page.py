@@ -5,6 +5,7 @@ from pathlib import Path
 from textwrap import wrap
 
 from ttt_agents.reports.figures.curves import curves_figure
+from ttt_agents.reports.figures.panels import View
 from ttt_agents.reports.figures.plots import CREATOR, as_bytes
 from ttt_agents.reports.figures.results import results_figure
 from ttt_agents.reports.markup import TITLE, page_text
@@ -23,10 +24,13 @@ training that the proof took, and the last policy's losing positions, or its exp
 returns stand, they are the first seat's and the second's."""
 
 
-def write_report(folders: Sequence[Path], page: Path, plot: Path | None = None, metrics: Sequence[str] = ()) -> str:
+def write_report(
+    folders: Sequence[Path], page: Path, plot: Path | None = None, metrics: Sequence[str] = (), x: str | None = None
+) -> str:
     """Write the HTML page, the CSV beside it and, with `plot`, two figures. Returns a summary for the terminal.
 
     :param metrics: the columns of progress.csv that the figures show, a panel for each; by default the report chooses
+    :param x: what measures training in the figures: "steps", "moves" or "seconds"; by default the report chooses
     """
     metrics = list(dict.fromkeys(map(column_name, metrics)))
     sheet = page.with_suffix(".csv")
@@ -42,8 +46,9 @@ def write_report(folders: Sequence[Path], page: Path, plot: Path | None = None, 
     groups = group(records)
     sections = sections_of(groups)
     with_track = len({run.track for run in records} - {None}) > 1
-    figures = {} if plot is None else _figure_files(sections, metrics, plot)
-    texts = {page: page_text(sections, metrics, with_track), sheet: sheet_text(groups)}
+    view = View(metrics, x)
+    figures = {} if plot is None else _figure_files(sections, view, plot)
+    texts = {page: page_text(sections, view, with_track), sheet: sheet_text(groups)}
     files: dict[Path, str | bytes] = {**texts, **figures}
     for path, content in files.items():
         write_atomically(path, content)
@@ -56,11 +61,11 @@ def write_report(folders: Sequence[Path], page: Path, plot: Path | None = None, 
     return "\n".join([*tables, *wrap(_KEY, TERMINAL_WIDTH), *problems, *(f"Wrote {path}" for path in files)])
 
 
-def _figure_files(sections: Sequence[Section], metrics: Sequence[str], plot: Path) -> dict[Path, bytes]:
-    curves = as_bytes(curves_figure(sections, metrics), plot.suffix)
+def _figure_files(sections: Sequence[Section], view: View, plot: Path) -> dict[Path, bytes]:
+    curves = as_bytes(curves_figure(sections, view), plot.suffix)
     results = plot.with_stem(f"{plot.stem}-results")
     if results.exists() and CREATOR.encode() not in read_bytes(results):
         raise InputError(
             f"The results figure would replace {results}, which ttt report did not write. Choose another --plot."
         )
-    return {plot: curves, results: as_bytes(results_figure(sections, metrics), plot.suffix)}
+    return {plot: curves, results: as_bytes(results_figure(sections, view), plot.suffix)}

@@ -184,6 +184,17 @@ def test_metrics_choose_the_panels(ttt, monkeypatch):
     assert [axes.collections[0].get_offsets()[0, 1] for axes in results.axes] == [-1234.5, 0.75]
 
 
+@pytest.mark.parametrize(("x", "end"), [("steps", 5), ("moves", 10), ("seconds", 0.25)])
+def test_x_chooses_what_measures_training(ttt, monkeypatch, x, end):
+    figures = []
+    monkeypatch.setattr(markup, "as_bytes", lambda figure, suffix: figures.append(figure) or b"")
+    own_run("all", "moves,steps,seconds,exploitability\n0,0,0,1\n10,5,0.25,0\n")
+    ttt("report", "all", "--x", x)
+    assert list(figures[1].axes[0].lines[0].get_xdata()) == [0, end]
+    own_run("all/untimed", "moves,exploitability\n0,1\n")
+    assert "seconds" in ttt("report", "all/untimed", "--x", "seconds", status=2).err
+
+
 def test_an_unknown_metric_gets_the_list_of_columns(ttt):
     own_run("all", "moves,exploitability,mirror\n0,1,0.25\n")
     assert "exploitability, mirror, moves" in ttt("report", "all", "--metric", "miror", status=2).err

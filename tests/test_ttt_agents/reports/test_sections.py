@@ -1,4 +1,5 @@
 import re
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,7 @@ from helpers import report_rows
 
 import ttt_agents
 from ttt_agents.reports.figures.curves import curves_figure
+from ttt_agents.reports.figures.panels import View
 from ttt_agents.reports.figures.results import results_figure
 from ttt_agents.reports.markup import page_text
 from ttt_agents.reports.records import RunRecord, group
@@ -104,7 +106,7 @@ def test_seeds_with_other_schedules_are_matched_by_time():
 
 
 @pytest.mark.parametrize("draw", [results_figure, curves_figure])
-def test_games_share_their_panels_scales_and_legend(draw):
+def test_games_share_panels_that_fit_their_own_data_and_stay_apart(draw):
     runs = [
         run_of([last + 1, last, seed], seed, variant=variant, every=every + seed)
         for variant, last, every in [("normal", 142, 130), ("misere", 3, 70)]
@@ -113,13 +115,19 @@ def test_games_share_their_panels_scales_and_legend(draw):
     for point in (point for run in runs for point in run.points):
         point |= {"expected_return": 0, "return_against_perfect": -point["losing_positions"] / 200}
     figure = draw(sections(*runs))
-    views = [(axes.get_ylabel(), axes.get_yscale(), axes.get_xlim(), axes.get_ylim()) for axes in figure.axes]
-    assert views[: len(views) // 2] == views[len(views) // 2 :]
-    assert [view[0] for view in views[:2]] == ["losing positions", "return against perfect"]
-    assert "return against paper" not in [view[0] for view in views]  # it is constant
+    labels = [axes.get_ylabel().replace("\n", " ") for axes in figure.axes]
+    assert labels[: len(labels) // 2] == labels[len(labels) // 2 :]
+    assert labels[:2] == ["losing positions", "return against perfect"]
+    assert "return against paper" not in labels  # it is constant
     assert len(figure.legends) == 1
-    for axes in figure.axes:
-        assert axes.dataLim.y1 <= max(axes.get_yticks()) <= axes.get_ylim()[1]
+    for axes, label in zip(figure.axes, labels, strict=True):
+        low, high = axes.get_ylim()
+        assert low <= axes.dataLim.y0 <= axes.dataLim.y1 <= high
+        if label == "return against perfect":
+            assert axes.dataLim.height > 0.8 * (high - low)
+    figure.draw_without_rendering()
+    boxes = [axes.get_tightbbox().padded(2) for axes in figure.axes]
+    assert not any(one.overlaps(other) for one, other in combinations(boxes, 2))
 
 
 def test_a_game_that_one_seat_wins_shows_each_seats_return():
@@ -128,9 +136,9 @@ def test_a_game_that_one_seat_wins_shows_each_seats_return():
     run.points[0]["return_against_perfect"] = (0.5 - 1) / 2
     (row,) = summary_rows(*sections(run), with_track=False)
     assert (row["return against perfect"], row["return"]) == ("+0.500 / -1.000", "+0.750 / -1.000")
-    (axes,) = results_figure(sections(run), ["return_against_perfect"]).axes
+    (axes,) = results_figure(sections(run), View(["return_against_perfect"])).axes
     assert axes.collections[0].get_offsets()[0, 1] == 0.5
-    assert axes.get_ylabel().endswith("in the first seat")
+    assert axes.get_ylabel().replace("\n", " ").endswith("in the first seat")
 
 
 def test_the_best_row_has_most_certificates_and_then_the_best_return_against_perfect():
@@ -146,7 +154,7 @@ def test_the_page_states_what_the_runs_share_and_the_aids_first():
     shared = {"steps": 500, "exploring_starts": 0.5, "symmetries": True, "init": None, "note": "<b>"}
     (section,) = sections(*(run_of([5], opponents=[{"name": "paper", "noise": noise}], **shared) for noise in (0, 1)))
     assert terminal_lines(section, False)[-1].endswith(": exploring_starts=0.5, symmetries=true.")
-    stated = re.findall(r"[\w.]+=[\w&;.]*[\w;]", page_text([section], (), False).split("</h2>")[1].split("</p>")[0])
+    stated = re.findall(r"[\w.]+=[\w&;.]*[\w;]", page_text([section], View(), False).split("</h2>")[1].split("</p>")[0])
     assert stated[:2] == ["exploring_starts=0.5", "symmetries=true"]
     assert stated[2:] == ["algo=ppo", "opponents.0.name=paper", "steps=500", "note=&lt;b&gt;"]
 

@@ -7,13 +7,17 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator, NullFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from ttt_agents.reports.figures.panels import (
+    CLOCKS,
+    DEFAULT_VIEW,
     GREY,
     MOST_ACROSS,
     Legend,
     Panel,
+    View,
+    clock_formatter,
     default_measures,
     label_x,
     make_grid,
@@ -21,28 +25,27 @@ from ttt_agents.reports.figures.panels import (
 )
 from ttt_agents.reports.figures.styles import Arrangement, Place, arrange
 from ttt_agents.reports.progress_file import Point
-from ttt_agents.reports.records import RunRecord, clock_of
+from ttt_agents.reports.records import RunRecord
 from ttt_agents.reports.sections import Section
 from ttt_agents.reports.statistics import FEWEST_FOR_AN_INTERVAL, same_checks, spreads
 
 _MOST_STEPS = 2000  # the most points drawn in one curve
 _MOST_IN_DETAIL = 8  # with more settings, bands and dots would hide each other, so only lines are drawn, in wide panels
 _LINEAR_UP_TO = 8  # the x-axis is logarithmic if the longest run is more than this many times the shortest
-_CLOCK_LABELS = {"moves": "moves by both players", "steps": "the learner's steps"}
 
 
-def curves_figure(sections: Sequence[Section], metrics: Sequence[str] = ()) -> Figure:
-    """A row of panels for each section. `metrics` are the panels' columns of progress.csv, if the user chose any."""
-    runs = [run for section in sections for run in section.runs]
-    layout, clock = arrange(sections), clock_of(runs)
-    measures = metrics or default_measures(sections, "optimal_move_rate", _values)
+def curves_figure(sections: Sequence[Section], view: View = DEFAULT_VIEW, *, titled: bool = True) -> Figure:
+    """A row of panels for each section, which begins with the section's title if `titled`."""
+    layout, clock = arrange(sections), view.clock(sections)
+    measures = view.metrics or default_measures(sections, "optimal_move_rate", _values)
     in_detail = all(len(section.settings) <= _MOST_IN_DETAIL for section in sections)
     legend = _legend(layout, in_detail)
-    figure, panels = make_grid(sections, measures, _values, legend, most_across=MOST_ACROSS if in_detail else 2)
+    most_across = MOST_ACROSS if in_detail else 2
+    figure, panels = make_grid(sections, measures, _values, legend, titled=titled, most_across=most_across)
     for panel in panels:
-        scale_y(panel.axes, panel.measure, [value for section in sections for value in _values(section, panel.measure)])
-        _scale_x(panel.axes, runs, clock)
-        label_x(panel, _CLOCK_LABELS[clock])
+        scale_y(panel.axes, panel.measure, _values(panel.section, panel.measure))
+        _scale_x(panel.axes, panel.section.runs, clock)
+        label_x(panel, CLOCKS[clock])
         if not panel.note:
             for place in layout.places_in(panel.section):
                 _draw_setting(panel, place, clock, in_detail)
@@ -92,12 +95,12 @@ def _scale_x(axes: Axes, runs: Sequence[RunRecord], clock: str) -> None:
     if longest > _LINEAR_UP_TO * min(lengths, default=1):
         axes.set_xscale("log")
         axes.set_xlim(min(firsts) / 1.5, longest * 1.3)
-        axes.xaxis.set_major_locator(LogLocator(numticks=5))
+        axes.xaxis.set_major_locator(LogLocator(numticks=4))
         axes.xaxis.set_minor_formatter(NullFormatter())
     else:
         axes.set_xlim(-0.04 * longest, 1.04 * longest)
-        axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10], integer=True))
-    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+        axes.xaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10], integer=clock != "seconds"))
+    axes.xaxis.set_major_formatter(clock_formatter(clock))
 
 
 def _draw_setting(panel: Panel, place: Place, clock: str, in_detail: bool) -> None:

@@ -9,14 +9,17 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import EngFormatter, MaxNLocator, NullLocator
+from matplotlib.ticker import MaxNLocator, NullLocator
 
 from ttt_agents.reports.figures.panels import (
     COST,
+    DEFAULT_VIEW,
     GREY,
     MOST_ACROSS,
     Legend,
     Panel,
+    View,
+    clock_formatter,
     default_measures,
     label_x,
     make_grid,
@@ -24,23 +27,23 @@ from ttt_agents.reports.figures.panels import (
 )
 from ttt_agents.reports.figures.plots import literal
 from ttt_agents.reports.figures.styles import Arrangement, arrange
-from ttt_agents.reports.records import RunRecord, clock_of
+from ttt_agents.reports.records import RunRecord
 from ttt_agents.reports.sections import Section
 from ttt_agents.reports.statistics import cost
 
 _MOST_SIDE_BY_SIDE = 8  # with more settings, each panel takes the whole width
-_LETTERS_ACROSS = 72  # how many letters of tick labels fit across the figure; with more, the labels are rotated
+_LETTERS_ACROSS = 64  # how many letters of tick labels fit across the figure; with more, the labels are rotated
 _LINEAR_UP_TO = 10  # the axis of costs is logarithmic if the greatest cost is more than this many times the least
 _ENDED = ("finished", "stopped")  # the statuses of runs whose last policy is final
 
 
-def results_figure(sections: Sequence[Section], metrics: Sequence[str] = ()) -> Figure:
-    """A row of panels for each section. `metrics` are the panels' columns of progress.csv, if the user chose any."""
+def results_figure(sections: Sequence[Section], view: View = DEFAULT_VIEW, *, titled: bool = True) -> Figure:
+    """A row of panels for each section, which begins with the section's title if `titled`."""
     runs = [run for section in sections for run in section.runs]
-    layout, clock = arrange(sections), clock_of(runs)
+    layout, clock = arrange(sections), view.clock(sections)
     values = partial(_values, clock=clock)
     has_costs = any(run.certificate for run in runs) and not any(section.nothing_to_prove for section in sections)
-    measures = metrics or default_measures(sections, COST if has_costs else "optimal_move_rate", values)
+    measures = view.metrics or default_measures(sections, COST if has_costs else "optimal_move_rate", values)
 
     most_across = 1 if len(layout.ticks) * len(layout.series) > _MOST_SIDE_BY_SIDE else MOST_ACROSS
     labels = [literal(fill(tick, 24, max_lines=4, placeholder="…")) for tick in layout.ticks]
@@ -49,18 +52,21 @@ def results_figure(sections: Sequence[Section], metrics: Sequence[str] = ()) -> 
     is_rotated = len(labels) > 1 and (longest + 1) * len(labels) * across > _LETTERS_ACROSS
     label_height = 0.045 * longest if is_rotated else 0
     legend = _legend(layout, runs)
-    figure, panels = make_grid(sections, measures, values, legend, most_across=most_across, label_height=label_height)
+    figure, panels = make_grid(
+        sections, measures, values, legend, titled=titled, most_across=most_across, label_height=label_height
+    )
 
     for panel in panels:
-        in_all_rows = [value for section in sections for value in values(section, panel.measure)]
+        shown = values(panel.section, panel.measure)
         never = math.inf
         if panel.measure == COST:
-            never = _scale_costs(panel.axes, in_all_rows, clock)
+            never = _scale_costs(panel.axes, shown, clock)
         else:
-            scale_y(panel.axes, panel.measure, in_all_rows)
+            scale_y(panel.axes, panel.measure, shown)
         if not panel.note:
             _draw_seeds(panel, layout, clock, never)
         panel.axes.set_xticks(range(len(labels)), labels)
+        panel.axes.tick_params(labelbottom=panel.is_lowest)
         if is_rotated:
             for label in panel.axes.get_xticklabels():
                 label.set(rotation=40, rotation_mode="anchor", horizontalalignment="right")
@@ -124,16 +130,16 @@ def _draw_seeds(panel: Panel, layout: Arrangement, clock: str, never: float) -> 
 def _scale_costs(axes: Axes, costs: Sequence[float], clock: str) -> float:
     """Set up the y-axis of costs. Returns the height marked "never", which is one tick above the greatest cost's."""
     finite = [each for each in costs if each < math.inf]
-    least, greatest = min(finite), max(*finite, 1)
+    least, greatest = min(finite, default=0), max(finite, default=0) or 1
     if greatest > _LINEAR_UP_TO * least > 0:
         axes.set_yscale("log")
         axes.yaxis.set_minor_locator(NullLocator())
         ticks = [10.0**power for power in range(math.floor(math.log10(least)), math.ceil(math.log10(greatest)) + 1)]
         never = 10 * ticks[-1]
     else:
-        ticks = list(MaxNLocator(4, steps=[1, 2, 5, 10], integer=True).tick_values(0, greatest))
+        ticks = list(MaxNLocator(4, steps=[1, 2, 5, 10], integer=clock != "seconds").tick_values(0, greatest))
         never = ticks[-1] + ticks[1]
-    labels = {tick: EngFormatter(sep="")(tick) for tick in ticks}
+    labels = {tick: clock_formatter(clock)(tick) for tick in ticks}
     if math.inf in costs:
         labels[never] = "never"
     axes.set_yticks(list(labels), list(labels.values()))
@@ -141,5 +147,5 @@ def _scale_costs(axes: Axes, costs: Sequence[float], clock: str) -> float:
         axes.set_ylim(ticks[0] / 1.2, 1.3 * max(labels))
     else:
         axes.set_ylim(-0.05 * max(labels), 1.05 * max(labels))
-    axes.yaxis.label.set_text(f"{clock} to a certificate")
+    axes.yaxis.label.set_text(f"{clock} to a\ncertificate")
     return float(never)
