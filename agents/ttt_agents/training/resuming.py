@@ -14,6 +14,7 @@ from ttt_agents.storage.files import set_aside
 from ttt_agents.training.config import Config
 from ttt_agents.training.config_reader import validated
 from ttt_agents.training.plan import Plan, class_name
+from ttt_agents.training.text_settings import with_text_as_trained
 from ttt_envs.errors import InputError
 
 _MAY_CHANGE = ("steps", "goal", "checkpoint_seconds")
@@ -24,6 +25,7 @@ def store_plan(folder: RunFolder, plan: Plan) -> Plan:
 
     The caller must hold the folder's lock, from `sole_writer`.
     """
+    plan = with_text_as_trained(folder, plan)
     earlier = folder.checkpoints_settings() or folder.settings()
     if earlier is not None and _has_changed(folder, earlier, plan):
         plan = _with_sound_budget(folder, _as_stored(earlier, plan.config), plan)

@@ -23,7 +23,7 @@ from helpers import (
 )
 
 from ttt_agents.runs.folder import RunFolder
-from ttt_agents.sweeps.grid import axis_names, choices_in, expand, read_sweep
+from ttt_agents.sweeps.grid import SWEEP_HEADING, axis_names, choices_in, expand, read_sweep
 from ttt_agents.training.run import make_plan
 from ttt_envs.errors import InputError
 
@@ -261,6 +261,21 @@ def test_a_learner_gets_the_same_values_in_a_sweep_as_alone(ttt, untrained, give
     for source in ("alone.yaml", "out/base/seed-0/config.yaml", "again/base/seed-0/config.yaml"):
         plan, _ = make_plan(source, None, False, (), True)
         assert repr(vars(plan.config.learner_settings)) == repr(DEFAULTS | expected)
+
+
+def test_a_run_that_was_begun_with_text_for_its_learners_values_goes_on_with_that_text(ttt, untrained):
+    source = (ROOT / "tests/stored/8633294/q_learner.py").read_text()
+    Path("mine.py").write_text(source.replace("epsilon: float", "options: dict | None = None\n        epsilon: float"))
+    base = "variant: notakto, algo: 'mine.py:QLearner', goal: budget, games: 16, steps: 32"
+    Path("run.yaml").write_text(f"{{{base}, learner: {{options: {{double: 'false', sizes: ['64']}}}}}}")
+    ttt("train", "run.yaml", "--trust", "--out", "out/base/seed-0")
+    Path("out/sweep.yaml").write_text(f"{SWEEP_HEADING}\nseeds: '1'")
+
+    grid = f"base: {{{base}, learner: {{options: {{double: false, sizes: [64]}}}}}}\nseeds: 2"
+    assert "1 of 2" in ttt("sweep", written(grid), "--trust", "--out", "out").out
+    assert config_of("out/base/seed-0")["learner"]["options"] == {"double": "false", "sizes": ["64"]}
+    assert config_of("out/base/seed-1")["learner"]["options"] == {"double": False, "sizes": [64]}
+    ttt("sweep", written(grid.replace("false", "true")), "--trust", "--out", "out", status=2)
 
 
 def test_folders_spell_values_as_the_user_did_so_that_stored_sweeps_go_on(ttt, untrained):
