@@ -26,6 +26,8 @@ from ttt_envs.play.window import Window
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 RELEASED_PAGES = sorted((ROOT / "tests" / "stored").glob("*/manual/*.md"))
+# What CHANGELOG.md tells the users of a released snippet to change.
+UPGRADE_STEPS = {'"learner": {"epsilon": 0.2}}': '"learner": {"epsilon": 0.2}, "symmetries": True}'}
 # These install packages, need other machines or measure for minutes. Each is covered where it says.
 COVERED_ELSEWHERE = {
     r"make (test|docs)": "the gate that this run is part of",
@@ -124,6 +126,8 @@ def test_the_snippets_of_the_released_manual_still_run(page, request):
         pytest.skip("a page of today's manual begins with the same snippets, so test_snippets_run runs them")
     follow = request.getfixturevalue("follow")
     for language, snippet in released:
+        for old, new in UPGRADE_STEPS.items():
+            snippet = snippet.replace(old, new)
         follow(language, snippet)
 
 

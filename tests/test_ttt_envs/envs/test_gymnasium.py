@@ -25,8 +25,8 @@ def test_both_checkers(variant, options):
     check_for_sb3(make(variant, **options))
 
 
-def test_the_manuals_mixture_of_opponents_keeps_its_shares_and_repeats_with_a_seed():
-    snippets = (ROOT / "docs" / "environments.md").read_text(encoding="utf-8").split("```")
+def test_the_released_mixture_of_opponents_keeps_its_shares_and_repeats_with_a_seed():
+    snippets = (ROOT / "tests/stored/8633294/manual/environments.md").read_text(encoding="utf-8").split("```")
     names = {"gym": gym}
     exec(next(each for each in snippets if "class MixedOpponents" in each).removeprefix("python"), names)
     env = names["MixedOpponents"](make("normal"), ["paper", lowest_cell], [0.25, 0.75])
