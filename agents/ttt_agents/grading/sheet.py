@@ -1,11 +1,10 @@
 """The sheet of grades, with a row for each submission. docs/formats.md describes its columns."""
 
-import re
 from collections.abc import Iterable
 from typing import Any
 
 from ttt_agents.grading.grades import Row
-from ttt_agents.runs.logs import csv_text
+from ttt_agents.storage.sheets import csv_text
 from ttt_envs.game.console import as_line
 from ttt_envs.game.seats import SEATS
 
@@ -17,7 +16,6 @@ COLUMNS = [
     *("variant", "first_games", "second_games", "submission"),
 ]
 _BYTE_ORDER_MARK = "\ufeff"  # without it, Excel misreads a name such as José
-_FORMULA_AFTER_SEMICOLON = re.compile(r';(?=[\s"]*[-=+@])')
 
 
 def sheet_text(rows: Iterable[Row], variant: str) -> str:
@@ -37,9 +35,4 @@ def _cells(row: Row, variant: str) -> dict[str, Any]:
         "variant": variant,
     }
     # True and False are written as words, which `csv_text` would turn into 1 and 0.
-    return {column: _as_text(str(cell)) if isinstance(cell, str | bool) else cell for column, cell in cells.items()}
-
-
-def _as_text(text: str) -> str:
-    """In many countries a spreadsheet splits a line at its semicolons, so a formula could also begin after one."""
-    return _FORMULA_AFTER_SEMICOLON.sub(";'", as_line(text))
+    return {column: as_line(str(cell)) if isinstance(cell, str | bool) else cell for column, cell in cells.items()}

@@ -10,8 +10,8 @@ from typing import Any
 from ttt_agents.reports.columns import COLUMNS
 from ttt_agents.reports.progress_file import COUNTS
 from ttt_agents.reports.records import RunRecord
-from ttt_agents.runs.logs import csv_text
 from ttt_agents.storage.files import FORMAT
+from ttt_agents.storage.sheets import csv_text
 
 
 def sheet_text(groups: Mapping[str, Sequence[RunRecord]]) -> str:

@@ -8,10 +8,9 @@ to it. TensorBoard shows a check's figures under `exact/`, and those that `on_ch
 """
 
 import csv
-import io
 import json
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from itertools import chain, islice
 from pathlib import Path
@@ -20,11 +19,11 @@ from typing import Any
 from ttt_agents.runs import events
 from ttt_agents.storage.appending import GrowingFile
 from ttt_agents.storage.files import FORMAT, set_aside
+from ttt_agents.storage.sheets import csv_text
 
 Row = dict[str, Any]
 
 _EVENTS = "events.out.tfevents."
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _LAST_COLUMN = "return_against_perfect"  # last, so that the other columns are where earlier releases had them
 _ROWS_AT_ONCE = 10_000
 
@@ -165,18 +164,3 @@ class Log:
             rows = map(json.loads, islice(journal, 1, None))
             while some := list(islice(rows, _ROWS_AT_ONCE)):
                 yield some
-
-
-def csv_text(rows: Iterable[Mapping[str, Any]], columns: Sequence[str], with_header: bool = True) -> str:
-    text = io.StringIO()
-    writer = csv.writer(text)
-    if with_header:
-        writer.writerow(map(_cell, columns))
-    writer.writerows([_cell(row.get(column)) for column in columns] for row in rows)
-    return text.getvalue()
-
-
-def _cell(value: Any) -> Any:
-    if isinstance(value, str) and value.lstrip(" ").startswith(_FORMULA_STARTS):
-        return f"'{value}"  # the apostrophe makes a spreadsheet show the text, and not run it as a formula
-    return int(value) if isinstance(value, bool) else value
