@@ -1,6 +1,5 @@
 """Calling a user's `on_check`, and reading its answer: whether training goes on, and any figures to log."""
 
-import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
@@ -8,6 +7,8 @@ from typing import Any
 import numpy as np
 
 from ttt_agents.runs.events import CLOCK
+from ttt_agents.storage.sheets import column_name
+from ttt_envs.errors import InputError
 from ttt_envs.policies.global_state import seeded_globals
 from ttt_envs.scoring.checks import Check
 
@@ -33,15 +34,21 @@ def ask(on_check: OnCheck, check: Check, seed: int) -> Answer:
 
 
 def _figures(returned: Mapping[Any, Any], taken: set[str]) -> dict[str, float]:
-    """The figures that can be logged. Any other gets a warning, since an error would end a run that may be long."""
+    """The figures to log. One that a report could not read back is refused. `taken` are the log's own columns."""
     figures = {}
     for key, figure in returned.items():
-        name = str(key)
-        if name.strip().lower() in taken:
-            warnings.warn(f"on_check's {name!r} is not logged: progress.csv has that column. Rename it.", stacklevel=1)
-        elif figure is not None:
+        name, column = str(key), column_name(str(key))
+        if not column or not name.isprintable():
+            raise InputError(f"on_check returned a figure named {name!r}.", "Give it a name on one line.")
+        if column in taken:
+            raise InputError(
+                f"on_check returned {name!r}, but progress.csv already has the column {column}.",
+                "Give the figure another name.",
+            )
+        taken = taken | {column}
+        if figure is not None:
             try:
                 figures[name] = float(figure)
             except (TypeError, ValueError, RuntimeError):  # torch raises the last for a tensor of several numbers
-                warnings.warn(f"on_check's {name!r} is not logged: a figure must be one number.", stacklevel=1)
+                raise InputError(f"on_check's {name!r} must be one number, not {figure!r:.40}.") from None
     return figures

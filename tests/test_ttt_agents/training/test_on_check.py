@@ -94,13 +94,16 @@ def test_an_answer_with_no_figures_stops_nothing(figures):
     assert ttt_agents.train(CONFIG | {"steps": 100}, on_check=lambda check: figures).stopped == "budget"
 
 
-@pytest.mark.parametrize(("name", "figure"), [("certified", 1), ("Moves", 7), ("format", 9), ("cells", [4, 0])])
-def test_a_figure_that_cannot_be_logged_is_left_out_with_a_warning(name, figure):
-    config = CONFIG | {"steps": 100}
-    ttt_agents.train(config, "plain", on_check=doubled)
-    with pytest.warns(UserWarning, match=f"'{name}' is not logged"):
-        ttt_agents.train(config, "run", on_check=lambda check: doubled(check) | {name: figure})
-    assert outcome_of("run") == outcome_of("plain")
+@pytest.mark.parametrize(
+    "figures",
+    [{"certified": 1}, {"Moves": 7}, {"losing positions": 3}, {"a b": 1, "a-b": 2}, {"a\nb": 1}, {"cells": [4, 0]}],
+    ids=repr,
+)
+def test_a_figure_that_a_report_could_not_read_is_refused_at_the_first_check(figures):
+    steps = []
+    with pytest.raises(ValueError, match="on_check"):
+        ttt_agents.train(CONFIG, "run", on_check=lambda check: steps.append(check.steps) or figures)
+    assert steps == [0]
 
 
 @pytest.mark.slow
