@@ -142,6 +142,7 @@ def outcome_of(folder):
     with Path(folder, "progress.csv").open() as log:
         rows = [{**row, "seconds": "", "time": ""} for row in csv.DictReader(log)]
     tensors = safetensors.numpy.load_file(Path(folder, "checkpoint.safetensors"))
+    tensors.pop("log", None)  # the same rows again, with their clock readings
     state = {name: zlib.crc32(tensor.tobytes()) for name, tensor in tensors.items() if "python_" not in name}
     return rows, state, zlib.crc32(Path(folder, "policy.safetensors").read_bytes())
 

@@ -11,6 +11,7 @@ from ttt_agents.policies.move_table import record_moves
 from ttt_agents.policies.saved_policy import SavedPolicy, SearchingPolicy, SymmetricPolicy
 from ttt_agents.policies.search import MOST_SIMULATIONS
 from ttt_agents.runs.folder import RunFolder
+from ttt_agents.runs.migrate import require_policy_of_checkpoint
 from ttt_agents.storage.files import DamagedFileError, interpreting
 from ttt_agents.storage.tensors import Tensors, pack_tensors, read_tensors
 from ttt_envs.adapters.scores import FLOAT32_ROUNDING
@@ -40,7 +41,7 @@ class Snapshot:
                 snapshot = cls(Game(**metadata["game"]), metadata["architecture"], tensors)
                 _check_shapes(snapshot.architecture, tensors, snapshot.game.cells)
             if "checksum" not in metadata and path == folder.policy:
-                folder.require_policy_of_checkpoint(tensors)
+                require_policy_of_checkpoint(folder, tensors)
         except DamagedFileError as error:
             if path in (folder.policy, folder.last_policy) and folder.checkpoint.exists():
                 raise DamagedFileError(error.cause, f"Repair the file with: {folder.resume_command}") from error

@@ -10,7 +10,7 @@ from ttt_envs.scoring.checks import Check
 # These columns say when a check was made, so they get no curves of their own.
 CLOCK = ("steps", "moves", "seconds", "time")
 _EXACT = {each.name for each in fields(Check)}
-_LENGTH_BYTES, _FRAME_BYTES = 8, 16  # a record is its length, a checksum, its content and another checksum
+_LENGTH_BYTES, _CHECKSUM_BYTES = 8, 4  # a record is its length, a checksum, its content and another checksum
 
 
 def header() -> bytes:
@@ -27,20 +27,23 @@ def scalars(rows: Sequence[Mapping[str, Any]]) -> bytes:
     return _records(events)
 
 
-def forget_after(step: int) -> bytes:
-    """Records that make TensorBoard discard the points after `step`, by announcing a restart at the next step.
+def restart() -> bytes:
+    """Records that make TensorBoard discard all earlier points, by announcing a restart at step 0.
 
     The record is written twice, because one of TensorBoard's readers ignores the first restart in a file.
     """
-    return _records([_event(step=step + 1, session_log={"status": "START"})] * 2)
+    return _records([_event(step=0, session_log={"status": "START"})] * 2)
 
 
 def are_whole(records: bytes) -> bool:
-    """Whether the bytes end exactly at the end of a record. A crash may have cut the last record short."""
-    end = 0
-    while end < len(records):
-        end += _FRAME_BYTES + int.from_bytes(records[end : end + _LENGTH_BYTES], "little")
-    return end == len(records)
+    """Whether the bytes are an event file with no record damaged or, as by a crash, cut short."""
+    contents, start = [], 0
+    while start < len(records):
+        length = int.from_bytes(records[start : start + _LENGTH_BYTES], "little")
+        start += _LENGTH_BYTES + _CHECKSUM_BYTES
+        contents.append(records[start : start + length])
+        start += length + _CHECKSUM_BYTES
+    return bool(records) and _framed(contents) == records
 
 
 def _tag(column: str) -> str:
@@ -57,10 +60,14 @@ def _event(**parts: Any) -> Any:
 
 
 def _records(events: Iterable[Any]) -> bytes:
+    return _framed(event.SerializeToString() for event in events)
+
+
+def _framed(contents: Iterable[bytes]) -> bytes:
     from tensorboard.summary.writer.record_writer import RecordWriter
 
-    content = io.BytesIO()
-    writer = RecordWriter(content)
-    for event in events:
-        writer.write(event.SerializeToString())
-    return content.getvalue()
+    records = io.BytesIO()
+    writer = RecordWriter(records)
+    for content in contents:
+        writer.write(content)
+    return records.getvalue()

@@ -3,11 +3,11 @@
 `checkpoint.safetensors` holds all that resuming needs. `Trainer._save` gathers its two parts:
 
 - The arrays are the learner's state under `learner/` (see `storage/nested.py`), the best policy under `best/`, the
-  frozen copy behind opponent N under `opponent/N/`, the games in progress, and the global random generators.
-- The metadata has the `_CHECKPOINT_KEYS`, the `best` check, the learner's `diagnostics`, and `log`, which says how much
-  of the log belongs to this checkpoint. It also has `stopped` if `on_check` stopped the run there.
+  frozen copy behind opponent N under `opponent/N/`, the games in progress, the global random generators, and the
+  `log`. For a user's learner, `probe/` has its answers in some positions.
+- The metadata has the `_CHECKPOINT_KEYS`. It also has `stopped` if `on_check` stopped the run there.
 
-A run of an earlier format opens as it is, and moves to the current format when it is resumed.
+The checkpoint is the truth. It is written first, and the policy and the logs are written from it.
 """
 
 import itertools
@@ -17,9 +17,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
-
-from ttt_agents.runs.logs import Log
+from ttt_agents.runs import migrate
+from ttt_agents.runs.facts import Facts
+from ttt_agents.runs.logs import Log, Row, unpack_rows
 from ttt_agents.runs.score_file import Ending, StoredScore, score_text
 from ttt_agents.settings.raw import RawConfig
 from ttt_agents.settings.yaml_text import decode
@@ -29,12 +29,13 @@ from ttt_agents.storage.files import (
     checksum_of_file,
     claim_folder,
     contents,
+    interpreting,
     read_bytes,
     set_aside,
     shell_word,
     write_atomically,
 )
-from ttt_agents.storage.tensors import Tensors, pack_tensors, read_tensors, under_prefix
+from ttt_agents.storage.tensors import Tensors, pack_tensors, read_tensors
 from ttt_envs.errors import InputError
 from ttt_envs.game.game import Game
 
@@ -46,6 +47,9 @@ _CHECKPOINT_KEYS = (
     "steps",
     "moves",
     "seconds",
+    "best",
+    "diagnostics",
+    "code",
     "next_check",
     "frozen_at",
     "numpy_generator",
@@ -59,11 +63,13 @@ class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.config = path / "config.yaml"
+        self.facts = path / "run.json"
         self.checkpoint = path / "checkpoint.safetensors"
         self.policy = path / "policy.safetensors"
         self.last_policy = path / "last-policy.safetensors"  # written when the run finishes
         self.progress = path / "progress.csv"
-        self.journal = path / "checks.jsonl"  # the log of checks, from which progress.csv can be rebuilt
+        self.journal = path / "checks.jsonl"
+        self.event_file = path / "events.out.tfevents.checks"
         self.score = path / "score.json"  # written last, so its presence marks a finished run
         self.failure = path / "failure.txt"
 
@@ -136,23 +142,33 @@ class RunFolder:
         return RawConfig(self.read_checkpoint()[1]["config"], {(): str(self.checkpoint)}, self.path)
 
     def read_checkpoint(self) -> tuple[Tensors, dict[str, Any]]:
-        """The arrays and the metadata of a checkpoint of any released format.
-
-        In format 2 the metadata has `log`, a result of `Log.bookmark`. In format 1 it has `rows`, the whole log, which
-        the caller must add to a `Log`.
-        """
+        """The checkpoint's arrays and its metadata."""
         try:
             tensors, metadata = read_tensors(self.checkpoint, "checkpoint")
-            own_keys = ("rows", "best_steps") if metadata["format"] == 1 else ("log", "best", "diagnostics")
-            if missing := [key for key in (*_CHECKPOINT_KEYS, *own_keys) if key not in metadata]:
-                cause = f"is cut off, damaged or not a ttt-envs checkpoint (it lacks {missing[0]!r})"
-                raise DamagedFileError(f"{self.checkpoint} {cause}.")
+            with interpreting(self.checkpoint, "checkpoint"):
+                metadata = migrate.checkpoint_metadata(metadata)
+                if missing := [key for key in _CHECKPOINT_KEYS if key not in metadata]:
+                    raise KeyError(missing[0])
         except DamagedFileError as error:
             raise DamagedFileError(error.cause, self._advice_to_begin_again) from error
-        if metadata["format"] == 1:  # format 1 names the best check only by its step, so look up that row
-            best = next(row for row in metadata["rows"] if row["steps"] == metadata["best_steps"])
-            metadata |= {"best": best, "diagnostics": {}}
         return tensors, metadata
+
+    def rows_to_resume(self, tensors: Tensors, metadata: dict[str, Any]) -> Iterable[Row]:
+        """The log's rows up to the checkpoint that `read_checkpoint` gave."""
+        return unpack_rows(tensors["log"].tobytes()) if "log" in tensors else migrate.take_rows(self, metadata)
+
+    def read_facts(self) -> Facts:
+        if not self.facts.exists():
+            return migrate.facts(self)
+        try:
+            return Facts.read(self.facts)
+        except DamagedFileError as error:
+            raise DamagedFileError(error.cause, f"Repair the file with: {self.resume_command}") from error
+
+    def digests_of_copies(self) -> dict[str, str]:
+        """The SHA-256 of the run's starting policy and of its saved opponents, by file name."""
+        copies = sorted([*self.path.glob("init.safetensors"), *self.path.glob("opponent-*")])
+        return {path.name: checksum_of_file(path) for path in copies if path.is_file()}
 
     def read_score(self) -> StoredScore:
         return StoredScore.read(self.score)
@@ -171,21 +187,6 @@ class RunFolder:
             f"{self.path} is not a run folder: it has no {self.policy.name}.",
             "Give the folder of one training run, such as runs/normal.",
         )
-
-    def require_policy_of_checkpoint(self, tensors: Tensors) -> None:
-        """Refuse a finished run's policy, given as `tensors`, if it differs from the best policy in the checkpoint.
-
-        The first release wrote no checksums, so for its runs this comparison is the only way to notice damage.
-        """
-        if not (self.checkpoint.exists() and self.is_finished):
-            return
-        try:
-            best = under_prefix("best", self.read_checkpoint()[0])
-        except DamagedFileError:
-            return
-        if best.keys() != tensors.keys() or not all(np.array_equal(best[name], tensors[name]) for name in best):
-            cause = f"{self.policy} or the {self.checkpoint.name} beside it is damaged: they hold different policies."
-            raise DamagedFileError(cause)
 
     # Creation
 
@@ -215,8 +216,11 @@ class RunFolder:
     def write_config(self, yaml: str) -> None:
         write_atomically(self.config, f"{_HEADING}\n{yaml}")
 
+    def write_facts(self, facts: Facts) -> None:
+        write_atomically(self.facts, facts.to_text())
+
     def open_log(self) -> Log:
-        return Log(self.journal, self.progress)
+        return Log(self.journal, self.progress, self.event_file)
 
     def write_checkpoint(self, tensors: Tensors, metadata: Mapping[str, Any]) -> None:
         write_atomically(self.checkpoint, pack_tensors("checkpoint", tensors, metadata))
@@ -242,11 +246,11 @@ class RunFolder:
     def unpack(self, files: Files) -> None:
         """Write the files that `pack` gave, in the order in which training writes them.
 
-        The order is the journal, the checkpoint, the other files, and the score last. So a crash part-way leaves a
-        folder that can be resumed and does not look finished.
+        The order is the checkpoint, the other files, and the score last. So a crash part-way leaves a folder
+        that can be resumed and does not look finished.
         """
-        order = {self.journal.name: 0, self.checkpoint.name: 1, self.score.name: 3}
-        for name in sorted(files, key=lambda name: order.get(name, 2)):
+        order = {self.checkpoint.name: 0, self.score.name: 2}
+        for name in sorted(files, key=lambda name: order.get(name, 1)):
             write_atomically(self.path / Path(name).name, files[name])
 
     # Repair
@@ -301,9 +305,9 @@ class RunFolder:
         ]
 
     def _lost_logs(self) -> list[Path]:
-        is_first_release = not self.read_score().checksums  # the first release wrote neither checksums nor a journal
-        lost = [] if self.journal.exists() or is_first_release else [self.journal]
-        return lost if self.open_log().event_files() else [*lost, self.path / "events.out.tfevents.checks"]
+        if migrate.keeps_logs_otherwise(self):
+            return []
+        return [path for path in (self.journal, self.event_file) if not path.exists()]
 
     @property
     def _advice_to_begin_again(self) -> str:

@@ -1,30 +1,26 @@
 """The log of a run's checks, with one row for each check.
 
-The journal, `checks.jsonl`, is the original. The sheet, `progress.csv`, and the TensorBoard event file show the same
-rows, and are rebuilt from the journal when they are lost or damaged.
-
-The journal's first line gives its format, and each further line is a JSON object for one check. A save only appends
-to it. TensorBoard shows a check's figures under `exact/`, and those that `on_check` returned under `on_check/`.
+The checkpoint holds the rows. Three files show them, and training never reads a row back from these: `progress.csv`,
+`checks.jsonl`, whose first line gives its format, and an event file. TensorBoard shows a check's figures under
+`exact/`, and those that `on_check` returned under `on_check/`.
 """
 
-import csv
+import gzip
+import io
 import json
-import warnings
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from ttt_agents.runs import events
-from ttt_agents.storage.appending import GrowingFile
-from ttt_agents.storage.files import FORMAT, set_aside
+from ttt_agents.storage.files import FORMAT, append, read_bytes, write_atomically
 from ttt_agents.storage.sheets import csv_text
 
 Row = dict[str, Any]
 
-_EVENTS = "events.out.tfevents."
-_LAST_COLUMN = "return_against_perfect"  # last, so that the other columns are where earlier releases had them
+_LAST_COLUMN = "return_against_perfect"  # after `format`, so that no column moves for a script that counts columns
 _ROWS_AT_ONCE = 10_000
 
 
@@ -50,117 +46,81 @@ class Summary:
 
 
 class Log:
-    """Rows wait in memory until `flush` appends them to the files, so a save is no slower when the log is long."""
+    """A run's rows. The first `write` writes each file whole, and later ones append only the new rows."""
 
-    def __init__(self, journal: Path, sheet: Path) -> None:
+    def __init__(self, journal: Path, sheet: Path, event_file: Path) -> None:
         self.summary = Summary()
-        self._journal, self._sheet = GrowingFile(journal), GrowingFile(sheet)
-        self._events = GrowingFile(journal.with_name(f"{_EVENTS}checks"))
-        self._waiting: list[Row] = []
-        self._sheets_columns: list[str] = []  # the header of progress.csv, or empty if that file must be rewritten
-        self._has_events = False
+        self._journal, self._sheet, self._event_file = journal, sheet, event_file
+        self._packed = bytearray()  # the rows as lines of JSON, compressed with gzip
+        self._new_rows: list[Row] = []  # those that `_packed` lacks
+        self._written: dict[Path, _Written] = {}
 
     def add(self, row: Row) -> None:
         self.summary.add(row)
-        self._waiting.append(row)
+        self._new_rows.append(row)
 
-    def flush(self, must_succeed: bool) -> None:
-        """Write the waiting rows. Unless `must_succeed`, a locked progress.csv is left for a later flush."""
-        rows, self._waiting = self._waiting, []
-        lines = "".join(f"{json.dumps(row)}\n" for row in rows).encode()
-        if self._journal.size:
-            self._journal.append(lines)
-        else:
-            self._journal.replace([f"{json.dumps({'format': FORMAT})}\n".encode(), lines])
-        if self._has_events and self._events.has_its_size():
-            self._events.append(events.scalars(rows))
-        else:
-            self._rewrite_events()
+    def packed(self) -> bytes:
+        """All rows, for a checkpoint. Pieces of gzip can be joined, so only the new rows need compressing."""
+        if self._new_rows:
+            self._packed += gzip.compress(_json_lines(self._new_rows))
+            self._new_rows = []
+        return bytes(self._packed)
+
+    def write(self, must_succeed: bool) -> None:
+        """Bring the three files up to date. Unless `must_succeed`, a locked progress.csv is left for a later call."""
+        self._update(self._journal, _json_lines([{"format": FORMAT}]), _json_lines)
+        self._restart_tensorboard()
+        self._update(self._event_file, events.header(), events.scalars)
+        columns = sorted([*self.summary.columns, "format"], key=lambda name: name == _LAST_COLUMN)
+
+        def csv_lines(rows: list[Row]) -> bytes:
+            return csv_text([row | {"format": FORMAT} for row in rows], columns, with_header=False).encode()
+
         try:
-            self._write_sheet(rows)
+            self._update(self._sheet, csv_text([], columns).encode(), csv_lines)
         except PermissionError:  # Windows locks progress.csv while a spreadsheet has the file open
             if must_succeed:
                 raise
 
-    def bookmark(self) -> dict[str, Any]:
-        """The log's state, for a checkpoint to store and `return_to` to restore. Call `flush` first."""
-        files = {file.path.name: [file.size, file.checksum] for file in (self._journal, self._sheet, self._events)}
-        return {"summary": asdict(self.summary), "files": files, "sheets_columns": self._sheets_columns}
+    def _update(self, path: Path, header: bytes, encode: Callable[[list[Row]], bytes]) -> None:
+        """Append the rows that a file lacks. If it is not as we left it, or its header has changed, write it anew."""
+        written = self._written.pop(path, None)
+        if written and written.header == header and path.is_file() and path.stat().st_size == written.size:
+            append(path, b"".join(map(encode, _in_batches(unpack_rows(self.packed()[written.offset :])))))
+        else:
+            write_atomically(path, chain([header], map(encode, _in_batches(unpack_rows(self.packed())))))
+        self._written[path] = _Written(header, path.stat().st_size, len(self._packed))
 
-    def return_to(self, bookmark: dict[str, Any]) -> None:
-        """Drop the rows that were logged after a checkpoint's `bookmark`. The next `flush` rewrites damaged files."""
-        self.summary, intact = Summary(**bookmark["summary"]), []
-        for file in (self._journal, self._sheet, self._events):
-            file.size, file.checksum = bookmark["files"][file.path.name]
-            if file.begins_as_written():
-                intact.append(file)
-        for file in (each for each in intact if each is not self._events):
-            file.cut_back()
-        self._sheets_columns = bookmark["sheets_columns"] if self._sheet in intact else []
-        self._has_events = self._events in intact and self._withdraw_later_events()
-        if self._journal not in intact:
-            self._recover_journal()
+    def _restart_tensorboard(self) -> None:
+        """On resuming, keep the event file, and add a restart after which `_update` appends all rows again.
 
-    def event_files(self) -> list[Path]:
-        """The run's existing TensorBoard files. A run of format 1 has a numbered file for each save."""
-        numbered = self._events.path.parent.glob(f"{_EVENTS}{'[0-9]' * 8}")
-        return [path for path in (self._events.path, *numbered) if path.exists()]
-
-    def _withdraw_later_events(self) -> bool:
-        """Tell TensorBoard to discard the events that were logged after the checkpoint.
-
-        Truncating the file would not do, because a running TensorBoard has already read those events and would not
-        notice. Returns False if the last event is cut short, in which case the file must be rewritten.
+        A running TensorBoard reads on from where it was, and would not notice that the file had been replaced.
         """
-        later = self._events.keep_the_rest()
-        if later and events.are_whole(later):
-            self._events.append(events.forget_after(self.summary.last["steps"]))
-        return events.are_whole(later)
+        path = self._event_file
+        if path not in self._written and path.is_file() and events.are_whole(read_bytes(path)):
+            append(path, events.restart())
+            self._written[path] = _Written(events.header(), path.stat().st_size, 0)
 
-    def _recover_journal(self) -> None:
-        """Recover a damaged journal's rows from progress.csv or, if both files are damaged, keep only the last row."""
-        set_aside(self._journal.path)
-        self._journal.size = 0
-        if self._sheets_columns:
-            with self._sheet.path.open(newline="", encoding="utf-8") as sheet:
-                self._waiting = [
-                    {
-                        name: json.loads(cell.replace("nan", "NaN").replace("inf", "Infinity") or "null")
-                        for name, cell in row.items()
-                        if name != "format"
-                    }
-                    for row in csv.DictReader(sheet)
-                ]
-        else:
-            warnings.warn(
-                f"{self._journal.path} and {self._sheet.path.name} are lost or damaged, so the log begins anew.",
-                stacklevel=1,
-            )
-            set_aside(self._sheet.path)
-            self._waiting = [self.summary.last]
-        self._sheets_columns, self._has_events = [], False
 
-    def _write_sheet(self, new_rows: list[Row]) -> None:
-        columns = sorted([*self.summary.columns, "format"], key=lambda name: name == _LAST_COLUMN)
-        written_columns, self._sheets_columns = self._sheets_columns, []
+@dataclass(frozen=True)
+class _Written:
+    """How one of the log's files was left."""
 
-        def lines(rows: list[Row]) -> bytes:
-            return csv_text([row | {"format": FORMAT} for row in rows], columns, with_header=False).encode()
+    header: bytes
+    size: int
+    offset: int  # where, in the packed rows, those begin that the file lacks
 
-        if columns == written_columns and self._sheet.has_its_size():
-            self._sheet.append(lines(new_rows))
-        else:
-            self._sheet.replace(chain([csv_text([], columns).encode()], map(lines, self._all_rows())))
-        self._sheets_columns = columns
 
-    def _rewrite_events(self) -> None:
-        self._events.replace(chain([events.header()], map(events.scalars, self._all_rows())))
-        for path in self.event_files()[1:]:
-            path.unlink()
-        self._has_events = True
+def unpack_rows(packed: bytes) -> Iterator[Row]:
+    """The reverse of `Log.packed`."""
+    with gzip.open(io.BytesIO(packed)) as lines:
+        yield from map(json.loads, lines)
 
-    def _all_rows(self) -> Iterator[list[Row]]:
-        with self._journal.path.open("rb") as journal:
-            rows = map(json.loads, islice(journal, 1, None))
-            while some := list(islice(rows, _ROWS_AT_ONCE)):
-                yield some
+
+def _json_lines(rows: Iterable[Row]) -> bytes:
+    return "".join(f"{json.dumps(row)}\n" for row in rows).encode()
+
+
+def _in_batches(rows: Iterator[Row]) -> Iterator[list[Row]]:
+    while batch := list(islice(rows, _ROWS_AT_ONCE)):
+        yield batch

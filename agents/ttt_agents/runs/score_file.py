@@ -1,19 +1,11 @@
 """The record in a run's `score.json`."""
 
-import json
 from dataclasses import MISSING, asdict, dataclass, fields
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Self
 
-from ttt_agents.storage.files import (
-    FORMAT,
-    DamagedFileError,
-    check_format,
-    checksum_of_record,
-    interpreting,
-    read_bytes,
-)
+from ttt_agents.storage.files import FORMAT, interpreting, read_record, record_text
 from ttt_envs.game.seats import SEATS
 from ttt_envs.scoring.score import Score
 
@@ -40,17 +32,11 @@ class Ending:
 class StoredScore:
     ending: Ending
     scores: dict[str, Score]  # by seat
-    checksums: dict[str, str]  # of the policies and progress.csv, by file name; the first release stored none
+    checksums: dict[str, str]  # of the policies and progress.csv, by file name
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        content = read_bytes(path)
-        with interpreting(path, "score"):
-            record: dict[str, Any] = json.loads(content)
-            stored_format, checksum = record["format"], record.pop("checksum", None)
-        check_format(path, stored_format)
-        if checksum not in (None, checksum_of_record(record)):
-            raise DamagedFileError(f"{path} is damaged: its contents do not match its checksum.")
+        record = read_record(path, "score")
         with interpreting(path, "score"):
             scores = {row["seat"]: _build(Score, row) for row in record["scores"]}
             by_seat = {seat: scores[seat] for seat in SEATS}
@@ -68,7 +54,7 @@ def score_text(ending: Ending, rows: list[dict[str, Any]], checks: dict[str, Any
         "versions": versions,
         "files": checksums,
     }
-    return json.dumps(record | {"checksum": checksum_of_record(record)}, indent=2) + "\n"
+    return record_text(record)
 
 
 def _build(kind: Any, record: dict[str, Any]) -> Any:

@@ -21,7 +21,7 @@ from filelock import FileLock, Timeout
 from ttt_envs.errors import InputError
 
 FORMAT = 1  # the format version of every stored file and of JSON output, except checkpoints
-CHECKPOINT_FORMAT = 2
+CHECKPOINT_FORMAT = 3
 
 _LOCK = ".lock"
 _PARTIAL = ".ttt-partial"
@@ -88,6 +88,23 @@ def checksum_of_record(record: object, *arrays: Any) -> str:
     return digest.hexdigest()
 
 
+def record_text(record: dict[str, Any]) -> str:
+    """A record as the text of a JSON file, with its checksum."""
+    return json.dumps(record | {"checksum": checksum_of_record(record)}, indent=2) + "\n"
+
+
+def read_record(path: Path, kind: str) -> dict[str, Any]:
+    """Read what `record_text` gave, and refuse a newer format or a wrong checksum. Errors call the file a `kind`."""
+    content = read_bytes(path)
+    with interpreting(path, kind):
+        record: dict[str, Any] = json.loads(content)
+        version, checksum = record["format"], record.pop("checksum", None)
+    check_format(path, version)
+    if checksum not in (None, checksum_of_record(record)):
+        raise DamagedFileError(f"{path} is damaged: its contents do not match its checksum.")
+    return record
+
+
 def shell_word(path: Path) -> str:
     """A path as one argument that can be pasted into this system's shell."""
     text = f"{os.curdir}{os.sep}{path}" if str(path).startswith("-") else str(path)
@@ -122,6 +139,13 @@ def write_atomically(path: Path, content: bytes | str | Iterable[bytes]) -> None
     finally:
         with suppress(OSError):
             partial.unlink()
+
+
+def append(path: Path, content: bytes) -> None:
+    with writing(path), path.open("ab") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
 
 
 def _move(source: Path, target: Path) -> None:

@@ -13,6 +13,7 @@ from ttt_agents.policies.snapshot import Snapshot
 from ttt_agents.runs.folder import RunFolder, policy_file
 from ttt_agents.storage.files import DamagedFileError, read_bytes
 from ttt_agents.storage.tensors import Tensors, under_prefix, with_prefix
+from ttt_agents.training.code_digest import code_digest
 from ttt_agents.training.config import MOVING_OPPONENTS, Config, OpponentSettings
 from ttt_envs.adapters.as_policy import warn_of_assumptions
 from ttt_envs.errors import InputError
@@ -32,6 +33,7 @@ class Plan:
     :param opponents: the fixed opponents, which are all but `self` and the adversary, by index in the config
     :param start: the policy that `init` names. The earlier learner's state is among its tensors, under "learner/"
     :param trust: whether resuming the run will need `--trust`
+    :param code_digest: the digest of the user's code as it is now, or None if the config names none
     """
 
     config: Config
@@ -39,6 +41,7 @@ class Plan:
     opponents: dict[int, GamePolicy]
     start: Snapshot | None
     trust: bool
+    code_digest: str | None
 
     @classmethod
     def of(cls, config: Config, trust: bool = False) -> Self:
@@ -53,7 +56,11 @@ class Plan:
         if start is not None:
             files[_INIT] = start.to_bytes()
         config = config.model_copy(update={"opponents": stored, "init": None if start is None else _INIT})
-        return cls(config, files, opponents, start, trust or bool(config.code))
+        return cls(config, files, opponents, start, trust or bool(config.code), code_digest(config))
+
+    def code_after(self, earlier: list[str]) -> list[str]:
+        """The versions of the code that have trained a run, once this plan has trained it after the `earlier` ones."""
+        return earlier if self.code_digest is None or self.code_digest in earlier[-1:] else [*earlier, self.code_digest]
 
     def with_seed(self, seed: int) -> Self:
         return replace(self, config=self.config.model_copy(update={"seed": seed}))

@@ -8,13 +8,16 @@ from ttt_agents.learners.registry import LEARNERS
 from ttt_agents.loading.load import MOVE
 from ttt_agents.loading.user_code import is_python_file
 from ttt_agents.policies.snapshot import Snapshot
+from ttt_agents.runs.facts import Facts
 from ttt_agents.runs.folder import RunFolder
 from ttt_agents.settings.raw import RawConfig
-from ttt_agents.storage.files import set_aside
+from ttt_agents.storage.files import DamagedFileError, set_aside
 from ttt_agents.training.config import Config
 from ttt_agents.training.config_reader import validated
+from ttt_agents.training.generators import isolated
 from ttt_agents.training.plan import Plan, class_name
 from ttt_agents.training.text_settings import with_text_as_trained
+from ttt_agents.training.trainer import Trainer
 from ttt_envs.errors import InputError
 
 _MAY_CHANGE = ("steps", "goal", "checkpoint_seconds")
@@ -27,12 +30,18 @@ def store_plan(folder: RunFolder, plan: Plan) -> Plan:
     """
     plan = with_text_as_trained(folder, plan)
     earlier = folder.checkpoints_settings() or folder.settings()
-    if earlier is not None and _has_changed(folder, earlier, plan):
+    asked = plan.config.resolved()
+    is_asked_anew = earlier is not None and _has_changed(folder, earlier, plan)
+    if earlier is not None and is_asked_anew:
         plan = _with_sound_budget(folder, _as_stored(earlier, plan.config), plan)
-    folder.reopen(earlier is not None and _has_changed(folder, earlier, plan), Snapshot.read)
+    has_new_work = earlier is not None and _has_changed(folder, earlier, plan)
+    if has_new_work and folder.is_finished:
+        _try_restoring(folder, plan)
+    folder.reopen(has_new_work, Snapshot.read)
     folder.write_copies(plan.files)
     if not _is_stored(folder, plan):
         folder.write_config(plan.config.to_yaml())
+    _store_facts(folder, plan, asked, is_asked_anew)
     return plan
 
 
@@ -42,6 +51,31 @@ def begin_again(folder: RunFolder, plan: Plan) -> None:
         _has_changed(folder, RawConfig.of(folder.config), plan)  # raises if the folder holds a different run
     folder.clear()
     store_plan(folder, plan)
+
+
+def _try_restoring(folder: RunFolder, plan: Plan) -> None:
+    """Raise if a user's learner cannot be restored, while the finished run still has its score and last policy."""
+    config = plan.config
+    if config.algo not in LEARNERS and folder.checkpoint.exists():
+        learner = config.learner_class
+        with isolated(config.seed, config.threads):
+            Trainer(plan, learner, folder)
+
+
+def _store_facts(folder: RunFolder, plan: Plan, asked: dict[str, Any], is_asked_anew: bool) -> None:
+    """Write `run.json` with the `asked` settings. A finished run's is kept, unless other settings are asked for."""
+    try:
+        stored = Facts.read(folder.facts) if folder.facts.exists() else None
+    except DamagedFileError:
+        set_aside(folder.facts)
+        stored = None
+    if stored and folder.is_finished and not is_asked_anew:
+        return
+    if folder.checkpoint.exists():
+        code = folder.read_checkpoint()[1]["code"]
+    else:
+        code = folder.read_facts().code if folder.is_finished else plan.code_after([])
+    folder.write_facts(Facts.of(asked, folder.digests_of_copies(), code))
 
 
 def _with_sound_budget(folder: RunFolder, stored: dict[str, Any], plan: Plan) -> Plan:

@@ -3,13 +3,14 @@
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from typing import Any
 
 import numpy as np
 
 from ttt_agents.learners.base import Learner
 from ttt_agents.learners.games import TrainersGames
+from ttt_agents.learners.registry import LEARNERS
 from ttt_agents.policies.snapshot import Snapshot
 from ttt_agents.runs.folder import RunFolder
 from ttt_agents.storage.nested import flatten, unflatten
@@ -18,6 +19,7 @@ from ttt_agents.training.generators import generators_now, restore_generators
 from ttt_agents.training.on_check import Answer
 from ttt_agents.training.opponents import OpponentMix
 from ttt_agents.training.plan import Plan
+from ttt_agents.training.probe import probe, require_same_play
 from ttt_envs.adapters.as_policy import as_policy
 from ttt_envs.envs.batch import Batch
 from ttt_envs.errors import InputError
@@ -36,7 +38,8 @@ class Trainer:
 
     def __init__(self, plan: Plan, learner: type[Learner], folder: RunFolder) -> None:
         self._config = config = plan.config
-        self._folder = folder
+        self._plan, self._folder = plan, folder
+        self._code = plan.code_after([])  # the versions of the user's code that have trained this run
         batch = Batch(
             config.game,
             config.games,
@@ -91,11 +94,12 @@ class Trainer:
             # Check the final policy, but keep this check out of the checkpoint. A run with a larger budget would not
             # make it, and a run that is resumed with that budget must be identical to such a run.
             self._check(on_check)
-            self.log.flush(must_succeed=True)
             self._save_policy()
+            self.log.write(must_succeed=True)
 
     def _learn(self) -> None:
         steps, self._latest = self._games.steps, None
+        self._code = self._plan.code_after(self._code)
         try:
             self._diagnostics = {name: float(figure) for name, figure in (self._learner.learn() or {}).items()}
         except Exception:
@@ -138,10 +142,7 @@ class Trainer:
             self.best_snapshot = self.snapshot()
         clock = {"moves": self._games.moves, "seconds": round(time.perf_counter() - self._began, 3)}
         diagnostics = {name if "/" in name else f"train/{name}": figure for name, figure in self._diagnostics.items()}
-        columns = self.log.summary.columns
-        # If an earlier release began this log, leave out the figures for which the log has no column.
-        figures = {name: figure for name, figure in asdict(check).items() if not columns or name in columns}
-        row = {"steps": check.steps} | clock | figures | diagnostics | {"time": time.time()}
+        row = {"steps": check.steps} | clock | asdict(check) | diagnostics | {"time": time.time()}
         # The user gets a new policy object, because the judged one may hold megabytes of cached moves.
         answer = on_check(check._with_policy(self.snapshot().policy()))
         self.log.add(row | answer.figures)
@@ -157,7 +158,9 @@ class Trainer:
         tensors |= self._games.state()
         tensors |= self._learners_state() | with_prefix("best", self.best_snapshot.tensors)
         self._raise_on_nan(tensors)
-        self.log.flush(must_succeed=last)
+        tensors["log"] = np.frombuffer(self.log.packed(), dtype=np.uint8)
+        if self._config.algo not in LEARNERS:
+            tensors |= with_prefix("probe", probe(self._learner, self._config))
         for index, (_, snapshot) in self._mix.frozen.items():
             tensors |= with_prefix(f"opponent/{index}", snapshot.tensors)
         metadata: dict[str, Any] = {
@@ -165,7 +168,7 @@ class Trainer:
             "steps": self._games.steps,
             "moves": self._games.moves,
             "seconds": time.perf_counter() - self._began,
-            "log": self.log.bookmark(),
+            "code": self._code,
             "best": asdict(self.checker.best),
             "diagnostics": self._diagnostics,
             "next_check": self.checker.due,
@@ -176,8 +179,11 @@ class Trainer:
         if self._is_stopped:
             metadata["stopped"] = "on_check"
         self._folder.write_checkpoint(tensors, metadata)
-        # A crash between these two writes is harmless: resuming writes the policy again from the checkpoint.
+        # A crash between these writes is harmless: resuming writes the other files again from the checkpoint.
+        if (facts := self._folder.read_facts()).code != self._code:
+            self._folder.write_facts(replace(facts, code=self._code))
         self._save_policy()
+        self.log.write(must_succeed=last)
         self._last_save = time.perf_counter()
 
     def _save_policy(self) -> None:
@@ -200,8 +206,9 @@ class Trainer:
         restore_generators(tensors, metadata["numpy_generator"])
         for name, generator in self._generators().items():
             generator.bit_generator.state = metadata.get(name, generator.bit_generator.state)
-        if "log" in metadata:
-            self.log.return_to(metadata["log"])
-        for row in metadata.get("rows", ()):  # checkpoints of format 1 hold the log's rows themselves
+        if saved := under_prefix("probe", tensors):
+            require_same_play(self._learner, self._config, saved)
+        self._code = metadata["code"]
+        for row in self._folder.rows_to_resume(tensors, metadata):
             self.log.add(row)
         self._began = time.perf_counter() - metadata["seconds"]

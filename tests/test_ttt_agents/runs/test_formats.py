@@ -4,7 +4,6 @@ import pickle
 import re
 import shlex
 import shutil
-import zlib
 from pathlib import Path
 
 import numpy as np
@@ -16,9 +15,6 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import ttt_agents
 import ttt_envs
 from ttt_agents.learners.tabular import TabularLearner
-from ttt_agents.runs.folder import RunFolder
-from ttt_agents.runs.logs import Log
-from ttt_agents.storage.tensors import pack_tensors
 
 # Written by the release that introduced each format. Never regenerate them: users hold files like these.
 STORED = ROOT / "tests" / "stored"
@@ -32,9 +28,9 @@ def test_stored_runs_load_score_resume_and_report(folder, ttt):
         for name, figure in vars(ttt_envs.evaluate(policy, policy.game, row["opponent"], row["seat"])).items():
             # These releases did not store the count of losing positions.
             assert name == "losing_positions" or figure == pytest.approx(row[name]), name
-    log = Path("run/progress.csv").read_text().splitlines()
+    log = outcome_of("run")[0]
     ttt("train", "--resume", "--out", "run", "--set", f"steps={2 * record['run']['steps']}")
-    longer = Path("run/progress.csv").read_text().splitlines()
+    longer = [{column: row[column] for column in log[0]} for row in outcome_of("run")[0]]
     # From format 2 on, resuming drops the final check of the old budget: an unbroken run would not have made it.
     kept = len(log) if folder.parents[1].name == "format-1" else len(log) - 1
     assert longer[:kept] == log[:kept]
@@ -73,7 +69,7 @@ def test_tensorboard_reads_the_same_checks_as_the_csv():
 
 
 def newer(content):
-    return re.sub(rb'(format\\?"?: )[12]', rb"\g<1>9", content)
+    return re.sub(rb'(format\\?"?: )[123]', rb"\g<1>9", content)
 
 
 def half_zeroed(content):
@@ -153,16 +149,31 @@ def test_a_newer_file_is_refused_by_name_and_left_alone(misere_run, ttt, name):
     assert path.read_bytes() == content
 
 
-@pytest.mark.parametrize("also", [[], ["progress.csv"]])
-def test_a_run_goes_on_without_its_journal(budget_run, ttt, also):
+@pytest.mark.parametrize("damage", slow_except(DAMAGE, quick=["one digit", "deleted"]))
+def test_the_checkpoint_alone_gives_back_all_three_logs(budget_run, ttt, damage):
     shutil.copytree(budget_run, "run")
+    for name in ("checks.jsonl", "progress.csv", "events.out.tfevents.checks", "run.json"):
+        spoil(Path("run", name), damage)
+    ttt("train", "--resume", "--out", "run")
+    assert outcome_of("run") == outcome_of(budget_run)
+    assert Path("run/run.json").read_text() == (budget_run / "run.json").read_text()
+    steps = [int(row["steps"]) for row in outcome_of("run")[0]]
+    assert [json.loads(line)["steps"] for line in Path("run/checks.jsonl").read_text().splitlines()[1:]] == steps
+    assert [event.step for event in EventAccumulator("run").Reload().Scalars("exact/exploitability")] == steps
+
+
+@pytest.mark.parametrize("also", [[], ["progress.csv"]])
+def test_a_run_of_format_2_goes_on_without_its_journal(ttt, also):
+    for folder in ("run", "whole"):
+        shutil.copytree(STORED / "format-2/runs/tabular", folder)
     for name in ("checks.jsonl", *also):
         Path("run", name).unlink()
-    said = ttt("train", "--resume", "--out", "run", "--set", "steps=2e4").err
-    whole = outcome_of(ttt_agents.train({"algo": "tabular", "goal": "budget", "steps": 20_000, "games": 100}).folder)
-    assert outcome_of("run")[1:] == whole[1:]
+    steps = 2 * ending_of("run")["steps"]
+    said = ttt("train", "--resume", "--out", "run", "--steps", steps).err
+    ttt("train", "--resume", "--out", "whole", "--steps", steps)
+    assert outcome_of("run")[1:] == outcome_of("whole")[1:]
     assert ("log begins anew" in said) == bool(also)
-    assert also or outcome_of("run") == whole
+    assert also or outcome_of("run") == outcome_of("whole")
 
 
 def test_damage_to_a_run_of_the_first_release_is_seen_and_mended(ttt):
@@ -192,26 +203,18 @@ def test_a_bug_in_a_learner_is_not_called_damage(budget_run, monkeypatch):
         ttt_agents.train(None, "run", resume=True)
 
 
-@pytest.mark.slow
-def test_a_save_writes_only_the_new_rows_and_a_million_checks_resume(budget_run, monkeypatch):
-    """The million checks are written straight into the log's files, because really making them would take hours."""
-    shutil.copytree(budget_run, "run")
-    Path("run/score.json").unlink()
-    tensors, metadata = RunFolder(Path("run")).read_checkpoint()
-    for name, (size, _) in metadata["log"]["files"].items():
-        content = Path("run", name).read_bytes()[:size]
-        content += content.splitlines(True)[-1] * (10**6 if name in ("checks.jsonl", "progress.csv") else 0)
-        Path("run", name).write_bytes(content)
-        metadata["log"]["files"][name] = [len(content), zlib.crc32(content)]
-    del metadata["checksum"]
-    Path("run/checkpoint.safetensors").write_bytes(pack_tensors("checkpoint", tensors, metadata))
-    monkeypatch.setattr(Log, "_all_rows", None)
-    config = {"algo": "tabular", "goal": "budget", "steps": 30_000, "games": 100, "checkpoint_seconds": 0}
-    assert ttt_agents.train(config, "run", resume=True).steps == 30_000
-    assert Path("run/checkpoint.safetensors").stat().st_size < 200_000
-    assert len(list(Path("run").iterdir())) <= 9
-    assert Path("run/progress.csv").read_bytes().count(b"\n") > 10**6
-    shutil.rmtree("run")
+def test_a_save_appends_to_the_logs():
+    """Writing them anew would make each save slower than the one before."""
+    config = {"algo": "tabular", "goal": "budget", "steps": 800, "games": 100, "check_every": 100}
+    files = []
+
+    def look(check):
+        if check.steps >= 300:  # by now the learner's diagnostics have their columns
+            files.append({Path("run", name).stat().st_ino for name in ("checks.jsonl", "progress.csv")})
+
+    ttt_agents.train(config | {"checkpoint_seconds": 0}, "run", on_check=look)
+    assert len(files) == 6
+    assert all(each == files[0] for each in files)
 
 
 def test_an_open_tensorboard_shows_the_steps_of_a_resumed_run(budget_run, ttt):
