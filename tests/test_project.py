@@ -47,7 +47,7 @@ BASES = {
     "ttt_envs.scoring": "dice",
     "ttt_envs.adapters": "agent answers calls evaluation_mode inputs module_forms modules options parameters scores",
     "ttt_envs.render": "captions colours match strips",
-    "ttt_agents.reports": "numbers progress_file records sections statistics",
+    "ttt_agents.reports": "numbers progress_file records sb3_log sections statistics",
 }
 
 

@@ -9,13 +9,13 @@ from ttt_agents.reports.figures.panels import View
 from ttt_agents.reports.figures.plots import CREATOR, as_bytes
 from ttt_agents.reports.figures.results import results_figure
 from ttt_agents.reports.markup import TITLE, page_text
-from ttt_agents.reports.progress_file import column_name
 from ttt_agents.reports.records import find_records, group
 from ttt_agents.reports.sections import Section, sections_of
 from ttt_agents.reports.sheet import sheet_text
 from ttt_agents.reports.tables import TERMINAL_WIDTH, terminal_lines
 from ttt_agents.runs.folder import RunFolder
 from ttt_agents.storage.files import begins_with, read_bytes, write_atomically
+from ttt_agents.storage.sheets import column_name
 from ttt_envs.errors import InputError
 
 _KEY = """Each row holds the runs that differ only in their seed. The best row comes first, by certificates and then by

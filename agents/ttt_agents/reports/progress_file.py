@@ -22,6 +22,7 @@ from ttt_agents.reports.numbers import FLAGS, GAPS, cleaned, decimal_marks_shown
 from ttt_agents.reports.sb3_log import Subject
 from ttt_agents.settings.yaml_text import decode
 from ttt_agents.storage.files import FORMAT, check_format, read_bytes
+from ttt_agents.storage.sheets import column_name
 from ttt_envs.errors import InputError
 
 Point = dict[str, float]  # one row of the log, by column name
@@ -298,8 +299,3 @@ class _Reader:
 def _is_a_gap(column: str, text: str) -> bool:
     """Whether a cell holds no figure. An infinite metric counts as none: a diverging loss does not spoil a log."""
     return text.lower() in GAPS or (column not in _RANGES and text.lower() in ("inf", "-inf"))
-
-
-def column_name(cell: str) -> str:
-    """A column's name in the one spelling that reports use, so that "Losing positions" is `losing_positions`."""
-    return re.sub(r"[\s-]+", "_", cell.strip().strip("'\"").lower())

@@ -1,5 +1,6 @@
 """Reading runs for a report: those of `ttt train`, and any folder in which a user's script wrote a `progress.csv`."""
 
+import json
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,16 +12,18 @@ from typing import Any
 from ttt_agents.policies.snapshot import Snapshot
 from ttt_agents.reports.progress_file import Point, Progress, is_certified, read_progress
 from ttt_agents.reports.sb3_log import Subject
+from ttt_agents.runs import migrate
+from ttt_agents.runs.facts import Facts
 from ttt_agents.runs.folder import RunFolder
 from ttt_agents.runs.tracks import track_of
-from ttt_agents.settings.raw import RawConfig
 from ttt_agents.sweeps.grid import axis_names, choices_in
 from ttt_envs.errors import InputError
 from ttt_envs.game.game import Game
-from ttt_envs.game.seats import SEATS, sides_of
+from ttt_envs.game.seats import SEATS
 from ttt_envs.scoring.checks import rank
 
 RETURNS = ("return_against_perfect", "expected_return")  # the columns that are a mean return over the judged seats
+_DIGITS = 10  # of a digest
 
 
 @dataclass(frozen=True)
@@ -28,24 +31,28 @@ class RunRecord:
     """What a report knows about one run. An "outside" run is one that `ttt train` did not make."""
 
     folder: Path
-    settings: dict[str, Any]  # the run's config; empty for an outside run
+    settings: dict[str, Any]  # as the run recorded them; empty for an outside run
     points: list[Point]
     status: str  # finished, stopped (by `on_check`), unfinished, failed or unreadable
     problem: str = ""
     axes: dict[str, str] = field(default_factory=dict)  # in a sweep, the run's value on each axis of the grid
     # For a finished run of `ttt train`, the check of the saved policy, with `mean_length` added from score.json.
     saved: Point | None = None
-    reached_goal: bool = False
     columns: list[str] = field(default_factory=list)  # the header of the run's progress.csv
-    subject: Subject = field(default_factory=Subject)  # for SB3's log, the game and seat that its checks judged
+    subject: Subject = field(default_factory=Subject)  # the game and seat that the run or its log recorded
+    digests: dict[str, str] = field(default_factory=dict)  # of the starting policy, saved opponents and user's code
+
+    @property
+    def game(self) -> Game | None:
+        """The game that the run trained on, or None if its log does not say."""
+        return self.subject.game
 
     @cached_property
-    def game(self) -> Game | None:
-        """The game that the run trained on, or None if neither its settings nor its log say."""
-        try:
-            return Game(self.settings["variant"], *(int(self.settings[size]) for size in ("rows", "cols", "line")))
-        except (KeyError, TypeError, ValueError, InputError):
-            return self.subject.game
+    def experiment(self) -> str:
+        """A key that runs share exactly if they differ in nothing but the seed."""
+        if not self.settings:
+            return repr((_without_seed(self.folder), self.subject))
+        return json.dumps([self.settings | {"seed": None}, self.digests], sort_keys=True, default=repr)
 
     @cached_property
     def nothing_to_prove(self) -> bool:
@@ -53,8 +60,8 @@ class RunRecord:
 
         The log shows this: in any other seat, a check with an exploitability of 0 would be a certificate.
         """
-        is_ours_and_checked = bool((self.settings or self.subject.seat) and self.checks)
-        return is_ours_and_checked and not self.certificate and all(p.get("exploitability") == 0 for p in self.checks)
+        is_judged = bool(self.subject.seat and self.checks)
+        return is_judged and not self.certificate and all(p.get("exploitability") == 0 for p in self.checks)
 
     @cached_property
     def won_seat(self) -> str | None:
@@ -171,22 +178,42 @@ def find_records(folders: Iterable[Path], metrics: Sequence[str] = ()) -> list[R
     if all(record.status == "unreadable" for record in records):
         raise InputError(records[0].problem)
     _require_metrics(records, metrics)
-    return records
+    counted = _by_seed(records)
+    return [_noting_repeat(record, counted[_seed_key(record)]) for record in records]
+
+
+def one_for_each_seed(runs: Sequence[RunRecord]) -> list[RunRecord]:
+    """The runs without repeats. The same experiment with the same seed gives the same run, which is no new evidence."""
+    return list(_by_seed(runs).values())
+
+
+def _by_seed(runs: Sequence[RunRecord]) -> dict[tuple[str, str], RunRecord]:
+    """For each seed of each experiment, the run that came furthest."""
+    repeats: dict[tuple[str, str], list[RunRecord]] = {}
+    for run in runs:
+        repeats.setdefault(_seed_key(run), []).append(run)
+    return {
+        key: max(same, key=lambda run: (run.status == "finished", len(run.points))) for key, same in repeats.items()
+    }
+
+
+def _seed_key(run: RunRecord) -> tuple[str, str]:
+    """An outside run records no seed, so each folder counts as one."""
+    return run.experiment, str(run.settings.get("seed", run.folder))
+
+
+def _noting_repeat(run: RunRecord, counted: RunRecord) -> RunRecord:
+    if run is counted:
+        return run
+    note = f"{run.folder} has the settings and the seed of {counted.folder}, so the two count as one seed."
+    return replace(run, problem=f"{run.problem} {note}".strip())
 
 
 def group(records: Sequence[RunRecord]) -> dict[str, list[RunRecord]]:
     """Runs that differ only in their seed, under a name for each such group."""
-    by_budget = sorted((record for record in records if record.settings), key=_budget)
-    # The largest budget among the seeds of each setting, since later entries replace earlier ones.
-    budgets = {_without_seed(record.folder): record.settings.get("steps") for record in by_budget}
     groups: dict[str, list[RunRecord]] = {}
     for record in records:
-        shared = {key: value for key, value in record.settings.items() if key != "seed"}
-        if shared and record.reached_goal:
-            # When a sweep's budget is raised, a seed that has already reached its goal keeps the old budget in its
-            # config. Count the seed as having the new budget, so that it stays in one group with the others.
-            shared["steps"] = budgets[_without_seed(record.folder)]
-        groups.setdefault(repr(shared or (_without_seed(record.folder), record.subject)), []).append(record)
+        groups.setdefault(record.experiment, []).append(record)
     names = [members[0].name for members in groups.values()]
     return {
         name if names.count(name) == 1 else f"{name} ({_origin(members[0])})": members
@@ -195,8 +222,8 @@ def group(records: Sequence[RunRecord]) -> dict[str, list[RunRecord]]:
 
 
 def _origin(record: RunRecord) -> str:
-    """The run's folder and, since one log of SB3's may judge several games, the game that its log names."""
-    return ", ".join(str(part) for part in (record.folder, record.subject.game) if part)
+    """The run's folder and, since one log of SB3's may judge several games, the game that such a log names."""
+    return f"{record.folder}, {record.game}" if record.game and not record.settings else str(record.folder)
 
 
 def _require_metrics(records: Sequence[RunRecord], metrics: Sequence[str]) -> None:
@@ -210,34 +237,41 @@ def _require_metrics(records: Sequence[RunRecord], metrics: Sequence[str]) -> No
 
 def _read(folder: Path, metrics: Sequence[str]) -> list[RunRecord]:
     """The run in `folder`. SB3's log gives a record for each game and seat that a callback judged."""
-    settings: dict[str, Any] = {}
-    run = RunFolder(folder)
+    run, record, seats = RunFolder(folder), RunRecord(folder, {}, [], "finished"), []
     try:
-        ours = run.has_our_config
-        settings = RawConfig.of(run.config).data if ours else {}
+        if ours := run.has_our_config:
+            facts = run.read_facts()
+            seats = facts.seats
+            subject = Subject(facts.game, seats[0] if len(seats) == 1 else "both")
+            record = replace(record, settings=facts.settings, subject=subject, digests=_short_digests(facts))
         is_finished = run.is_finished if ours else True
         progress = read_progress(run.progress, not is_finished, metrics) if run.progress.exists() else Progress()
         remarks = " ".join(progress.remarks[:3])
-        record = RunRecord(folder, settings, progress.points, "finished", remarks, columns=progress.columns)
+        record = replace(record, points=progress.points, problem=remarks, columns=progress.columns)
         if progress.by_subject and not ours:
             return [replace(record, points=points, subject=subject) for subject, points in progress.by_subject.items()]
-        if record.game and not record.game.is_classic:
-            # On these boards the default opponent is `perfect`, so the logs of earlier releases hold that return too.
-            for point in record.points:
-                if "expected_return" in point:
-                    point.setdefault("return_against_perfect", point["expected_return"])
+        if record.game:
+            migrate.complete_figures(record.game, record.points)
         if ours and is_finished:
-            record = _with_its_score(record)
+            record = _with_its_score(record, seats)
         elif (failure := run.read_failure()) is not None:
             return [replace(record, status="failed", problem=failure)]
         elif ours and run.was_stopped:
             return [replace(record, status="stopped")]
         return [record if is_finished and record.points else replace(record, status="unfinished")]
     except InputError as error:
-        return [RunRecord(folder, settings, [], "unreadable", str(error))]
+        return [replace(record, points=[], columns=[], status="unreadable", problem=str(error))]
 
 
-def _with_its_score(record: RunRecord) -> RunRecord:
+def _short_digests(facts: Facts) -> dict[str, str]:
+    """The digests under names such as `init` and `code`, cut to a length that can stand in the name of a row."""
+    digests = {name.removesuffix(".safetensors"): digest[:_DIGITS] for name, digest in facts.copies.items()}
+    if facts.code:
+        digests["code"] = "+".join(digest[:_DIGITS] for digest in facts.code)
+    return digests
+
+
+def _with_its_score(record: RunRecord, seats: Sequence[str]) -> RunRecord:
     """Add the figures from score.json, and refuse a progress.csv that contradicts them.
 
     The log's checksum is not used, because saving the file in a spreadsheet changes its bytes but not its figures.
@@ -246,7 +280,6 @@ def _with_its_score(record: RunRecord) -> RunRecord:
     stored = run.read_score()
     ending, scores = stored.ending, stored.scores
     Snapshot.read(run.require_policy())
-    seats = [SEATS[side] for side in sides_of(str(record.settings.get("seat", "random")))]
     verdicts = {scores[seat].certified for seat in seats} - {None}
     advice = f"Repair the file with: {run.resume_command}"
     if ending.moves != (record.points[-1].get("moves") if record.points else None):
@@ -259,12 +292,7 @@ def _with_its_score(record: RunRecord) -> RunRecord:
             f"{run.progress} lacks the check of the saved policy, at {ending.policy_steps} steps. {advice}"
         )
     mean_length = fmean(scores[seat].mean_length for seat in seats)
-    return replace(record, saved=saved | {"mean_length": mean_length}, reached_goal=ending.stopped != "budget")
-
-
-def _budget(record: RunRecord) -> int:
-    steps = str(record.settings.get("steps"))
-    return int(steps) if steps.isdecimal() else 0
+    return replace(record, saved=saved | {"mean_length": mean_length})
 
 
 def _without_seed(folder: Path) -> Path:

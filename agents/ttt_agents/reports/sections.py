@@ -7,11 +7,9 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from statistics import fmean
 from typing import Any
 
-from ttt_agents.reports.records import RunRecord, clock_of
-from ttt_agents.reports.statistics import cost, median_of, spread
+from ttt_agents.reports.records import RunRecord, clock_of, one_for_each_seed
 from ttt_envs.game.game import Game
 from ttt_envs.game.seats import SEATS
 from ttt_envs.game.variants import VARIANTS
@@ -22,7 +20,7 @@ _LONG_NUMBER = re.compile(r"(?<![\w.])\d+\.\d{7,}(?:e[+-]?\d+)?(?![\w.])")
 
 @dataclass(frozen=True)
 class Setting:
-    """Runs that differ only in their seed."""
+    """Runs that differ only in their seed, with one run for each seed."""
 
     traits: dict[str, str]  # the config values, by dotted key, that set this setting apart from the others
     runs: list[RunRecord]
@@ -49,7 +47,7 @@ class Section:
 
     @property
     def title(self) -> str:
-        seats = {run.settings.get("seat", run.subject.seat) for run in self.runs}
+        seats = {run.subject.seat for run in self.runs}
         title = str(self.game or "game not known")
         return f"{title}, {seats.pop()} seat" if len(seats) == 1 and seats <= set(SEATS) else title
 
@@ -70,32 +68,6 @@ class Section:
         """
         checked = [run for run in self.runs if run.checks and not run.nothing_to_prove]
         return "losing_positions" if all("losing_positions" in run.last for run in checked) else "exploitability"
-
-    @property
-    def ranked(self) -> list[Setting]:
-        """The settings, best first.
-
-        They are ordered by `safety_column` at the last check, then by the share of seeds that end certified, by the
-        moves to a certificate, and lastly by return, survival and optimal move rate.
-        """
-        return sorted(self.settings, key=self._standing)
-
-    def _standing(self, setting: Setting) -> list[float]:
-        runs = setting.runs
-        less_is_better = [
-            median_of([run.last for run in runs], self.safety_column) if not setting.nothing_to_prove else None,
-            -fmean(run.ends_certified for run in runs),
-            spread([cost(run, self.clock) for run in runs]).median,
-        ]
-        more_is_better = [
-            median_of([run.last for run in runs], "expected_return"),
-            median_of([run.best for run in runs], "mean_length") if setting.nothing_to_prove else None,
-            median_of([run.last for run in runs], "optimal_move_rate"),
-        ]
-        return [
-            *(math.inf if figure is None else figure for figure in less_is_better),
-            *(math.inf if figure is None else -round(figure, 9) for figure in more_is_better),
-        ]
 
 
 def sections_of(groups: Mapping[str, list[RunRecord]]) -> list[Section]:
@@ -121,12 +93,18 @@ def _settings(groups: Mapping[str, list[RunRecord]]) -> list[Setting]:
     traits = _differences([run.axes or ({} if _own_name(run) else _flat(run.settings)) for run in firsts])
     traits = [each or {_NAME: _own_name(run) or run.learner} for each, run in zip(traits, firsts, strict=True)]
     # Settings may still look alike, as when two sweeps have the same grid or two runs the same label. Tell them apart
-    # by their other config values or, failing that, by their folders.
-    for tie_breaks in ([_flat(run.settings) for run in firsts], [{"folder": str(run.folder)} for run in firsts]):
+    # by their other config values, by the digests of their files or, failing that, by their folders.
+    for tie_breaks in (
+        [_flat(run.settings) for run in firsts],
+        [run.digests for run in firsts],
+        [{"folder": str(run.folder)} for run in firsts],
+    ):
         tied = [index for index, each in enumerate(traits) if traits.count(each) > 1]
         for index, more in zip(tied, _differences([tie_breaks[index] for index in tied]), strict=True):
             traits[index] = traits[index] | more
-    settings = [Setting(each, runs) for each, runs in zip(_rounded(traits), groups.values(), strict=True)]
+    settings = [
+        Setting(each, one_for_each_seed(runs)) for each, runs in zip(_rounded(traits), groups.values(), strict=True)
+    ]
     return sorted(settings, key=lambda setting: [_in_natural_order(value) for value in setting.traits.values()])
 
 

@@ -25,7 +25,8 @@ def test_a_users_own_learner_joins_and_no_failure_drops_out(ttt, misere_run):
         own_run(f"all/mine/seed-{seed}", f"moves,exploitability,certified\n0,1,0\n{moves},0,1\n")
     own_run("all/mine/seed-4", "Moves;Exploitability\n0;1\n900;0,5\n", "utf-16")
     shutil.copytree(misere_run, "all/finished")
-    Path(shutil.copytree(misere_run, "all/stopped"), "score.json").unlink()
+    ttt_agents.train({"variant": "misere", "algo": "tabular", "steps": 1}, "all/stopped")
+    Path("all/stopped/score.json").unlink()
     own_run("all/broken", "moves,exploitability\n1,x\n")
     assert "line 2: exploitability must be a number" in ttt("report", "all").out
     rows = {Path(row["folder"]).name: row for row in report_rows("all")}
@@ -163,14 +164,11 @@ def test_the_last_check_stands_beside_the_best(ttt):
     assert (row["last_steps"], row["last_losing_positions"]) == ("3", "9")
 
 
-def test_a_seed_that_reached_its_goal_stays_with_those_whose_budget_was_raised(ttt):
+def test_runs_with_different_budgets_are_apart_even_if_both_reached_their_goal(ttt):
     for seed, steps in enumerate([200_000, 400_000]):
         ttt_agents.train({"algo": "tabular", "variant": "notakto", "seed": seed, "steps": steps}, f"all/a/seed-{seed}")
-        ttt_agents.train({"algo": "tabular", "seed": seed, "steps": seed + 1}, f"all/short/seed-{seed}")
     ttt("report", "all")
-    reached, raised, short, longer = (row["setting"] for row in report_rows("all"))
-    assert reached == raised
-    assert short != longer
+    assert len({row["setting"] for row in report_rows("all")}) == 2
 
 
 def test_metrics_choose_the_panels(ttt, monkeypatch):

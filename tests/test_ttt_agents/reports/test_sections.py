@@ -12,8 +12,10 @@ from ttt_agents.reports.figures.panels import View
 from ttt_agents.reports.figures.results import results_figure
 from ttt_agents.reports.markup import page_text
 from ttt_agents.reports.records import RunRecord, group
+from ttt_agents.reports.sb3_log import Subject
 from ttt_agents.reports.sections import sections_of
 from ttt_agents.reports.tables import summary_rows, terminal_lines
+from ttt_envs.game.game import Game
 
 
 def run_of(losing, seed=0, axes=None, every=100, **settings):
@@ -24,7 +26,8 @@ def run_of(losing, seed=0, axes=None, every=100, **settings):
         {"moves": every * n, "seconds": every / 7, "losing_positions": count, "exploitability": min(count, 1)}
         for n, count in enumerate(losing, 1)
     ]
-    return RunRecord(Path(repr(settings)), settings, points, "finished", axes=axes or {})
+    subject = Subject(Game(settings["variant"]), settings.get("seat", "both"))
+    return RunRecord(Path(repr(settings)), settings, points, "finished", axes=axes or {}, subject=subject)
 
 
 def sections(*runs):
