@@ -133,6 +133,16 @@ def test_games_share_panels_that_fit_their_own_data_and_stay_apart(draw):
     assert not any(one.overlaps(other) for one, other in combinations(boxes, 2))
 
 
+def test_long_names_stay_whole_and_do_not_overlap():
+    names = [f"{'a long name, ' * 6}{ending}" for ending in "abcde"]
+    figure = results_figure(sections(*(run_of([5], axes={"name": name}) for name in names)))
+    figure.draw_without_rendering()
+    boxes = [label.get_window_extent() for label in figure.axes[0].get_xticklabels()]
+    assert not any(one.overlaps(other) for one, other in combinations(boxes, 2))
+    legend = " ".join(text.get_text().replace("\n", " ") for text in figure.legends[0].get_texts())
+    assert all(name in legend for name in names)
+
+
 def test_a_game_that_one_seat_wins_shows_each_seats_return():
     run = run_of([1], variant="notakto")
     run.points[0] |= {"return_first": 0.75, "return_second": -1, "exploitability_second": 0, "expected_return": -0.125}

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from functools import partial
-from textwrap import fill
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -33,6 +32,7 @@ from ttt_agents.reports.statistics import cost
 
 _MOST_SIDE_BY_SIDE = 8  # with more settings, each panel takes the whole width
 _LETTERS_ACROSS = 64  # how many letters of tick labels fit across the figure; with more, the labels are rotated
+_LONGEST_TICK = 24  # in letters
 _LINEAR_UP_TO = 10  # the axis of costs is logarithmic if the greatest cost is more than this many times the least
 _ENDED = ("finished", "stopped")  # the statuses of runs whose last policy is final
 
@@ -46,12 +46,12 @@ def results_figure(sections: Sequence[Section], view: View = DEFAULT_VIEW, *, ti
     measures = view.metrics or default_measures(sections, COST if has_costs else "optimal_move_rate", values)
 
     most_across = 1 if len(layout.ticks) * len(layout.series) > _MOST_SIDE_BY_SIDE else MOST_ACROSS
-    labels = [literal(fill(tick, 24, max_lines=4, placeholder="…")) for tick in layout.ticks]
-    longest = max((len(line) for label in labels for line in label.splitlines()), default=0)
+    labels, key = _tick_labels(layout)
+    longest = max(map(len, labels), default=0)
     across = min(max(len(measures), 2), most_across)  # a lone panel takes half the page
     is_rotated = len(labels) > 1 and (longest + 1) * len(labels) * across > _LETTERS_ACROSS
     label_height = 0.045 * longest if is_rotated else 0
-    legend = _legend(layout, runs)
+    legend = key | _legend(layout, runs)
     figure, panels = make_grid(
         sections, measures, values, legend, titled=titled, most_across=most_across, label_height=label_height
     )
@@ -85,6 +85,15 @@ def _last_value(run: RunRecord, measure: str, clock: str) -> float | None:
     if measure == COST:
         return cost(run, clock)
     return next((run.plotted(point, measure) for point in reversed(run.points) if measure in point), None)
+
+
+def _tick_labels(layout: Arrangement) -> tuple[list[str], Legend]:
+    """The labels along the x-axis. Long names would overlap, so they become numbers, with a key for the legend."""
+    if all(len(tick) <= _LONGEST_TICK for tick in layout.ticks):
+        return [literal(tick) for tick in layout.ticks], {}
+    numbers = [f"({number})" for number in range(1, len(layout.ticks) + 1)]
+    entries = [f"{number} {tick}" for number, tick in zip(numbers, layout.ticks, strict=True)]
+    return numbers, dict.fromkeys(entries, Line2D([], [], linestyle=""))
 
 
 def _legend(layout: Arrangement, runs: Sequence[RunRecord]) -> Legend:
