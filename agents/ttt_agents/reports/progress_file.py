@@ -111,7 +111,7 @@ class _Reader:
         """The header's line number, delimiter and column names. Titles, comments and `sep=` lines may precede it."""
         found: set[str] = set()
         for line, text in enumerate(self._lines, 1):
-            for delimiter in _DELIMITERS if "moves" in text.lower() or sb3_log.STEPS in text.lower() else ():
+            for delimiter in _DELIMITERS if "moves" in text.lower() or "timesteps" in text.lower() else ():
                 names = [column_name(cell) for cell in self._split([text.lstrip("# ")], delimiter, line)[0][1]]
                 # Words separated by spaces count as a header only if the next line has numbers. Otherwise they are a
                 # title.
@@ -186,7 +186,7 @@ class _Reader:
         filled = [cell.strip() for cell in cells if cell.strip()]
         if not filled or filled[0][0].isdigit():
             return not filled
-        is_a_rule = all(re.fullmatch(r"[-=:+ ]+", cell) for cell in filled)
+        is_a_rule = all(re.fullmatch(r"[-=:+` ]+", cell) for cell in filled)
         if is_a_rule or [*map(column_name, cells)] == self._written_header:
             return True
         is_a_note = (
