@@ -7,20 +7,28 @@ difference that a study looks for, so the report states these too.
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from ttt_agents.learners.rewards import TRUE_REWARDS
 from ttt_agents.reports.sections import Section
 
-_AIDS = ("exploring_starts", "symmetries", "init", "rewards")  # the settings that help a learner, whichever it is
+_AIDS = ("exploring_starts", "symmetries", "init")  # the settings that help a learner, whichever it is
 _STATED_ELSEWHERE = ("format", "label", "seed", "variant", "rows", "cols", "line")
 
 
 def shared_aids(section: Section) -> str:
     """A sentence on the aids that the runs share, or "" if they share none."""
-    return _sentence("Aids", section, [key for key in _AIDS if key in _keys(section)])
+    return _sentence("Aids", section, _aids(section))
 
 
 def other_shared_settings(section: Section) -> str:
     """A sentence on all else that the runs share, or "" if there is nothing."""
-    return _sentence("Settings", section, [key for key in _keys(section) if key not in _AIDS + _STATED_ELSEWHERE])
+    stated = [*_aids(section), *_STATED_ELSEWHERE]
+    return _sentence("Settings", section, [key for key in _keys(section) if key not in stated])
+
+
+def _aids(section: Section) -> list[str]:
+    """The keys of the aids. The game's own rewards are no aid."""
+    is_shaped = any(run.settings.get("rewards") not in (None, TRUE_REWARDS.model_dump()) for run in section.runs)
+    return [*_AIDS, "rewards"] if is_shaped else list(_AIDS)
 
 
 def _keys(section: Section) -> list[str]:
@@ -29,6 +37,8 @@ def _keys(section: Section) -> list[str]:
 
 def _sentence(subject: str, section: Section, keys: Sequence[str]) -> str:
     configs = [run.settings for run in section.runs if run.settings]
+    if not configs:
+        return ""
     shared = [text for key in keys for text in _in_common(key, [config.get(key) for config in configs])]
     whose = "all these runs" if len(configs) == len(section.runs) else "the runs that ttt trained"
     return f"{subject} shared by {whose}: {', '.join(shared)}." if shared else ""
