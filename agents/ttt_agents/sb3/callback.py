@@ -3,7 +3,6 @@
 import io
 import os
 import pickle
-import warnings
 from collections.abc import Callable
 from dataclasses import asdict
 from os import PathLike
@@ -36,7 +35,7 @@ class ExactScoreCallback(BaseCallback):
     False
 
     :param game: the game that the model is learning; by default the game of the model's environment, or "normal"
-        if the environment names none.
+        if the environment names none. A game that differs from the environment's is refused
     :param every: steps between checks; by default so many that checks take a small share of the training time
     :param stop_at: "certified" to stop once the model is unbeatable, "optimal" to stop once it makes no mistake in any
         position, or None to train on
@@ -93,7 +92,10 @@ class ExactScoreCallback(BaseCallback):
             raise both_seats_error()
         played = recorded_game(self.model)
         if self._game is not None and played not in (None, self._game):
-            warnings.warn(f"The callback judges {self._game}, but the model learns {played}.", stacklevel=1)
+            raise InputError(
+                f"The callback was given the game {self._game}, but the model learns {played}.",
+                "Leave the callback's game out, or train in an environment of that game.",
+            )
         if self._checker is None or (self._game is None and played not in (None, self._checker.game)):
             self._checker = self._checker_for(played or Game())
         self._policy = None

@@ -87,8 +87,18 @@ def test_it_takes_the_game_from_the_environment(make_env):
     assert callback.checks[-1].return_first == pytest.approx(
         ttt_envs.evaluate(model, "misere", seat="first").expected_return
     )
-    with pytest.warns(UserWarning, match="judges normal, but the model learns misere"):
-        model.learn(1, ExactScoreCallback("normal"))
+    with pytest.raises(ttt_envs.InputError, match="learns misere"):
+        model.learn(1, ExactScoreCallback("normal", best_model_path="best.zip"))
+    assert not Path("best.zip").exists()
+
+
+def test_a_model_that_moves_to_another_game_is_judged_in_the_new_one():
+    model, callback = MaskablePPO("MlpPolicy", make("normal"), n_steps=64, seed=0), ExactScoreCallback("misere")
+    model.set_env(make("misere"))
+    model.learn(1, callback)
+    assert callback.checks[-1].return_first == pytest.approx(
+        ttt_envs.evaluate(model, "misere", seat="first").expected_return
+    )
 
 
 def test_its_rows_have_a_step_count_and_leave_the_algorithms_figures_alone():
