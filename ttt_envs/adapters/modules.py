@@ -111,6 +111,7 @@ def _find_call(module: nn.Module, game: Game, layout: Layout, is_plain: bool) ->
         refuse_if_it_may_remember(module, parts)
         call = replace(call, keys=keys)
         scores = call.scores(turns)
+        _refuse_if_outputs_disagree(call, turns, scores)
         is_distribution = (scores >= 0).all() and np.allclose(scores.sum(axis=1), 1, atol=_tolerance(dtype))
         working.append(replace(call, gives_probabilities=bool(is_distribution)))
         # A module that was written for one board may run on a batch too, with a softmax along the wrong axis.
@@ -127,6 +128,24 @@ def _find_call(module: nn.Module, game: Game, layout: Layout, is_plain: bool) ->
     # Shaped boards are tried first and flat ones second. The error for flat boards is the easier to read.
     cause = describe(errors[min(1, len(errors) - 1)]) if errors else "it gives no number for each cell"
     raise LayoutMismatchError(f"{name} takes boards in the layout {layout.name} neither shaped nor flat ({cause}).")
+
+
+def _refuse_if_outputs_disagree(call: _Call, turns: Turns, scores: Array) -> None:
+    """Several outputs may be the scores. Which one is taken does not matter if they rank the legal moves alike."""
+    for key in call.keys[1:]:
+        if not _rank_alike(scores, replace(call, keys=(key,)).scores(turns), turns.masks.astype(bool)):
+            raise InputError(
+                f"{type(call.module).__name__} rates the moves in both output{call.keys[0]} and output{key}, "
+                "and the two disagree.",
+                "Return a dict in which the output that chooses the move is named 'logits'.",
+            )
+
+
+def _rank_alike(scores: Array, others: Array, legal: Array) -> bool:
+    """Whether both pick the same move on each board, and put no two legal moves in opposite orders."""
+    scores, others = np.where(legal, scores, -np.inf), np.where(legal, others, -np.inf)
+    is_opposite = (scores[:, :, None] > scores[:, None, :]) & (others[:, :, None] < others[:, None, :])
+    return np.array_equal(scores.argmax(axis=1), others.argmax(axis=1)) and not is_opposite.any()
 
 
 def _input_types(module: nn.Module) -> list[torch.dtype]:
@@ -148,17 +167,11 @@ def _tolerance(dtype: torch.dtype) -> float:
 
 
 def _notes_on(call: _Call) -> tuple[str, ...]:
-    notes = []
-    if plays_otherwise_in_training(call.module):
-        notes.append(
-            "The network is in training mode, but was scored in evaluation mode. Call its eval() to get the same moves."
-        )
-    if len(call.keys) > 1:
-        notes.append(
-            f"The network returns {len(call.keys)} outputs with a number for each cell, and was scored on the first, "
-            f"output{call.keys[0]}. To choose another, return a dict in which that one is named 'logits'."
-        )
-    return tuple(notes)
+    if not plays_otherwise_in_training(call.module):
+        return ()
+    return (
+        "The network is in training mode, but was scored in evaluation mode. Call its eval() to get the same moves.",
+    )
 
 
 def is_plain_network(module: nn.Module, trusted_packages: tuple[str, ...] = ()) -> bool:

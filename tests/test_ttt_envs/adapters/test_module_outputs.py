@@ -7,7 +7,7 @@ from agents_as_written import imitator
 from torch import nn
 from torch.distributions import Categorical
 
-from ttt_envs import assess, evaluate
+from ttt_envs import InputError, assess, evaluate
 
 Heads = namedtuple("Heads", "q logits")
 
@@ -37,12 +37,17 @@ def test_the_named_output_or_outputs_that_agree_are_scored(habit):
     assert evaluate(Ending(SCORED[habit]), opponent="random") == evaluate(imitator("planes"), opponent="random")
 
 
-@pytest.mark.parametrize("finish", [lambda logits: (logits, -logits), lambda logits: {"a": logits, "b": -logits}])
-def test_the_first_of_unnamed_outputs_is_scored_and_a_note_says_so(finish):
-    assessment = assess(Ending(finish), seat="first")
-    assert assessment.certified
-    (note,) = assessment.notes
-    assert "scored on the first" in note
+DISAGREEING = {
+    "tuple": lambda logits: (-logits, logits),
+    "dict": lambda logits: {"a": logits, "b": -logits},
+    "constant": lambda logits: (0 * logits, logits),
+}
+
+
+@pytest.mark.parametrize("habit", DISAGREEING)
+def test_unnamed_outputs_that_disagree_get_no_verdict(habit):
+    with pytest.raises(InputError, match="named 'logits'"):
+        assess(Ending(DISAGREEING[habit]), seat="first")
 
 
 def test_a_named_output_needs_no_note():
