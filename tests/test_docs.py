@@ -153,11 +153,11 @@ def shows(shown, printed, any_figures):
 
 
 @pytest.mark.slow
-def test_the_onnx_snippet_runs_with_output_in_the_encoding_of_windows(monkeypatch):
+def test_the_onnx_snippet_runs_in_the_encoding_of_windows_and_saves_no_paths(monkeypatch):
     monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), encoding="cp1252"))
     for_torch, for_onnx, _ = re.findall(r"```python\n(.*?)```", text_of(ROOT / "docs/export.md"), re.DOTALL)
     exec(for_torch + for_onnx, {})
-    assert Path("notakto.onnx").exists()
+    assert not re.search(rb"\w\.py\b|site-packages", Path("notakto.onnx").read_bytes())
 
 
 def anchors_of(page):
@@ -182,7 +182,7 @@ def test_links_lead_somewhere_and_tables_are_filled_in(page):
 
 
 def test_the_reference_has_every_public_name():
-    described = set(re.findall(r"^\.\. \S+:: ttt_\w+\.(\w+)", text_of(ROOT / "docs/api.md"), re.MULTILINE))
+    described = set(re.findall(r"^\.\. \S+:: ttt_\w+\.(\w+)(?:\(\))?$", text_of(ROOT / "docs/api.md"), re.MULTILINE))
     assert described == {*ttt_envs.__all__, *ttt_agents.__all__}
 
 

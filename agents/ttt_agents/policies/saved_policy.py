@@ -46,9 +46,8 @@ class SavedPolicy(Agent):
     def to_torch(self) -> "torch.nn.Module":
         """This policy's network as a torch module. A table, or a policy that was loaded with `search`, is refused.
 
-        Keep the module in float32: half precision is too coarse to choose among a board's rotations and reflections.
-        Libraries round float32 sums differently, so the module can make another move than this policy where the two
-        best scores differ only in their last digit. `ttt_envs.evaluate(module, variant)` scores the module itself.
+        Rounding can change the module's move where the two best scores differ only in their last digit, which in half
+        precision is the third. `ttt_envs.evaluate(module, variant)` scores the module itself.
 
         :return: a module that takes planes of shape `(n, rows, cols, 2)`, as the player to move sees them, and returns
             scores of shape `(n, rows * cols)`. The scores are logits from ppo and alphazero, and values from dqn. A

@@ -34,8 +34,9 @@ class PolicyModule(torch.nn.Module):
         destinations = sources.argsort(dim=1)
         self.register_buffer("sources", sources)
         self.register_buffer("destinations", destinations)
-        self.register_buffer("place_values", (2**destinations).T.float().contiguous())
-        self.register_buffer("move_counts", torch.arange(rules.cells, dtype=torch.float32))
+        # The buffers hold integers, which `half()` leaves alone. Half precision is too coarse to tell images apart.
+        self.register_buffer("place_values", (2**destinations).T.contiguous())
+        self.register_buffer("move_counts", torch.arange(rules.cells))
         self.eval()
 
     def forward(self, observations: torch.Tensor) -> torch.Tensor:
@@ -44,7 +45,7 @@ class PolicyModule(torch.nn.Module):
                 f"This module takes a batch of planes, each of shape {self.board_shape}, "
                 f"and not a tensor of shape {tuple(observations.shape)}."
             )
-        planes = observations.flatten(1, 2).to(self.place_values.dtype)
+        planes = observations.flatten(1, 2).float()
         own, other = planes[:, :, 0], planes[:, :, 1]
         marks, images = own + other, self._least_images(own, other)
         sources = self.sources[images]
@@ -52,7 +53,7 @@ class PolicyModule(torch.nn.Module):
         if self.counts_moves:
             flags = marks.sum(dim=1, keepdim=True) == self.move_counts
             inputs = torch.cat([inputs, flags.to(inputs.dtype)], dim=1)
-        outputs: torch.Tensor = self.layers(inputs)
+        outputs: torch.Tensor = self.layers(inputs.to(next(self.layers.parameters()).dtype))
         scores = outputs.gather(1, self.destinations[images])  # this leaves out AlphaZero's value, which comes last
         return scores.masked_fill(marks > 0, -torch.inf)
 
@@ -61,7 +62,8 @@ class PolicyModule(torch.nn.Module):
 
         The two planes are compared in turn, because a float32 cannot hold one exact number for both.
         """
-        own_numbers, other_numbers = own @ self.place_values, other @ self.place_values
+        # This is no matrix product, because `torch.autocast` would compute that in half precision.
+        own_numbers, other_numbers = ((plane[:, :, None] * self.place_values).sum(dim=1) for plane in (own, other))
         is_beaten = own_numbers > own_numbers.amin(dim=1, keepdim=True)
         return other_numbers.masked_fill(is_beaten, torch.inf).argmin(dim=1)
 

@@ -83,6 +83,16 @@ def test_ties_and_mirror_images_get_the_policys_move(variant, board):
         assert (best_two[:, 0] == best_two[:, 1]).any()
 
 
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16], ids=str)
+def test_half_precision_turns_boards_as_the_policy_does(dtype):
+    policy = full_of_ties(Game("normal", 4, 4), "policy-value", True)
+    turns = turns_of(policy.game)
+    moves, boards = policy(turns.observations, turns.masks), torch.tensor(turns.observations).float()
+    assert np.array_equal(policy.to_torch().to(dtype)(boards.to(dtype)).argmax(dim=1), moves)
+    with torch.autocast("cpu", dtype):
+        assert np.array_equal(policy.to_torch()(boards).argmax(dim=1), moves)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(("board", "kind"), list(product(BOARDS, ("mlp", "policy-value"))), ids=str)
 def test_they_get_it_in_onnxruntime_too(board, kind):
