@@ -1,7 +1,7 @@
 """Normal, misère and Notakto tic-tac-toe for reinforcement learning, scored exactly.
 
 Importing this package registers its Gymnasium and PettingZoo ids. The names in `__all__` are its whole public
-interface.
+interface. Docstrings point to the manual, which is the folder docs/ in the project's source and is not installed.
 
 To read the code, begin with `api.py`, which holds the public functions that take an agent. Each folder imports only
 from the folders before it in this list: `game` (the rules and the solver), `policies` (the built-in players), `scoring`

@@ -62,8 +62,9 @@ def as_policy(
         torch modules are masked. Runs and built-in policies always are. With MultiDiscrete actions, SB3's own masks
         rule out only a full row or column, so even MaskablePPO can forfeit unless you pass True
     :param batched: whether a function takes many boards at once; by default only if it is given no layout
-    :param layout: the form in which the agent reads a board: a name from docs/policies.md#layouts, or a function of a
-        `Position`. A model gets the board flat or shaped, as its input needs. An SB3 model knows the layout of this
+    :param layout: the form in which the agent reads a board: a name such as "planes", "signed" or "xo", or a function
+        of a `Position`. ``ttt evaluate --help`` lists the names, and docs/policies.md#layouts describes them.
+        A model gets the board flat or shaped, as its input needs. An SB3 model knows the layout of this
         package's environment in which it learned. For other agents, "auto" tries every layout, and a warning names the
         one in which the agent played best. A function is then handed boards that it was not written for, and is
         stopped after 3 seconds without an answer. A loop with a bare ``except:`` cannot be stopped

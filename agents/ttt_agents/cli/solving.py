@@ -70,4 +70,4 @@ def paper(full: options.Full = False, json: options.Json = False) -> None:
             for text in details:
                 print(*wrapped(text, " " * 7), sep="\n")
     holding = sum(claim.holds for claim in claims)
-    print(f"\n{holding} of {len(claims)} claims hold. docs/paper.md says how each claim was read.")
+    print(f"\n{holding} of {len(claims)} claims hold. Where the paper relies on figures, the reading is ours.")
