@@ -8,6 +8,7 @@ import shutil
 import sys
 import sysconfig
 import zipfile
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import numpy as np
@@ -74,8 +75,12 @@ def imports_of(path, modules):
                 yield submodule if submodule in modules else node.module
 
 
+def all_modules():
+    return {module_of(path): path for top in ("ttt_envs", "agents") for path in (ROOT / top).rglob("*.py")}
+
+
 def test_each_folder_imports_only_from_those_above():
-    modules = {module_of(path): path for top in ("ttt_envs", "agents") for path in (ROOT / top).rglob("*.py")}
+    modules = all_modules()
     upward = [
         (module, imported)
         for module, path in modules.items()
@@ -83,6 +88,22 @@ def test_each_folder_imports_only_from_those_above():
         if depth_of(imported) > depth_of(module)
     ]
     assert upward == []
+
+
+# These imports serve only annotations, in modules that are handed the object which calls them.
+IMPORTS_OF_A_CALLER = {
+    ("ttt_envs.game.position", "ttt_envs.game.game"),
+    ("ttt_envs.game.history", "ttt_envs.game.game"),
+    ("ttt_agents.runs.migrate", "ttt_agents.runs.folder"),
+}
+
+
+def test_imports_form_no_circle():
+    modules = all_modules()
+    graph = {module: set(imports_of(path, modules)) for module, path in modules.items()}
+    for module, caller in IMPORTS_OF_A_CALLER:
+        graph[module].remove(caller)
+    assert set(TopologicalSorter(graph).static_order()) == set(modules)  # a CycleError names the circle
 
 
 @pytest.mark.slow

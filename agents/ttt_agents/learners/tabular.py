@@ -6,7 +6,8 @@ from ttt_agents.learners.base import Learner
 from ttt_agents.learners.exploration import explore
 from ttt_agents.learners.games import Games
 from ttt_agents.learners.settings import TabularSettings
-from ttt_agents.policies.snapshot import Snapshot, board_numbers
+from ttt_agents.policies.inference import board_numbers
+from ttt_agents.policies.snapshot import Snapshot
 from ttt_agents.storage.tensors import Tensors
 from ttt_envs.game.rules import Array
 

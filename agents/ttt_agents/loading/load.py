@@ -20,7 +20,8 @@ from ttt_agents.loading.user_code import (
     relocated,
 )
 from ttt_agents.policies.last_policy import read_last_policy
-from ttt_agents.policies.snapshot import SavedPolicy, Snapshot
+from ttt_agents.policies.saved_policy import SavedPolicy, policy_of, searching_policy_of
+from ttt_agents.policies.snapshot import Snapshot
 from ttt_agents.runs.folder import policy_file
 from ttt_agents.storage.files import missing_file
 from ttt_envs.adapters.as_policy import as_policy, game_for, is_model, recorded_layout, sb3_model_in
@@ -156,12 +157,12 @@ def open_sources(names: Sequence[str | PathLike[str]], options: LoadOptions) -> 
         refusal = "--last (last=True) needs a folder that ttt train saved. Leave the option out for any other agent."
         for index in _takers(sources, _is_run, refusal):
             name = sources[index].thing.name
-            sources[index] = replace(sources[index], thing=read_last_policy(Path(name)).policy(f"{name} (last)"))
+            sources[index] = replace(sources[index], thing=policy_of(read_last_policy(Path(name)), f"{name} (last)"))
     if whole_number("search", options.search, 0):
         refusal = "--search (search=) needs a run of ttt train --algo alphazero, whose network also values positions."
         for index in _takers(sources, _can_search, refusal):
             run = sources[index].thing
-            sources[index] = replace(sources[index], thing=run.snapshot.searching(run.name, options.search))
+            sources[index] = replace(sources[index], thing=searching_policy_of(run.snapshot, run.name, options.search))
     if options.normalizers:
         for index, model in _normalised_models(sources, options.normalizers).items():
             sources[index] = replace(sources[index], thing=model)
@@ -311,7 +312,7 @@ def read_source(source: str | PathLike[str], trust: bool = False) -> Any:
     if not path.is_dir():
         refuse_foreign(path)
     if path.is_dir() or path.suffix.lower() == ".safetensors":
-        return Snapshot.read(policy_file(path)).policy(name)
+        return policy_of(Snapshot.read(policy_file(path)), name)
     from ttt_agents.loading.sb3_zip import read_sb3_zip
 
     return read_sb3_zip(path, trust)

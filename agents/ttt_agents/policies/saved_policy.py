@@ -1,16 +1,19 @@
 """The policies that play from a snapshot. `ttt_agents.load` returns one for a run folder or a policy file."""
 
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ttt_agents.policies.search import MOST_SIMULATIONS
+from ttt_agents.policies.snapshot import Snapshot
 from ttt_envs.adapters.agent import Agent
 from ttt_envs.adapters.answers import BadReplyError
-from ttt_envs.adapters.scores import ScoredMoves, Scores
+from ttt_envs.adapters.scores import FLOAT32_ROUNDING, ScoredMoves, Scores
 from ttt_envs.errors import InputError
 from ttt_envs.game.board_input import read_observation
+from ttt_envs.game.graph import is_large
 from ttt_envs.game.ranking import ranking
 from ttt_envs.game.rules import Array
 from ttt_envs.game.symmetry import symmetries
@@ -20,13 +23,11 @@ from ttt_envs.policies.protocol import GamePolicy, Traits, as_probabilities, sam
 if TYPE_CHECKING:
     import torch
 
-    from ttt_agents.policies.snapshot import Snapshot
-
 
 class SavedPolicy(Agent):
     """Plays the legal move with the best score. `outputs` says whether the scores are "logits" or "values"."""
 
-    def __init__(self, snapshot: "Snapshot", name: str, scores: Scores, outputs: str, rounding: float) -> None:
+    def __init__(self, snapshot: Snapshot, name: str, scores: Scores, outputs: str, rounding: float) -> None:
         traits = Traits(masked=True, samples=False, immutable=True)
         self._moves = ScoredMoves(scores, rounding=rounding)
         super().__init__(snapshot.game, name, traits, self._moves.new_player)
@@ -130,6 +131,23 @@ class SymmetricPolicy(SavedPolicy):
         except BadReplyError as error:
             self._report(self._make_player(0), turns, error)
         return self.game.rules.bits(scores == scores.max(axis=1, keepdims=True))
+
+
+def policy_of(snapshot: Snapshot, name: str = "agent") -> SavedPolicy:
+    """The policy that plays straight from the snapshot's scores."""
+    architecture = snapshot.architecture
+    rounding = 0 if architecture["kind"] == "table" else 4 * FLOAT32_ROUNDING
+    # On a small board, grouping the symmetric positions would take longer than scoring them all.
+    kind = SymmetricPolicy if architecture["symmetries"] and is_large(snapshot.game.rules) else SavedPolicy
+    return kind(snapshot, name, snapshot.scorer.scores_of_turns, architecture["outputs"], rounding)
+
+
+def searching_policy_of(snapshot: Snapshot, name: str, simulations: int) -> SavedPolicy:
+    """The policy that makes a tree search with the snapshot's network before each move."""
+    if simulations > MOST_SIMULATIONS:
+        raise InputError(f"A search is limited to {MOST_SIMULATIONS:,} simulations, not {simulations:,}.")
+    name = f"{name} (search {simulations})"
+    return SearchingPolicy(snapshot, name, partial(snapshot.scorer.scores_after_search, simulations), "values", 0)
 
 
 def _predict_cells(policy: GamePolicy, observation: Any, action_masks: Any) -> Array:

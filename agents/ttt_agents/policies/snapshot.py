@@ -1,27 +1,19 @@
 """The format of a saved policy: a learner's weights or table as plain arrays, with a description. It needs no torch."""
 
 from dataclasses import asdict, dataclass
-from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, Self
 
-from ttt_agents.policies.inference import ACTIVATIONS, Scorer, board_numbers
+from ttt_agents.policies.inference import ACTIVATIONS, Scorer
 from ttt_agents.policies.move_table import record_moves
-from ttt_agents.policies.saved_policy import SavedPolicy, SearchingPolicy, SymmetricPolicy
-from ttt_agents.policies.search import MOST_SIMULATIONS
 from ttt_agents.runs.folder import RunFolder
 from ttt_agents.runs.migrate import require_policy_of_checkpoint
 from ttt_agents.storage.files import DamagedFileError, interpreting
 from ttt_agents.storage.tensors import Tensors, pack_tensors, read_tensors
-from ttt_envs.adapters.scores import FLOAT32_ROUNDING
-from ttt_envs.errors import InputError
 from ttt_envs.game.game import Game
-from ttt_envs.game.graph import is_large
 from ttt_envs.game.rules import Array
 from ttt_envs.policies.protocol import GamePolicy
-
-__all__ = ["SavedPolicy", "Snapshot", "board_numbers"]
 
 
 @dataclass(frozen=True)
@@ -62,23 +54,11 @@ class Snapshot:
         """Whether the network also gives a position's value, as AlphaZero's does. A search needs that value."""
         return bool(self.architecture["kind"] == "policy-value")
 
-    def policy(self, name: str = "agent") -> SavedPolicy:
-        rounding = 0 if self.architecture["kind"] == "table" else 4 * FLOAT32_ROUNDING
-        # On a small board, grouping the symmetric positions would take longer than scoring them all.
-        kind = SymmetricPolicy if self.architecture["symmetries"] and is_large(self.game.rules) else SavedPolicy
-        return kind(self, name, self._scorer.scores_of_turns, self.architecture["outputs"], rounding)
-
-    def searching(self, name: str, simulations: int) -> SavedPolicy:
-        if simulations > MOST_SIMULATIONS:
-            raise InputError(f"A search is limited to {MOST_SIMULATIONS:,} simulations, not {simulations:,}.")
-        name = f"{name} (search {simulations})"
-        return SearchingPolicy(self, name, partial(self._scorer.scores_after_search, simulations), "values", 0)
-
     def scores(self, observations: Array) -> Array:
-        return self._scorer.scores(observations)
+        return self.scorer.scores(observations)
 
     @property
-    def _scorer(self) -> Scorer:
+    def scorer(self) -> Scorer:
         return Scorer(self.game, self.architecture, self.tensors)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ttt_agents.policies.saved_policy import policy_of
 from ttt_agents.policies.snapshot import Snapshot
 from ttt_agents.training.plan import Plan
 from ttt_envs.envs.batch import Batch
@@ -42,11 +43,11 @@ class OpponentMix:
         """Rebuild opponent `index` from the learner's `snapshot` at `steps`, and schedule the next rebuild."""
         settings = self._config.opponents[index]
         if settings.name == "adversary":
-            adversary = BestResponsePolicy(snapshot.policy(), self._config.sides, settings.temperature)
+            adversary = BestResponsePolicy(policy_of(snapshot), self._config.sides, settings.temperature)
             self._seat(index, adversary)
             wait = steps_between_studies(adversary.positions_studied)
         else:
-            self._seat(index, snapshot.policy("self").sampling())
+            self._seat(index, policy_of(snapshot, "self").sampling())
             wait = _SELF_REFRESH_STEPS
         self.frozen[index] = steps, snapshot
         self._due[index] = steps + (settings.refresh_every or wait)

@@ -4,6 +4,7 @@ import numpy as np
 
 from ttt_agents.learners.base import Learner
 from ttt_agents.learners.games import TrainersGames
+from ttt_agents.policies.saved_policy import policy_of
 from ttt_agents.policies.snapshot import Snapshot
 from ttt_agents.storage.tensors import Tensors
 from ttt_agents.training.config import Config
@@ -45,7 +46,7 @@ def _chances(learner: Learner, config: Config, observations: Array) -> Array:
     before = None if own is None else own.bit_generator.state
     with seeded_globals(0):
         made = learner.policy()
-        policy = made.policy() if isinstance(made, Snapshot) else as_policy(made, game)
+        policy = policy_of(made) if isinstance(made, Snapshot) else as_policy(made, game)
         answers = policy(observations, game.rules.masks(game.rules.keys_of(observations)))
     if own is not None:
         own.bit_generator.state = before

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from ttt_agents.learners.base import Learner
 from ttt_agents.learners.registry import LEARNERS
+from ttt_agents.policies.saved_policy import policy_of
 from ttt_agents.policies.snapshot import Snapshot
 from ttt_agents.runs.folder import RunFolder
 from ttt_agents.runs.score_file import Ending
@@ -192,7 +193,7 @@ def run_training(
 
 
 def _as_run(config: Config, folder: RunFolder, ending: Ending, scores: dict[str, Score]) -> Run:
-    policy = Snapshot.read(folder.policy).policy(str(folder.path))
+    policy = policy_of(Snapshot.read(folder.policy), str(folder.path))
     return Run(
         folder.path,
         policy,
@@ -226,7 +227,7 @@ def _learn(
             trainer = Trainer(plan, learner, folder)
             with interrupts.held():
                 trainer.run(interrupts.wants_stop, after_check)
-        policy, best, last = trainer.best_snapshot.policy(), trainer.checker.best, trainer.log.summary.last
+        policy, best, last = policy_of(trainer.best_snapshot), trainer.checker.best, trainer.log.summary.last
         last_policy = trainer.snapshot()
         scores = {seat: evaluate(policy, game, seat=seat) for seat in SEATS}
     assert best is not None

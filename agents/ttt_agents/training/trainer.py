@@ -11,6 +11,7 @@ import numpy as np
 from ttt_agents.learners.base import Learner
 from ttt_agents.learners.games import TrainersGames
 from ttt_agents.learners.registry import LEARNERS
+from ttt_agents.policies.saved_policy import policy_of
 from ttt_agents.policies.snapshot import Snapshot
 from ttt_agents.runs.folder import RunFolder
 from ttt_agents.storage.nested import flatten, unflatten
@@ -137,14 +138,14 @@ class Trainer:
     def _check(self, on_check: Callable[[Check], Answer]) -> Answer:
         """Judge the policy, hand the check to `on_check`, and log the figures of both."""
         with self._watching_for_overflow():
-            check = self.checker.check(self.snapshot().policy(), self._games.steps)
+            check = self.checker.check(policy_of(self.snapshot()), self._games.steps)
         if check is self.checker.best:
             self.best_snapshot = self.snapshot()
         clock = {"moves": self._games.moves, "seconds": round(time.perf_counter() - self._began, 3)}
         diagnostics = {name if "/" in name else f"train/{name}": figure for name, figure in self._diagnostics.items()}
         row = {"steps": check.steps} | clock | asdict(check) | diagnostics | {"time": time.time()}
         # The user gets a new policy object, because the judged one may hold megabytes of cached moves.
-        answer = on_check(check._with_policy(self.snapshot().policy()))
+        answer = on_check(check._with_policy(policy_of(self.snapshot())))
         self.log.add(row | answer.figures)
         return answer
 

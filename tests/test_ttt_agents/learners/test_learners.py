@@ -9,6 +9,7 @@ from helpers import ROOT, outcome_of, python
 import ttt_agents
 from ttt_agents.learners.games import TrainersGames
 from ttt_agents.learners.registry import LEARNERS, find_learner
+from ttt_agents.policies.saved_policy import policy_of
 from ttt_agents.policies.snapshot import Snapshot
 from ttt_envs import Game
 from ttt_envs.envs.batch import Batch
@@ -34,7 +35,7 @@ def test_no_move_in_training_is_illegal_and_the_export_plays_as_the_model(algo):
     learner = trained(algo)
     masking = {"action_masks": MASKS} if algo == "ppo" else {}
     expected, _ = learner.model.predict(OBSERVATIONS, deterministic=True, **masking)
-    assert np.array_equal(learner.policy().policy()(OBSERVATIONS, MASKS), expected)
+    assert np.array_equal(policy_of(learner.policy())(OBSERVATIONS, MASKS), expected)
 
 
 def test_dqns_targets_ignore_taken_cells_and_stay_finite():
@@ -100,7 +101,8 @@ def test_a_saved_policys_move_does_not_depend_on_the_batch():
     hidden, last = rng.normal(size=(300, 18)), rng.normal(size=(1, 300)) + 1e-7 * rng.normal(size=(9, 300))
     tensors = {"0.weight": hidden, "0.bias": np.zeros(300), "1.weight": last, "1.bias": np.full(9, 0.3)}
     architecture = {"kind": "mlp", "hidden": [300], "activation": "tanh", "outputs": "logits", "symmetries": False}
-    policy = Snapshot(Game(), architecture, {name: each.astype(np.float32) for name, each in tensors.items()}).policy()
+    weights = {name: each.astype(np.float32) for name, each in tensors.items()}
+    policy = policy_of(Snapshot(Game(), architecture, weights))
     alone = [policy(OBSERVATIONS[row : row + 1], MASKS[row : row + 1])[0] for row in range(len(BOARDS))]
     assert policy(OBSERVATIONS, MASKS).tolist() == alone
     assert len(set(alone)) > 3
@@ -121,9 +123,9 @@ def test_saved_policies_and_tabular_training_need_no_torch():
 def test_answering_each_class_once_changes_no_move(game, algo, monkeypatch):
     snapshot = ttt_agents.train({**asdict(game), "algo": algo, "steps": 1, "games": 64}).policy.snapshot
     keys = np.array([*map(key_of, game.positions())])
-    plain = snapshot.policy()
-    monkeypatch.setattr("ttt_agents.policies.snapshot.is_large", lambda rules: True)
-    by_class = snapshot.policy()
+    plain = policy_of(snapshot)
+    monkeypatch.setattr("ttt_agents.policies.saved_policy.is_large", lambda rules: True)
+    by_class = policy_of(snapshot)
     assert type(by_class) is not type(plain)
     for some in (keys[::3], keys):
         assert np.array_equal(by_class.answer(some), plain.answer(some))

@@ -15,6 +15,7 @@ from stable_baselines3.common.monitor import Monitor
 
 import ttt_agents
 import ttt_envs
+from ttt_agents.policies.saved_policy import policy_of
 from ttt_agents.policies.snapshot import Snapshot
 from ttt_envs import Game
 from ttt_envs.errors import InputError
@@ -72,7 +73,7 @@ def full_of_ties(game, kind, symmetries):
         tensors[f"{layer}.weight"] = rng.integers(-1, 2, (after, before)).astype(np.float32)
         tensors[f"{layer}.bias"] = rng.integers(-1, 2, after).astype(np.float32)
     architecture = {"kind": kind, "hidden": [4], "activation": "relu", "outputs": "logits", "symmetries": symmetries}
-    return Snapshot(game, architecture, tensors).policy()
+    return policy_of(Snapshot(game, architecture, tensors))
 
 
 @pytest.mark.parametrize("variant", reference.VARIANTS)
@@ -119,7 +120,7 @@ def test_the_module_is_a_copy_that_scores_as_the_policy_does_and_draws_no_random
     assert ttt_envs.evaluate(module, policy.game) == score
     for parameter in module.parameters():
         parameter.data.zero_()
-    assert ttt_envs.evaluate(replace(policy.snapshot).policy(), policy.game) == score
+    assert ttt_envs.evaluate(policy_of(replace(policy.snapshot)), policy.game) == score
 
 
 @pytest.mark.parametrize("shape", [(3, 3, 2), (1, 2, 3, 3), (1, 9)], ids=str)
