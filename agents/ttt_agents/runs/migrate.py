@@ -6,6 +6,8 @@ An old run opens unchanged. Its files move to the current formats when it is res
   the log's rows, and each save has an event file of its own.
 - A checkpoint of format 2 holds no rows, but only the size and checksum that each of the log's files had.
 - Before format 3 there was no `run.json`.
+- Release 0.2.0 gave a user's learner text in place of some numbers and booleans, in its dict of settings.
+- A user's learner once had `symmetries` on by default.
 """
 
 import csv
@@ -19,12 +21,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from pydantic import TypeAdapter, ValidationError
 
 from ttt_agents.runs.facts import Facts
 from ttt_agents.runs.logs import Row
 from ttt_agents.settings.raw import RawConfig
+from ttt_agents.settings.yaml_text import parse_yaml, typed
 from ttt_agents.storage.files import DamagedFileError, interpreting, read_bytes, set_aside
 from ttt_agents.storage.tensors import Tensors, under_prefix
+from ttt_envs.errors import InputError
 from ttt_envs.game.game import Game
 
 if TYPE_CHECKING:
@@ -102,6 +107,26 @@ def require_policy_of_checkpoint(folder: "RunFolder", tensors: Tensors) -> None:
         raise DamagedFileError(
             f"{folder.policy} or the {folder.checkpoint.name} beside it is damaged: they hold different policies."
         )
+
+
+def is_same_but_for_text(was: Any, wanted: Any) -> bool:
+    """Whether the stored settings `was` equal `wanted`, apart from having text for some numbers and booleans."""
+    if isinstance(was, dict) and isinstance(wanted, dict):
+        return was.keys() == wanted.keys() and all(is_same_but_for_text(was[key], wanted[key]) for key in was)
+    if isinstance(was, list) and isinstance(wanted, list):
+        return len(was) == len(wanted) and all(map(is_same_but_for_text, was, wanted))
+    if isinstance(was, str) and isinstance(wanted, int | float):
+        with suppress(InputError):
+            was = typed(parse_yaml(was, "The checkpoint")[0])
+    return bool(was == wanted)
+
+
+def began_with_symmetries(folder: "RunFolder") -> bool:
+    """Whether the folder holds a run with `symmetries` on, which an earlier default may have chosen."""
+    with suppress(InputError, ValidationError):  # a damaged run is reported when it is resumed
+        if stored := folder.settings():
+            return TypeAdapter(bool).validate_python(stored.data.get("symmetries"))
+    return False
 
 
 def _code(settings: dict[str, Any]) -> list[str]:

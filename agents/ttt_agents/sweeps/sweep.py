@@ -25,9 +25,8 @@ from ttt_agents.sweeps.local import run_locally
 from ttt_agents.training.advice import config_warnings
 from ttt_agents.training.config import Config
 from ttt_agents.training.interrupts import Interrupts
-from ttt_agents.training.kept_symmetries import with_kept_symmetries
 from ttt_agents.training.plan import Plan
-from ttt_agents.training.resuming import begin_again, store_plan
+from ttt_agents.training.resuming import begin_again, store_plan, with_kept_symmetries
 from ttt_envs.errors import InputError
 from ttt_envs.game.console import say
 

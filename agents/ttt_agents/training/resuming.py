@@ -1,22 +1,24 @@
 """Writing a plan into a run's folder. If the folder already holds a run, only a few settings may differ."""
 
-from collections.abc import Iterator
+import warnings
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from ttt_agents.learners.registry import LEARNERS
 from ttt_agents.loading.load import MOVE
 from ttt_agents.loading.user_code import is_python_file
 from ttt_agents.policies.snapshot import Snapshot
+from ttt_agents.runs import migrate
 from ttt_agents.runs.facts import Facts
 from ttt_agents.runs.folder import RunFolder
 from ttt_agents.settings.raw import RawConfig
 from ttt_agents.storage.files import DamagedFileError, set_aside
-from ttt_agents.training.config import Config
+from ttt_agents.training.config import OUTSIDE_SECTION, Config
 from ttt_agents.training.config_reader import validated
 from ttt_agents.training.generators import isolated
 from ttt_agents.training.plan import Plan, class_name
-from ttt_agents.training.text_settings import with_text_as_trained
 from ttt_agents.training.trainer import Trainer
 from ttt_envs.errors import InputError
 
@@ -28,7 +30,7 @@ def store_plan(folder: RunFolder, plan: Plan) -> Plan:
 
     The caller must hold the folder's lock, from `sole_writer`.
     """
-    plan = with_text_as_trained(folder, plan)
+    plan = _with_text_as_trained(folder, plan)
     earlier = folder.checkpoints_settings() or folder.settings()
     asked = plan.config.resolved()
     is_asked_anew = earlier is not None and _has_changed(folder, earlier, plan)
@@ -51,6 +53,42 @@ def begin_again(folder: RunFolder, plan: Plan) -> None:
         _has_changed(folder, RawConfig.of(folder.config), plan)  # raises if the folder holds a different run
     folder.clear()
     store_plan(folder, plan)
+
+
+def with_kept_symmetries(configs: Mapping[Path, Config]) -> dict[Path, Config]:
+    """The configs, by their runs' folders, with the stored `symmetries` in place of a user's learner's default.
+
+    Stored runs may have begun under another default. A sweep's new runs follow its stored ones, to stay comparable.
+    """
+    undecided = [
+        folder
+        for folder, config in configs.items()
+        if config.algo not in LEARNERS and "symmetries" not in config.model_fields_set
+    ]
+    if not any(migrate.began_with_symmetries(RunFolder(folder)) for folder in undecided):
+        return dict(configs)
+    return {**configs, **{folder: configs[folder].model_copy(update={"symmetries": True}) for folder in undecided}}
+
+
+def _with_text_as_trained(folder: RunFolder, plan: Plan) -> Plan:
+    """The plan with the learner's settings of the folder's checkpoint, if those are the plan's own, but as text.
+
+    The text 'false' is true, so the run goes on exactly only if its learner is given that text again.
+    """
+    config = plan.config
+    stored = None if config.algo in LEARNERS else folder.checkpoints_settings()
+    if stored is None or class_name(stored.data["algo"]) != class_name(config.algo):
+        return plan
+    trained = validated(stored, config.learner_class)
+    was, wanted = trained.resolved()[OUTSIDE_SECTION], config.resolved()[OUTSIDE_SECTION]
+    if was == wanted or not migrate.is_same_but_for_text(was, wanted):
+        return plan
+    warnings.warn(
+        f"{folder.path} was begun with text for some of its learner's values, and keeps it: {was}. To train with "
+        f"{wanted}, choose another --out.",
+        stacklevel=1,
+    )
+    return replace(plan, config=config.with_outsider(config.learner_class, trained.learner or {}))
 
 
 def _try_restoring(folder: RunFolder, plan: Plan) -> None:

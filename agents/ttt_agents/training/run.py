@@ -24,11 +24,10 @@ from ttt_agents.training.config import OUTSIDE_SECTION, Config
 from ttt_agents.training.config_reader import read_config
 from ttt_agents.training.generators import isolated
 from ttt_agents.training.interrupts import Interrupts
-from ttt_agents.training.kept_symmetries import with_kept_symmetries
 from ttt_agents.training.on_check import Answer, OnCheck, ask
 from ttt_agents.training.plan import Plan, class_name
 from ttt_agents.training.progress_bar import progress_bar
-from ttt_agents.training.resuming import store_plan
+from ttt_agents.training.resuming import store_plan, with_kept_symmetries
 from ttt_agents.training.trainer import Trainer
 from ttt_envs.api import evaluate
 from ttt_envs.errors import InputError
