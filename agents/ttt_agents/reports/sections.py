@@ -5,11 +5,12 @@ A setting is named by its "traits": the config values in which it differs from t
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from ttt_agents.reports.records import RunRecord, clock_of, one_for_each_seed
+from ttt_agents.settings.yaml_text import KeyPath
 from ttt_envs.game.game import Game
 from ttt_envs.game.seats import SEATS
 from ttt_envs.game.variants import VARIANTS
@@ -135,18 +136,32 @@ def _differences(traits: Sequence[Mapping[str, str]]) -> list[dict[str, str]]:
     ]
 
 
-def _flat(settings: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
-    """Nested settings as text, under the dotted keys that `--set` takes."""
+def _flat(settings: Mapping[str, Any]) -> dict[str, str]:
+    """Nested settings as text, under the dotted keys that `--set` takes. A list of opponents shows as their names."""
     flat: dict[str, str] = {}
-    for key, value in settings.items():
-        if isinstance(value, Mapping):
-            flat |= _flat(value, f"{prefix}{key}.")
-        elif isinstance(value, list) and value and all(isinstance(item, Mapping) for item in value):
-            flat[prefix + key] = "+".join(str(item.get("name")) for item in value)
-            flat |= _flat({str(index): item for index, item in enumerate(value)}, f"{prefix}{key}.")
-        elif key not in ("seed", "label", "name", "format"):
-            flat[prefix + key] = re.sub("['\"]", "", str(value))
+    for path, value in settings_by_path(settings):
+        if is_list_of_mappings(value):
+            flat[".".join(path)] = "+".join(str(item.get("name")) for item in value)
+        elif path[-1] not in ("seed", "label", "name", "format"):
+            flat[".".join(path)] = re.sub("['\"]", "", str(value))
     return flat
+
+
+def settings_by_path(settings: Mapping[str, Any], parent: KeyPath = ()) -> Iterator[tuple[KeyPath, Any]]:
+    """Each value in nested settings, with its path. A list of mappings comes whole, and then the values inside it."""
+    for key, value in settings.items():
+        path = (*parent, str(key))
+        if isinstance(value, Mapping):
+            yield from settings_by_path(value, path)
+        else:
+            yield path, value
+        if is_list_of_mappings(value):
+            yield from settings_by_path({str(index): item for index, item in enumerate(value)}, path)
+
+
+def is_list_of_mappings(value: Any) -> bool:
+    """Whether a setting is a list such as `opponents`, with one or more items that have settings of their own."""
+    return isinstance(value, list) and bool(value) and all(isinstance(item, Mapping) for item in value)
 
 
 def as_number(text: str) -> float | None:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ttt_agents.learners.rewards import TRUE_REWARDS
-from ttt_agents.reports.sections import Section
+from ttt_agents.reports.sections import Section, is_list_of_mappings, settings_by_path
 
 _AIDS = ("exploring_starts", "symmetries", "init")  # the settings that help a learner, whichever it is
 _STATED_ELSEWHERE = ("format", "label", "seed", "variant", "rows", "cols", "line")
@@ -39,23 +39,21 @@ def _sentence(subject: str, section: Section, keys: Sequence[str]) -> str:
     configs = [run.settings for run in section.runs if run.settings]
     if not configs:
         return ""
-    shared = [text for key in keys for text in _in_common(key, [config.get(key) for config in configs])]
+    shared = list(_in_common([{key: config.get(key) for key in keys} for config in configs]))
     whose = "all these runs" if len(configs) == len(section.runs) else "the runs that ttt trained"
     return f"{subject} shared by {whose}: {', '.join(shared)}." if shared else ""
 
 
-def _in_common(key: str, values: Sequence[Any]) -> Iterator[str]:
-    """Each part of a setting in which all the runs' `values` agree, as `--set` would take it."""
-    first = values[0]
-    if all(isinstance(value, Mapping) for value in values):
-        for name in first:
-            yield from _in_common(f"{key}.{name}", [value.get(name) for value in values])
-    elif all(_is_a_list_of_sections(value) and len(value) == len(first) for value in values):
-        for index, items in enumerate(zip(*values, strict=True)):
-            yield from _in_common(f"{key}.{index}", items)
-    elif first is not None and all(value == first for value in values):
-        yield f"{key}={str(first).lower() if isinstance(first, bool) else first}"
-
-
-def _is_a_list_of_sections(value: Any) -> bool:
-    return isinstance(value, list) and all(isinstance(item, Mapping) for item in value)
+def _in_common(configs: Sequence[Mapping[str, Any]]) -> Iterator[str]:
+    """Each setting in which all the configs agree, as `--set` would take it."""
+    by_path = [dict(settings_by_path(config)) for config in configs]
+    uneven_lists: list[tuple[str, ...]] = []  # their lengths differ between configs, so their items are not compared
+    for path, first in by_path[0].items():
+        values: list[Any] = [each.get(path) for each in by_path]
+        if first in (None, []) or any(path[: len(uneven)] == uneven for uneven in uneven_lists):
+            continue
+        if is_list_of_mappings(first):
+            if not all(is_list_of_mappings(value) and len(value) == len(first) for value in values):
+                uneven_lists.append(path)
+        elif all(value == first for value in values):
+            yield f"{'.'.join(path)}={str(first).lower() if isinstance(first, bool) else first}"
