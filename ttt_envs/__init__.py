@@ -16,7 +16,7 @@ The code uses the terms of docs/glossary.md, and these too:
     key           a position packed into one integer, as the rules take it
     node          an index into a graph's sorted positions. In a tree of games, each sequence of moves has its own
     turn          a node at which a given side is to move
-    place         a position's index in the solver's dense arrays
+    ranking       the numbering of all positions by which the solver's dense arrays are indexed
     state         in a batch of games: a key, the learner's side, and whether the mover has forfeited
     history       a position with the moves that led to it
     policy table  a policy's answers at all its turns, gathered once

@@ -96,15 +96,15 @@ class Batch:
     ) -> None:
         """Begin anew the games that `games` flags, by default all. Where the opponent moves first, it opens here."""
         start = start_history(self.game, options)
-        places = np.arange(self.size) if games is None else np.flatnonzero(games)
+        new_games = np.arange(self.size) if games is None else np.flatnonzero(games)
         states = np.empty(self.size, dtype=np.int64) if games is None else self.states.copy()
         if start is None:
-            states[places] = self.starts.draw(len(places), rng)
+            states[new_games] = self.starts.draw(len(new_games), rng)
         else:
-            states[places] = self.starts.at(start.position)
-        move_lists = self._move_lists_after(states, states, places, start.moves if start else ())
-        replied = self._reply(states, rng, places, move_lists) if self.starts.opponent_may_open else states
-        self._commit(states, replied, places, move_lists)
+            states[new_games] = self.starts.at(start.position)
+        move_lists = self._move_lists_after(states, states, new_games, start.moves if start else ())
+        replied = self._reply(states, rng, new_games, move_lists) if self.starts.opponent_may_open else states
+        self._commit(states, replied, new_games, move_lists)
 
     def step(self, actions: Any, rng: np.random.Generator, restart: Array | None = None) -> None:
         """Play the learner's moves and the opponents' replies.
@@ -121,12 +121,12 @@ class Batch:
         if self._lone_sampler is not None and self.moves_played is None:
             self._states = self._lone_sampler.reply(moved, rng)
             return
-        places = np.flatnonzero(False if restart is None else restart)
+        new_games = np.flatnonzero(False if restart is None else restart)
         if self._raise_on_illegal:
             self._refuse_forfeits(moved, "The learner")
-        move_lists = self._move_lists_after(before, moved, places, ())
-        replied = self._reply(moved, rng, places, move_lists)
-        self._commit(moved, replied, places, move_lists, self.size - len(places))
+        move_lists = self._move_lists_after(before, moved, new_games, ())
+        replied = self._reply(moved, rng, new_games, move_lists)
+        self._commit(moved, replied, new_games, move_lists, self.size - len(new_games))
 
     def quick_reply(self) -> ReplyToOne | None:
         """A function that makes the opponent's reply in a single game, in plain Python.

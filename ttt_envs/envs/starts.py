@@ -45,9 +45,9 @@ class Starts:
         """The states after the learner's moves. Each `finished` game ignores its move, and gets a first state."""
         if self.only is not None:
             return self._states.play(states, cells, self.only)
-        moved, places = self._states.play(states, cells), finished.nonzero()[0]
-        if len(places):
-            moved[places] = self.draw(len(places), rng)
+        moved, new_games = self._states.play(states, cells), finished.nonzero()[0]
+        if len(new_games):
+            moved[new_games] = self.draw(len(new_games), rng)
         return moved
 
     def at(self, position: Position) -> int:

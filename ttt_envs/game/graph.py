@@ -218,9 +218,11 @@ def is_large(rules: Rules) -> bool:
 
 def all_layers(rules: Rules) -> Iterator[Array]:
     """The sorted keys of all positions, ply by ply. A ply is worked out only when it is asked for."""
-    places = ranking(rules)
-    for made, sets in enumerate(places.sets):
-        boards = (places.keys(made, some).ravel() for some in chunks(sets, CHUNK // len(places.patterns[made]) + 1))
+    numbering = ranking(rules)
+    for made, sets in enumerate(numbering.sets):
+        boards = (
+            numbering.keys(made, some).ravel() for some in chunks(sets, CHUNK // len(numbering.patterns[made]) + 1)
+        )
         layer = np.concatenate([keys[rules.can_arise(keys)] for keys in boards])
         if not len(layer):
             return

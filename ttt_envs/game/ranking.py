@@ -1,4 +1,4 @@
-"""An index, called a "place", for every position in one dense array, computed in constant time with no search.
+"""An index for every position in one dense array, computed in constant time with no search.
 
 The positions with n marks form a matrix. Each row is a set of n occupied cells. Each column is a "pattern": n bits that
 say which of the occupied cells, counted from the lowest, hold the first player's marks. Sets and patterns are both
@@ -40,7 +40,7 @@ class Ranking:
     def size(self) -> int:
         return int(self.starts[-1])
 
-    def places(self, keys: Array) -> Array:
+    def indices(self, keys: Array) -> Array:
         """The index of each key in the dense array."""
         taken, first = occupied(keys), self._rules.marks(keys, 0)
         low_cells = taken & _LOW_BYTE
@@ -49,12 +49,12 @@ class Ranking:
         pattern = low | (high << np.bitwise_count(low_cells))
         return np.asarray(self._row_starts.take(taken) + self.ranks.take(pattern))
 
-    def keys_at(self, places: Array) -> Array:
-        """The board at each place. This undoes `places`."""
-        plies = self.starts.searchsorted(places, side="right") - 1
-        taken, pattern = np.zeros((2, len(places)), dtype=np.int64)
+    def keys_at(self, indices: Array) -> Array:
+        """The board at each index. This undoes `indices`."""
+        plies = self.starts.searchsorted(indices, side="right") - 1
+        taken, pattern = np.zeros((2, len(indices)), dtype=np.int64)
         for ply, (sets, patterns) in enumerate(zip(self.sets, self.patterns, strict=True)):
-            rows, columns = np.divmod(places[plies == ply] - self.starts[ply], len(patterns))
+            rows, columns = np.divmod(indices[plies == ply] - self.starts[ply], len(patterns))
             taken[plies == ply], pattern[plies == ply] = sets[rows], patterns[columns]
         first = np.zeros_like(taken)
         for cell in range(self._rules.cells):  # each occupied cell uses up the pattern's next bit

@@ -30,10 +30,10 @@ def grade_class(folder: Path, sheet: Path, terms: Terms, workers: int | None = N
     students = students_in(folder, ours={sheet.resolve(), pages.resolve()})
     for file in (sheet, *(page_in(pages, submission.name) for submission in students)):
         records.check_replaceable(file)
-    for place in (sheet.parent, pages, records.folder):
-        with writing(place):
-            place.mkdir(parents=True, exist_ok=True)
-            TemporaryFile(dir=place).close()
+    for directory in (sheet.parent, pages, records.folder):
+        with writing(directory):
+            directory.mkdir(parents=True, exist_ok=True)
+            TemporaryFile(dir=directory).close()
     _grade_all(list(students), terms, records, workers or _usual_workers(terms))
     rows = []
     for submission, student in students.items():

@@ -56,10 +56,10 @@ def locate(submission: Path, scratch: Path) -> Agent:
     raise InputError("No agent was found.", FOLLOW_THE_TEMPLATE)
 
 
-def candidates(place: Path) -> list[Agent]:
+def candidates(root: Path) -> list[Agent]:
     """What may be the agent in a file or a folder: something in a script, or else a run, or else a zip."""
-    inside = [path for path in place.rglob("*") if not _is_hidden(path.relative_to(place))]
-    files = sorted(path for path in [place, *inside] if path.is_file())
+    inside = [path for path in root.rglob("*") if not _is_hidden(path.relative_to(root))]
+    files = sorted(path for path in [root, *inside] if path.is_file())
     scripts = [path for path in files if path.suffix.lower() == ".py"]
     return (
         _in_scripts(scripts)

@@ -51,8 +51,8 @@ class PolicySource:
     def open(cls, source: str | PathLike[str], options: LoadOptions) -> Self:
         """Read `source` with the options that apply to every agent. `open_sources` applies the others."""
         name, layout = fspath(source), None
-        if place := _file_with_move(source):
-            name, (thing, layout) = f"{place}:{MOVE}", _read_move(place)
+        if file_or_module := _file_with_move(source):
+            name, (thing, layout) = f"{file_or_module}:{MOVE}", _read_move(file_or_module)
         else:
             thing = read_source(source, options.trust)
         common = Options(options.deterministic, options.mask, name=name, shows_notes=options.shows_notes)
@@ -278,21 +278,21 @@ def _file_with_move(source: str | PathLike[str]) -> str | None:
     name = fspath(source)
     if is_python_file(name) and relocated(Path(name)).is_file():
         return name
-    place, attribute = code_reference(name) or (None, None)
-    return place if attribute == MOVE and not Path(name).exists() else None
+    file_or_module, attribute = code_reference(name) or (None, None)
+    return file_or_module if attribute == MOVE and not Path(name).exists() else None
 
 
-def _read_move(place: str) -> tuple[Any, Any]:
+def _read_move(file_or_module: str) -> tuple[Any, Any]:
     """Run a file that follows the template, and return its `move` and its `LAYOUT`, or None if it sets none."""
-    module = import_code(place, MOVE)
+    module = import_code(file_or_module, MOVE)
     if hasattr(module, MOVE):
         return getattr(module, MOVE), getattr(module, "LAYOUT", None)
-    cause = f"{place} has no function named {MOVE}."
+    cause = f"{file_or_module} has no function named {MOVE}."
     if defined := names_defined_in(module):
         raise InputError(
             f"{cause} The file defines {', '.join(defined)}.",
             f"Rename the function that chooses a cell to {MOVE}, or give its name after a colon, as in "
-            f"{place}:{defined[-1]}.",
+            f"{file_or_module}:{defined[-1]}.",
         )
     raise InputError(cause, f"Add {MOVE}(board, player), which returns the number of the cell to take.")
 

@@ -31,46 +31,46 @@ def is_python_file(name: str) -> bool:
     return name.lower().endswith(".py")
 
 
-def code_place(text: str) -> str | None:
+def file_or_module_of(text: str) -> str | None:
     """The file or the module that `text` names as code, with or without a colon, or None if `text` names no code."""
     if reference := code_reference(text):
         return reference[0]
     return text if is_python_file(text) else None
 
 
-def import_callable(place: str, attribute: str) -> Any:
-    """Run the file or import the module `place`, and return its `attribute`, which may be a dotted name."""
-    return attribute_of(import_code(place, attribute), place, attribute)
+def import_callable(file_or_module: str, attribute: str) -> Any:
+    """Run the file or import the module, and return its `attribute`, which may be a dotted name."""
+    return attribute_of(import_code(file_or_module, attribute), file_or_module, attribute)
 
 
-def import_code(place: str, wanted: str) -> ModuleType:
-    """Run the file or import the module `place`. `wanted` is the name after the colon, for the advice in an error."""
-    file = relocated(Path(place)).resolve() if is_python_file(place) else None
+def import_code(file_or_module: str, wanted: str) -> ModuleType:
+    """Run the file or import the module. `wanted` is the name after the colon, for the advice in an error."""
+    file = relocated(Path(file_or_module)).resolve() if is_python_file(file_or_module) else None
     if file and not file.is_file():
-        raise missing_file(place)
+        raise missing_file(file_or_module)
     try:
         if file:
             return run_file(file)
         with importing_from(Path.cwd()):
-            return importlib.import_module(place)
+            return importlib.import_module(file_or_module)
     except EncodingError:
         raise
     except (Exception, SystemExit) as error:
-        if isinstance(error, ModuleNotFoundError) and f"{place}.".startswith(f"{error.name}."):
-            raise InputError(f"There is no module {place!r}. For a file, write file.py:{wanted}.") from error
-        message = f"Loading {place} raised {describe(error)}."
+        if isinstance(error, ModuleNotFoundError) and f"{file_or_module}.".startswith(f"{error.name}."):
+            raise InputError(f"There is no module {file_or_module!r}. For a file, write file.py:{wanted}.") from error
+        message = f"Loading {file_or_module} raised {describe(error)}."
         if isinstance(error, EOFError):
             message += " The file asks for input as it loads. Move that code under `if __name__ == '__main__':`."
         raise InputError(message) from error
 
 
-def attribute_of(module: ModuleType, place: str, attribute: str) -> Any:
+def attribute_of(module: ModuleType, file_or_module: str, attribute: str) -> Any:
     try:
         return reduce(getattr, attribute.split("."), module)
     except AttributeError:
         names = names_defined_in(module)
         advice = choices_for(attribute, names) if names else "Check that the file is the right one, and is saved."
-        raise InputError(f"{place} defines nothing named {attribute}.", advice) from None
+        raise InputError(f"{file_or_module} defines nothing named {attribute}.", advice) from None
 
 
 def names_defined_in(module: ModuleType) -> list[str]:

@@ -108,7 +108,7 @@ class SymmetricPolicy(SavedPolicy):
     def _best_cells(self) -> Array:
         """The cells with the top score, as bits, or 0 if not yet computed.
 
-        The index is the rank of the least key among a board's rotations and reflections.
+        A board is looked up by the least key among its rotations and reflections, at that key's index in `ranking`.
         """
         return np.zeros(ranking(self.game.rules).size, dtype=np.uint16)
 
@@ -117,11 +117,11 @@ class SymmetricPolicy(SavedPolicy):
             return super().answer(keys, move_lists)
         rules = self.game.rules
         least_keys, images = symmetries(rules).least_keys(keys)
-        places = ranking(rules).places(least_keys)
-        if len(new := np.unique(least_keys[self._best_cells.take(places) == 0])):
-            self._best_cells[ranking(rules).places(new)] = self._top_cells(Turns.at(self.game, new))
+        indices = ranking(rules).indices(least_keys)
+        if len(new := np.unique(least_keys[self._best_cells.take(indices) == 0])):
+            self._best_cells[ranking(rules).indices(new)] = self._top_cells(Turns.at(self.game, new))
         # Ties go to the lowest cell of the real board, as with argmax, so the best cells are turned back first.
-        best = symmetries(rules).moved_back(self._best_cells.take(places), images).astype(np.intp)
+        best = symmetries(rules).moved_back(self._best_cells.take(indices), images).astype(np.intp)
         lowest_bit = best & -best
         return np.bitwise_count(lowest_bit - 1).astype(np.intp)
 

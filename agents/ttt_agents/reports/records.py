@@ -171,8 +171,8 @@ def find_records(folders: Iterable[Path], metrics: Sequence[str] = ()) -> list[R
         found |= {run.resolve(): run for run in runs}
     axes_of_sweep = cache(axis_names)
     records = [
-        replace(record, axes=choices_in(str(record.settings.get("label")), axes_of_sweep(place.parent.parent)))
-        for place, run in found.items()
+        replace(record, axes=choices_in(str(record.settings.get("label")), axes_of_sweep(resolved.parent.parent)))
+        for resolved, run in found.items()
         for record in _read(run, metrics)
     ]
     if all(record.status == "unreadable" for record in records):

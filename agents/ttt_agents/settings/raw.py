@@ -50,7 +50,7 @@ class CommandLine(str):
 
 @dataclass
 class RawConfig:
-    """Nested settings in `data`, and in `origins` the place where each was given, such as "run.yaml, line 3"."""
+    """Nested settings in `data`, and in `origins` where each was given, such as "run.yaml, line 3"."""
 
     data: dict[str, Any] = field(default_factory=dict)
     origins: dict[KeyPath, str] = field(default_factory=lambda: {(): "The config"})
@@ -132,25 +132,25 @@ class RawConfig:
         path = tuple(key.split("."))
         holder: Any = self.data
         for depth, part in enumerate(path, 1):
-            place: Any = part
+            subscript: Any = part
             if isinstance(holder, list):
                 if not part.isdecimal() or int(part) >= len(holder):
                     raise InputError(
                         f"{origin}: {'.'.join(path[: depth - 1])} has the entries 0 to {len(holder) - 1}, not {part!r}."
                     )
-                place = int(part)
+                subscript = int(part)
             elif not isinstance(holder, dict):
                 raise InputError(f"{origin}: {'.'.join(path[: depth - 1])} has no settings inside it.")
             elif holder.get(part) is None:
                 holder[part] = {}
                 self.origins[path[:depth]] = origin
             if depth < len(path):
-                holder = holder[place]
-        if isinstance(value, dict) and isinstance(holder[place], dict):
+                holder = holder[subscript]
+        if isinstance(value, dict) and isinstance(holder[subscript], dict):
             for inner, inner_value in value.items():
                 self.set(f"{key}.{inner}", inner_value, origin)
             return
-        holder[place] = _copy(value)
+        holder[subscript] = _copy(value)
         self.origins = {key: was for key, was in self.origins.items() if key[: len(path)] != path}
         self.origins[path] = origin
 

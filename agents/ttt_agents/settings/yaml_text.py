@@ -162,10 +162,12 @@ def _inspect(node: yaml.Node, path: KeyPath, lines: dict[KeyPath, int]) -> None:
         for key, value in node.value:
             if not isinstance(key, yaml.ScalarNode):
                 raise _RefusalError("a key must be a plain word", key.start_mark)
-            place = (*path, key.value)
-            if place in lines:
-                raise _RefusalError(f"the key {key.value!r} was already given on line {lines[place]}", key.start_mark)
+            key_path = (*path, key.value)
+            if key_path in lines:
+                raise _RefusalError(
+                    f"the key {key.value!r} was already given on line {lines[key_path]}", key.start_mark
+                )
             if key.value != "<<":
                 key.tag = f"{_TAG}str"  # a key is a name, even if it looks like a number or is `null`
-            lines[place] = key.start_mark.line + 1
-            _inspect(value, place, lines)
+            lines[key_path] = key.start_mark.line + 1
+            _inspect(value, key_path, lines)

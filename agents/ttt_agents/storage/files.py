@@ -61,8 +61,8 @@ def interpreting(path: Path, kind: str) -> Iterator[None]:
 
 
 def missing_file(path: str | Path) -> InputError:
-    place = "" if Path(path).is_absolute() else " in the current folder"
-    return InputError(f"{path} does not exist{place}.", "Check the spelling, or give the whole path.")
+    where = "" if Path(path).is_absolute() else " in the current folder"
+    return InputError(f"{path} does not exist{where}.", "Check the spelling, or give the whole path.")
 
 
 def read_bytes(path: Path, limit: int = -1) -> bytes:

@@ -41,38 +41,38 @@ def unflatten(arrays: Tensors) -> Any:
     return _rebuild(json.loads(arrays[_STRUCTURE].tobytes()), arrays)
 
 
-def _describe(value: Any, place: str, arrays: Tensors) -> Any:
+def _describe(value: Any, path: str, arrays: Tensors) -> Any:
     """Describe `value` as JSON data, and put each array found in it into `arrays`.
 
-    `place` is the path to the value, such as `state['network'][0]`. It names the array, and appears in errors.
+    `path` leads to the value, such as `state['network'][0]`. It names the array, and appears in errors.
     """
     kind = type(value)
     if kind in _PLAIN:
         return value
     if kind in _SEQUENCES.values():
-        items = [_describe(item, f"{place}[{index}]", arrays) for index, item in enumerate(value)]
+        items = [_describe(item, f"{path}[{index}]", arrays) for index, item in enumerate(value)]
         return {"type": kind.__name__, "items": items}
     if kind in _DICTS.values():
         items = [
-            [_describe(key, f"{place}.keys()[{index}]", arrays), _describe(item, f"{place}[{key!r}]", arrays)]
+            [_describe(key, f"{path}.keys()[{index}]", arrays), _describe(item, f"{path}[{key!r}]", arrays)]
             for index, (key, item) in enumerate(value.items())
         ]
         # A module's state dict keeps its layers' versions in `_metadata`, which some layers need for loading.
-        versions = _describe(getattr(value, "_metadata", None), f"{place}._metadata", arrays)
+        versions = _describe(getattr(value, "_metadata", None), f"{path}._metadata", arrays)
         return {"type": kind.__name__, "items": items, "versions": versions}
     if isinstance(value, np.ndarray | np.generic):
-        arrays[place] = np.asarray(value)
-        return {"type": "array" if isinstance(value, np.ndarray) else "scalar", "name": place}
+        arrays[path] = np.asarray(value)
+        return {"type": "array" if isinstance(value, np.ndarray) else "scalar", "name": path}
     if (torch := sys.modules.get("torch")) and isinstance(value, torch.Tensor):
-        arrays[place] = (value.float() if value.dtype == torch.bfloat16 else value).numpy(force=True)
+        arrays[path] = (value.float() if value.dtype == torch.bfloat16 else value).numpy(force=True)
         return {
             "type": "parameter" if isinstance(value, torch.nn.Parameter) else "tensor",
-            "name": place,
+            "name": path,
             "dtype": str(value.dtype).removeprefix("torch."),
             "requires_grad": value.requires_grad,
         }
     raise InputError(
-        f"A learner's {place} cannot be saved, because its type is {kind.__name__}. Use arrays, tensors, numbers, "
+        f"A learner's {path} cannot be saved, because its type is {kind.__name__}. Use arrays, tensors, numbers, "
         "strings and None, in plain dicts, lists and tuples. For a module or an optimiser, give its state_dict()."
     )
 

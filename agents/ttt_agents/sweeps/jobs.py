@@ -24,7 +24,7 @@ class Job:
         return cls(folder, plan.trust, plan.config.code)
 
 
-def train_in_place(job: Job, should_stop: Callable[[], bool]) -> str | None:
+def train_in_folder(job: Job, should_stop: Callable[[], bool]) -> str | None:
     """Resume the run in the job's folder, and return why it failed, or None.
 
     Once `should_stop` returns True, the run saves a checkpoint and raises KeyboardInterrupt.

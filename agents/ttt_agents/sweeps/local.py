@@ -16,7 +16,7 @@ from multiprocessing.connection import wait
 from pathlib import Path
 from typing import Any
 
-from ttt_agents.sweeps.jobs import Job, train_in_place
+from ttt_agents.sweeps.jobs import Job, train_in_folder
 
 _ATTEMPTS = 3
 _MOST_ON_WINDOWS = 61  # Windows can wait on only so many pipes at once; ProcessPoolExecutor has the same limit
@@ -91,7 +91,7 @@ def _serve(pipe: Any) -> None:
     threading.Thread(target=_die_with_parent, daemon=True).start()
     with suppress(EOFError, OSError, KeyboardInterrupt):
         while True:
-            pipe.send(train_in_place(pipe.recv(), should_stop=lambda: False))
+            pipe.send(train_in_folder(pipe.recv(), should_stop=lambda: False))
 
 
 def _die_with_parent() -> None:

@@ -9,7 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from ttt_agents.runs.folder import Files, RunFolder
-from ttt_agents.sweeps.jobs import Job, train_in_place
+from ttt_agents.sweeps.jobs import Job, train_in_folder
 from ttt_agents.sweeps.sent_code import using_copies
 from ttt_agents.training.run import ONE_AT_A_TIME
 from ttt_envs import errors
@@ -55,7 +55,7 @@ def train_from_files(sweep: str, files: Files, code: Files, trust: bool) -> tupl
         folder, failure = Path(scratch, "run"), None
         RunFolder(folder).unpack(files)
         with suppress(KeyboardInterrupt):  # a stopped run has saved its checkpoint, which is sent back below
-            failure = train_in_place(Job(folder, trust, []), should_stop)
+            failure = train_in_folder(Job(folder, trust, []), should_stop)
         return RunFolder(folder).pack(), failure
 
 

@@ -6,13 +6,17 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ttt_agents.loading.importing import files_imported_from
-from ttt_agents.loading.user_code import code_place, is_python_file, relocations
+from ttt_agents.loading.user_code import file_or_module_of, is_python_file, relocations
 from ttt_agents.storage.files import read_bytes, write_atomically
 
 
 def code_files(references: Iterable[str]) -> dict[str, bytes]:
     """The code to send, by path: each referenced file, and the modules that were imported from its folder."""
-    named = {Path(place) for reference in references if is_python_file(place := code_place(reference) or "")}
+    named = {
+        Path(file_or_module)
+        for reference in references
+        if is_python_file(file_or_module := file_or_module_of(reference) or "")
+    }
     imported = {file for path in named for file in files_imported_from(path.parent)}
     return {str(path): read_bytes(path) for path in named | imported}
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from ttt_agents.loading.user_code import code_place, is_python_file, relocated
+from ttt_agents.loading.user_code import file_or_module_of, is_python_file, relocated
 from ttt_agents.storage.files import checksum_of_record, read_bytes
 from ttt_agents.training.config import Config
 
@@ -19,17 +19,17 @@ def code_digest(config: Config) -> str | None:
     """
     sources: dict[Path, str] = {}
     methods: list[str] = []
-    for place in filter(None, map(code_place, config.code)):
-        if is_python_file(place):
-            file = relocated(Path(place)).resolve()
+    for file_or_module in filter(None, map(file_or_module_of, config.code)):
+        if is_python_file(file_or_module):
+            file = relocated(Path(file_or_module)).resolve()
             _collect(file, file.parent, sources)
-        elif module_file := getattr(sys.modules.get(place), "__file__", None):
+        elif module_file := getattr(sys.modules.get(file_or_module), "__file__", None):
             file = Path(module_file).resolve()
-            _collect(file, file.parent if place == "__main__" else Path.cwd(), sources)
+            _collect(file, file.parent if file_or_module == "__main__" else Path.cwd(), sources)
         else:  # a notebook has no file, but keeps the source of each function
             for _, method in inspect.getmembers(config.learner_class, inspect.isfunction):
                 with suppress(OSError):
-                    methods += [inspect.getsource(method)] if method.__module__ == place else []
+                    methods += [inspect.getsource(method)] if method.__module__ == file_or_module else []
     return checksum_of_record(sorted([*sources.values(), *methods])) if config.code else None
 
 
@@ -54,7 +54,7 @@ def _imported(tree: ast.AST, file: Path, home: Path) -> Iterator[Path]:
         if isinstance(node, ast.Import | ast.ImportFrom):
             level, package = getattr(node, "level", 0), getattr(node, "module", None) or ""
             for alias in node.names:
-                place = file.parents[min(level, len(file.parents)) - 1] if level else home
+                path = file.parents[min(level, len(file.parents)) - 1] if level else home
                 for part in filter(None, f"{package}.{alias.name}".split(".")):
-                    place /= part
-                    yield place
+                    path /= part
+                    yield path

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field, PrivateAttr, ValidationInfo, create_
 from ttt_agents.learners.base import Learner
 from ttt_agents.learners.registry import LEARNERS, OTHER_NAMES, find_learner
 from ttt_agents.learners.rewards import TRUE_REWARDS, Rewards
-from ttt_agents.loading.user_code import code_place, code_reference
+from ttt_agents.loading.user_code import code_reference, file_or_module_of
 from ttt_agents.settings.fields import Chance, Section, Whole
 from ttt_agents.settings.yaml_text import dump_yaml
 from ttt_agents.storage.files import FORMAT
@@ -153,7 +153,7 @@ class Config(Subject):
             self.algo,
             *(name for each in self.opponents for name in (each.name, each.layout or "", each.wrapper or "")),
         ]
-        return [name for name in names if code_place(name)]
+        return [name for name in names if file_or_module_of(name)]
 
     def with_outsider(self, learner: type[Learner], settings: dict[str, Any]) -> Self:
         """A copy of the config that trains a user's own `learner` with `settings`."""

@@ -7,7 +7,7 @@ from typing import Any
 
 from ttt_agents.learners.base import Learner
 from ttt_agents.learners.registry import LEARNERS, as_learner, find_learner, reference_to, section_of
-from ttt_agents.loading.user_code import code_place, code_reference, is_python_file, relocated
+from ttt_agents.loading.user_code import code_reference, file_or_module_of, is_python_file, relocated
 from ttt_agents.settings.raw import Override, RawConfig
 from ttt_agents.settings.yaml_text import KeyPath
 from ttt_agents.training.config import (
@@ -124,19 +124,19 @@ def _convert_exploration_fraction(raw: RawConfig) -> None:
 
 def _located(raw: RawConfig, index: int, opponent: OpponentSettings, trust: bool) -> OpponentSettings:
     """The opponent's settings with every path made absolute. Missing files and untrusted code are refused."""
-    place, update = ("opponents", str(index)), {}
-    if not opponent.is_named and code_place(opponent.name):
-        update["name"] = _trusted_code(raw, (*place, "name"), opponent.name, trust)
+    path_of_opponent, update = ("opponents", str(index)), {}
+    if not opponent.is_named and file_or_module_of(opponent.name):
+        update["name"] = _trusted_code(raw, (*path_of_opponent, "name"), opponent.name, trust)
     elif not opponent.is_named:
         advice = choices_for(opponent.name, (*NAMES, *MOVING_OPPONENTS))
         update["name"] = _existing(
-            raw, (*place, "name"), opponent.name, f"{advice} Or give a run folder, a .zip or a .py file."
+            raw, (*path_of_opponent, "name"), opponent.name, f"{advice} Or give a run folder, a .zip or a .py file."
         )
     for key, value in (("layout", opponent.layout), ("wrapper", opponent.wrapper)):
         if value and code_reference(value):
-            update[key] = _trusted_code(raw, (*place, key), value, trust)
+            update[key] = _trusted_code(raw, (*path_of_opponent, key), value, trust)
     if opponent.normalize:
-        update["normalize"] = _existing(raw, (*place, "normalize"), opponent.normalize, "Check the path.")
+        update["normalize"] = _existing(raw, (*path_of_opponent, "normalize"), opponent.normalize, "Check the path.")
     return opponent.model_copy(update=update)
 
 
@@ -147,10 +147,12 @@ def _trusted_code(raw: RawConfig, key: KeyPath, reference: str, trust: bool) -> 
             f"{raw.origin(key)}: {reference} is code, which a config may run only if you trust its author. "
             "If you do, add --trust (trust=True in Python)."
         )
-    place = code_place(reference) or ""
-    if not is_python_file(place) or relocated(Path(place)) != Path(place):
+    file_or_module = file_or_module_of(reference) or ""
+    if not is_python_file(file_or_module) or relocated(Path(file_or_module)) != Path(file_or_module):
         return reference
-    return _existing(raw, key, place, "Check the file's name and its folder.") + reference.removeprefix(place)
+    return _existing(raw, key, file_or_module, "Check the file's name and its folder.") + reference.removeprefix(
+        file_or_module
+    )
 
 
 def _existing(raw: RawConfig, key: KeyPath, name: str, advice: str) -> str:

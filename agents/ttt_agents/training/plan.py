@@ -8,7 +8,7 @@ from ttt_agents.learners.registry import LEARNERS
 from ttt_agents.loading.foreign_files import refuse_foreign
 from ttt_agents.loading.load import open_source
 from ttt_agents.loading.options import LoadOptions
-from ttt_agents.loading.user_code import code_place
+from ttt_agents.loading.user_code import file_or_module_of
 from ttt_agents.policies.snapshot import Snapshot
 from ttt_agents.runs.folder import RunFolder, policy_file
 from ttt_agents.storage.files import DamagedFileError, read_bytes
@@ -98,7 +98,7 @@ def _with_copies(settings: OpponentSettings, stem: str, files: dict[str, bytes])
     Code is not copied, because it may import modules or read data from its own folder.
     """
     update: dict[str, Any] = {}
-    if not settings.is_named and not code_place(settings.name):
+    if not settings.is_named and not file_or_module_of(settings.name):
         path = policy_file(Path(settings.name))
         update["name"] = stem + (".safetensors" if path.suffix.lower() == ".safetensors" else ".zip")
         files[update["name"]] = read_bytes(path)

@@ -147,7 +147,7 @@ def _is_stored(folder: RunFolder, plan: Plan) -> bool:
 
 def _has_changed(folder: RunFolder, earlier: RawConfig, plan: Plan) -> bool:
     """Whether the plan differs from the `earlier` settings. A difference outside `_MAY_CHANGE` raises an error."""
-    stored, wanted = _without_places(_as_stored(earlier, plan.config)), _without_places(plan.config.resolved())
+    stored, wanted = _without_code_paths(_as_stored(earlier, plan.config)), _without_code_paths(plan.config.resolved())
     changes = list(_differences(stored, wanted))
     changes += [(name, "another file", "this one") for name in folder.differing_copies(plan.files)]
     for key, was, now in changes:
@@ -168,16 +168,16 @@ def _as_stored(raw: RawConfig, current: Config) -> dict[str, Any]:
     return validated(raw, None if algo in LEARNERS else current.learner_class).resolved()
 
 
-def _without_places(settings: dict[str, Any]) -> dict[str, Any]:
+def _without_code_paths(settings: dict[str, Any]) -> dict[str, Any]:
     """The settings with each `file.py:name` cut to `name`, so that moving a file of code is no change of config."""
     opponents = [
-        each | {key: _without_place(each[key]) for key in ("name", "layout", "wrapper") if key in each}
+        each | {key: _without_code_path(each[key]) for key in ("name", "layout", "wrapper") if key in each}
         for each in settings.get("opponents", ())
     ]
     return settings | {"algo": class_name(settings["algo"]), "opponents": opponents}
 
 
-def _without_place(reference: str) -> str:
+def _without_code_path(reference: str) -> str:
     return MOVE if is_python_file(reference) else class_name(reference)
 
 

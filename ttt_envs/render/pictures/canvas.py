@@ -71,9 +71,9 @@ class Canvas:
         setattr(block, anchor, getattr(box, anchor))
         for index, (line, image) in enumerate(zip(lines, images, strict=True)):
             row = pygame.Rect(block.left, block.top + index * font.line_height, block.width, font.line_height)
-            place = image.get_rect(**{anchor: getattr(row, anchor)})
-            self.surface.blit(image, place)
-            self.texts.append((line, place))
+            text_area = image.get_rect(**{anchor: getattr(row, anchor)})
+            self.surface.blit(image, text_area)
+            self.texts.append((line, text_area))
 
 
 def _smoothed(size: Sequence[int], colour: Colour, paint: Callable[[pygame.Surface], None]) -> pygame.Surface:

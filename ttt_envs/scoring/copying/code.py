@@ -37,8 +37,8 @@ class UsersCode:
     def has_module(self, name: str | None) -> bool:
         package = _package(name)
         module = sys.modules.get(package)
-        place = str(getattr(module, "__file__", None) or getattr(module, "__path__", ""))
-        is_installed = "site-packages" in place or "dist-packages" in place
+        location = str(getattr(module, "__file__", None) or getattr(module, "__path__", ""))
+        is_installed = "site-packages" in location or "dist-packages" in location
         return package not in LIBRARIES and (package == self._home or not is_installed)
 
     def has_source_module(self, name: str) -> bool:

@@ -23,7 +23,7 @@ from ttt_agents.reports.figures.panels import (
     make_grid,
     scale_y,
 )
-from ttt_agents.reports.figures.styles import Arrangement, Place, arrange
+from ttt_agents.reports.figures.styles import Arrangement, Style, arrange
 from ttt_agents.reports.progress_file import Point
 from ttt_agents.reports.records import RunRecord
 from ttt_agents.reports.sections import Section
@@ -47,8 +47,8 @@ def curves_figure(sections: Sequence[Section], view: View = DEFAULT_VIEW, *, tit
         _scale_x(panel.axes, panel.section.runs, clock)
         label_x(panel, CLOCKS[clock])
         if not panel.note:
-            for place in layout.places_in(panel.section):
-                _draw_setting(panel, place, clock, in_detail)
+            for style in layout.styles_in(panel.section):
+                _draw_setting(panel, style, clock, in_detail)
     return figure
 
 
@@ -72,18 +72,18 @@ def _legend(layout: Arrangement, in_detail: bool) -> Legend:
     legend: Legend = {}
     has_series = len(layout.series) > 1
     if has_series:
-        legend = {place.series: Patch(color=place.colour) for place in layout.places}
+        legend = {style.series: Patch(color=style.colour) for style in layout.styles}
     if len(layout.ticks) > 1:
-        for place in sorted(layout.places, key=lambda place: layout.ticks.index(place.tick)):
-            name = f"{layout.axis}={place.tick}" if layout.axis else place.tick
-            legend[name] = Line2D([], [], color=GREY if has_series else place.colour, linestyle=place.dashes, lw=1.2)
-    seeds = {len(place.setting.runs) for place in layout.places}
+        for style in sorted(layout.styles, key=lambda style: layout.ticks.index(style.tick)):
+            name = f"{layout.axis}={style.tick}" if layout.axis else style.tick
+            legend[name] = Line2D([], [], color=GREY if has_series else style.colour, linestyle=style.dashes, lw=1.2)
+    seeds = {len(style.setting.runs) for style in layout.styles}
     if seeds != {1}:
         legend["lines: median of the seeds"] = Line2D([], [], linestyle="")
         if in_detail:
             kinds = {"seeds' range" if count < FEWEST_FOR_AN_INTERVAL else "95% interval" for count in seeds - {1}}
             legend[f"bands: {' or '.join(sorted(kinds))}"] = Patch(color=GREY, alpha=0.15, linewidth=0)
-    if in_detail and any(run.certificate for place in layout.places for run in place.setting.runs):
+    if in_detail and any(run.certificate for style in layout.styles for run in style.setting.runs):
         legend["a seed's first certificate"] = Line2D([], [], color=GREY, marker="o", markersize=3, linestyle="")
     return legend
 
@@ -103,10 +103,10 @@ def _scale_x(axes: Axes, runs: Sequence[RunRecord], clock: str) -> None:
     axes.xaxis.set_major_formatter(clock_formatter(clock))
 
 
-def _draw_setting(panel: Panel, place: Place, clock: str, in_detail: bool) -> None:
+def _draw_setting(panel: Panel, style: Style, clock: str, in_detail: bool) -> None:
     """Draw the seeds' median and, `in_detail`, a band for their spread and a dot at each first certificate."""
     axes, measure = panel.axes, panel.measure
-    runs = [run for run in place.setting.runs if _points(run, measure)]
+    runs = [run for run in style.setting.runs if _points(run, measure)]
     if not runs:
         return
     logs = [_points(run, measure) for run in runs]
@@ -120,10 +120,10 @@ def _draw_setting(panel: Panel, place: Place, clock: str, in_detail: bool) -> No
     drawn = np.linspace(0, len(times) - 1, min(len(times), _MOST_STEPS)).round().astype(int)
     times, (median, low, high) = times[drawn], spreads(held[:, drawn], resamples=400)
     marker = "s" if len(times) == 1 else ""
-    axes.step(times, median, where="post", color=place.colour, linestyle=place.dashes, lw=1.2, marker=marker, ms=3)
+    axes.step(times, median, where="post", color=style.colour, linestyle=style.dashes, lw=1.2, marker=marker, ms=3)
     if not in_detail:
         return
-    axes.fill_between(times, low, high, step="post", color=place.colour, alpha=0.15, linewidth=0)
+    axes.fill_between(times, low, high, step="post", color=style.colour, alpha=0.15, linewidth=0)
     for run in runs:
         if run.certificate and (value := run.plotted(run.certificate, measure)) is not None:
-            axes.scatter(run.certificate[clock], value, 10, place.colour, zorder=3)
+            axes.scatter(run.certificate[clock], value, 10, style.colour, zorder=3)

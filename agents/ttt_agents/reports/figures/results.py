@@ -100,7 +100,7 @@ def _legend(layout: Arrangement, runs: Sequence[RunRecord]) -> Legend:
     sample = partial(Line2D, [], [], linestyle="", markersize=4)
     legend: Legend = {}
     if len(layout.series) > 1:
-        legend = {place.series: sample(color=place.colour, marker=place.marker) for place in layout.places}
+        legend = {style.series: sample(color=style.colour, marker=style.marker) for style in layout.styles}
     legend["one seed's last policy"] = sample(color=GREY, marker="o")
     if any(run.checks and run.status not in _ENDED for run in runs):
         legend["an unfinished run"] = sample(color=GREY, marker="o", markerfacecolor="white")
@@ -111,24 +111,24 @@ def _legend(layout: Arrangement, runs: Sequence[RunRecord]) -> Legend:
 def _draw_seeds(panel: Panel, layout: Arrangement, clock: str, never: float) -> None:
     """Draw each setting's dots and median. `never` is the height for a run that has no certificate."""
     slot = 0.8 / len(layout.series)
-    for place in layout.places_in(panel.section):
+    for style in layout.styles_in(panel.section):
         seeds = [
-            (run, value) for run in place.setting.runs if (value := _last_value(run, panel.measure, clock)) is not None
+            (run, value) for run in style.setting.runs if (value := _last_value(run, panel.measure, clock)) is not None
         ]
         if not seeds:
             continue
         values = np.array([value for _, value in seeds])
-        centre = layout.ticks.index(place.tick) - 0.4 + slot * (layout.series.index(place.series) + 0.5)
+        centre = layout.ticks.index(style.tick) - 0.4 + slot * (layout.series.index(style.series) + 0.5)
         # The seeds' dots are spread sideways, so that seeds with equal figures can still be counted.
         offsets = np.linspace(-0.5, 0.5, len(seeds) + 2)[1:-1] * slot
-        fills = [place.colour if run.status in _ENDED else "white" for run, _ in seeds]
+        fills = [style.colour if run.status in _ENDED else "white" for run, _ in seeds]
         heights, median = np.minimum(values, never), min(float(np.median(values)), never)
         panel.axes.scatter(
             centre + offsets,
             heights,
             c=fills,
-            marker=place.marker,
-            edgecolors=place.colour,
+            marker=style.marker,
+            edgecolors=style.colour,
             s=9,
             linewidths=0.7,
             zorder=3,

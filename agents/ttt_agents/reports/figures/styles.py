@@ -17,7 +17,7 @@ _MARKERS = "osD^vP"
 
 
 @dataclass(frozen=True)
-class Place:
+class Style:
     """Where a setting stands in the figures, and how it is drawn."""
 
     setting: Setting
@@ -35,14 +35,14 @@ class Arrangement:
     axis: str
     ticks: list[str]
     series: list[str]
-    places: list[Place]
+    styles: list[Style]
 
-    def places_in(self, section: Section) -> list[Place]:
-        return [place for place in self.places if any(place.setting is setting for setting in section.settings)]
+    def styles_in(self, section: Section) -> list[Style]:
+        return [style for style in self.styles if any(style.setting is setting for setting in section.settings)]
 
 
 def arrange(sections: Sequence[Section]) -> Arrangement:
-    """Choose a trait as the axis, and give each setting its place, colour, dashes and marker.
+    """Choose a trait as the axis, and give each setting its tick, colour, dashes and marker.
 
     The axis is a trait that all the settings have. Numeric traits are preferred, and then the one with most values.
     """
@@ -62,18 +62,20 @@ def arrange(sections: Sequence[Section]) -> Arrangement:
         ]
     series = list(dict.fromkeys(name for _, name in positions))
     shades = [to_hex(colour) for colour in colormaps["viridis"](np.linspace(0, 0.8, len(ticks)))]
-    places = []
+    styles = []
     for setting, (tick, name) in zip(settings, positions, strict=True):
         if len(series) > 1:
-            lap, index = divmod(series.index(name), len(_COLOURS))
+            cycle, index = divmod(series.index(name), len(_COLOURS))
             colour, dashes = _COLOURS[index], ticks.index(tick)
         elif numeric:
-            lap, colour, dashes = 0, shades[ticks.index(tick)], ticks.index(tick)
+            cycle, colour, dashes = 0, shades[ticks.index(tick)], ticks.index(tick)
         else:
-            lap, index = divmod(ticks.index(tick), len(_COLOURS))
-            colour, dashes = _COLOURS[index], lap
-        places.append(Place(setting, tick, name, colour, _DASHES[dashes % len(_DASHES)], _MARKERS[lap % len(_MARKERS)]))
+            cycle, index = divmod(ticks.index(tick), len(_COLOURS))
+            colour, dashes = _COLOURS[index], cycle
+        styles.append(
+            Style(setting, tick, name, colour, _DASHES[dashes % len(_DASHES)], _MARKERS[cycle % len(_MARKERS)])
+        )
     label = axis or ""
     if all(len(run.settings.get("opponents") or ()) == 1 for setting in settings for run in setting.runs):
         label = label.replace("opponents.0.", "training opponent's ")
-    return Arrangement(label, ticks, series, places)
+    return Arrangement(label, ticks, series, styles)
