@@ -71,7 +71,7 @@ class _EvenChoice:
     def __init__(self, states: States, policy: RulePolicy) -> None:
         self._states, self._policy = states, policy
         self._cells = _cells_by_set(states.game.rules)
-        self._cells_of_one, self._offers_in = self._cells.data, policy.offers_in_one()
+        self._cells_of_one, self._offers_in = self._cells.data, policy.offers_for_one_key()
 
     def draw(self, states: Array, rng: np.random.Generator, move_lists: MoveLists = None) -> Array:
         waiting = np.flatnonzero(self._states.awaits_opponent(states))

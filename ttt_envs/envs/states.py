@@ -177,7 +177,7 @@ class NumberedStates(States):
         self._cells = np.array(game.cells)  # an array, because numpy would convert a plain int to one at every step
         self._next: dict[int | None, Array] = {}
         for name in _LOOKUPS:
-            setattr(self, name, _looked_up(getattr(self._plain, name)(self._packed)))
+            setattr(self, name, _lookup_in(getattr(self._plain, name)(self._packed)))
         self._next_of_one, self._width = self._transitions(None).data, game.cells
 
     def at(self, keys: Array, learner_sides: int | Array) -> Array:
@@ -192,7 +192,7 @@ class NumberedStates(States):
         return self.play(states, cells)
 
     def boards(self, form: ObservationFormat) -> Lookup:
-        return self.observations if form.is_plain else _looked_up(self._plain.boards(form)(self._packed))
+        return self.observations if form.is_plain else _lookup_in(self._plain.boards(form)(self._packed))
 
     def play_one(self, state: int, cell: int) -> int:
         return self._next_of_one[state * self._width + cell]
@@ -218,7 +218,7 @@ def states_of(game: Game) -> States:
     return NumberedStates(game) if game.rules.tabulated else States(game)
 
 
-def _looked_up(table: Array) -> Lookup:
+def _lookup_in(table: Array) -> Lookup:
     # A state is always in range, and "wrap" is numpy's fastest way to check an index.
     return partial(table.take, axis=0, mode="wrap")
 

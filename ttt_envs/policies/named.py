@@ -74,7 +74,7 @@ class RulePolicy(KeyedPolicy):
         """For each position, a bit mask of the cells among which the policy chooses when there is no noise."""
         return _offers(self._rule, self.game, keys)
 
-    def offers_in_one(self) -> Callable[[int], int]:
+    def offers_for_one_key(self) -> Callable[[int], int]:
         """A function like `offers` for a single key. Random play avoids numpy, which is slow for one number."""
         if self._rule is baselines.random:
             return self.game.rules.free

@@ -25,12 +25,12 @@ def mark(agent: Agent, terms: Terms, timer: Timer, flags: Flags) -> Grade:
     result = _assessment(agent, terms, timer, flags)
     seats = result.seats.values()
     if not any(seat.verdict.was_asked for seat in seats):
-        return Grade(problem=words_on_time(terms, timer), function=agent.label)
+        return Grade(problem=time_limit_message(terms, timer), function=agent.label)
     cautions = []
     if agent.passed_over:
         cautions.append(f"{agent.path.name} was graded, and not {' or '.join(agent.passed_over)}.")
     if timer.has_run_out:
-        cautions.append(f"The grade holds what was found in time. {words_on_time(terms, timer)}")
+        cautions.append(f"The grade holds what was found in time. {time_limit_message(terms, timer)}")
     if any(has_too_few_games(seat.lead) for seat in seats):
         cautions.append(f"Figures that would rest on fewer than {FEWEST_GAMES} games are left out.")
     return Grade(
@@ -44,7 +44,7 @@ def mark(agent: Agent, terms: Terms, timer: Timer, flags: Flags) -> Grade:
     )
 
 
-def words_on_time(terms: Terms, timer: Timer) -> str:
+def time_limit_message(terms: Terms, timer: Timer) -> str:
     cause = f"The submission reached its limit of {terms.seconds:g} s"
     if timer.stuck_at:
         return (

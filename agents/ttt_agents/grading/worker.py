@@ -26,7 +26,7 @@ from ttt_agents.grading.archives import private_copy
 from ttt_agents.grading.finding import HAND_IN_ONE_ZIP, locate
 from ttt_agents.grading.flags import Flags
 from ttt_agents.grading.grades import Grade, Terms
-from ttt_agents.grading.marking import mark, words_on_time
+from ttt_agents.grading.marking import mark, time_limit_message
 from ttt_agents.grading.processes import GRACE_SECONDS
 from ttt_agents.grading.timer import Timer
 from ttt_agents.grading.usage import POLL_SECONDS, Usage
@@ -50,7 +50,7 @@ def grade_here(submission: Path, scratch: Path, terms: Terms) -> Grade:
         with timer.running(), flags.listening():
             grade = mark(agent, terms, timer, flags)
     except KeyboardInterrupt:
-        grade = Grade(problem=words_on_time(terms, timer))
+        grade = Grade(problem=time_limit_message(terms, timer))
     except (Exception, SystemExit) as error:
         grade = _failure(error)
     libraries = map(Path, [sys.prefix, sys.base_prefix, *sys.path])

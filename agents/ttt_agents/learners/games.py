@@ -39,7 +39,7 @@ class Games:
         self.game, self.size, self.symmetries = batch.game, batch.size, symmetries
         self.steps = 0  # the learner's moves so far
         self._batch, self._rng = batch, np.random.default_rng(seed)
-        self._shaped_rewards = None if rewards.are_true else rewards
+        self._shaped_rewards = None if rewards.are_the_games_own else rewards
         batch.moves_played = 0
 
     def observations(self) -> Array:

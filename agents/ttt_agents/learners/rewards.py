@@ -29,7 +29,7 @@ class Rewards(Section):
         return self.draw == 0 and self.loss == self.for_forfeit == -self.win
 
     @property
-    def are_true(self) -> bool:
+    def are_the_games_own(self) -> bool:
         """Whether these are the game's own rewards."""
         return self.is_zero_sum and self.win == 1
 

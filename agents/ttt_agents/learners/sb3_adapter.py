@@ -60,13 +60,14 @@ class SB3Learner(Learner):
         """The layers that lead from a board to a score for each cell. A saved policy holds only these."""
 
     def learn(self) -> dict[str, float]:
-        model, never = self.model, None
+        model = self.model
         model.num_timesteps, model._last_obs = self.games.steps, self.games.observations()
         if isinstance(model, DQN):
             # DQN schedules its target network's updates by this count, which a resumed run must continue.
             model._n_calls = self.games.steps // self.games.size
         try:
-            model.learn(1, log_interval=never, reset_num_timesteps=False)  # type: ignore[arg-type]
+            # With no `log_interval`, SB3 never empties its logger, whose figures are read below.
+            model.learn(1, log_interval=None, reset_num_timesteps=False)  # type: ignore[arg-type]
         except ValueError as error:
             if "to satisfy the constraint" in str(error):  # torch's message when a distribution is given NaN
                 raise FloatingPointError(f"the network gave NaN by step {self.games.steps:,}") from error

@@ -59,7 +59,7 @@ def _cost_column(clock: str, definition: str) -> Column:
     )
 
 
-def _leads_with_perfect(section: Section) -> bool:
+def _shows_return_against_perfect(section: Section) -> bool:
     """Whether the one return in the terminal is that against `perfect`. A lost seat loses all of those games."""
     has_one_return = section.game is not None and not section.game.is_classic  # its default opponent is `perfect`
     return all_logged(section.runs, "return_against_perfect") and (has_one_return or not section.nothing_to_prove)
@@ -155,7 +155,7 @@ COLUMNS = (
         {_BY_SEAT}""",
         lambda row: cells.mean_return(row, "return_against_perfect"),
         sheet=_best_and_last("return_against_perfect"),
-        in_terminal=_leads_with_perfect,
+        in_terminal=_shows_return_against_perfect,
         short_heading="vs perfect",
     ),
     Column(
@@ -164,7 +164,7 @@ COLUMNS = (
         chose another opponent. {_BY_SEAT}""",
         lambda row: EMPTY if row.repeats_perfect else cells.mean_return(row, "expected_return"),
         sheet=_best_and_last("expected_return") | _last("return_first") | _last("return_second"),
-        in_terminal=lambda section: not _leads_with_perfect(section),
+        in_terminal=lambda section: not _shows_return_against_perfect(section),
     ),
     Column(
         "survival",

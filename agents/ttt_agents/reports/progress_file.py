@@ -75,7 +75,7 @@ class _Reader:
         self._path, self._lines = path, io.StringIO(text, newline="").readlines()
         self._header_line, self._delimiter, self._written_header = self._find_header()
         self._is_from_sb3 = sb3_log.is_sb3_header(self._written_header)
-        self._header = sb3_log.our_names(self._written_header) if self._is_from_sb3 else self._written_header
+        self._header = sb3_log.as_train_columns(self._written_header) if self._is_from_sb3 else self._written_header
         self._check_header()
         self._subjects: dict[int, Subject] = {}  # of each check in SB3's log, by line number
         # The column that says when a row was logged. SB3 counts only the learner's steps.

@@ -28,10 +28,10 @@ _DIGITS = 10  # of a digest
 
 @dataclass(frozen=True)
 class RunRecord:
-    """What a report knows about one run. An "outside" run is one that `ttt train` did not make."""
+    """What a report knows about one run. `ttt train` made it, or a user's own script did."""
 
     folder: Path
-    settings: dict[str, Any]  # as the run recorded them; empty for an outside run
+    settings: dict[str, Any]  # as the run recorded them; empty for a run of a user's own script
     points: list[Point]
     status: str  # finished, stopped (by `on_check`), unfinished, failed or unreadable
     problem: str = ""
@@ -198,7 +198,7 @@ def _by_seed(runs: Sequence[RunRecord]) -> dict[tuple[str, str], RunRecord]:
 
 
 def _seed_key(run: RunRecord) -> tuple[str, str]:
-    """An outside run records no seed, so each folder counts as one."""
+    """A run of a user's own script records no seed, so each folder counts as one."""
     return run.experiment, str(run.settings.get("seed", run.folder))
 
 

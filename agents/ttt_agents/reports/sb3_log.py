@@ -26,7 +26,7 @@ def is_sb3_header(names: Sequence[str]) -> bool:
     return STEPS in names and "exploitability" not in names
 
 
-def our_names(names: Sequence[str]) -> list[str]:
+def as_train_columns(names: Sequence[str]) -> list[str]:
     """SB3's header, with its columns of figures named as in the log of `ttt train`."""
     special = {STEPS: "steps", _GAME: _GAME, _SEAT: _SEAT}
     return [special.get(name, name.removeprefix(_PREFIX)) for name in names]

@@ -38,7 +38,7 @@ def spread(values: Sequence[float]) -> Spread:
     return Spread(*map(float, spreads(np.array(values, dtype=float))))
 
 
-def same_checks(logs: Sequence[Sequence[Point]], clock: str) -> tuple[Array, list[Array]]:
+def align_checks(logs: Sequence[Sequence[Point]], clock: str) -> tuple[Array, list[Array]]:
     """Match the checks of several seeds, which fall a little apart because the seeds' games differ in length.
 
     Returns the times of the rounds of checks by `clock`, and for each log the index of its check in each round. A seed

@@ -305,7 +305,7 @@ class RunFolder:
         ]
 
     def _lost_logs(self) -> list[Path]:
-        if migrate.keeps_logs_otherwise(self):
+        if migrate.predates_journal(self):
             return []
         return [path for path in (self.journal, self.event_file) if not path.exists()]
 

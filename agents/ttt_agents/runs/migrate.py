@@ -89,7 +89,7 @@ def complete_figures(game: Game, rows: list[dict[str, float]]) -> None:
             row.setdefault("return_against_perfect", row["expected_return"])
 
 
-def keeps_logs_otherwise(folder: "RunFolder") -> bool:
+def predates_journal(folder: "RunFolder") -> bool:
     """Whether a finished run is of format 1, so that it has not lost the journal and the event file that it lacks."""
     return not folder.read_score().checksums
 

@@ -22,7 +22,7 @@ from ttt_envs.scoring.checks import GOALS
 
 MAX_GAMES = 1 << 18
 MOVING_OPPONENTS = ("self", "adversary")  # these are rebuilt from the learner's current policy as training goes on
-OUTSIDE_SECTION = "learner"  # the key for the settings of a user's own learner, which this code calls an outsider
+USERS_SECTION = "learner"  # the key for the settings of a user's own learner
 # SB3's names for settings, each with the name that the setting has here.
 ALIASES = {
     "n_envs": "games",
@@ -123,7 +123,7 @@ class Config(Subject):
     threads: Whole = Field(1, ge=1, le=256)
     learner: dict[str, Any] | None = None
 
-    _outsider: type[Learner] | None = PrivateAttr(None)
+    _users_learner: type[Learner] | None = PrivateAttr(None)
 
     @property
     def sides(self) -> tuple[int, ...]:
@@ -132,19 +132,19 @@ class Config(Subject):
     @property
     def section(self) -> str:
         """The config's key for the settings of the chosen learner, such as `ppo`."""
-        return self.algo if self.algo in LEARNERS else OUTSIDE_SECTION
+        return self.algo if self.algo in LEARNERS else USERS_SECTION
 
     @property
     def learner_class(self) -> type[Learner]:
-        return self._outsider or find_learner(self.algo)
+        return self._users_learner or find_learner(self.algo)
 
     @property
     def learner_settings(self) -> Any:
-        if self._outsider is None:
+        if self._users_learner is None:
             return getattr(self, self.algo)
-        if self._outsider.Settings is None:
+        if self._users_learner.Settings is None:
             return None
-        return self._outsider.Settings(**(self.learner or {}))
+        return self._users_learner.Settings(**(self.learner or {}))
 
     @property
     def code(self) -> list[str]:
@@ -155,15 +155,15 @@ class Config(Subject):
         ]
         return [name for name in names if file_or_module_of(name)]
 
-    def with_outsider(self, learner: type[Learner], settings: dict[str, Any]) -> Self:
+    def with_users_learner(self, learner: type[Learner], settings: dict[str, Any]) -> Self:
         """A copy of the config that trains a user's own `learner` with `settings`."""
-        config = self.model_copy(update={OUTSIDE_SECTION: settings})
-        config._outsider = learner
+        config = self.model_copy(update={USERS_SECTION: settings})
+        config._users_learner = learner
         return config
 
     def resolved(self) -> dict[str, Any]:
         """Every setting that affects the run. Defaults are included, so that a later release can repeat the run."""
-        settings = self.model_dump(mode="json", exclude={*LEARNERS, OUTSIDE_SECTION} - {self.section})
+        settings = self.model_dump(mode="json", exclude={*LEARNERS, USERS_SECTION} - {self.section})
         return {"format": self.format} | settings | {"opponents": [each.resolved() for each in self.opponents]}
 
     def to_yaml(self) -> str:
@@ -178,7 +178,7 @@ class Config(Subject):
     @classmethod
     def _suit_the_learner(cls, rewards: Rewards, earlier: ValidationInfo) -> Rewards:
         algo, plays_both_seats = earlier.data.get("algo"), earlier.data.get("opponents") == []
-        if algo == "alphazero" and not rewards.are_true:
+        if algo == "alphazero" and not rewards.are_the_games_own:
             raise ValueError(
                 "alphazero plays both seats, and its search takes the rewards from the rules. "
                 "Leave rewards out, or choose another algo"

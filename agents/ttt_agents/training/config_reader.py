@@ -13,7 +13,7 @@ from ttt_agents.settings.yaml_text import KeyPath
 from ttt_agents.training.config import (
     ALIASES,
     MOVING_OPPONENTS,
-    OUTSIDE_SECTION,
+    USERS_SECTION,
     Config,
     FullConfig,
     OpponentSettings,
@@ -62,11 +62,11 @@ def read_config(
     return config.model_copy(update={"opponents": opponents, "init": init})
 
 
-def validated(raw: RawConfig, outsider: type[Learner] | None, within_opponents: Iterable[Override] = ()) -> Config:
+def validated(raw: RawConfig, users_learner: type[Learner] | None, within_opponents: Iterable[Override] = ()) -> Config:
     """The config as written, with defaults filled in. Unlike `read_config`, this runs no code and looks for no file."""
     subject = _subject(raw)
     built_in = LEARNERS.get(subject.algo)
-    both_seats = built_in.both_seats if built_in else bool(outsider and outsider.both_seats)
+    both_seats = built_in.both_seats if built_in else bool(users_learner and users_learner.both_seats)
     raw.data.setdefault("opponents", [] if both_seats else default_opponents(subject.game))
     if both_seats:
         raw.data.setdefault("exploring_starts", 0)
@@ -85,9 +85,10 @@ def validated(raw: RawConfig, outsider: type[Learner] | None, within_opponents: 
         raise InputError(f"{raw.heading(('opponents',))}: {subject.algo} needs at least one opponent.")
     _convert_exploration_fraction(raw)
     config = raw.validate(FullConfig)
-    if built_in or outsider is None:
+    if built_in or users_learner is None:
         return config
-    return config.with_outsider(outsider, dict(raw.part(OUTSIDE_SECTION).validate_as_typed(section_of(outsider))))
+    settings = raw.part(USERS_SECTION).validate_as_typed(section_of(users_learner))
+    return config.with_users_learner(users_learner, dict(settings))
 
 
 def _subject(raw: RawConfig) -> Subject:
@@ -150,9 +151,8 @@ def _trusted_code(raw: RawConfig, key: KeyPath, reference: str, trust: bool) -> 
     file_or_module = file_or_module_of(reference) or ""
     if not is_python_file(file_or_module) or relocated(Path(file_or_module)) != Path(file_or_module):
         return reference
-    return _existing(raw, key, file_or_module, "Check the file's name and its folder.") + reference.removeprefix(
-        file_or_module
-    )
+    file = _existing(raw, key, file_or_module, "Check the file's name and its folder.")
+    return file + reference.removeprefix(file_or_module)
 
 
 def _existing(raw: RawConfig, key: KeyPath, name: str, advice: str) -> str:

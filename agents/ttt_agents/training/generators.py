@@ -23,7 +23,7 @@ def isolated(seed: int, threads: int) -> Iterator[None]:
         yield
 
 
-def generators_now(seed: int, with_users_code: bool) -> tuple[Tensors, dict[str, Any]]:
+def generator_states(seed: int, with_users_code: bool) -> tuple[Tensors, dict[str, Any]]:
     """The state of the global generators, for a checkpoint: their arrays, and the rest of numpy's state as a dict.
 
     Python's and torch's generators are left out if nothing has drawn from them, since `seed` then restores them.
@@ -42,7 +42,7 @@ def generators_now(seed: int, with_users_code: bool) -> tuple[Tensors, dict[str,
 
 
 def restore_generators(tensors: Tensors, numpy_state: dict[str, Any]) -> None:
-    """Return the global generators to the state that `generators_now` recorded."""
+    """Return the global generators to the state that `generator_states` recorded."""
     np.random.set_state(numpy_state | {"state": numpy_state["state"] | {"key": tensors["numpy_generator"]}})
     if "python_generator" in tensors:
         spare = next(iter(tensors["python_spare_normal"].tolist()), None)

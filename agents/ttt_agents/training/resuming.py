@@ -15,7 +15,7 @@ from ttt_agents.runs.facts import Facts
 from ttt_agents.runs.folder import RunFolder
 from ttt_agents.settings.raw import RawConfig
 from ttt_agents.storage.files import DamagedFileError, set_aside
-from ttt_agents.training.config import OUTSIDE_SECTION, Config
+from ttt_agents.training.config import USERS_SECTION, Config
 from ttt_agents.training.config_reader import validated
 from ttt_agents.training.generators import isolated
 from ttt_agents.training.plan import Plan, class_name
@@ -35,7 +35,7 @@ def store_plan(folder: RunFolder, plan: Plan) -> Plan:
     asked = plan.config.resolved()
     is_asked_anew = earlier is not None and _has_changed(folder, earlier, plan)
     if earlier is not None and is_asked_anew:
-        plan = _with_sound_budget(folder, _as_stored(earlier, plan.config), plan)
+        plan = _with_reproducible_budget(folder, _as_stored(earlier, plan.config), plan)
     has_new_work = earlier is not None and _has_changed(folder, earlier, plan)
     if has_new_work and folder.is_finished:
         _try_restoring(folder, plan)
@@ -80,7 +80,7 @@ def _with_text_as_trained(folder: RunFolder, plan: Plan) -> Plan:
     if stored is None or class_name(stored.data["algo"]) != class_name(config.algo):
         return plan
     trained = validated(stored, config.learner_class)
-    was, wanted = trained.resolved()[OUTSIDE_SECTION], config.resolved()[OUTSIDE_SECTION]
+    was, wanted = trained.resolved()[USERS_SECTION], config.resolved()[USERS_SECTION]
     if was == wanted or not migrate.is_same_but_for_text(was, wanted):
         return plan
     warnings.warn(
@@ -88,7 +88,7 @@ def _with_text_as_trained(folder: RunFolder, plan: Plan) -> Plan:
         f"{wanted}, choose another --out.",
         stacklevel=1,
     )
-    return replace(plan, config=config.with_outsider(config.learner_class, trained.learner or {}))
+    return replace(plan, config=config.with_users_learner(config.learner_class, trained.learner or {}))
 
 
 def _try_restoring(folder: RunFolder, plan: Plan) -> None:
@@ -116,7 +116,7 @@ def _store_facts(folder: RunFolder, plan: Plan, asked: dict[str, Any], is_asked_
     folder.write_facts(Facts.of(asked, folder.digests_of_copies(), code))
 
 
-def _with_sound_budget(folder: RunFolder, stored: dict[str, Any], plan: Plan) -> Plan:
+def _with_reproducible_budget(folder: RunFolder, stored: dict[str, Any], plan: Plan) -> Plan:
     """The plan with a budget under which the stored config still reproduces the run.
 
     A budget below the steps already taken is refused. A run that has reached its goal keeps its old budget.

@@ -20,7 +20,7 @@ from ttt_agents.runs.tracks import track_of
 from ttt_agents.settings.raw import Override, RawConfig, Source
 from ttt_agents.storage.files import shell_word, sole_writer
 from ttt_agents.training.advice import config_warnings, notes_on_scores
-from ttt_agents.training.config import OUTSIDE_SECTION, Config
+from ttt_agents.training.config import USERS_SECTION, Config
 from ttt_agents.training.config_reader import read_config
 from ttt_agents.training.generators import isolated
 from ttt_agents.training.interrupts import Interrupts
@@ -149,7 +149,7 @@ def make_plan(
     if resume and out is not None:
         config = with_kept_symmetries({out: config})[out]
     for key, _, origin in overrides:
-        if key.partition(".")[0] in {*LEARNERS, OUTSIDE_SECTION} - {config.section}:
+        if key.partition(".")[0] in {*LEARNERS, USERS_SECTION} - {config.section}:
             warnings.warn(f"{origin} has no effect, because the learner is {config.algo}.", stacklevel=2)
     if earlier_run is not None and not resume and not any(key == "init" for key, _, _ in overrides):
         warnings.warn(

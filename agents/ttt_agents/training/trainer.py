@@ -16,7 +16,7 @@ from ttt_agents.policies.snapshot import Snapshot
 from ttt_agents.runs.folder import RunFolder
 from ttt_agents.storage.nested import flatten, unflatten
 from ttt_agents.storage.tensors import Tensors, under_prefix, with_prefix
-from ttt_agents.training.generators import generators_now, restore_generators
+from ttt_agents.training.generators import generator_states, restore_generators
 from ttt_agents.training.on_check import Answer
 from ttt_agents.training.opponents import OpponentMix
 from ttt_agents.training.plan import Plan
@@ -155,7 +155,7 @@ class Trainer:
 
     def _save(self, last: bool) -> None:
         assert self.checker.best is not None
-        tensors, numpy_state = generators_now(self._config.seed, bool(self._config.code))
+        tensors, numpy_state = generator_states(self._config.seed, bool(self._config.code))
         tensors |= self._games.state()
         tensors |= self._learners_state() | with_prefix("best", self.best_snapshot.tensors)
         self._raise_on_nan(tensors)

@@ -25,7 +25,7 @@ Result = TypeVar("Result")
 
 # Python's collector counts objects and not bytes, so it would let discarded copies pile up, each with a mapped file.
 _COLLECT_AFTER_BYTES, _COLLECT_AFTER_FILES = 1 << 30, 100
-_BYTES_AN_OBJECT = 200
+_BYTES_PER_OBJECT = 200
 _MODULES_LOCK = threading.RLock()
 
 
@@ -46,7 +46,7 @@ class Copies(Generic[Thing]):
         self._spare: Copy[Thing] | None = None
         try:
             self._content = self._pickler.freeze(original, modules or {})
-            self.size = len(self._content) + self._pickler.memory.size + _BYTES_AN_OBJECT * self._pickler.objects
+            self.size = len(self._content) + self._pickler.memory.size + _BYTES_PER_OBJECT * self._pickler.objects
             self._spare = self.new()
             self.uncopied = self._pickler.uncopied
         except Exception as error:  # a library's own way of pickling may raise anything
@@ -66,8 +66,8 @@ class Copies(Generic[Thing]):
             self._made = 0
             gc.collect()
         memory = self._pickler.memory.new()
-        outside = [*self._pickler.outside_objects(), memory]
-        unpickler = _Unpickler(self._content, outside)
+        persistent = [*self._pickler.persistent_objects(), memory]
+        unpickler = _Unpickler(self._content, persistent)
         with _collector_paused():
             thing = unpickler.load()
             while isinstance(later := unpickler.load(), list):
@@ -77,7 +77,7 @@ class Copies(Generic[Thing]):
         def parts() -> list[Any]:
             """Every object that belongs to this copy alone."""
             loaded = {id(part): part for part in unpickler.memo.copy().values() if not self._pickler.is_shared(part)}
-            return [*loaded.values(), *(outside[index] for index in self._pickler.plain_containers)]
+            return [*loaded.values(), *(persistent[index] for index in self._pickler.plain_containers)]
 
         return Copy(thing, later, parts, memory, self)
 
@@ -106,12 +106,12 @@ def _collector_paused() -> Iterator[None]:
 
 
 class _Unpickler(pickle.Unpickler):
-    def __init__(self, content: bytes, outside: list[object]) -> None:
+    def __init__(self, content: bytes, persistent: list[object]) -> None:
         super().__init__(io.BytesIO(content))
-        self._outside = outside
+        self._persistent = persistent
 
     def persistent_load(self, index: int) -> object:
-        return self._outside[index]
+        return self._persistent[index]
 
 
 class Copy(Generic[Thing]):

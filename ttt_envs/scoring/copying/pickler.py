@@ -1,6 +1,6 @@
 """What a copy of an agent gets for each object that the agent can reach: a copy of it, or the object itself.
 
-Whatever the user's code can change is copied. Libraries, files and other ties to the outside are shared, and so is an
+Whatever the user's code can change is copied. Libraries, files and other system resources are shared, and so is an
 opaque object of a library, such as an ONNX session.
 """
 
@@ -46,7 +46,7 @@ _ATOMS = {type(None), bool, int, float, complex, str, bytes}
 PLAIN_VALUES = {*_ATOMS, tuple, frozenset, *np.sctypeDict.values()} - {np.void, np.object_}
 _HOLD_NO_STATE = (SharedByCopies, CodeType, TypeVar, Game, np.dtype)
 # The objects of these libraries stand for a thread, a process, a log or a connection, which a copy could not work.
-_TIED_TO_THE_OUTSIDE = (
+_PACKAGES_WITH_RESOURCES = (
     *("_thread", "threading", "concurrent", "multiprocessing", "subprocess", "asyncio", "socket", "ssl", "sqlite3"),
     *("logging", "tqdm", "rich", "torch.utils.tensorboard", "tensorboardX", "http", "httpx", "requests", "urllib3"),
 )
@@ -61,14 +61,14 @@ class _Placeholder:
     pass
 
 
-_LARGE_MEMORY = _Placeholder()  # stands for a copy's `LargeMemory`, the last of the objects outside the pickle
+_LARGE_MEMORY = _Placeholder()  # stands for a copy's `LargeMemory`, the last of the persistent objects
 
 
 class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    """Pickles one agent. Some objects stay outside the pickle, which refers to each by its index in a list.
+    """Pickles one agent. "Persistent" objects, in pickle's term, are left out and referred to by an index in a list.
 
     :ivar uncopied: in words, the first shared object that plainly holds state, or ""
-    :ivar plain_containers: the indices of the outside objects that each copy duplicates, and does not share
+    :ivar plain_containers: the indices of the persistent objects that each copy duplicates, and does not share
     :ivar objects: about how many objects the pickle holds
     """
 
@@ -81,7 +81,7 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         self.objects = 0
         self._generators: list[object] = []
         self._with_hidden_state: list[object] = []  # copied objects whose state is in no container, as an iterator's
-        self._outside: list[Any] = []
+        self._persistent: list[Any] = []
         self._indices: dict[int, int | None] = {id(_LARGE_MEMORY): -1}  # by id; None for an object in the pickle
         self._seen: list[object] = []  # keeps those objects alive, so that no id is used twice
 
@@ -99,12 +99,12 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         self.objects = len(self._seen)
         self._seen.clear()
         self._generators, self._with_hidden_state = [], []
-        self._shared_ids = {id(thing) for thing in self._outside}
+        self._shared_ids = {id(thing) for thing in self._persistent}
         return self._file.getvalue()
 
-    def outside_objects(self) -> list[Any]:
-        """The outside objects for one new copy."""
-        objects = self._outside.copy()
+    def persistent_objects(self) -> list[Any]:
+        """The persistent objects for one new copy."""
+        objects = self._persistent.copy()
         for index in self.plain_containers:
             objects[index] = objects[index].copy()
         return objects
@@ -113,7 +113,7 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         return id(thing) in self._shared_ids
 
     def persistent_id(self, thing: Any) -> int | None:
-        """Pickle asks this about every object. The answer is an index among the outside objects, or None."""
+        """Pickle asks this about every object. The answer is an index among the persistent objects, or None."""
         kind = type(thing)
         if kind in _ATOMS or kind is tuple:
             return None
@@ -123,9 +123,9 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             if kind in (dict, list, set):
                 # Duplicating a table of plain values is many times quicker than unpickling it, and keeps a set's order.
                 if (kind is set or len(thing) >= _FEWEST_ENTRIES) and _holds_plain_values(duplicate := thing.copy()):
-                    self.plain_containers.append(len(self._outside))
-                    self._indices[id(thing)] = len(self._outside)
-                    self._outside.append(duplicate)
+                    self.plain_containers.append(len(self._persistent))
+                    self._indices[id(thing)] = len(self._persistent)
+                    self._persistent.append(duplicate)
             elif self._must_be_shared(thing):
                 self._share(thing)
         return self._indices[id(thing)]
@@ -180,8 +180,8 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 
     def _share(self, thing: Any) -> Any:
         if self._indices.get(id(thing)) is None and type(thing) not in _ATOMS:
-            self._indices[id(thing)] = len(self._outside)
-            self._outside.append(thing)
+            self._indices[id(thing)] = len(self._persistent)
+            self._persistent.append(thing)
             if _plainly_holds_state(type(thing)) or self._is_users_object(thing):
                 self.uncopied = self.uncopied or f"a {type(thing).__name__}"
         return thing
@@ -208,7 +208,7 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return True
         if issubclass(kind, io.IOBase):
             return not issubclass(kind, io.StringIO | io.BytesIO) or thing in (sys.stdout, sys.stderr)
-        return not users_code.has_module(kind.__module__) and (_is_tied_to_the_outside(kind) or _is_a_global(thing))
+        return not users_code.has_module(kind.__module__) and (_holds_a_resource(kind) or _is_a_global(thing))
 
     def _is_copied_as_it_is(self, kind: type) -> bool:
         """Whether to copy the attributes themselves. A `__getstate__` may leave out what is not worth saving."""
@@ -245,10 +245,10 @@ def _plainly_holds_state(kind: type) -> bool:
     return is_iterator or (is_shared_value and hasattr(kind, "value")) or issubclass(kind, holders)
 
 
-def _is_tied_to_the_outside(kind: type) -> bool:
+def _holds_a_resource(kind: type) -> bool:
     """Also true of a library's class with `__del__`, since a discarded copy would close what the original uses."""
     closes = (_is_in_python(kind) and hasattr(kind, "__del__")) or kind.__module__ == "tempfile"
-    return closes or f"{kind.__module__}.".startswith(tuple(f"{package}." for package in _TIED_TO_THE_OUTSIDE))
+    return closes or f"{kind.__module__}.".startswith(tuple(f"{package}." for package in _PACKAGES_WITH_RESOURCES))
 
 
 def _is_a_global(thing: object) -> bool:

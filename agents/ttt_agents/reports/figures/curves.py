@@ -27,7 +27,7 @@ from ttt_agents.reports.figures.styles import Arrangement, Style, arrange
 from ttt_agents.reports.progress_file import Point
 from ttt_agents.reports.records import RunRecord
 from ttt_agents.reports.sections import Section
-from ttt_agents.reports.statistics import FEWEST_FOR_AN_INTERVAL, same_checks, spreads
+from ttt_agents.reports.statistics import FEWEST_FOR_AN_INTERVAL, align_checks, spreads
 
 _MOST_STEPS = 2000  # the most points drawn in one curve
 _MOST_IN_DETAIL = 8  # with more settings, bands and dots would hide each other, so only lines are drawn, in wide panels
@@ -110,7 +110,7 @@ def _draw_setting(panel: Panel, style: Style, clock: str, in_detail: bool) -> No
     if not runs:
         return
     logs = [_points(run, measure) for run in runs]
-    times, indices = same_checks(logs, clock)
+    times, indices = align_checks(logs, clock)
     held = np.array(
         [
             np.array([run.plotted(point, measure) for point in log])[chosen]

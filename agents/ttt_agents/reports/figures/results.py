@@ -58,13 +58,13 @@ def results_figure(sections: Sequence[Section], view: View = DEFAULT_VIEW, *, ti
 
     for panel in panels:
         shown = values(panel.section, panel.measure)
-        never = math.inf
+        uncertified_y = math.inf
         if panel.measure == COST:
-            never = _scale_costs(panel.axes, shown, clock)
+            uncertified_y = _scale_costs(panel.axes, shown, clock)
         else:
             scale_y(panel.axes, panel.measure, shown)
         if not panel.note:
-            _draw_seeds(panel, layout, clock, never)
+            _draw_seeds(panel, layout, clock, uncertified_y)
         panel.axes.set_xticks(range(len(labels)), labels)
         panel.axes.tick_params(labelbottom=panel.is_lowest)
         if is_rotated:
@@ -108,8 +108,8 @@ def _legend(layout: Arrangement, runs: Sequence[RunRecord]) -> Legend:
     return legend
 
 
-def _draw_seeds(panel: Panel, layout: Arrangement, clock: str, never: float) -> None:
-    """Draw each setting's dots and median. `never` is the height for a run that has no certificate."""
+def _draw_seeds(panel: Panel, layout: Arrangement, clock: str, uncertified_y: float) -> None:
+    """Draw each setting's dots and median. `uncertified_y` is the height for a run that has no certificate."""
     slot = 0.8 / len(layout.series)
     for style in layout.styles_in(panel.section):
         seeds = [
@@ -122,7 +122,7 @@ def _draw_seeds(panel: Panel, layout: Arrangement, clock: str, never: float) -> 
         # The seeds' dots are spread sideways, so that seeds with equal figures can still be counted.
         offsets = np.linspace(-0.5, 0.5, len(seeds) + 2)[1:-1] * slot
         fills = [style.colour if run.status in _ENDED else "white" for run, _ in seeds]
-        heights, median = np.minimum(values, never), min(float(np.median(values)), never)
+        heights, median = np.minimum(values, uncertified_y), min(float(np.median(values)), uncertified_y)
         panel.axes.scatter(
             centre + offsets,
             heights,
@@ -144,17 +144,17 @@ def _scale_costs(axes: Axes, costs: Sequence[float], clock: str) -> float:
         axes.set_yscale("log")
         axes.yaxis.set_minor_locator(NullLocator())
         ticks = [10.0**power for power in range(math.floor(math.log10(least)), math.ceil(math.log10(greatest)) + 1)]
-        never = 10 * ticks[-1]
+        uncertified_y = 10 * ticks[-1]
     else:
         ticks = list(MaxNLocator(4, steps=[1, 2, 5, 10], integer=clock != "seconds").tick_values(0, greatest))
-        never = ticks[-1] + ticks[1]
+        uncertified_y = ticks[-1] + ticks[1]
     labels = {tick: clock_formatter(clock)(tick) for tick in ticks}
     if math.inf in costs:
-        labels[never] = "never"
+        labels[uncertified_y] = "never"
     axes.set_yticks(list(labels), list(labels.values()))
     if axes.get_yscale() == "log":
         axes.set_ylim(ticks[0] / 1.2, 1.3 * max(labels))
     else:
         axes.set_ylim(-0.05 * max(labels), 1.05 * max(labels))
     axes.yaxis.label.set_text(f"{clock} to a\ncertificate")
-    return float(never)
+    return float(uncertified_y)
