@@ -32,7 +32,7 @@ from ttt_envs.scoring.sampling import sample_match
 Read = Callable[[Layout], Agent]  # one model in any layout. It raises LayoutMismatchError for one that does not fit
 
 PATIENCE = 3.0  # the seconds that a function may take over one late position
-_EMPTY_CELLS_LATE = 5  # so few that even a plain minimax answers at once
+_EMPTY_CELLS_LATE = 5  # a "late" position has this many empty cells, so even a plain minimax answers at once
 _SAMPLE_SIZE = 64
 _TRIAL_GAMES = 50
 _OTHERS_SHOWN = 3  # the layouts whose figures a note gives beside the best one's
@@ -59,7 +59,8 @@ def model_in_its_layout(read: Read, game: Game, options: Options, sb3_model: SB3
         # A wrapper may have reordered the planes without changing the space, which only a live environment would show.
         is_assumed = layout == PLANES and not options.named_layout and not is_in_our_env
         return agent.doubting(partial(_doubt_about_planes, list_readings)) if is_assumed else agent
-    if is_in_our_env and not options.named_layout and not options.wrapper:  # its layout is known, so wrappers differ
+    # Our environment's layout is known, so a mismatch must come from the user's wrappers.
+    if is_in_our_env and not options.named_layout and not options.wrapper:
         raise LayoutMismatchError(mismatches[0].cause, HOW_TO_WRAP)
     if (readings := list_readings()) and options.shows_notes and options.layout is None:
         return best_reading(readings)
@@ -113,7 +114,8 @@ def best_reading(readings: Sequence[Agent]) -> Agent:
     figures = f"{words} is {errors[best]:.0%} ({rest or 'no other layout fits'})"
     note = f"The agent was given boards in the layout {best.layout}, in which it plays best: {figures}."
     chosen = best.with_traits(notes=(*best.notes, note))
-    # A misread agent still prefers good cells, such as the centre. Only one that sees the marks does as well as this.
+    # A misread agent still prefers good cells, such as the centre. Only an agent that really sees the marks loses less
+    # than a fifth as much as random play.
     if any(_loss(best, side) < _loss(make_policy("random", best.game), side) / 5 for side in (0, 1) if is_model):
         return chosen
     if not is_model and errors[best] < 0.2:

@@ -1,6 +1,7 @@
 """The strategies of Pan's "Move first, and become unbeatable", module by module.
 
-A module offers cells for one position, or none. docs/paper.md gives the readings and their reasons.
+A "module" is the paper's word for one rule. Here it is a function that offers cells for a position, or none.
+docs/paper.md says how each unclear passage of the paper was read, and why.
 """
 
 from collections.abc import Callable, Iterable
@@ -50,9 +51,11 @@ class View:
         return next(cell for cell in self.marked if cell != CENTRE)
 
     def own_label(self, cell: int) -> int:
+        """How many of the mover's marks lie on the lines through `cell` that the opponent has not blocked."""
         return sum((line & self.own).bit_count() for line in _open_lines(cell, self.other))
 
     def opponent_label(self, cell: int) -> int:
+        """How many of the opponent's marks lie on the lines through `cell` that the mover has not blocked."""
         return sum((line & self.other).bit_count() for line in _open_lines(cell, self.own))
 
     def lines_open_to_opponent(self, cell: int) -> int:

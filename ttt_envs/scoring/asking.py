@@ -24,7 +24,7 @@ _LARGEST_FROZEN = 32 << 20  # bytes. A walk may hold hundreds of copies that wer
 
 
 class Question(NamedTuple):
-    moves: tuple[int, ...]  # that led to the turn
+    moves: tuple[int, ...]  # the moves that led to the turn
     key: int
     throw: Throw
     starts_a_detour: bool = False  # see `walk.py`
@@ -62,7 +62,7 @@ class State:
 
     copies: Copies[Seated]
     questions: tuple[Question, ...] = ()
-    seconds: float = 0.0  # that those questions take
+    seconds: float = 0.0  # the time that those questions take
 
 
 class LeftTheGameError(Exception):

@@ -9,10 +9,10 @@ from contextlib import contextmanager
 from ttt_envs.errors import NotExactError
 from ttt_envs.game.console import say
 
-SECONDS = 60.0  # for all that cannot end in a proof: following an agent's dice, further figures and real games
-PROOF_SECONDS = 600.0  # for a walk that could still end in a proof
-_WALKS_SHARE = 2 / 3  # of SECONDS; the rest is left for real games
-_FIRST_WORD = 10.0  # seconds. Each later word comes after half as long again
+SECONDS = 60.0  # the time for work that cannot end in a proof: following dice, further figures and real games
+PROOF_SECONDS = 600.0  # the time for a walk that could still end in a proof
+_WALKS_SHARE = 2 / 3  # the walk's share of SECONDS; the rest is left for real games
+_FIRST_MESSAGE = 10.0  # seconds until the first message on progress; the next comes at 1.5 times the time elapsed
 
 
 class OutOfTimeError(NotExactError):
@@ -42,7 +42,7 @@ class Clock:
         self._start, self.was_interrupted = time.perf_counter(), False
         self._seconds, self._proof_seconds = seconds, proof_seconds
         self._exact_seconds = seconds if exact_seconds is None else exact_seconds
-        self._next_word = math.inf if quiet else _FIRST_WORD
+        self._next_message = math.inf if quiet else _FIRST_MESSAGE
 
     @classmethod
     def patient(cls) -> "Clock":
@@ -65,10 +65,10 @@ class Clock:
 
     @property
     def is_time_for_a_word(self) -> bool:
-        return self.elapsed >= self._next_word
+        return self.elapsed >= self._next_message
 
     def say(self, progress: str) -> None:
-        self._next_word = 1.5 * self.elapsed
+        self._next_message = 1.5 * self.elapsed
         say(f"After {self.elapsed:.0f} s: {progress}", sys.stderr)
 
     @contextmanager

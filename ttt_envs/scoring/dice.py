@@ -40,7 +40,8 @@ class Throw(NamedTuple):
 class Draws(NamedTuple):
     """What an agent drew while it answered one question."""
 
-    number: int  # from the generator that it used most, up to MANY. A draw is 64 bits, as one float takes
+    # How many draws the agent took from its most used generator, up to MANY. A draw is 64 bits, as one float takes.
+    number: int
     uncontrolled: bool  # whether it used randomness that cannot be loaded, such as the operating system's
     # After MANY draws, the generators' states. If two throws end alike, the agent seeds its generators itself.
     ending: Hashable = None

@@ -1,4 +1,4 @@
-"""Signs that a verdict may be about our reading of an agent, and not about the agent."""
+"""Signs that an agent was misread, as when it is given boards in the wrong layout, so its verdict may be false."""
 
 from collections.abc import Sequence
 

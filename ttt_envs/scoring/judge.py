@@ -90,7 +90,8 @@ def _refuted_in_batches(walk: Walk, clock: Clock) -> PolicyTable | None:
         table = PolicyTable.reachable(recorded, walk.side)
         if recorded.drew or (walk.value >= 0 and not table.refutation):
             return None
-        if has_changed():  # as SB3's networks do, which keep their last distribution. That must change no answer
+        # SB3's networks change when asked, as they keep their last distribution. Such a change must alter no answer.
+        if has_changed():
             again = PolicyTable.reachable(recorded, walk.side)
             if not np.array_equal(again.graph.ids, table.graph.ids):
                 return None

@@ -34,11 +34,13 @@ from ttt_envs.policies.protocol import GamePolicy, as_probabilities
 from ttt_envs.scoring.asking import Asker, LeftTheGameError, Question, Reply, State
 from ttt_envs.scoring.dice import MANY, MOST_LOADED, Throw
 
-GUARD_SECONDS = 0.1  # for step 4, and half as long to find out whether an agent's state is a memory
+# The time for step 4. Finding out whether an agent's state is a memory gets half as long.
+GUARD_SECONDS = 0.1
 _GUARD_ROUNDS = 8  # in step 4, the most times that each turn is asked again
 _QUICK = 0.02  # seconds. A slower question is never repeated without a reason
 _MOST_GAMES = 200_000  # for an agent whose state changes, the most turns that are followed. 3x3 has at most 1,332
-_REPLAYS, _REPLAY_SECONDS = 200, 1.0  # for a game that does not repeat, in case a hidden generator decides
+# The limits on replaying a game that does not repeat, in case a hidden generator decides its moves.
+_REPLAYS, _REPLAY_SECONDS = 200, 1.0
 _MOST_UNCONFIRMED = 3  # after so many losing moves that no new copy repeats, the walk gives up
 ROUNDING = 1e-4  # a network's probabilities may differ this much between two calls
 
@@ -49,13 +51,14 @@ _USE_PER_GAME = "For a proof, give a function that makes a new player for each g
 class Turn:
     """A turn that the agent can reach, and all that the walk has seen there."""
 
-    moves: tuple[int, ...]  # of the first game that was found to lead here
+    moves: tuple[int, ...]  # the moves of the first game that was found to lead here
     key: int
     state: State
     earlier: tuple[Question, ...]  # the agent's earlier turns in that game
     answer: Array | None = None  # the agent's first answer here
     cells: set[int] = field(default_factory=set)  # the moves that it has played here
-    next: dict[tuple[int, int], "Turn"] = field(default_factory=dict)  # by the agent's move and the opponent's
+    # The agent's next turn, by its move and the opponent's reply.
+    next: dict[tuple[int, int], "Turn"] = field(default_factory=dict)
     throws: int = 0  # how often it has been asked here
     draws: int = 0  # the most random numbers that it drew under any fair throw
     endings: set[object] = field(default_factory=set)  # see `Draws.ending`
@@ -82,7 +85,7 @@ class Walk:
         self.refutation: list[int] | None = None
         self.losing_call = self.obstacle = ""
         self.has_memory, self.is_finished = policy.traits.remembers, False
-        self.turns: list[Turn] = []  # those that have been asked
+        self.turns: list[Turn] = []  # the turns that have been asked
         self._found: dict[object, Turn] = {}
         self._positions: dict[int, Turn] = {}  # the first turn at each position
         self._queue: deque[Turn] = deque()
@@ -369,8 +372,8 @@ def _for_a_moment(turns: list[Turn], seconds: float) -> Iterator[Turn]:
 
 
 class _Move(NamedTuple):
-    key: int  # of the position after it
-    value: int  # for the player who makes it
+    key: int  # the key of the position after the move
+    value: int  # the move's value for the player who makes it
     ends_the_game: bool
 
 

@@ -13,7 +13,7 @@ from ttt_envs.errors import InputError
 FOLLOW_THE_TEMPLATE = "Follow the template, which `ttt grade --template` prints: set LAYOUT, and define move."
 HAND_IN_ONE_ZIP = "Hand in agent.py and the files that it loads as one zip."
 
-_MOST_NAMED = 3  # of the candidates, in an error
+_MOST_NAMED = 3  # the most candidates that an error names
 _TEMPLATES_FILE = "agent.py"
 _DOCUMENTS = (".ipynb", ".pdf", ".docx")
 _USUAL_NAMES = {"policy", "move", "play", "agent", "get_move", "best_move", "choose_move", "make_move", "next_move"}

@@ -20,7 +20,8 @@ from ttt_envs.scoring.best_response import BestResponsePolicy
 
 _PACKAGES = ("ttt_envs.", "ttt_agents.")
 _LIBRARIES = (sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"))
-_WORKER = str(Path(__file__).with_name("worker.py"))  # it runs as `__main__`, so its name does not show it as ours
+# The worker runs as `__main__`, so it is known by its file and not by its name.
+_WORKER = str(Path(__file__).with_name("worker.py"))
 # The modules that hand an answer on to their caller. Any other module of ours uses the answer for its own purpose.
 _MESSENGERS = (
     *("ttt_envs.game.listeners", "ttt_envs.game.solver", "ttt_envs.game.solution", "ttt_envs.game.game"),
@@ -38,7 +39,7 @@ class Flags:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._lines: dict[str, str] = {}  # by what is used
+        self._lines: dict[str, str] = {}  # the line of code that uses each flagged thing
         self._last_made_at = ""  # the line that last made a strong built-in policy
         self._is_loading = True
 

@@ -16,8 +16,8 @@ from typing import IO
 from ttt_agents.grading.grades import Grade, Terms
 from ttt_agents.grading.usage import POLL_SECONDS, Usage
 
-GRACE_SECONDS = 10  # beyond the time limit, for the process to start and to write its grade
-_KEPT_BYTES = 10_000  # of what a submission prints
+GRACE_SECONDS = 10  # extra time for the process to start and to write its grade
+_KEPT_BYTES = 10_000  # how much of what a submission prints is kept
 _ENVIRONMENT = {
     # One thread each, so that a submission has the same share of the machine alone as beside others.
     **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"),

@@ -70,7 +70,7 @@ class Records:
         content = text.encode(errors="backslashreplace")
         old, new = checksum_of_file(path) if path.exists() else None, hashlib.sha256(content).hexdigest()
         if old != new:
-            # The receipt comes first and lists both, so that the file is known wherever an interruption falls.
+            # The receipt is written first, with both checksums, so that it matches the file even after an interruption.
             _write(self._receipts / path.name, checksums=[old, new])
             write_atomically(path, content)
 

@@ -14,7 +14,7 @@ from ttt_agents.grading.flags import line_of, students_frames
 from ttt_agents.grading.usage import POLL_SECONDS, Usage
 from ttt_envs.scoring.clock import Clock
 
-_ASKING_SHARE = 0.9  # of the limit. The rest lets the last question be answered
+_ASKING_SHARE = 0.9  # the share of the time limit in which questions are put; the rest is for the last answer
 
 
 class Timer(Clock):

@@ -89,17 +89,18 @@ def main() -> None:
     if sys.platform != "win32":
         import resource
 
-        # A single endless call into C stops that thread too. Without the grader, only the system could end it.
+        # An endless call into C would block the watching thread, so the system must also limit the CPU time.
         with suppress(ValueError):  # a lower limit holds already
             resource.setrlimit(resource.RLIMIT_CPU, (math.ceil(terms.seconds) + 3 * GRACE_SECONDS,) * 2)
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # the timer needs it, and a background job ignores it
+    # The timer interrupts by SIGINT, which a background job would otherwise ignore.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     grade = grade_here(submission, grade_file.parent, terms)
     grade_file.write_text(json.dumps(asdict(grade)), encoding="utf-8")
     _end()
 
 
 def _end_with_grader(pid: int, scratch: Path) -> None:
-    """A grader that is killed cannot end this process or tidy up, so this process watches for that."""
+    """Wait for the grader to end, and then tidy up and exit. A grader that is killed cannot do that for us."""
     with suppress(psutil.NoSuchProcess):
         grader = psutil.Process(pid)
         while grader.is_running() and grader.status() != psutil.STATUS_ZOMBIE:

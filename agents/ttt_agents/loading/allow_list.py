@@ -18,7 +18,7 @@ from ttt_agents.loading.plain_pickle import Saved, as_array, as_dict, as_dtype
 _MAX_INPUTS = 1 << 16  # room for Discrete(3**9), one number for the whole board
 _MAX_ACTIONS = 1024
 _MAX_TENSORS = 2048
-_FACT_PREFIX = "ttt_envs_"  # of the attributes in which our environments record their layout and game on a space
+_FACT_PREFIX = "ttt_envs_"  # begins the names under which an environment records its layout and game on a space
 
 
 def _by_name(*classes: Any) -> dict[str, Any]:

@@ -228,7 +228,7 @@ def _normalised_models(sources: list[PolicySource], normalizers: Sequence[Any]) 
     models = {index: sources[index].thing for index in _sb3_models(sources, "--normalize (normalize=)")}
     takers = [index for index, model in models.items() if model.needs_statistics]
     if not takers:
-        # The need shows in the last observations that a model saved. A model that saved none may still have the need.
+        # The last observations that a model saved show whether it needs statistics. If it saved none, it may need them.
         takers = [index for index, model in models.items() if model.may_take_statistics]
     if not takers:
         space = next(iter(models.values())).network.observation_space

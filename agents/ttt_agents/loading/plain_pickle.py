@@ -16,7 +16,7 @@ import numpy as np
 
 from ttt_envs.game.rules import Array
 
-_MAX_OPCODES = 400_000  # a saved VecNormalize takes five for each environment, so this is room for 65,536
+_MAX_OPCODES = 400_000  # a saved VecNormalize takes five opcodes per environment, so 65,536 environments fit
 _MAX_PARTS = 64
 _MAX_NAME_LENGTH = 1000
 _MAX_ARRAY_BYTES = 1 << 25
@@ -40,7 +40,7 @@ class Saved:
     """Stands for a class or function that a pickle names, or for the object that calling it would have made."""
 
     name: str  # with its module, as in "torch.nn.modules.activation.ReLU"
-    arguments: Any = None  # of the call
+    arguments: Any = None  # the arguments of the call that would have made the object
     state: Any = None  # the object's attributes
     items: dict[Any, Any] = field(default_factory=_Dict)  # if the object is a mapping
 
@@ -71,7 +71,7 @@ def _safe_steps() -> dict[int, Any]:
     steps: dict[int, Any] = dict(pickle._Unpickler.dispatch)
     for opcode in (pickle.EXT1, pickle.EXT2, pickle.EXT4, pickle.INST, pickle.OBJ, pickle.NEWOBJ_EX):
         del steps[ord(opcode)]
-    for opcode in (pickle.DICT, pickle.PUT):  # of protocol 0, which neither SB3 nor torch writes
+    for opcode in (pickle.DICT, pickle.PUT):  # these opcodes are of protocol 0, which neither SB3 nor torch writes
         del steps[ord(opcode)]
     steps[ord(pickle.EMPTY_DICT)] = lambda unpickler: unpickler.stack.append(_Dict())
     # Sets are read as lists, so that their members are never hashed.

@@ -40,11 +40,11 @@ from ttt_envs.errors import InputError, describe
 from ttt_envs.policies.global_state import seeded_globals
 
 _Weights = dict[str, torch.Tensor]
-_Spaces = tuple[spaces.Space[Any], spaces.Space[Any]]  # of observations and of actions
+_Spaces = tuple[spaces.Space[Any], spaces.Space[Any]]  # the observation space and the action space
 
 _ALWAYS_UNPACKED = 8 << 20  # bytes that any zip may unpack to, however small it is
 _NEVER_UNPACKED = 1 << 30  # bytes that no zip may exceed, however large it is
-_MAX_RATIO = 20  # of unpacked to packed size; real weights hardly compress
+_MAX_RATIO = 20  # the largest ratio of unpacked to packed size; real weights hardly compress
 _MAX_OBSERVATION_BYTES = 1 << 25
 
 _ACTOR_CRITICS = (ActorCriticPolicy, MaskableActorCriticPolicy, RecurrentActorCriticPolicy)

@@ -60,8 +60,9 @@ def _cost_column(clock: str, definition: str) -> Column:
 
 
 def _shows_return_against_perfect(section: Section) -> bool:
-    """Whether the one return in the terminal is that against `perfect`. A lost seat loses all of those games."""
-    has_one_return = section.game is not None and not section.game.is_classic  # its default opponent is `perfect`
+    """Whether the terminal's one column of returns is that against `perfect`, which is always -1 in a lost seat."""
+    # On other boards than 3x3 the default opponent is `perfect`, so the two returns are the same.
+    has_one_return = section.game is not None and not section.game.is_classic
     return all_logged(section.runs, "return_against_perfect") and (has_one_return or not section.nothing_to_prove)
 
 

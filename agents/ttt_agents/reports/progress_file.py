@@ -71,13 +71,13 @@ def read_progress(path: Path, still_written: bool = False, metrics: Sequence[str
 
 class _Reader:
     def __init__(self, path: Path, text: str, metrics: Sequence[str]) -> None:
-        self._ranges = dict.fromkeys(metrics, _ANY_NUMBER) | _RANGES  # of each column to read
+        self._ranges = dict.fromkeys(metrics, _ANY_NUMBER) | _RANGES  # the allowed range of each column to read
         self._path, self._lines = path, io.StringIO(text, newline="").readlines()
         self._header_line, self._delimiter, self._written_header = self._find_header()
         self._is_from_sb3 = sb3_log.is_sb3_header(self._written_header)
         self._header = sb3_log.as_train_columns(self._written_header) if self._is_from_sb3 else self._written_header
         self._check_header()
-        self._subjects: dict[int, Subject] = {}  # of each check in SB3's log, by line number
+        self._subjects: dict[int, Subject] = {}  # the game and seat of each check in SB3's log, by line number
         # The column that says when a row was logged. SB3 counts only the learner's steps.
         self._clock = "moves" if "moves" in self._header else "steps"
         self._progress = Progress(columns=self._header)

@@ -23,7 +23,7 @@ from ttt_envs.game.seats import SEATS
 from ttt_envs.scoring.checks import rank
 
 RETURNS = ("return_against_perfect", "expected_return")  # the columns that are a mean return over the judged seats
-_DIGITS = 10  # of a digest
+_DIGITS = 10  # how many digits of a digest are kept
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,8 @@ class RunRecord:
     saved: Point | None = None
     columns: list[str] = field(default_factory=list)  # the header of the run's progress.csv
     subject: Subject = field(default_factory=Subject)  # the game and seat that the run or its log recorded
-    digests: dict[str, str] = field(default_factory=dict)  # of the starting policy, saved opponents and user's code
+    # The digests of the starting policy, the saved opponents and the user's code.
+    digests: dict[str, str] = field(default_factory=dict)
 
     @property
     def game(self) -> Game | None:

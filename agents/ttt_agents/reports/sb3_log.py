@@ -10,7 +10,7 @@ from ttt_envs.game.game import Game
 from ttt_envs.game.seats import SEATS
 
 STEPS = "time/total_timesteps"
-_PREFIX = "exact/"  # of the columns that the callback adds
+_PREFIX = "exact/"  # begins the name of each column that the callback adds
 _GAME, _SEAT = f"{_PREFIX}game", f"{_PREFIX}seat"
 _GAME_TEXT = re.compile(r"(\w+)(?: (\d{1,2})x(\d{1,2}) \(lines of (\d{1,2})\))?")  # as `str` writes a `Game`
 

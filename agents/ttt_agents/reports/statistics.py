@@ -1,4 +1,4 @@
-"""Statistics over seeds. A run without a certificate counts as infinitely slow, since omitting it would flatter."""
+"""Statistics over seeds. A run without a certificate counts as infinitely slow, so that failures are not hidden."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -47,7 +47,8 @@ def align_checks(logs: Sequence[Sequence[Point]], clock: str) -> tuple[Array, li
     # Checks are due after a number of steps, so steps match more closely than moves do.
     schedule = "steps" if all("steps" in point for log in logs for point in log) else clock
     check_times = [np.array([point[schedule] for point in log]) for log in logs]
-    # There is a round for each check of the log with most checks, and for each check that another log made later.
+    # A round is one point of the seeds' joint curve. The longest log gives a round for each of its checks, and another
+    # log adds rounds only for checks that come after those.
     rounds = max(check_times, key=len)
     for each in check_times:
         end_of_last_round = rounds[-1] + ((rounds[-1] - rounds[-2]) / 2 if len(rounds) > 1 else 0)

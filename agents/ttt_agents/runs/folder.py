@@ -7,7 +7,7 @@
   `log`. For a user's learner, `probe/` has its answers in some positions.
 - The metadata has the `_CHECKPOINT_KEYS`. It also has `stopped` if `on_check` stopped the run there.
 
-The checkpoint is the truth. It is written first, and the policy and the logs are written from it.
+The checkpoint is written first, and the policy and the logs are written from it. So it can restore them.
 """
 
 import itertools

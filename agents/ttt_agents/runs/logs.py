@@ -20,7 +20,7 @@ from ttt_agents.storage.sheets import csv_text
 
 Row = dict[str, Any]
 
-_LAST_COLUMN = "return_against_perfect"  # after `format`, so that no column moves for a script that counts columns
+_LAST_COLUMN = "return_against_perfect"  # this column follows `format`, so that scripts find the others where they were
 _ROWS_AT_ONCE = 10_000
 
 
@@ -52,7 +52,7 @@ class Log:
         self.summary = Summary()
         self._journal, self._sheet, self._event_file = journal, sheet, event_file
         self._packed = bytearray()  # the rows as lines of JSON, compressed with gzip
-        self._new_rows: list[Row] = []  # those that `_packed` lacks
+        self._new_rows: list[Row] = []  # the rows that are not yet in `_packed`
         self._written: dict[Path, _Written] = {}
 
     def add(self, row: Row) -> None:
@@ -108,7 +108,7 @@ class _Written:
 
     header: bytes
     size: int
-    offset: int  # where, in the packed rows, those begin that the file lacks
+    offset: int  # the offset in the packed rows of the first row that the file lacks
 
 
 def unpack_rows(packed: bytes) -> Iterator[Row]:

@@ -32,7 +32,7 @@ class Ending:
 class StoredScore:
     ending: Ending
     scores: dict[str, Score]  # by seat
-    checksums: dict[str, str]  # of the policies and progress.csv, by file name
+    checksums: dict[str, str]  # the checksums of the policies and progress.csv, by file name
 
     @classmethod
     def read(cls, path: Path) -> Self:

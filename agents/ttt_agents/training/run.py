@@ -181,7 +181,8 @@ def run_training(
     if plan.config.algo.startswith("__main__:"):
         advice = f"Go on with: train(out={str(folder.path)!r}, resume=True, learner={class_name(plan.config.algo)})"
     with ONE_AT_A_TIME, sole_writer(folder.path), interrupts.caught(advice):
-        folder.refuse_if_taken(plan.files, resume)  # again, as another process may have come before the lock was held
+        # Check again, because another process may have used the folder before this one held the lock.
+        folder.refuse_if_taken(plan.files, resume)
         if resume and not folder.holds_a_run:
             warnings.warn(f"{folder.path} holds no run to resume, so a new one begins.", stacklevel=3)
         plan = store_plan(folder, plan)

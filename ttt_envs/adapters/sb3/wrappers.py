@@ -125,7 +125,7 @@ class WrappedGames:
 
         def cells(turns: Turns) -> list[int]:
             assert turns.move_lists is not None
-            with inference(self._predictor.network.module):  # this also keeps other threads off the stage
+            with inference(self._predictor.network.module):  # its lock also keeps other threads from using `_stage`
                 stage = self._stage = self._stage or self._new_stage()
                 return [self._cell_after(moves, stage, predict, traits) for moves in turns.move_lists]
 

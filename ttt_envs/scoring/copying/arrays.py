@@ -28,7 +28,7 @@ _ALIGNMENT = 64  # bytes, as torch allocates
 class Memory:
     """Stands in a pickle for the bytes that an array and all its views share."""
 
-    content: Array  # of uint8, and still the original's
+    content: Array  # the original's own bytes, viewed as uint8 and not copied
 
 
 class LargeMemory:
@@ -50,7 +50,7 @@ class ArrayCopier:
     """The recipes for one pickle's arrays and tensors, in the form of `__reduce__`."""
 
     def __init__(self) -> None:
-        self.size = 0  # of the temporary file
+        self.size = 0  # the size of the temporary file
         self._file: IO[bytes] | None = None
         self._original: mmap.mmap | None = None
         self._memories: dict[tuple[int, int], Memory] = {}  # by address and size

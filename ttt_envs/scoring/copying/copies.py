@@ -95,7 +95,7 @@ class Copies(Generic[Thing]):
 
 @contextmanager
 def _collector_paused() -> Iterator[None]:
-    """Loading makes no garbage, but so many objects that the collector would search for some again and again."""
+    """Pause the garbage collector. Unpickling makes many objects and no garbage, so collections would waste time."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
@@ -160,8 +160,8 @@ class Copy(Generic[Thing]):
     def watch(self) -> Callable[[], bool]:
         """A function that says whether anything in this copy has changed since now, apart from its generators.
 
-        Every container of the copy is compared with a shallow duplicate. A new object can only hang from a container
-        that changed, so no deeper search is needed.
+        Every container of the copy is compared with a shallow duplicate. A new object must be stored in some container,
+        which then differs, so no deeper search is needed.
         """
         containers: list[Any] = [self._modules]
         with_slots = []
@@ -180,7 +180,7 @@ class Copy(Generic[Thing]):
         def has_changed() -> bool:
             try:
                 is_same = containers == duplicates and other_state() == state and holds_same_objects()
-            except Exception:  # an array has replaced another, and `==` of arrays is no truth value
+            except Exception:  # an array has replaced another, and comparing two arrays gives no single bool
                 return True
             return not is_same or (self._memory is not None and self._memory.may_have_changed())
 

@@ -45,7 +45,7 @@ class SharedByCopies:
 _ATOMS = {type(None), bool, int, float, complex, str, bytes}
 PLAIN_VALUES = {*_ATOMS, tuple, frozenset, *np.sctypeDict.values()} - {np.void, np.object_}
 _HOLD_NO_STATE = (SharedByCopies, CodeType, TypeVar, Game, np.dtype)
-# The objects of these libraries stand for a thread, a process, a log or a connection, which a copy could not work.
+# The objects of these libraries stand for a thread, a process, a log or a connection, which cannot be copied.
 _PACKAGES_WITH_RESOURCES = (
     *("_thread", "threading", "concurrent", "multiprocessing", "subprocess", "asyncio", "socket", "ssl", "sqlite3"),
     *("logging", "tqdm", "rich", "torch.utils.tensorboard", "tensorboardX", "http", "httpx", "requests", "urllib3"),
@@ -53,7 +53,7 @@ _PACKAGES_WITH_RESOURCES = (
 # These classes' own ways of pickling leave out what they need to play, such as the environment inside a VecNormalize.
 _COPIED_AS_THEY_ARE = ("stable_baselines3", "sb3_contrib", "ttt_envs.adapters.sb3")
 _PICKLING_HOOKS = {"__reduce__", "__reduce_ex__", "__getstate__", "__setstate__", "__getnewargs__", "__getnewargs_ex__"}
-_FEWEST_ENTRIES = 64  # for a container to be worth copying apart from the pickle
+_FEWEST_ENTRIES = 64  # a container with this many entries is worth copying apart from the pickle
 _HEAP_TYPE, _IMMUTABLE_TYPE = 1 << 9, 1 << 8  # flags of a class. One that is written in Python has only the first
 
 
@@ -86,7 +86,7 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         self._seen: list[object] = []  # keeps those objects alive, so that no id is used twice
 
     def freeze(self, agent: object, modules: dict[str, ModuleType]) -> bytes:
-        """A row of pickles: the agent, then lists of globals to fill in, and last the parts that a `Copy` must know."""
+        """Several pickles: the agent, then lists of globals to fill in, and last the parts that a `Copy` must know."""
         self.dump(agent)
         for module in modules.values():
             self._code.reduce_module(module)

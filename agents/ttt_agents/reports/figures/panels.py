@@ -21,11 +21,12 @@ from ttt_envs.errors import InputError, one_of
 from ttt_envs.policies.named import default_opponent
 
 COST = "cost of the first certificate"
-CLOCKS = {"steps": "the learner's steps", "moves": "moves by both players", "seconds": "seconds"}  # and their labels
+# The columns that can serve as the x-axis, each with its label.
+CLOCKS = {"steps": "the learner's steps", "moves": "moves by both players", "seconds": "seconds"}
 WIDTH = 7.0  # in inches, the width of the text on a two-column page
 MOST_ACROSS = 4  # the most panels that fit side by side
 GREY = "0.25"  # for the legend's samples of marks, which stand for no one setting
-_COLUMN_WIDTH = 3.4  # of one of that page's columns
+_COLUMN_WIDTH = 3.4  # in inches, the width of one column of such a page
 _PANEL_HEIGHT = 1.6
 _TITLE_HEIGHT = 0.2
 _GAP = 0.08  # inches of blank space around each panel and its labels
