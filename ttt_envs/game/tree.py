@@ -6,7 +6,7 @@ from ttt_envs.errors import NotExactError
 from ttt_envs.game.graph import Graph, MoveFilter
 from ttt_envs.game.rules import EMPTY_BOARD, Array, Rules
 
-_MOST_CELLS = 12  # a deterministic player has at most 46,080 games on 12 cells, but over 10 million on 16
+MOST_CELLS = 12  # a deterministic player has at most 46,080 games on 12 cells, but over 10 million on 16
 _MOST_NODES = 600_000  # the tree of all games on 3x3 has 549,946 nodes
 _BITS_PER_MOVE = 4
 _NO_MOVES = 1  # the root's id; this leading bit makes the ids of longer games larger
@@ -16,8 +16,8 @@ class GameTree(Graph):
     """A graph in which games never merge. A node's id lists its moves, four bits each."""
 
     def __init__(self, rules: Rules, moves: MoveFilter | None = None) -> None:
-        if rules.cells > _MOST_CELLS:
-            raise _too_many()
+        if rules.cells > MOST_CELLS:
+            raise too_many_games()
         self._nodes_found = 0
         super().__init__(rules, moves, _NO_MOVES)
 
@@ -38,9 +38,9 @@ class GameTree(Graph):
     def _next_layer(self, layer: Array, moves: MoveFilter | None) -> Array:
         self._nodes_found += len(layer)
         if self._nodes_found > _MOST_NODES:
-            raise _too_many()
+            raise too_many_games()
         return super()._next_layer(layer, moves)
 
 
-def _too_many() -> NotExactError:
+def too_many_games() -> NotExactError:
     return NotExactError("An agent with a memory is scored by playing all its games, and this board has too many.")

@@ -29,6 +29,7 @@ from ttt_envs.game.forfeits import FORFEIT_REWARD
 from ttt_envs.game.game import Game, seat_value
 from ttt_envs.game.rules import EMPTY_BOARD, Array
 from ttt_envs.game.solver import solve
+from ttt_envs.game.tree import MOST_CELLS, too_many_games
 from ttt_envs.game.turns import Turns
 from ttt_envs.policies.protocol import GamePolicy, as_probabilities
 from ttt_envs.scoring.asking import Asker, LeftTheGameError, Question, Reply, State
@@ -94,6 +95,8 @@ class Walk:
         self._openings = {
             moves: self._turn(moves, key, self.asker.start, ()) for moves, key in _openings(self.game, side)
         }
+        if policy.traits.remembers and self.game.cells > MOST_CELLS:
+            self._rule_out_proof(too_many_games().cause)
         if self.asker.uncopied:
             self._rule_out_proof(f"{policy.name} holds {self.asker.uncopied}, which cannot be copied. {_USE_PER_GAME}")
 

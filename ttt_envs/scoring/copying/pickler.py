@@ -22,6 +22,7 @@ import cloudpickle
 import numpy as np
 
 from ttt_envs.game.game import Game
+from ttt_envs.game.position import Position
 from ttt_envs.scoring.copying.arrays import ArrayCopier, Memory, is_tensor
 from ttt_envs.scoring.copying.caches import CACHED_FUNCTION, reduce_cached_function
 from ttt_envs.scoring.copying.code import (
@@ -44,7 +45,7 @@ class SharedByCopies:
 
 _ATOMS = {type(None), bool, int, float, complex, str, bytes}
 PLAIN_VALUES = {*_ATOMS, tuple, frozenset, *np.sctypeDict.values()} - {np.void, np.object_}
-_HOLD_NO_STATE = (SharedByCopies, CodeType, TypeVar, Game, np.dtype)
+_HOLD_NO_STATE = (SharedByCopies, CodeType, TypeVar, Game, Position, np.dtype)
 # The objects of these libraries stand for a thread, a process, a log or a connection, which cannot be copied.
 _PACKAGES_WITH_RESOURCES = (
     *("_thread", "threading", "concurrent", "multiprocessing", "subprocess", "asyncio", "socket", "ssl", "sqlite3"),
@@ -221,11 +222,14 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 
 
 def _holds_plain_values(container: Any) -> bool:
-    """Whether a container holds only numbers, text and tuples of those, none of which can change."""
+    """Whether a container holds only numbers, text, positions and tuples of those, none of which can change."""
     values = [*container, *container.values()] if isinstance(container, dict) else list(container)
     while values:
-        if not PLAIN_VALUES.issuperset(map(type, values)):
+        kinds = set(map(type, values))
+        if not kinds - {Position} <= PLAIN_VALUES:
             return False
+        if Position in kinds:
+            values = [value for value in values if type(value) is not Position]
         values = gc.get_referents(*values)  # the items of the tuples
     return True
 
