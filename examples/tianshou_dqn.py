@@ -30,7 +30,7 @@ players = [MARLRandomDiscreteMaskedOffPolicyAlgorithm(env.action_space), learner
 algorithm = MultiAgentOffPolicyAlgorithm(algorithms=players, env=env)
 
 # `network.model` maps boards to a value per cell, which is all that a score needs.
-before = ttt_envs.evaluate(network.model, "normal", opponent="random")
+before = ttt_envs.evaluate(network.model, "normal", opponent="random", layout="planes")
 algorithm.run_training(
     OffPolicyTrainerParams(
         training_collector=Collector(algorithm, games, VectorReplayBuffer(10_000, len(games)), exploration_noise=True),
@@ -43,5 +43,5 @@ algorithm.run_training(
         verbose=False,
     )
 )
-after = ttt_envs.evaluate(network.model, "normal", opponent="random")
+after = ttt_envs.evaluate(network.model, "normal", opponent="random", layout="planes")
 print(f"Exact return against random play: {before.expected_return:+.2f} before, {after.expected_return:+.2f} after")

@@ -15,7 +15,7 @@ observations, info = games.reset(seed=0)
 restarting = torch.zeros(games.num_envs, dtype=torch.bool)
 for step in range(20_001):
     if step % 100 == 0:
-        scores = [ttt_envs.evaluate(network, "normal", seat=seat) for seat in ("first", "second")]
+        scores = [ttt_envs.evaluate(network, "normal", seat=seat, layout="planes") for seat in ("first", "second")]
         print(f"step {step}: exploitability {(scores[0].exploitability + scores[1].exploitability) / 2:.2f}")
         if all(score.certified for score in scores):
             print("Certified in both seats.")
