@@ -42,6 +42,8 @@ class Timer(Clock):
     @contextmanager
     def running(self) -> Iterator[None]:
         """Count the time of the block, which must run in the main thread."""
+        # A job that was started in the background inherits an ignored Ctrl-C, and could not be interrupted.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         finished = threading.Event()
         watcher = threading.Thread(target=self._watch, args=(finished,), daemon=True)
         watcher.start()

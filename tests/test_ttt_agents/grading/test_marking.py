@@ -3,6 +3,7 @@
 import io
 import re
 import shutil
+import signal
 import sys
 
 import pytest
@@ -160,4 +161,5 @@ def test_a_slow_agent_is_told_how_far_it_came_and_no_loop_is_blamed(grade):
 
 
 def test_a_script_that_sleeps_as_it_loads_runs_out_of_time(grade):
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # as in a job that a script starts in the background
     assert "agent.py, line 2" in grade("import time\ntime.sleep(100)\n" + PERFECT, seconds=0.5).problem
