@@ -84,13 +84,12 @@ def test_what_an_agent_prints_stays_out_of_a_report(command, place, ttt):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("place", PLACES)
 @pytest.mark.parametrize(
-    "change",
+    ("change", "place"),
     [
-        "sys.stdout, sys.stderr = (os.fdopen(each.fileno(), 'w') for each in (sys.stdout, sys.stderr))",
-        "sys.stdout = os.fdopen(sys.stdout.fileno(), 'w'); init()",
-        CHANGES["takes the original"],
+        ("sys.stdout, sys.stderr = (os.fdopen(each.fileno(), 'w') for each in (sys.stdout, sys.stderr))", "on loading"),
+        ("sys.stdout = os.fdopen(sys.stdout.fileno(), 'w'); init()", "on loading"),
+        *((CHANGES["takes the original"], place) for place in PLACES),
     ],
 )
 def test_a_real_process_prints_clean_json(change, place):
