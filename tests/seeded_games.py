@@ -10,7 +10,10 @@ import gymnasium as gym
 import numpy as np
 
 import ttt_agents
-import ttt_envs  # noqa: F401 (it registers the ids)
+import ttt_envs
+from ttt_agents.sb3.vec_env import TicTacToeVecEnv
+from ttt_envs.envs.batch import Batch
+from ttt_envs.envs.observations import ObservationFormat
 
 BOARDS = {"3x3": {}, "3x4": {"cols": 4}, "4x4": {"rows": 4, "cols": 4, "line": 4}}
 SETTINGS = {
@@ -44,6 +47,15 @@ def _cells(masks, rng):
     return (rng.random(masks.shape) + masks * (rng.random((*masks.shape[:-1], 1)) < 0.97)).argmax(axis=-1)
 
 
+def _sb3_games(variant, options):
+    if options.get("seat") != "both":
+        return ttt_agents.make_vec_env(variant, 7, seed=3, **options)
+    # `make_vec_env` refuses both seats, but the stored digest covers those games too.
+    game = ttt_envs.Game(variant.lower(), **{size: options[size] for size in options.keys() & {"rows", "cols", "line"}})
+    batch = Batch(game, 7, opponent=None, seat="both", exploring_starts=options["exploring_starts"])
+    return TicTacToeVecEnv(batch, ObservationFormat.of(game, "planes", None), 3)
+
+
 def games_digest(name):
     variant, board, settings = name.split()
     env_id, options, rng = f"ttt_envs/{variant}-v0", BOARDS[board] | SETTINGS[settings], np.random.default_rng(0)
@@ -61,7 +73,7 @@ def games_digest(name):
         for _ in range(30):
             *arrays, info = envs.step(_cells(info["action_mask"], rng))
             seen += [*arrays, info["action_mask"], info["winner"], info["to_move"]]
-    games = ttt_agents.make_vec_env(variant, 7, seed=3, **options)
+    games = _sb3_games(variant, options)
     games.reset()
     for _ in range(30):
         seen += games.step(_cells(games.action_masks(), rng))[:3]
