@@ -41,6 +41,12 @@ def _quick_walks(monkeypatch):
 
 
 @pytest.fixture
+def few_throws(monkeypatch):
+    """Ends the search of an agent's dice early, for tests that are about what happens afterwards."""
+    monkeypatch.setattr("ttt_envs.scoring.walk.Walk._throws_needed", lambda walk, turn: 1 if walk.obstacle else 3)
+
+
+@pytest.fixture
 def ttt(capfd):
     """Runs the command, checking its exit status and, for a mistake, that the message is short."""
     from ttt_agents.cli import main

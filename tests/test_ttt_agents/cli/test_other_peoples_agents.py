@@ -21,7 +21,7 @@ def test_one_flag_gets_a_certificate(ttt, name, layout):
 
 
 @pytest.mark.slow
-def test_dice_get_estimates_and_no_scores(ttt):
+def test_dice_get_estimates_and_no_scores(ttt, few_throws):
     command = ["evaluate", f"{FILE}:random_ties", "paper", "--layout", "xo", "--games", 50]
     record = json.loads(ttt(*command, "--json").out)
     assert {row["policy"] for row in record["scores"]} == {"paper"}

@@ -31,7 +31,7 @@ class Recorder(ttt_agents.Learner):
 
 def recorded(config, both_seats=False):
     """The rewards, the endings and the forfeits of a short run, and the run."""
-    learner = type("Recorder", (Recorder,), {"record": [], "both_seats": both_seats})
+    learner = type("Recorder", (Recorder,), {"__module__": __name__, "record": [], "both_seats": both_seats})
     opponents = [] if both_seats else ["random"]
     run = ttt_agents.train({"games": 128, "steps": 4096, "opponents": opponents} | config, learner=learner)
     return *np.concatenate(learner.record, axis=1), run

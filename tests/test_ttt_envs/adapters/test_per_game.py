@@ -48,7 +48,7 @@ def test_its_exact_score_is_that_of_the_same_rule_on_the_moves_so_far():
     assert score == evaluate(on_moves, opponent="random", seat="first", layout="moves")
 
 
-def test_one_player_plays_each_real_game_to_its_end():
+def test_one_player_plays_each_real_game_to_its_end(few_throws):
     assert estimate(per_game(Dice), opponent="random", games=50, seed=0).loss == 0
     games, rng = make_vec("normal", 16, opponent=per_game(Player), seat="random"), np.random.default_rng(0)
     info = games.reset(seed=0)[1]

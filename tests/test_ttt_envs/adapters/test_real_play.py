@@ -302,6 +302,7 @@ def test_a_policys_own_predict_decides():
     assert evaluate(model).certified
 
 
+@pytest.mark.slow
 def test_a_predict_that_is_patched_to_err_in_one_position_is_refuted():
     model, corner = fitted(PPO, "plain"), GAME.position([0]).observation()
     stock = model.predict

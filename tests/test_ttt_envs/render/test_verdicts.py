@@ -44,7 +44,7 @@ def first_empty(board, player):
         *product(["notakto"], KINDS, ["certified", "refuted by play"]),  # the second seat is lost either way
     ],
 )
-def test_every_view_shows_any_mix_of_exact_estimated_and_lost_seats(variant, first, second):
+def test_every_view_shows_any_mix_of_exact_estimated_and_lost_seats(variant, first, second, few_throws):
     random.seed(0)
     pair = {"first": KINDS[first][0], "second": KINDS[second][0]}
     brief = assess(pair, variant, layout="position", games=FEWEST_GAMES)
@@ -116,7 +116,7 @@ def test_no_share_is_shown_from_too_few_games(games, is_shown):
 
 
 @pytest.mark.parametrize("variant", reference.VARIANTS)
-def test_the_first_screen_uses_no_word_of_the_specialists(variant):
+def test_the_first_screen_uses_no_word_of_the_specialists(variant, few_throws):
     for agent, layout in [(first_empty, "xo"), (KINDS["estimated"][0], "position"), ("perfect", None)]:
         text = str(assess(agent, variant, layout=layout, games=FEWEST_GAMES))
         assert not re.search(r"mask|dice|state\b|value|module|noise|exploit|batch|interval", text)

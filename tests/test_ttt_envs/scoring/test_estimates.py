@@ -72,7 +72,7 @@ def test_forfeits_are_counted_and_shown():
     assert estimate("random", opponent=always_zero, games=5).forfeit == 0
 
 
-def test_assess_falls_back_and_says_so():
+def test_assess_falls_back_and_says_so(few_throws):
     assessment = assess(random_ties, layout="xo", games=30)
     assert not assessment.certified and "unbeatable" not in str(assessment) and "certified" not in str(assessment)
     assert "estimates from real games" in " ".join(assessment.notes)

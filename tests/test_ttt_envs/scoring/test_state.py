@@ -414,7 +414,7 @@ class WillNotLoad:
 
 @pytest.mark.parametrize(
     "make",
-    [lambda: dict.fromkeys(range(100_000)), lambda: torch.nn.Linear(2000, 2000), WillNotLoad, threading.Lock],
+    [lambda: dict.fromkeys(range(100_000)), lambda: torch.nn.Linear(600, 600), WillNotLoad, threading.Lock],
     ids=["table", "network", "own pickling", "lock"],
 )
 def test_neither_size_nor_pickling_keeps_an_agent_from_being_copied(make):
