@@ -40,7 +40,7 @@ def install(python: Path, requirements: list[str], extras: str, from_git: bool) 
             url = next(Path(wheels).glob("*.whl")).as_uri()
         # pip keeps an installed copy that has the same version number, even if the source has changed.
         subprocess.run([*pip, "uninstall", "--quiet", "--yes", "ttt-envs"], check=True)
-        subprocess.run([*pip, "install", f"ttt-envs[{extras}] @ {url}", *requirements], check=True)
+        subprocess.run([*pip, "install", f"ttt-envs{extras} @ {url}", *requirements], check=True)
     subprocess.run([*pip, "list"], check=True)
 
 
@@ -69,7 +69,7 @@ def main() -> None:
     pins = lower_bounds() if arguments.lowest else []
     extras = ""
     if arguments.test:
-        extras = "test" if arguments.lowest else "dev"  # `dev` adds TorchRL, which refuses the oldest torch
+        extras = "[test]" if arguments.lowest else "[dev]"  # `dev` adds TorchRL, which refuses the oldest torch
     install(programs / "python", [*pins, *arguments.extra], extras, from_git=arguments.git)
     use(programs)
     if arguments.test:
