@@ -34,7 +34,7 @@ def install(python: Path, requirements: list[str], extras: str, from_git: bool) 
     pip = [str(python), "-m", "pip"]
     with tempfile.TemporaryDirectory() as wheels:
         if from_git:
-            url = f"git+{ROOT.as_uri()}"
+            url = ROOT.as_uri().replace("file://", "git+file://localhost", 1)  # an old pip wants a host in the URL
         else:
             subprocess.run([*pip, "wheel", "--quiet", "--no-deps", "--wheel-dir", wheels, ROOT], check=True)
             url = next(Path(wheels).glob("*.whl")).as_uri()
